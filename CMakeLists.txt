@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.22)
+project(weft VERSION 0.1.0 LANGUAGES C CXX)
+
+option(WEFT_GUI "Build weft-view, which needs OpenGL, GLFW and Dear ImGui" ON)
+option(WEFT_TESTS "Build the tests" ON)
+option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
+set(WEFT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Toolchain)
+include(Dependencies)
+include(Rooms)
+
+# In dependency order; docs/architecture.md says what each room may use.
+add_subdirectory(kernels)
+add_subdirectory(core)
+add_subdirectory(storage/model)
+add_subdirectory(storage/sqlite)
+foreach(room spool capture import analysis timeline export source record bench cli)
+  add_subdirectory(profiler/${room})
+endforeach()
+if(WEFT_GUI)
+  add_subdirectory(gui)
+endif()
+if(WEFT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

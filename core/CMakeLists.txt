@@ -1,0 +1,1 @@
+weft_room(core USES weft_kernels)

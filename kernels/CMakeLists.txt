@@ -1,0 +1,1 @@
+weft_room(kernels FOLDERS host)

@@ -1,0 +1,1 @@
+weft_room(analysis USES weft_model)

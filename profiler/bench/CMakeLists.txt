@@ -1,0 +1,1 @@
+weft_room(bench USES weft_core weft_record)

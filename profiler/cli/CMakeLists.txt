@@ -1,0 +1,1 @@
+add_executable(weft placeholder.cpp)

@@ -1,0 +1,1 @@
+weft_room(export USES weft_timeline)

@@ -1,0 +1,1 @@
+weft_room(import USES weft_model PRIVATE weft_spool)

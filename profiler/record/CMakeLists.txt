@@ -1,0 +1,1 @@
+weft_room(record USES weft_source)

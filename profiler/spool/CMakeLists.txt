@@ -1,0 +1,2 @@
+add_library(weft_spool INTERFACE)
+target_link_libraries(weft_spool INTERFACE weft_headers)

@@ -1,0 +1,1 @@
+weft_room(timeline USES weft_analysis)

@@ -1,0 +1,1 @@
+weft_room(model PRIVATE PkgConfig::zstd)

@@ -1,0 +1,31 @@
+#include "storage/model/run.h"
+
+namespace weft::model {
+
+EventId Events::append(const Event& event, std::string_view args_json) {
+  label.push_back(event.label);
+  track.push_back(event.track);
+  start_ns.push_back(event.start_ns);
+  duration_ns.push_back(event.duration_ns);
+  link.push_back(event.link);
+  args.append(args_json);
+  return static_cast<EventId>(size() - 1);
+}
+
+void Run::warn(std::string_view code, std::string_view message, std::int64_t count) {
+  for (Warning& warning : warnings) {
+    if (warning.code == code) {
+      warning.count += count;
+      return;
+    }
+  }
+  warnings.push_back({std::string(code), count, std::string(message)});
+}
+
+std::size_t Run::event_count() const {
+  std::size_t count = 0;
+  for (const Rank& rank : ranks) count += rank.events.size();
+  return count;
+}
+
+}  // namespace weft::model

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/model/args.h"
+#include "storage/model/labels.h"
+
+namespace weft::model {
+
+/// A host thread or a device stream. Which of the two follows from its events' categories.
+struct Track {
+  std::string process_id;  ///< As the source spelled them: "0", "stream 7", "Spans".
+  std::string thread_id;
+  std::string process_name;  ///< Empty where the source names none.
+  std::string thread_name;
+  std::int64_t process_order = 0;  ///< The source's sort hints.
+  std::int64_t thread_order = 0;
+};
+
+using TrackId = std::uint32_t;
+using EventId = std::uint32_t;
+
+inline constexpr std::int64_t kNoLink = std::numeric_limits<std::int64_t>::min();
+
+/// One row of Events.
+struct Event {
+  LabelId label = 0;
+  TrackId track = 0;
+  std::int64_t start_ns = 0;     ///< Since the epoch, where the source tells that.
+  std::int64_t duration_ns = 0;  ///< Never negative.
+  /// For a flow, its id. Otherwise the correlation id that joins a launch to its device work.
+  std::int64_t link = kNoLink;
+};
+
+/// A rank's events as columns of equal length, in the source's order: not sorted by time.
+struct Events {
+  std::vector<LabelId> label;
+  std::vector<TrackId> track;
+  std::vector<std::int64_t> start_ns;
+  std::vector<std::int64_t> duration_ns;
+  std::vector<std::int64_t> link;
+  ArgsColumn args;
+
+  std::size_t size() const { return label.size(); }
+  std::int64_t end_ns(std::size_t event) const { return start_ns[event] + duration_ns[event]; }
+  EventId append(const Event& event, std::string_view args_json = {});
+};
+
+/// Facts about a run or a rank, by name. The keys that weft reads are in namespace `attribute`.
+using Attributes = std::map<std::string, std::string, std::less<>>;
+
+namespace attribute {
+inline constexpr const char* kPacedLink = "paced_link";  ///< Run: the rate, as in "500 MB/s".
+inline constexpr const char* kBench = "bench";           ///< Run: `weft bench --json`'s object.
+inline constexpr const char* kHost = "host";             ///< Rank.
+inline constexpr const char* kWorldSize = "world_size";  ///< Rank.
+inline constexpr const char* kFile = "file";             ///< Rank: where it was read from.
+}  // namespace attribute
+
+struct Rank {
+  std::optional<int> number;  ///< Empty where the source states none.
+  Attributes attributes;
+  std::vector<Track> tracks;
+  Events events;
+};
+
+/// A repair, a guess or a loss. It is stored with the run and shown wherever its figures are.
+struct Warning {
+  std::string code;
+  std::int64_t count = 1;
+  std::string message;  ///< Describes the first case.
+};
+
+struct Run {
+  std::string name;
+  std::string kind;  ///< Where it came from: "kineto", "bench", ...
+  Attributes attributes;
+  std::vector<Warning> warnings;
+  LabelTable labels;
+  std::vector<Rank> ranks;  ///< By number; those without one come last.
+
+  /// Adds to the count of the warning with this code, or starts one.
+  void warn(std::string_view code, std::string_view message, std::int64_t count = 1);
+  std::size_t event_count() const;
+};
+
+}  // namespace weft::model

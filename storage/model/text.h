@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+/// Text for people, spelled the same in the terminal, the window and pictures.
+namespace weft::model {
+
+/// Replaces each byte that is not part of valid UTF-8 with U+FFFD.
+std::string valid_utf8(std::string_view text);
+
+/// One line that cannot steer a terminal or break XML: control characters become escapes.
+std::string printable(std::string_view text);
+
+/// Three significant digits and a unit: "812 ns", "2.14 ms", "12.9 s".
+std::string format_duration(std::int64_t ns);
+
+/// "512 B", "4 KiB", "1.5 MiB".
+std::string format_bytes(std::int64_t bytes);
+
+/// "1,024".
+std::string format_count(std::int64_t count);
+
+}  // namespace weft::model

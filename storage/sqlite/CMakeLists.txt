@@ -1,0 +1,1 @@
+weft_room(sqlite USES weft_model)
