@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "storage/model/run.h"
+
+namespace weft::record {
+
+using Environment = std::map<std::string, std::string>;
+
+/// A private temporary folder for the spools of processes under capture, removed at the end.
+class Session {
+ public:
+  /// Throws Error(kUnavailable) if the capture library is not beside the running program.
+  Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  const std::filesystem::path& folder() const { return folder_; }
+
+  /// What a process needs in its environment to be captured into folder().
+  Environment environment() const;
+
+  /// Reads the spools as one run. Processes may have crashed or may still be running.
+  model::Run collect() const;
+
+ private:
+  std::filesystem::path folder_;
+  std::filesystem::path capture_library_;
+};
+
+}  // namespace weft::record

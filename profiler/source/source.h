@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "storage/model/progress.h"
+#include "storage/model/run.h"
+
+namespace weft::source {
+
+/// `flag` unless it is empty, else $WEFT_DB, else weft.db in the current folder.
+std::filesystem::path store_path(const std::string& flag);
+
+/// Opens a run of the store by name or id, or reads a trace file or folder without saving it.
+model::Run open(const std::string& source, const std::filesystem::path& store,
+                const model::Progress& progress = {});
+
+/// Throws what save() would for a store or a name that cannot be used, and changes nothing. Call
+/// it before long work.
+void check_can_save(const std::filesystem::path& store, const std::string& name);
+
+/// Saves the run and its derived tables, whole or not at all, and returns its id. If run.name is
+/// taken it gains a suffix ("-2"): no stored run is ever replaced.
+std::int64_t save(model::Run& run, const std::filesystem::path& store,
+                  const model::Progress& progress = {});
+
+}  // namespace weft::source
