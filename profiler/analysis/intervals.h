@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <vector>
+
+#include "storage/model/run.h"
 
 namespace weft::analysis {
 
@@ -12,11 +15,24 @@ struct Interval {
   std::int64_t end_ns = 0;
 
   std::int64_t length_ns() const { return end_ns - start_ns; }
+  /// The part within `window`; of no length if there is none.
+  Interval clipped_to(Interval window) const {
+    const std::int64_t start = std::max(start_ns, window.start_ns);
+    return {start, std::max(start, std::min(end_ns, window.end_ns))};
+  }
+  /// Whether any of it lies in `window`. Something of no length lies at its start.
+  bool touches(Interval window) const {
+    return start_ns < window.end_ns && (end_ns > window.start_ns || start_ns == window.start_ns);
+  }
   bool operator==(const Interval&) const = default;
 };
 
 inline constexpr Interval kAllTime = {std::numeric_limits<std::int64_t>::min() / 2,
                                       std::numeric_limits<std::int64_t>::max() / 2};
+
+inline Interval interval_of(const model::Events& events, std::size_t event) {
+  return {events.start_ns[event], events.end_ns(event)};
+}
 
 /// A set of moments: sorted, disjoint intervals with prefix sums.
 class IntervalSet {

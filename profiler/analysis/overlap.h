@@ -33,6 +33,10 @@ struct RankFigures {
 /// Counts only what lies within `window`.
 RankFigures measure(const model::Rank& rank, const RankWork& work, Interval window = kAllTime);
 
+/// The same, for a caller that has the rank's activity already.
+RankFigures measure(const model::Rank& rank, const RankWork& work, const Activity& activity,
+                    Interval window = kAllTime);
+
 /// The whole-trace figures of each of run.ranks.
 std::vector<RankFigures> measure(const model::Run& run);
 

@@ -15,6 +15,9 @@ enum class Work : std::uint8_t {
   kLocalCopy,  ///< Counts towards the span, and hides nothing.
 };
 
+/// "compute", "communication", "copy" or "none".
+const char* work_name(Work work);
+
 /// Whose time a rank's figures measure: its device's, or its host's if it has no device work.
 enum class Basis : std::uint8_t { kDevice, kHost };
 

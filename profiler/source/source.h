@@ -2,14 +2,21 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "storage/model/progress.h"
 #include "storage/model/run.h"
+#include "storage/sqlite/run_info.h"
 
 namespace weft::source {
 
 /// `flag` unless it is empty, else $WEFT_DB, else weft.db in the current folder.
 std::filesystem::path store_path(const std::string& flag);
+
+using store::RunInfo;
+
+/// The stored runs, oldest first. A store that does not exist has none, and is not created.
+std::vector<RunInfo> list(const std::filesystem::path& store);
 
 /// Opens a run of the store by name or id, or reads a trace file or folder without saving it.
 model::Run open(const std::string& source, const std::filesystem::path& store,
