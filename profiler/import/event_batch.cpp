@@ -1,0 +1,105 @@
+#include "profiler/import/event_batch.h"
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <optional>
+
+#include "profiler/import/decimal.h"
+
+namespace weft::readers {
+namespace {
+
+constexpr int kMicrosecondDigits = 3;
+
+std::optional<model::Phase> phase_named(std::string_view name) {
+  switch (name.size() == 1 ? name[0] : '?') {
+    case 'X':
+      return model::Phase::kSlice;
+    case 'i':
+    case 'I':
+      return model::Phase::kInstant;
+    case 's':
+      return model::Phase::kFlowStart;
+    case 't':
+      return model::Phase::kFlowStep;
+    case 'f':
+      return model::Phase::kFlowEnd;
+    case 'C':
+      return model::Phase::kCounter;
+    default:
+      return std::nullopt;
+  }
+}
+
+/// Links are only compared, so a hash can stand for an id that is text or too large.
+std::int64_t link_of(const EventFields& fields, model::Phase phase) {
+  const bool is_flow = phase == model::Phase::kFlowStart || phase == model::Phase::kFlowStep ||
+                       phase == model::Phase::kFlowEnd;
+  const std::string_view id = is_flow ? fields.id : fields.correlation;
+  if (id.empty()) return model::kNoLink;
+  if (const auto number = scaled_integer(id)) return *number;
+  return static_cast<std::int64_t>(std::hash<std::string_view>{}(id) >> 1U);
+}
+
+}  // namespace
+
+void EventBatch::add(const EventFields& fields) {
+  if (fields.phase == "M") return add_note(fields);
+  const auto phase = phase_named(fields.phase);
+  if (!phase) {
+    return warn("unknown_phase", fields,
+                fields.phase.empty() ? "has no \"ph\" and was left out"
+                                     : "is of a kind (\"ph\") that weft does not read, and was "
+                                       "left out");
+  }
+  const auto start_ns = scaled_integer(fields.time_us, kMicrosecondDigits);
+  std::optional<std::int64_t> duration_ns = 0;
+  if (*phase == model::Phase::kSlice && !fields.duration_us.empty()) {
+    duration_ns = scaled_integer(fields.duration_us, kMicrosecondDigits);
+  }
+  std::int64_t end_ns = 0;
+  if (!start_ns || !duration_ns || __builtin_add_overflow(*start_ns, *duration_ns, &end_ns)) {
+    return warn("impossible_time", fields, "has no usable time and was left out");
+  }
+  if (*duration_ns < 0) {
+    warn("negative_duration", fields, "has a negative duration, taken as 0");
+    duration_ns = 0;
+  } else if (*phase == model::Phase::kSlice && fields.duration_us.empty()) {
+    warn("missing_duration", fields, "has no duration, taken as 0");
+  }
+  events_.append({.label = labels_.intern(fields.name, fields.category, *phase),
+                  .track = track_of(fields),
+                  .start_ns = *start_ns,
+                  .duration_ns = *duration_ns,
+                  .link = link_of(fields, *phase)},
+                 fields.args);
+}
+
+void EventBatch::add_note(const EventFields& fields) {
+  std::string_view value = fields.arg_name;
+  if (fields.name.ends_with("_labels")) value = fields.arg_labels;
+  if (fields.name.ends_with("_sort_index")) value = fields.arg_sort_index;
+  notes_.push_back({std::string(fields.name), std::string(fields.process),
+                    std::string(fields.thread), std::string(value)});
+}
+
+model::TrackId EventBatch::track_of(const EventFields& fields) {
+  if (!events_.track.empty()) {
+    const model::Label& last = tracks_[events_.track.back()];
+    if (last.name == fields.process && last.category == fields.thread) return events_.track.back();
+  }
+  return tracks_.intern(fields.process, fields.thread);
+}
+
+void EventBatch::warn(std::string_view code, const EventFields& fields, std::string_view problem) {
+  for (model::Warning& warning : warnings_) {
+    if (warning.code != code) continue;
+    ++warning.count;
+    return;
+  }
+  warnings_.push_back(
+      {std::string(code), 1, fmt::format("the event at byte {} {}", fields.offset, problem)});
+}
+
+}  // namespace weft::readers

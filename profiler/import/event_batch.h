@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/model/run.h"
+
+namespace weft::readers {
+
+/// The fields of one Chrome trace event as text; empty where absent. Strings are unescaped.
+struct EventFields {
+  std::string_view phase, name, category, process, thread, time_us, duration_us, id;
+  std::string_view args;  ///< One line of JSON.
+  std::string_view correlation, arg_name, arg_labels, arg_sort_index;
+  std::uint64_t offset = 0;  ///< Of the event in the file.
+};
+
+/// What a metadata event says of a process or a thread.
+struct TrackNote {
+  std::string subject;  ///< "process_name", "thread_sort_index", ...
+  std::string process_id;
+  std::string thread_id;
+  std::string value;
+};
+
+/// Neighbouring events of one file, with label and track ids of its own, so that batches can be
+/// built side by side.
+class EventBatch {
+ public:
+  /// Keeps the event, or counts in a warning why not.
+  void add(const EventFields& fields);
+  void seal() { events_.args.seal(); }
+
+  const model::Events& events() const { return events_; }
+  const model::LabelTable& labels() const { return labels_; }
+  /// By track id: the process id as `name` and the thread id as `category`.
+  const model::LabelTable& tracks() const { return tracks_; }
+  const std::vector<TrackNote>& notes() const { return notes_; }
+  const std::vector<model::Warning>& warnings() const { return warnings_; }
+
+ private:
+  void add_note(const EventFields& fields);
+  model::TrackId track_of(const EventFields& fields);
+  void warn(std::string_view code, const EventFields& fields, std::string_view problem);
+
+  model::Events events_;
+  model::LabelTable labels_;
+  model::LabelTable tracks_;
+  std::vector<TrackNote> notes_;
+  std::vector<model::Warning> warnings_;
+};
+
+}  // namespace weft::readers

@@ -1,0 +1,79 @@
+#include "profiler/import/formats.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "profiler/import/input_error.h"
+#include "profiler/import/json_scan.h"
+
+namespace weft::readers {
+namespace {
+
+constexpr std::size_t kDetectionBytes = 64 << 10;
+
+bool mentions(std::string_view head, std::string_view text) {
+  return head.find(text) != std::string_view::npos;
+}
+
+std::string_view json_start(std::string_view head) {
+  return skip_space(head.substr(head.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0));
+}
+
+bool is_blank_file(std::string_view head) { return json_start(head).empty(); }
+
+bool is_sqlite_file(std::string_view head) { return head.starts_with("SQLite format 3"); }
+
+bool is_utf16_text(std::string_view head) {
+  return head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF");
+}
+
+bool is_archive_file(std::string_view head) {
+  constexpr std::size_t kTarMagicOffset = 257;
+  return head.starts_with("PK\x03\x04") ||
+         (head.size() > kTarMagicOffset && head.substr(kTarMagicOffset).starts_with("ustar") &&
+          mentions(head, std::string_view("\0", 1)));
+}
+
+bool is_execution_trace(std::string_view head) {
+  return json_start(head).starts_with('{') && mentions(head, R"("nodes")") &&
+         (mentions(head, R"("schema")") || mentions(head, R"("finish_ts")")) &&
+         !mentions(head, R"("traceEvents")");
+}
+
+bool is_jax_trace(std::string_view head) {
+  return mentions(head, R"("process_name")") && !mentions(head, R"("cat")") &&
+         (mentions(head, R"("/device:)") || mentions(head, R"("/host:CPU)"));
+}
+
+/// An object's events can follow a header of any length, so its reader has the last word.
+bool is_chrome_json(std::string_view head) {
+  const std::string_view json = json_start(head);
+  return json.starts_with('{') || (json.starts_with('[') && mentions(json, R"("ph")"));
+}
+
+// The first match decides.
+constexpr std::array<Format, 7> kFormats = {{
+    {.matches = is_blank_file, .refusal = "is empty"},
+    {.matches = is_sqlite_file, .refusal = "is an SQLite database, which weft does not import"},
+    {.matches = is_archive_file, .refusal = "is an archive, and must be unpacked first"},
+    {.matches = is_utf16_text, .refusal = "is UTF-16 text, and must be saved as UTF-8 first"},
+    {.matches = is_execution_trace,
+     .refusal = "is a PyTorch execution trace, which has no durations to measure"},
+    {.matches = is_jax_trace, .refusal = "is a JAX trace, which weft does not import"},
+    {.matches = is_chrome_json, .read_one = read_kineto},
+}};
+
+}  // namespace
+
+const Format& detect_format(ByteSource& source) {
+  const std::string_view head = source.peek(kDetectionBytes);
+  for (const Format& format : kFormats) {
+    if (!format.matches(head)) continue;
+    if (format.refusal.empty()) return format;
+    throw NotATrace(fmt::format("{}. {}", format.refusal, kTraceAdvice));
+  }
+  throw NotATrace(fmt::format("is not a trace. {}", kTraceAdvice));
+}
+
+}  // namespace weft::readers

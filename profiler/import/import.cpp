@@ -1,0 +1,198 @@
+#include "profiler/import/import.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "profiler/import/formats.h"
+#include "profiler/import/input_error.h"
+#include "profiler/import/input_files.h"
+#include "profiler/import/pipeline.h"
+#include "profiler/import/rank_builder.h"
+#include "storage/model/text.h"
+
+namespace weft::readers {
+namespace {
+
+/// Turns the bytes that all threads read into one fraction.
+class ReadMeter {
+ public:
+  ReadMeter(std::uint64_t total_bytes, const model::Progress& progress)
+      : progress_(&progress), total_bytes_(total_bytes) {}
+
+  void add(std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    read_bytes_ += bytes;
+    if (total_bytes_ == 0) return report(0);
+    report(std::min(1.0, static_cast<double>(read_bytes_) / static_cast<double>(total_bytes_)));
+  }
+
+  void report(double fraction) const {
+    if (*progress_) (*progress_)("reading", fraction);
+  }
+
+ private:
+  const model::Progress* progress_;
+  std::mutex mutex_;
+  std::uint64_t total_bytes_;
+  std::uint64_t read_bytes_ = 0;
+};
+
+/// What came of one file.
+struct FileOutcome {
+  const Format* format = nullptr;  ///< Null if it was passed over.
+  std::string refusal;
+  model::Run run;  ///< Unless its format reads all files at once.
+};
+
+FileOutcome read_input_file(const InputFile& file, const ReadOptions& options, ReadMeter& meter) {
+  FileOutcome outcome;
+  try {
+    const auto source = open_bytes(file.path, [&meter](std::size_t bytes) { meter.add(bytes); });
+    const Format& format = detect_format(*source);
+    if (format.read_one != nullptr) outcome.run = format.read_one(*source, options);
+    outcome.format = &format;
+  } catch (const NotATrace& error) {
+    outcome.refusal = about_file(file.path, error.what());
+    if (file.is_named) throw Error(ErrorCode::kBadInput, outcome.refusal);
+  } catch (const BadFile& error) {
+    throw Error(ErrorCode::kBadInput, about_file(file.path, error.what()));
+  }
+  return outcome;
+}
+
+/// Joins what the files hold into one run.
+class RunAssembler {
+ public:
+  void add(const InputFile& file, FileOutcome outcome) {
+    if (outcome.format == nullptr) {
+      run_.warn("skipped_file", "passed over " + outcome.refusal);
+      if (first_refusal_.empty()) first_refusal_ = outcome.refusal;
+    } else if (outcome.format->read_all != nullptr) {
+      file_sets_[outcome.format].push_back(file.path);
+    } else {
+      name_source(file.path, outcome.run);
+      merge(std::move(outcome.run));
+    }
+  }
+
+  model::Run finish(const std::filesystem::path& first_path) && {
+    for (const auto& [format, files] : file_sets_) merge(format->read_all(files));
+    if (run_.ranks.empty()) {
+      const std::string reason = first_refusal_.empty() ? kTraceAdvice : first_refusal_;
+      throw Error(ErrorCode::kBadInput, about_file(first_path, "holds no traces. " + reason));
+    }
+    if (run_.event_count() == 0) throw_no_events(first_path);
+    number_ranks();
+    run_.name = run_name_of(first_path);
+    return std::move(run_);
+  }
+
+ private:
+  static void name_source(const std::filesystem::path& path, model::Run& part) {
+    for (model::Warning& warning : part.warnings) {
+      warning.message = about_file(path, warning.message);
+    }
+    for (model::Rank& rank : part.ranks) {
+      rank.attributes[model::attribute::kFile] = model::valid_utf8(path.string());
+    }
+  }
+
+  static std::filesystem::path file_of(const model::Rank& rank) {
+    const auto file = rank.attributes.find(model::attribute::kFile);
+    return file == rank.attributes.end() ? "" : file->second;
+  }
+
+  [[noreturn]] void throw_no_events(const std::filesystem::path& path) const {
+    const std::string reason = run_.warnings.empty()
+                                   ? "Check that the profiler was active while the work ran."
+                                   : run_.warnings.front().message;
+    throw Error(ErrorCode::kBadInput, about_file(path, "holds no events. " + reason));
+  }
+
+  void merge(model::Run part) {
+    if (run_.kind.empty()) run_.kind = part.kind;
+    run_.attributes.merge(part.attributes);
+    for (const model::Warning& warning : part.warnings) {
+      run_.warn(warning.code, warning.message, warning.count);
+    }
+    const auto labels = merge_labels(part.labels, run_.labels);
+    for (model::Rank& rank : part.ranks) {
+      for (model::LabelId& label : rank.events.label) label = labels[label];
+      run_.ranks.push_back(std::move(rank));
+    }
+  }
+
+  /// No two ranks share a number, and a stated number beats a guessed one.
+  void number_ranks() {
+    std::set<int> taken;
+    std::vector<model::Rank*> unstated;
+    for (model::Rank& rank : run_.ranks) {
+      if (!rank.number) {
+        unstated.push_back(&rank);
+      } else if (!taken.insert(*rank.number).second) {
+        const auto problem = fmt::format(
+            "an earlier file is rank {} too, so this one is shown without a number", *rank.number);
+        run_.warn("duplicate_rank", about_file(file_of(rank), problem));
+        rank.number.reset();
+      }
+    }
+    for (model::Rank* rank : unstated) {
+      const std::filesystem::path file = file_of(*rank);
+      const auto guess = rank_in_file_name(file.filename().string());
+      if (!guess || !taken.insert(*guess).second) continue;
+      rank->number = guess;
+      run_.warn(
+          "rank_guessed",
+          about_file(file, fmt::format("states no rank; {} is a guess from its name", *guess)));
+    }
+    std::stable_sort(run_.ranks.begin(), run_.ranks.end(),
+                     [](const model::Rank& a, const model::Rank& b) {
+                       return a.number && (!b.number || *a.number < *b.number);
+                     });
+  }
+
+  model::Run run_;
+  std::string first_refusal_;
+  std::map<const Format*, std::vector<std::filesystem::path>> file_sets_;
+};
+
+/// A file's threads follow its share of the bytes, so one huge rank among small ones gets them all.
+std::size_t threads_for(const InputFile& file, std::uint64_t total_bytes, std::size_t cores) {
+  if (file.bytes == 0) return file.is_named ? cores : 1;
+  return (file.bytes * cores + total_bytes - 1) / total_bytes;
+}
+
+}  // namespace
+
+model::Run read_run(std::span<const std::filesystem::path> paths, const model::Progress& progress) {
+  if (paths.empty()) {
+    throw Error(ErrorCode::kBadInput, fmt::format("no trace was named. {}", kTraceAdvice));
+  }
+  const std::vector<InputFile> files = list_input_files(paths);
+  std::uint64_t total_bytes = 0;
+  for (const InputFile& file : files) total_bytes += file.bytes;
+  const std::size_t cores = usable_cores();
+
+  ReadMeter meter(total_bytes, progress);
+  RunAssembler assembler;
+  auto next_file = files.begin();
+  run_pipeline(std::min(cores, files.size()), [&]() -> ParallelStep {
+    if (next_file == files.end()) return {};
+    return [&, file = &*next_file++]() -> OrderedStep {
+      const ReadOptions options{.threads = threads_for(*file, total_bytes, cores)};
+      const auto outcome = std::make_shared<FileOutcome>(read_input_file(*file, options, meter));
+      return [&assembler, file, outcome] { assembler.add(*file, std::move(*outcome)); };
+    };
+  });
+  model::Run run = std::move(assembler).finish(paths.front());
+  meter.report(1);
+  return run;
+}
+
+}  // namespace weft::readers

@@ -1,0 +1,103 @@
+#include "profiler/import/input_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <set>
+#include <system_error>
+
+#include "storage/model/text.h"
+#include "weft/error.h"
+
+namespace weft::readers {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> files_under(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+    if (entry->path().filename().native().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file()) {
+      files.push_back(entry->path());
+    }
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+std::optional<int> number_after_word(std::string_view name, std::string_view word) {
+  for (auto at = name.find(word); at != std::string_view::npos; at = name.find(word, at + 1)) {
+    if (at > 0 && std::isalpha(static_cast<unsigned char>(name[at - 1])) != 0) continue;
+    std::string_view rest = name.substr(at + word.size());
+    if (rest.starts_with('-') || rest.starts_with('_')) rest.remove_prefix(1);
+    int number = 0;
+    const auto parsed = std::from_chars(rest.data(), rest.data() + rest.size(), number);
+    if (parsed.ec == std::errc() && number >= 0) return number;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<InputFile> list_input_files(std::span<const fs::path> paths) {
+  std::vector<InputFile> files;
+  std::set<fs::path> seen;
+  const auto add = [&](const fs::path& path, bool is_named) {
+    const bool is_regular = fs::is_regular_file(path);
+    if (!seen.insert(is_regular ? fs::canonical(path) : path).second) return;
+    files.push_back({path, is_regular ? fs::file_size(path) : 0, is_named});
+  };
+  for (const fs::path& path : paths) {
+    try {
+      if (!fs::exists(path)) {
+        throw Error(ErrorCode::kBadInput,
+                    about_file(path, "no such file or folder. Check the path."));
+      }
+      if (fs::is_directory(path)) {
+        for (const fs::path& file : files_under(path)) add(file, false);
+      } else {
+        add(path, true);
+      }
+    } catch (const fs::filesystem_error& error) {
+      const auto problem = fmt::format("cannot be read: {}. Check the path and its permissions.",
+                                       error.code().message());
+      throw Error(ErrorCode::kBadInput,
+                  about_file(error.path1().empty() ? path : error.path1(), problem));
+    }
+  }
+  return files;
+}
+
+std::string run_name_of(const fs::path& path) {
+  fs::path whole = fs::absolute(path).lexically_normal();
+  if (!whole.has_filename()) whole = whole.parent_path();
+  std::string name = whole.filename().string();
+  for (const std::string_view suffix : {".gz", ".zst", ".json", ".trace", ".pt"}) {
+    if (name.size() > suffix.size() && name.ends_with(suffix)) {
+      name.resize(name.size() - suffix.size());
+    }
+  }
+  return name.empty() ? "trace" : model::valid_utf8(name);
+}
+
+std::optional<int> rank_in_file_name(std::string_view name) {
+  std::string lower(name);
+  for (char& letter : lower) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  // "tp8" without the dash is the usual way to write a degree of parallelism.
+  for (const std::string_view word : {"rank", "worker", "tp-"}) {
+    if (const auto number = number_after_word(lower, word)) return number;
+  }
+  return std::nullopt;
+}
+
+std::string about_file(const fs::path& path, std::string_view text) {
+  return fmt::format("{}: {}", model::printable(path.string()), text);
+}
+
+}  // namespace weft::readers

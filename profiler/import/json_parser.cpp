@@ -1,0 +1,239 @@
+#include "profiler/import/json_parser.h"
+
+#include <simdjson.h>
+
+#include <cstring>
+#include <vector>
+
+#include "profiler/import/decimal.h"
+#include "profiler/import/json_scan.h"
+
+// simdjson's on-demand parser gives the digits of a number, which its DOM does not. It checks only
+// what is visited, so everything here visits every value. Failure throws simdjson_error.
+namespace weft::readers {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+[[noreturn]] void reject_json() { throw simdjson::simdjson_error(simdjson::TAPE_ERROR); }
+
+/// A value, and its first token as the file spells it: all of a scalar, or an opening bracket.
+struct JsonNode {
+  explicit JsonNode(ondemand::value parsed)
+      : value(parsed), token(trim_space_end(value.raw_json_token())) {
+    if (token.empty()) reject_json();
+  }
+  bool is_object() const { return token[0] == '{'; }
+  bool is_array() const { return token[0] == '['; }
+
+  ondemand::value value;
+  std::string_view token;
+};
+
+bool has_escape(std::string_view text) { return text.find('\\') != std::string_view::npos; }
+
+/// A string's content, nothing for null, or else the token.
+std::string_view scalar_text(JsonNode& node) {
+  if (node.token[0] == '"') {
+    if (has_escape(node.token)) return node.value.get_string().value();
+    node.value.get_raw_json_string().value();
+    return node.token.substr(1, node.token.size() - 2);
+  }
+  if (is_json_number(node.token) || node.token == "true" || node.token == "false") {
+    return node.token;
+  }
+  if (node.token != "null") reject_json();
+  return {};
+}
+
+/// Calls visit(key, key as spelled, node) for each member.
+template <typename Visit>
+void visit_members(JsonNode& object, const Visit& visit) {
+  for (auto member : ondemand::object(object.value.get_object())) {
+    ondemand::field field = std::move(member).take_value();
+    JsonNode node(field.value());
+    // simdjson gives only the start of a key. Its closing quote is the last before the value.
+    const char* begin = field.key().raw();
+    const char* end = node.token.data() - 1;
+    while (*end != '"') --end;
+    const std::string_view spelled(begin, end - begin);
+    bool escaped = false;  // Keys are too short for a call of memchr to pay.
+    for (const char letter : spelled) escaped |= letter == '\\';
+    visit(escaped ? std::string_view(field.unescaped_key().value()) : spelled, spelled, node);
+  }
+}
+
+/// Copies values without their white space. The copy is never longer than the source, so the room
+/// for it is checked once and not at every token.
+class Minifier {
+ public:
+  void reserve(std::size_t source_bytes) {
+    if (buffer_.size() < source_bytes) buffer_.resize(source_bytes);
+    clear();
+  }
+  void clear() { end_ = buffer_.data(); }
+  std::string_view text() const { return {buffer_.data(), std::size_t(end_ - buffer_.data())}; }
+
+  /// Returns the text of a scalar, and nothing for a container.
+  std::string_view copy(JsonNode& node, int depth) {
+    if (depth > kMaxJsonDepth) reject_json();
+    if (node.is_object()) {
+      copy_object(node, depth, [](std::string_view, std::string_view) {});
+    } else if (node.is_array()) {
+      copy_array(node, depth);
+    } else {
+      put(node.token);
+      return scalar_text(node);
+    }
+    return {};
+  }
+
+  /// Calls on_member(key, what copy() returned) on the way.
+  template <typename OnMember>
+  void copy_object(JsonNode& object, int depth, const OnMember& on_member) {
+    put('{');
+    visit_members(object, [&](std::string_view key, std::string_view spelled, JsonNode& node) {
+      if (end_[-1] != '{') put(',');
+      put('"');
+      put(spelled);
+      put("\":");
+      on_member(key, copy(node, depth + 1));
+    });
+    put('}');
+  }
+
+ private:
+  void copy_array(JsonNode& array, int depth) {
+    put('[');
+    for (auto element : ondemand::array(array.value.get_array())) {
+      if (end_[-1] != '[') put(',');
+      JsonNode node(element.value());
+      copy(node, depth + 1);
+    }
+    put(']');
+  }
+
+  void put(char letter) { *end_++ = letter; }
+  void put(std::string_view text) {
+    std::memcpy(end_, text.data(), text.size());
+    end_ += text.size();
+  }
+
+  std::vector<char> buffer_;
+  char* end_ = nullptr;
+};
+
+std::string_view* field_named(EventFields& fields, std::string_view key) {
+  if (key == "ph") return &fields.phase;
+  if (key == "ts") return &fields.time_us;
+  if (key == "cat") return &fields.category;
+  if (key == "pid") return &fields.process;
+  if (key == "tid") return &fields.thread;
+  if (key == "dur") return &fields.duration_us;
+  if (key == "name") return &fields.name;
+  if (key == "id") return &fields.id;
+  return nullptr;
+}
+
+/// One per thread, so that its buffers are allocated once.
+class ListParser {
+ public:
+  static ListParser& of_this_thread() {
+    thread_local ListParser parser;
+    return parser;
+  }
+
+  /// Calls visit(node, offset in `text`) for each of the values that `text` lists. False if it is
+  /// anything but such a list.
+  template <typename Visit>
+  bool parse(std::string_view text, const Visit& visit) {
+    padded_.assign("[").append(text).append("]").append(simdjson::SIMDJSON_PADDING, ' ');
+    minifier_.reserve(padded_.size());
+    try {
+      ondemand::document document =
+          parser_.iterate(padded_.data(), text.size() + 2, padded_.size());
+      for (auto element : ondemand::array(document.get_array())) {
+        minifier_.clear();
+        JsonNode node(element.value());
+        visit(node, static_cast<std::size_t>(node.token.data() - padded_.data() - 1));
+      }
+      // Anything left means that the list's bracket was closed from within `text`.
+      return document.current_location().error() == simdjson::OUT_OF_BOUNDS;
+    } catch (const simdjson::simdjson_error& error) {
+      if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
+      return false;
+    }
+  }
+
+  Minifier& minifier() { return minifier_; }
+
+ private:
+  ondemand::parser parser_;
+  std::string padded_;
+  Minifier minifier_;
+};
+
+std::string_view read_event_args(JsonNode& args, Minifier& minifier, EventFields& fields) {
+  const std::size_t start = minifier.text().size();
+  minifier.copy_object(args, 1, [&fields](std::string_view key, std::string_view text) {
+    if (key == "correlation") fields.correlation = text;
+    if (key == "name") fields.arg_name = text;
+    if (key == "labels") fields.arg_labels = text;
+    if (key == "sort_index") fields.arg_sort_index = text;
+  });
+  const std::string_view json = minifier.text().substr(start);
+  return json == "{}" ? std::string_view() : json;
+}
+
+void read_event(JsonNode& event, std::uint64_t offset, Minifier& minifier, EventBatch& batch) {
+  EventFields fields{.offset = offset};
+  std::string wrapped_args;
+  bool is_empty = true;
+  visit_members(event, [&](std::string_view key, std::string_view, JsonNode& node) {
+    is_empty = false;
+    if (std::string_view* field = field_named(fields, key)) {
+      *field = scalar_text(node);
+    } else if (key == "args" && node.is_object()) {
+      fields.args = read_event_args(node, minifier, fields);
+    } else {
+      const std::size_t start = minifier.text().size();
+      minifier.copy(node, 1);
+      if (key != "args" || node.token == "null") return;
+      fields.args = wrapped_args.assign("{\"value\":").append(minifier.text(), start).append("}");
+    }
+  });
+  if (!is_empty) batch.add(fields);  // Some writers end the list with {} to spare a comma.
+}
+
+}  // namespace
+
+std::optional<EventBatch> parse_events(std::string_view text, std::uint64_t offset) {
+  ListParser& parser = ListParser::of_this_thread();
+  EventBatch batch;
+  const bool valid = parser.parse(text, [&](JsonNode& event, std::size_t at) {
+    read_event(event, offset + at, parser.minifier(), batch);
+  });
+  if (!valid) return std::nullopt;
+  batch.seal();
+  return batch;
+}
+
+std::optional<HeaderValue> parse_header_value(std::string_view text) {
+  ListParser& parser = ListParser::of_this_thread();
+  Minifier& minifier = parser.minifier();
+  HeaderValue value;
+  const bool valid = parser.parse(text, [&](JsonNode& node, std::size_t) {
+    if (node.is_object()) {
+      minifier.copy_object(node, 1, [&value](std::string_view key, std::string_view scalar) {
+        if (!scalar.empty()) value.members[std::string(key)] = scalar;
+      });
+    } else {
+      value.text = minifier.copy(node, 1);
+    }
+    if (node.is_object() || node.is_array()) value.text = minifier.text();
+  });
+  if (!valid) return std::nullopt;
+  return value;
+}
+
+}  // namespace weft::readers

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "profiler/import/event_batch.h"
+#include "storage/model/run.h"
+
+/// The strict parser. It accepts valid JSON only, and can be called from many threads.
+namespace weft::readers {
+
+inline constexpr int kMaxJsonDepth = 128;
+
+/// Parses events with commas between them, found at `offset` in their file. Empty unless all of
+/// `text` is just that.
+std::optional<EventBatch> parse_events(std::string_view text, std::uint64_t offset);
+
+struct HeaderValue {
+  std::string text;           ///< A string's content, nothing for null, or else one line of JSON.
+  model::Attributes members;  ///< An object's scalars.
+};
+
+std::optional<HeaderValue> parse_header_value(std::string_view text);
+
+}  // namespace weft::readers

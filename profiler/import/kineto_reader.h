@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+
+#include "profiler/import/byte_source.h"
+#include "storage/model/run.h"
+
+namespace weft::readers {
+
+struct ReadOptions {
+  std::size_t threads = 1;
+  std::size_t piece_bytes = 1 << 20;  ///< The result does not depend on it.
+};
+
+/// Reads the PyTorch profiler's JSON as a run of one rank. Throws BadFile.
+model::Run read_kineto(ByteSource& source, const ReadOptions& options = {});
+
+}  // namespace weft::readers
