@@ -6,6 +6,7 @@
 
 #include "profiler/import/input_error.h"
 #include "profiler/import/json_scan.h"
+#include "profiler/import/spool_reader.h"
 
 namespace weft::readers {
 namespace {
@@ -53,8 +54,9 @@ bool is_chrome_json(std::string_view head) {
 }
 
 // The first match decides.
-constexpr std::array<Format, 7> kFormats = {{
+constexpr std::array<Format, 8> kFormats = {{
     {.matches = is_blank_file, .refusal = "is empty"},
+    {.matches = is_spool, .read_all = read_spools},
     {.matches = is_sqlite_file, .refusal = "is an SQLite database, which weft does not import"},
     {.matches = is_archive_file, .refusal = "is an archive, and must be unpacked first"},
     {.matches = is_utf16_text, .refusal = "is UTF-16 text, and must be saved as UTF-8 first"},
