@@ -1,0 +1,189 @@
+#include "profiler/import/kineto_reader.h"
+
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "tests/profiler/import/trace_text.h"
+
+namespace weft::test {
+namespace {
+
+class TextSource final : public readers::ByteSource {
+ public:
+  explicit TextSource(std::string_view text) : rest_(text) {}
+
+ private:
+  std::size_t read_some(std::span<char> out) override {
+    const std::size_t bytes = rest_.copy(out.data(), out.size());
+    rest_.remove_prefix(bytes);
+    return bytes;
+  }
+
+  std::string_view rest_;
+};
+
+model::Run read_text(std::string_view text, const readers::ReadOptions& options = {}) {
+  TextSource source(text);
+  return readers::read_kineto(source, options);
+}
+
+/// Each event as one line: phase, category, name, track, start, duration, link, args.
+std::vector<std::string> event_lines(const model::Run& run) {
+  const model::Rank& rank = run.ranks.at(0);
+  const model::Events& events = rank.events;
+  model::ArgsReader args(events.args);
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    const model::Label& label = run.labels[events.label[i]];
+    const model::Track& track = rank.tracks.at(events.track[i]);
+    const std::string link = events.link[i] == model::kNoLink ? "" : std::to_string(events.link[i]);
+    lines.push_back(fmt::format("{}|{}|{}|{}/{}|{}+{}|{}|{}", "XUistfC"[int(label.phase)],
+                                label.category, label.name, track.process_id, track.thread_id,
+                                events.start_ns[i], events.duration_ns[i], link, args.at(i)));
+  }
+  return lines;
+}
+
+// The header, an arg and a name each hold bytes that look like the border of two events.
+constexpr std::string_view kTrickyTrace =
+    "\xEF\xBB\xBF"
+    R"({
+  "deviceProperties": [{"id": 0}, {"id": 1}, {"id": 2}],
+  "traceEvents": [
+    {"ph": "M", "name": "process_name", "pid": 0, "tid": 0, "args": {"name": "python"}},
+    {"ph": "X", "cat": "kernel", "name": "gemm<\"a\\\">\u00e9", "pid": 0, "tid": 7,
+     "ts": 1.0005, "dur": 2.5,
+     "args": { "correlation" : 41, "grid": [ 1, 2.50, [ ] ], "a b\"": "x \n", "o": { } }},
+    {"args": {"list": [{"ph": "X", "ts": 1}, {"ph": "X", "ts": 2}, {"ph": "X", "ts": 3}]},
+     "dur": 0, "ts": "4", "tid": "7", "pid": "0", "name": "}, {", "ph": "X"},
+    {"ph": "s", "id": 41, "pid": 9, "tid": -9, "ts": 5, "cat": "ac2g", "name": "ac2g"},
+    {"ph": "f", "id": 41, "pid": 0, "tid": 7, "ts": 6, "cat": "ac2g", "name": "ac2g", "bp": "e"},
+    {"ph": "i", "name": "mark", "pid": "Spans", "tid": "", "ts": 7, "args": null},
+    {"ph": "C", "name": "power", "pid": 0, "ts": 8, "args": {"w": 17093776592125785438123}},
+    {"ph": "M", "name": "process_labels", "pid": 0, "tid": 0, "args": {"labels": "GPU 0"}},
+    {"ph": "M", "name": "process_sort_index", "pid": 0, "args": {"sort_index": 5000}},
+    {"ph": "M", "name": "thread_name", "pid": 0, "tid": 7, "args": {"name": "stream 7"}},
+    {"ph": "M", "name": "thread_sort_index", "pid": 0, "tid": 7, "args": {"sort_index": -3}},
+    {}
+  ],
+  "other": [{"ph": "X", "ts": 1}, {"ph": "X", "ts": 2}, {"ph": "X", "ts": 3}],
+  "host_name": "node\u002d1",
+  "distributedInfo": {"pg_config": [{"rank": 9}], "rank": 3, "world_size": 4},
+  "baseTimeNanoseconds": 1700000000000000001
+})";
+
+constexpr std::string_view kGoodEvent = R"({"ph":"X","name":"k","ts":1,"dur":1})";
+
+/// Six good events on either side of `middle`.
+std::string trace_around(std::string_view middle) {
+  std::string text = R"({"traceEvents":[)";
+  for (int i = 0; i < 6; ++i) text += fmt::format("{},", kGoodEvent);
+  text += middle;
+  for (int i = 0; i < 6; ++i) text += fmt::format(",{}", kGoodEvent);
+  return text + "]}";
+}
+
+}  // namespace
+
+TEST_CASE("events are the same wherever the file is cut into pieces") {
+  const std::vector<std::string> expected = {
+      R"(X|kernel|gemm<"a\">é|0/7|1700000000000001002+2500|41|)"
+      R"({"correlation":41,"grid":[1,2.50,[]],"a b\"":"x \n","o":{}})",
+      R"(X||}, {|0/7|1700000000000004001+0||)"
+      R"({"list":[{"ph":"X","ts":1},{"ph":"X","ts":2},{"ph":"X","ts":3}]})",
+      "s|ac2g|ac2g|9/-9|1700000000000005001+0|41|",
+      "f|ac2g|ac2g|0/7|1700000000000006001+0|41|",
+      "i||mark|Spans/|1700000000000007001+0||",
+      R"(C||power|0/|1700000000000008001+0||{"w":17093776592125785438123})"};
+  for (std::size_t bytes = 1; bytes <= kTrickyTrace.size(); ++bytes) {
+    CAPTURE(bytes);
+    const auto run = read_text(kTrickyTrace, {.threads = 1 + bytes % 3, .piece_bytes = bytes});
+    REQUIRE(event_lines(run) == expected);
+    REQUIRE(run.ranks[0].number == 3);
+    REQUIRE(warning_counts(run) == "");
+  }
+}
+
+TEST_CASE("the header and the metadata events describe the rank and its tracks") {
+  const model::Run run = read_text(kTrickyTrace);
+  const model::Rank& rank = run.ranks.at(0);
+  const model::Attributes expected = {
+      {"base_time_ns", "1700000000000000001"},
+      {"device_properties", R"([{"id":0},{"id":1},{"id":2}])"},
+      {"distributed_info", R"({"pg_config":[{"rank":9}],"rank":3,"world_size":4})"},
+      {"host", "node-1"},
+      {"world_size", "4"}};
+  CHECK(rank.attributes == expected);
+  REQUIRE(rank.tracks.size() == 4);
+  CHECK(rank.tracks[0].process_name == "python (GPU 0)");
+  CHECK(rank.tracks[0].thread_name == "stream 7");
+  CHECK(rank.tracks[0].process_order == 5000);
+  CHECK(rank.tracks[0].thread_order == -3);
+  CHECK(rank.tracks[1].process_name == "");
+}
+
+TEST_CASE("a bare list of events is a trace") {
+  CHECK(event_lines(read_text(fmt::format("[{}]", kGoodEvent))).at(0) == "X||k|/|1000+1000||");
+}
+
+TEST_CASE("flow ids that are text or beyond 64 bits still pair") {
+  const model::Run run = read_text(R"([
+      {"ph":"s","ts":1,"id":"0xa"}, {"ph":"s","ts":1,"id":17093776592125785438},
+      {"ph":"f","ts":2,"id":"0xa"}, {"ph":"f","ts":2,"id":17093776592125785438}])");
+  const auto& links = run.ranks.at(0).events.link;
+  CHECK(links.at(0) == links.at(2));
+  CHECK(links.at(1) == links.at(3));
+  CHECK(links[0] != links[1]);
+}
+
+TEST_CASE("damage is reported at its event, on the fast path as on the careful one") {
+  constexpr std::size_t kMiddleOffset = 16 + 6 * (kGoodEvent.size() + 1);
+  const std::string too_deep = R"({"args":)" + std::string(200, '[') + std::string(200, ']') + "}";
+  for (const std::string_view event : std::initializer_list<std::string_view>{
+           R"({"ph":"X","name":"say "hi"","ts":1})", R"({"ph":"X","name":"5" disk","ts":1})",
+           R"({"ph":"X","name":"C:\users","ts":1})", "{\"ph\":\"X\",\"name\":\"a\nb\",\"ts\":1}",
+           "{\"ph\":\"X\",\"name\":\"\xff\",\"ts\":1}", R"({"ph":"X","ts":1 000})",
+           R"({"ph":"X","ts":1,"args":{"a": ,"b":2}})", R"({"ph":"X","ts":1,"args":{"a":tru}})",
+           R"({"ph":"X","ts":1,"args":{"a":"b":"c"}})", R"({"ph":"X","ts":1,"args":{"a":[1}]})",
+           R"({"ph":"X","ts":1,"args":{"\q":1}})", R"({"ph":"X","ts":1,"args":{"a":[1,]}})",
+           R"({"ph":"X","ts":1,"args":{"a":1})", R"({"ph":"X","ts":[1]})", "7", "", too_deep}) {
+    for (const std::size_t bytes : {7, 100, 1 << 20}) {
+      CAPTURE(event);
+      CAPTURE(bytes);
+      const std::string message = refusal_of(
+          [&] { return read_text(trace_around(event), {.threads = 2, .piece_bytes = bytes}); });
+      CAPTURE(message);
+      CHECK(holds_text(message, fmt::format("damaged at byte {}:", kMiddleOffset)));
+    }
+  }
+}
+
+TEST_CASE("a second document in one file is not overlooked") {
+  const std::string one = trace_around(kGoodEvent);
+  CHECK(holds_text(refusal_of([&] { return read_text(one + one, {.piece_bytes = 100}); }),
+                   fmt::format("byte {}: more text", one.size())));
+}
+
+TEST_CASE("a file cut off at any byte keeps its whole events and warns") {
+  const std::string whole = trace_around(kGoodEvent);
+  for (std::size_t bytes = 16; bytes < whole.size(); ++bytes) {
+    CAPTURE(bytes);
+    const model::Run run = read_text(whole.substr(0, bytes), {.piece_bytes = 100});
+    REQUIRE(run.event_count() == (bytes - 15) / (kGoodEvent.size() + 1));
+    REQUIRE(warning_counts(run) == "cut_off x1");
+  }
+}
+
+TEST_CASE("events that cannot be kept as they are get counted") {
+  const model::Run run = read_text(R"([{"ph":"X","ts":1,"dur":-1}, {"ph":"X","ts":2},
+      {"ph":"X","dur":1}, {"ph":"X","ts":1e30,"dur":1}, {"ph":"P","ts":1}, {"ts":1}])");
+  CHECK(warning_counts(run) ==
+        "negative_duration x1, missing_duration x1, impossible_time x2, unknown_phase x2");
+  CHECK(holds_text(run.warnings.at(1).message, "byte 29 "));
+  CHECK(event_lines(run) == std::vector<std::string>{"X|||/|1000+0||", "X|||/|2000+0||"});
+  CHECK(warning_counts(read_text(R"([{"ph":"i","ts":0},{"ph":"i","ts":1700000000000000}])")) ==
+        "zero_time x1");
+}
+
+}  // namespace weft::test
