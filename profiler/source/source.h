@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,16 +20,21 @@ using store::RunInfo;
 std::vector<RunInfo> list(const std::filesystem::path& store);
 
 /// Opens a run of the store by name or id, or reads a trace file or folder without saving it.
+/// If `source` could be either, it is the run, with a warning; "./name" is always the path.
 model::Run open(const std::string& source, const std::filesystem::path& store,
                 const model::Progress& progress = {});
 
 /// Throws what save() would for a store or a name that cannot be used, and changes nothing. Call
-/// it before long work.
+/// it before long work. An empty name stands for one that is yet to be chosen.
 void check_can_save(const std::filesystem::path& store, const std::string& name);
 
 /// Saves the run and its derived tables, whole or not at all, and returns its id. If run.name is
 /// taken it gains a suffix ("-2"): no stored run is ever replaced.
 std::int64_t save(model::Run& run, const std::filesystem::path& store,
                   const model::Progress& progress = {});
+
+/// Reads traces as the ranks of one run and saves it as `name`, or named after the first path.
+RunInfo import_traces(std::span<const std::filesystem::path> paths, const std::string& name,
+                      const std::filesystem::path& store, const model::Progress& progress = {});
 
 }  // namespace weft::source

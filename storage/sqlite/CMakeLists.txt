@@ -1,1 +1,2 @@
-weft_room(sqlite USES weft_model)
+find_package(SQLite3 REQUIRED)
+weft_room(sqlite USES weft_model PRIVATE SQLite::SQLite3 PkgConfig::zstd)

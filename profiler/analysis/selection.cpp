@@ -1,0 +1,156 @@
+#include "profiler/analysis/selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <string>
+
+#include "profiler/analysis/work.h"
+#include "storage/model/text.h"
+#include "weft/error.h"
+
+namespace weft::analysis {
+namespace {
+
+template <typename Number>
+std::optional<Number> parse_digits(std::string_view text) {
+  Number number = 0;
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, number);
+  if (result.ec != std::errc() || result.ptr != end || text.starts_with('-')) return std::nullopt;
+  return number;
+}
+
+// "5.5ms", exactly: the decimal point moves, and no double is involved.
+std::optional<std::int64_t> parse_offset_ns(std::string_view text) {
+  if (text == "0") return 0;
+  const bool negative = text.starts_with('-');
+  if (negative) text.remove_prefix(1);
+  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
+  constexpr std::array<std::string_view, 4> kUnits = {"ns", "us", "ms", "s"};
+  const auto* unit = std::find(kUnits.begin(), kUnits.end(), text.substr(number.size()));
+  if (unit == kUnits.end() || number.empty() || number == ".") return std::nullopt;
+
+  const auto decimals = static_cast<std::size_t>(3 * (unit - kUnits.begin()));
+  const std::size_t point = std::min(number.find('.'), number.size());
+  std::string fraction(number.substr(std::min(point + 1, number.size())));
+  if (fraction.find_first_not_of('0', decimals) != std::string::npos) return std::nullopt;
+  fraction.resize(decimals, '0');
+  const auto ns = parse_digits<std::int64_t>(std::string(number.substr(0, point)) + fraction);
+  if (!ns || *ns >= kAllTime.end_ns) return std::nullopt;
+  return negative ? -*ns : *ns;
+}
+
+Interval parse_window(std::string_view text) {
+  if (const std::size_t colon = text.find(':'); colon != std::string_view::npos) {
+    const auto start = colon == 0 ? kAllTime.start_ns : parse_offset_ns(text.substr(0, colon));
+    const auto end =
+        colon + 1 == text.size() ? kAllTime.end_ns : parse_offset_ns(text.substr(colon + 1));
+    if (start && end && *start < *end) return {*start, *end};
+  }
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("--window {}: write START:END in ns, us, ms or s, with START the "
+                          "earlier, as in 2ms:5.5ms. Either may be left out.",
+                          model::printable(text)));
+}
+
+std::string describe_ranks(const model::Run& run) {
+  std::vector<std::int64_t> numbers;
+  for (const model::Rank& rank : run.ranks) {
+    if (rank.number) numbers.push_back(*rank.number);
+  }
+  if (numbers.empty()) return "It states no rank numbers: leave --ranks out";
+  std::string text = "It has ";
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] <= numbers[last] + 1) ++last;
+    text += fmt::format("{}{}", first == 0 ? "" : ",", numbers[first]);
+    if (numbers[last] != numbers[first]) text += fmt::format("-{}", numbers[last]);
+  }
+  return text;
+}
+
+std::int64_t shift_offset(std::int64_t offset_ns, std::int64_t origin_ns) {
+  if (offset_ns == kAllTime.start_ns || offset_ns == kAllTime.end_ns) return offset_ns;
+  const std::int64_t sum = std::clamp(origin_ns, kAllTime.start_ns, kAllTime.end_ns) + offset_ns;
+  return std::clamp(sum, kAllTime.start_ns, kAllTime.end_ns);
+}
+
+}  // namespace
+
+std::int64_t time_origin_ns(const model::Run& run) {
+  const std::vector<RankWork> work = classify(run);
+  std::int64_t first_work_ns = kAllTime.end_ns;
+  std::int64_t first_event_ns = kAllTime.end_ns;
+  for (std::size_t i = 0; i < work.size(); ++i) {
+    const std::vector<std::int64_t>& starts = run.ranks[i].events.start_ns;
+    for (std::size_t event = 0; event < starts.size(); ++event) {
+      first_event_ns = std::min(first_event_ns, starts[event]);
+      if (work[i].events[event] == Work::kNone) continue;
+      first_work_ns = std::min(first_work_ns, starts[event]);
+    }
+  }
+  if (first_work_ns != kAllTime.end_ns) return first_work_ns;
+  return first_event_ns != kAllTime.end_ns ? first_event_ns : 0;
+}
+
+Selection::Selection(std::string_view ranks, std::string_view window) {
+  for (std::size_t start = 0; !ranks.empty() && start <= ranks.size();) {
+    const std::string_view part = ranks.substr(start, ranks.find(',', start) - start);
+    const std::size_t dash = part.find('-');
+    const auto first = parse_digits<int>(part.substr(0, dash));
+    const auto last =
+        dash == std::string_view::npos ? first : parse_digits<int>(part.substr(dash + 1));
+    if (!first || !last || *first > *last) {
+      throw Error(ErrorCode::kInvalidArgument,
+                  fmt::format("--ranks {}: write numbers and ranges, as in 0,4-7.",
+                              model::printable(ranks)));
+    }
+    ranks_.push_back({*first, *last});
+    start += part.size() + 1;
+  }
+  if (!window.empty()) offsets_ = parse_window(window);
+}
+
+Interval Selection::narrow(model::Run& run) const {
+  const Interval window = window_in(run);  // First, so that choosing ranks does not move time 0.
+  keep_ranks(run);
+  return window;
+}
+
+Interval Selection::window_in(const model::Run& run) const {
+  if (!offsets_) return kAllTime;
+  const std::int64_t origin_ns = time_origin_ns(run);
+  const Interval window{shift_offset(offsets_->start_ns, origin_ns),
+                        shift_offset(offsets_->end_ns, origin_ns)};
+  std::int64_t last_ns = origin_ns;
+  for (const model::Rank& rank : run.ranks) {
+    for (std::size_t event = 0; event < rank.events.size(); ++event) {
+      if (interval_of(rank.events, event).touches(window)) return window;
+      last_ns = std::max(last_ns, rank.events.end_ns(event));
+    }
+  }
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("--window: {} has no event in that time. Its last event ends at {}.",
+                          model::printable(run.name), model::format_duration(last_ns - origin_ns)));
+}
+
+void Selection::keep_ranks(model::Run& run) const {
+  if (ranks_.empty()) return;
+  for (const RankRange range : ranks_) {
+    const auto held = [&](const model::Rank& rank) { return range.holds(rank); };
+    if (std::any_of(run.ranks.begin(), run.ranks.end(), held)) continue;
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        fmt::format("--ranks: {} has no rank {}{}. {}.", model::printable(run.name), range.first,
+                    range.last == range.first ? "" : fmt::format(" to {}", range.last),
+                    describe_ranks(run)));
+  }
+  std::erase_if(run.ranks, [&](const model::Rank& rank) {
+    return std::none_of(ranks_.begin(), ranks_.end(),
+                        [&](RankRange range) { return range.holds(rank); });
+  });
+}
+
+}  // namespace weft::analysis

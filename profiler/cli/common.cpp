@@ -1,0 +1,67 @@
+#include "profiler/cli/common.h"
+
+#include <fmt/core.h>
+
+#include "profiler/cli/progress_line.h"
+#include "profiler/cli/table.h"
+#include "storage/model/text.h"
+
+namespace weft::cli {
+
+Option json_option(bool& target) {
+  return {"--json", &target, "", "Print one JSON object instead of text"};
+}
+
+std::vector<Option> SourceOptions::before(const std::vector<Option>& others) {
+  std::vector<Option> options = {
+      {.names = "SOURCE", .target = &source, .help = kSourceHelp, .required = true},
+      {"--ranks", &ranks, "LIST", "Only these ranks, as in 0,4-7"},
+      {"--window", &window, "START:END", "Only this time, from the first work, as in 2ms:5.5ms"}};
+  options.insert(options.end(), others.begin(), others.end());
+  return options;
+}
+
+Selected SourceOptions::open(const Context& context) const {
+  const analysis::Selection selection(ranks, window);
+  Selected selected{source::open(source, context.store, ProgressLine().callback())};
+  selected.window = selection.narrow(selected.run);
+  selected.offsets = selection.offsets();
+  print_warnings(selected.run.warnings);
+  return selected;
+}
+
+std::optional<std::string> paced_link(const model::Attributes& attributes) {
+  const auto found = attributes.find(model::attribute::kPacedLink);
+  if (found == attributes.end()) return std::nullopt;
+  return found->second;
+}
+
+void print_warnings(const std::vector<model::Warning>& warnings) {
+  for (const model::Warning& warning : warnings) {
+    fmt::print(stderr, "warning: {} [{}{}]\n", model::printable(warning.message),
+               model::printable(warning.code),
+               warning.count == 1 ? "" : ", " + counted(warning.count, "time"));
+  }
+}
+
+void write_caveats(model::JsonWriter& json, const model::Attributes& attributes,
+                   const std::vector<model::Warning>& warnings) {
+  const std::optional<std::string> link = paced_link(attributes);
+  json.field("paced", link.has_value()).field("paced_link", link);
+  json.key("warnings").begin_array();
+  for (const model::Warning& warning : warnings) {
+    json.begin_object().field("code", warning.code).field("count", warning.count);
+    json.field("message", warning.message).end_object();
+  }
+  json.end_array();
+}
+
+void write_run_info(model::JsonWriter& json, const source::RunInfo& run) {
+  json.begin_object().field("id", run.id).field("name", run.name).field("kind", run.kind);
+  json.field("created_utc", run.created_utc);
+  json.field("rank_count", run.rank_count).field("event_count", run.event_count);
+  write_caveats(json, run.attributes, run.warnings);
+  json.end_object();
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profiler/analysis/selection.h"
+#include "profiler/cli/verb.h"
+#include "profiler/source/source.h"
+#include "storage/model/json_writer.h"
+
+/// Options and output that several verbs share.
+namespace weft::cli {
+
+inline constexpr const char* kSourceHelp = "A stored run's name or id, or a trace file or folder";
+
+Option json_option(bool& target);
+
+/// A run, narrowed as the user asked.
+struct Selected {
+  model::Run run;
+  analysis::Interval window = analysis::kAllTime;  ///< In the events' own time.
+  std::optional<analysis::Interval> offsets;       ///< The same, as the user wrote it.
+};
+
+/// SOURCE, --ranks and --window.
+struct SourceOptions {
+  std::string source;
+  std::string ranks;
+  std::string window;
+
+  /// These three, then `others`.
+  std::vector<Option> before(const std::vector<Option>& others);
+  /// Shows progress, and prints the run's warnings.
+  Selected open(const Context& context) const;
+};
+
+/// The rate of the run's link, if it was paced.
+std::optional<std::string> paced_link(const model::Attributes& attributes);
+
+/// To stderr, a line each.
+void print_warnings(const std::vector<model::Warning>& warnings);
+
+/// The fields `paced`, `paced_link` and `warnings`, which go wherever a run's figures do.
+void write_caveats(model::JsonWriter& json, const model::Attributes& attributes,
+                   const std::vector<model::Warning>& warnings);
+
+/// One object.
+void write_run_info(model::JsonWriter& json, const source::RunInfo& run);
+
+}  // namespace weft::cli

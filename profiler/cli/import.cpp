@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "profiler/cli/common.h"
+#include "profiler/cli/progress_line.h"
+#include "profiler/cli/table.h"
+#include "profiler/cli/verbs.h"
+#include "storage/model/text.h"
+
+namespace weft::cli {
+namespace {
+
+struct ImportOptions {
+  std::vector<std::string> paths;
+  std::string name;
+  bool json = false;
+};
+
+int run_import(const ImportOptions& options, const Context& context) {
+  const std::vector<std::filesystem::path> paths(options.paths.begin(), options.paths.end());
+  const source::RunInfo run =
+      source::import_traces(paths, options.name, context.store, ProgressLine().callback());
+  print_warnings(run.warnings);
+  if (options.json) {
+    model::JsonWriter json;
+    write_run_info(json, run);
+    fmt::print("{}\n", json.text());
+    return kExitDone;
+  }
+  fmt::print("Saved {} as run {} in {}: {}, {}.\n", run.name, run.id,
+             model::printable(context.store.string()), counted(run.rank_count, "rank"),
+             counted(run.event_count, "event"));
+  const bool usual_store = context.store == source::store_path("");
+  fmt::print("Next: weft report {}{}\n", run.id,
+             usual_store ? "" : " --db " + model::printable(context.store.string()));
+  return kExitDone;
+}
+
+}  // namespace
+
+Verb import_verb() {
+  const auto options = std::make_shared<ImportOptions>();
+  return {
+      .name = "import",
+      .summary = "Save PyTorch profiler traces in the store, as one run",
+      .details =
+          R"(Each file is one rank, plain or gzipped. A name that is taken gains a suffix, so no run is
+ever replaced.
+
+Examples:
+  weft import traces/
+  weft import rank0.json.gz rank1.json.gz --name baseline)",
+      .options = {{.names = "PATH",
+                   .target = &options->paths,
+                   .help = "Trace files, or folders of them",
+                   .required = true},
+                  {"--name", &options->name, "RUN",
+                   "The run's name (default: from the first path)"},
+                  json_option(options->json)},
+      .run = [options](const Context& context) { return run_import(*options, context); }};
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "profiler/cli/report_format.h"
+#include "profiler/cli/verbs.h"
+
+namespace weft::cli {
+namespace {
+
+struct ReportOptions {
+  SourceOptions source;
+  bool all = false;
+  bool json = false;
+};
+
+int run_report(const ReportOptions& options, const Context& context) {
+  const Selected selected = options.source.open(context);
+  const analysis::Report report = analysis::make_report(selected.run, selected.window);
+  fmt::print("{}", options.json ? report_as_json(selected, report)
+                                : report_as_text(selected, report, options.all));
+  return kExitDone;
+}
+
+}  // namespace
+
+Verb report_verb() {
+  const auto options = std::make_shared<ReportOptions>();
+  return {
+      .name = "report",
+      .summary = "Show how much of each rank's communication is hidden, and how much exposed",
+      .details =
+          R"(Communication is exposed while its rank computes nothing. Traces are read without being saved.
+
+Examples:
+  weft report traces/
+  weft report baseline --ranks 0,4-7 --window 2ms:10ms
+  weft report 3 --json)",
+      .options = options->source.before(
+          {{"--all", &options->all, "", "List every rank and kernel, with whole names"},
+           json_option(options->json)}),
+      .run = [options](const Context& context) { return run_report(*options, context); }};
+}
+
+}  // namespace weft::cli

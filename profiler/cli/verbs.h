@@ -1,0 +1,13 @@
+#pragma once
+
+#include "profiler/cli/verb.h"
+
+namespace weft::cli {
+
+Verb import_verb();
+Verb list_verb();
+Verb report_verb();
+Verb export_verb();
+Verb view_verb();
+
+}  // namespace weft::cli

@@ -1,0 +1,60 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <memory>
+
+#include "profiler/cli/common.h"
+#include "profiler/cli/verbs.h"
+#include "weft/error.h"
+
+namespace weft::cli {
+namespace {
+
+struct ViewOptions {
+  std::string source;
+  std::string screenshot;
+  std::string size;
+  bool frame_stats = false;
+};
+
+int run_view(const ViewOptions& options, const Context& context) {
+  const auto viewer = std::filesystem::read_symlink("/proc/self/exe").replace_filename("weft-view");
+  std::vector<std::string> words = {viewer.string(), "--db", context.store.string()};
+  if (!options.source.empty()) words.push_back(options.source);
+  if (!options.screenshot.empty()) words.insert(words.end(), {"--screenshot", options.screenshot});
+  if (!options.size.empty()) words.insert(words.end(), {"--size", options.size});
+  if (options.frame_stats) words.emplace_back("--frame-stats");
+
+  std::vector<char*> argv(words.size() + 1, nullptr);
+  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+  execv(argv[0], argv.data());
+  throw Error(ErrorCode::kUnavailable,
+              fmt::format("cannot start the viewer {}: {}. Run scripts/setup and build with "
+                          "-DWEFT_GUI=ON, or draw a picture with `weft export SOURCE -o FILE.svg`.",
+                          words[0], std::strerror(errno)));
+}
+
+}  // namespace
+
+Verb view_verb() {
+  const auto options = std::make_shared<ViewOptions>();
+  return {.name = "view",
+          .summary = "Open the timeline in a window",
+          .details = R"(With no SOURCE, the window lists the stored runs.
+
+Examples:
+  weft view
+  weft view traces/
+  weft view baseline --screenshot timeline.png --size 1600x900)",
+          .options = {{"SOURCE", &options->source, "", kSourceHelp},
+                      {"--screenshot", &options->screenshot, "FILE",
+                       "Save the window as a PNG and exit"},
+                      {"--size", &options->size, "WxH", "The window's size in pixels"},
+                      {"--frame-stats", &options->frame_stats, "",
+                       "Time a scripted zoom and pan, and print JSON"}},
+          .run = [options](const Context& context) { return run_view(*options, context); }};
+}
+
+}  // namespace weft::cli

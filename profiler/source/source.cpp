@@ -1,0 +1,115 @@
+#include "profiler/source/source.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdlib>
+#include <optional>
+
+#include "profiler/analysis/report.h"
+#include "profiler/import/import.h"
+#include "storage/model/text.h"
+#include "storage/sqlite/store.h"
+#include "weft/error.h"
+
+namespace weft::source {
+namespace {
+
+bool path_exists(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+// A trace opens even beside a store that cannot be used.
+bool store_has_run(const std::filesystem::path& store, const std::string& name_or_id) {
+  try {
+    for (const RunInfo& run : list(store)) {
+      if (run.name == name_or_id || std::to_string(run.id) == name_or_id) return true;
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kBadInput) throw;
+  }
+  return false;
+}
+
+[[noreturn]] void throw_unknown_source(const std::string& source,
+                                       const std::filesystem::path& store) {
+  const std::string file = model::printable(store.string());
+  throw Error(ErrorCode::kBadInput,
+              fmt::format("{}: no such file or folder, and {}", model::printable(source),
+                          path_exists(store)
+                              ? fmt::format("no such run in {}. `weft list` shows its runs.", file)
+                              : fmt::format("no store at {}. Check the path, or --db.", file)));
+}
+
+store::RankSummary summarise(const analysis::RankReport& rank) {
+  const analysis::RankFigures& figures = rank.figures;
+  store::RankSummary summary{analysis::basis_name(figures.basis),
+                             figures.device_events,
+                             figures.span_ns,
+                             figures.compute_ns,
+                             figures.comm_ns,
+                             figures.overlapped_ns};
+  for (const analysis::KernelTotal& kernel : rank.kernels) {
+    summary.kernels.push_back({kernel.label, analysis::work_name(kernel.work), kernel.calls,
+                               kernel.total_ns, kernel.exposed_ns});
+  }
+  return summary;
+}
+
+}  // namespace
+
+std::filesystem::path store_path(const std::string& flag) {
+  if (!flag.empty()) return flag;
+  const char* variable = std::getenv("WEFT_DB");
+  return variable != nullptr && *variable != '\0' ? variable : "weft.db";
+}
+
+std::vector<RunInfo> list(const std::filesystem::path& store) { return store::list_runs(store); }
+
+model::Run open(const std::string& source, const std::filesystem::path& store,
+                const model::Progress& progress) {
+  const bool is_path = path_exists(source);
+  if (is_path && (source.find('/') != std::string::npos || !store_has_run(store, source))) {
+    const std::array paths = {std::filesystem::path(source)};
+    return readers::read_run(paths, progress);
+  }
+  std::optional<model::Run> run = store::load_run(store, source, progress);
+  if (!run) throw_unknown_source(source, store);
+  if (is_path) {
+    run->warn("ambiguous_source",
+              fmt::format("This is the stored run. Write ./{} for the path of the same name.",
+                          model::printable(source)));
+  }
+  return std::move(*run);
+}
+
+void check_can_save(const std::filesystem::path& store, const std::string& name) {
+  store::check_can_save(store, name.empty() ? "run" : name);
+}
+
+std::int64_t save(model::Run& run, const std::filesystem::path& store,
+                  const model::Progress& progress) {
+  if (run.name.empty()) run.name = "run";
+  std::vector<store::RankSummary> summaries;
+  for (const analysis::RankReport& rank : analysis::make_report(run).ranks) {
+    summaries.push_back(summarise(rank));
+  }
+  return store::save_run(store, run, summaries, progress);
+}
+
+RunInfo import_traces(std::span<const std::filesystem::path> paths, const std::string& name,
+                      const std::filesystem::path& store, const model::Progress& progress) {
+  check_can_save(store, name);
+  model::Run run = readers::read_run(paths, progress);
+  run.name = name.empty() ? model::printable(run.name) : name;
+  if (!store::is_run_name(run.name)) run.name = "run-" + run.name;  // A folder called 2025.
+  const std::int64_t id = save(run, store, progress);
+  for (RunInfo& saved : list(store)) {
+    if (saved.id == id) return std::move(saved);
+  }
+  throw Error(ErrorCode::kSystem, fmt::format("{}: another program removed run {} as it was saved.",
+                                              model::printable(store.string()), id));
+}
+
+}  // namespace weft::source

@@ -1,0 +1,148 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "storage/model/text.h"
+#include "storage/sqlite/blocks.h"
+#include "storage/sqlite/schema.h"
+#include "storage/sqlite/store.h"
+#include "weft/error.h"
+
+namespace weft::store {
+namespace {
+
+void check_run_name(std::string_view name) {
+  if (is_run_name(name)) return;
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("\"{}\" cannot name a run. Use one line of text that is not just a "
+                          "number and does not start with '-'.",
+                          model::printable(name)));
+}
+
+std::string free_name(Database& database, const std::string& wanted) {
+  Statement taken(database, "SELECT 1 FROM runs WHERE name = ?");
+  std::string name = wanted;
+  for (int suffix = 2; taken.with(name).next(); ++suffix) {
+    name = fmt::format("{}-{}", wanted, suffix);
+  }
+  return name;
+}
+
+std::int64_t insert_run(Database& database, const model::Run& run, const std::string& name) {
+  Statement(database,
+            "INSERT INTO runs (name, kind, created_utc, rank_count, event_count, checksum) "
+            "VALUES (?, ?, datetime('now'), ?, ?, ?)")
+      .with(name, run.kind, run.ranks.size(), run.event_count(), description_checksum(run))
+      .next();
+  const std::int64_t id = database.integer("SELECT last_insert_rowid()");
+
+  Statement attribute(database, "INSERT INTO run_attributes VALUES (?, ?, ?)");
+  for (const auto& [key, value] : run.attributes) attribute.with(id, key, value).next();
+  Statement warning(database, "INSERT INTO warnings VALUES (?, ?, ?, ?, ?)");
+  for (std::size_t i = 0; i < run.warnings.size(); ++i) {
+    const model::Warning& row = run.warnings[i];
+    warning.with(id, i, row.code, row.count, row.message).next();
+  }
+  Statement label(database, "INSERT INTO labels VALUES (?, ?, ?, ?, ?)");
+  std::size_t label_id = 0;
+  for (const model::Label& row : run.labels) {
+    label.with(id, label_id++, row.name, row.category, static_cast<std::int64_t>(row.phase)).next();
+  }
+  return id;
+}
+
+class RankWriter {
+ public:
+  RankWriter(Database& database, std::int64_t run_id)
+      : run_id_(run_id),
+        rank_(database, "INSERT INTO ranks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
+        attribute_(database, "INSERT INTO rank_attributes VALUES (?, ?, ?, ?)"),
+        track_(database, "INSERT INTO tracks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"),
+        kernel_(database, "INSERT INTO kernel_totals VALUES (?, ?, ?, ?, ?, ?, ?)"),
+        block_(database, "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)") {}
+
+  void write_rows(std::size_t index, const model::Rank& rank, const RankSummary& summary) {
+    rank_
+        .with(run_id_, index, rank.number, rank.events.size(), summary.basis, summary.device_events,
+              summary.span_ns, summary.compute_ns, summary.comm_ns, summary.overlapped_ns)
+        .next();
+    for (const auto& [key, value] : rank.attributes) {
+      attribute_.with(run_id_, index, key, value).next();
+    }
+    for (std::size_t id = 0; id < rank.tracks.size(); ++id) {
+      const model::Track& row = rank.tracks[id];
+      track_
+          .with(run_id_, index, id, row.process_id, row.thread_id, row.process_name,
+                row.thread_name, row.process_order, row.thread_order)
+          .next();
+    }
+    for (const KernelRow& row : summary.kernels) {
+      const std::int64_t label = row.label;
+      kernel_.with(run_id_, index, label, row.work, row.calls, row.total_ns, row.exposed_ns).next();
+    }
+  }
+
+  void write_events(std::size_t index, const model::Events& events) {
+    for_each_column(events, [&](std::string_view field, const auto& column, Coding coding) {
+      for (std::size_t first = 0; first < column.size(); first += kBlockEvents) {
+        const std::size_t count = std::min(kBlockEvents, column.size() - first);
+        const Blob data{codec_.encode(std::span(column).subspan(first, count), coding)};
+        block_.with(run_id_, index, field, first, count, data).next();
+      }
+    });
+    std::size_t first = 0;
+    for (const model::ArgsColumn::Block& args : events.args.blocks()) {
+      const std::size_t count = args.count;
+      if (count == 0) continue;
+      block_.with(run_id_, index, kArgsField, first, count, Blob{args.compressed}).next();
+      first += count;
+    }
+  }
+
+ private:
+  std::int64_t run_id_;
+  Statement rank_;
+  Statement attribute_;
+  Statement track_;
+  Statement kernel_;
+  Statement block_;
+  BlockCodec codec_;
+};
+
+}  // namespace
+
+bool is_run_name(std::string_view name) {
+  return name.find_first_not_of("0123456789 ") != std::string_view::npos &&
+         !name.starts_with('-') && model::printable(name) == name;
+}
+
+void check_can_save(const std::filesystem::path& file, std::string_view name) {
+  check_run_name(name);
+  check_writable(file);
+}
+
+std::int64_t save_run(const std::filesystem::path& file, model::Run& run,
+                      std::span<const RankSummary> summaries, const model::Progress& progress) {
+  check_run_name(run.name);
+  if (summaries.size() != run.ranks.size()) {
+    throw Error(ErrorCode::kInvalidArgument, "save_run needs one summary for each rank.");
+  }
+  for (model::Rank& rank : run.ranks) rank.events.args.seal();
+
+  Database database = open_to_write(file);
+  Transaction transaction(database, Transaction::Kind::kWrite);
+  const std::string name = free_name(database, run.name);
+  const std::int64_t id = insert_run(database, run, name);
+  RankWriter writer(database, id);
+  for (std::size_t i = 0; i < run.ranks.size(); ++i) {
+    if (progress)
+      progress("Saving", static_cast<double>(i) / static_cast<double>(run.ranks.size()));
+    writer.write_rows(i, run.ranks[i], summaries[i]);
+    writer.write_events(i, run.ranks[i].events);
+  }
+  transaction.commit();
+  run.name = name;
+  return id;
+}
+
+}  // namespace weft::store

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/model/progress.h"
+#include "storage/model/run.h"
+#include "storage/sqlite/run_info.h"
+
+/// One SQLite file of many runs; docs/store.md gives the format. Each call opens the file anew, so
+/// any thread or process may call. A foreign, newer or damaged file is Error(kBadInput), and is
+/// left as it is. Only save_run() creates a file.
+namespace weft::store {
+
+struct KernelRow {
+  model::LabelId label = 0;
+  std::string_view work;
+  std::int64_t calls = 0;
+  std::int64_t total_ns = 0;
+  std::int64_t exposed_ns = 0;
+};
+
+/// What is derived from a rank's events, kept for SQL clients. weft itself derives it afresh.
+struct RankSummary {
+  std::string_view basis;
+  std::int64_t device_events = 0;
+  std::int64_t span_ns = 0;
+  std::int64_t compute_ns = 0;
+  std::int64_t comm_ns = 0;
+  std::int64_t overlapped_ns = 0;
+  std::vector<KernelRow> kernels;
+};
+
+/// Oldest first.
+std::vector<RunInfo> list_runs(const std::filesystem::path& file);
+
+/// Empty if there is no such run.
+std::optional<model::Run> load_run(const std::filesystem::path& file, std::string_view name_or_id,
+                                   const model::Progress& progress = {});
+
+/// A name is one line of printable text, and not a number, which would pass for an id.
+bool is_run_name(std::string_view name);
+
+/// Throws what save_run() would for this file and name, and changes nothing.
+void check_can_save(const std::filesystem::path& file, std::string_view name);
+
+/// Saves the run, with one summary for each rank, whole or not at all, and returns its id. If
+/// run.name is taken it gains a suffix ("-2").
+std::int64_t save_run(const std::filesystem::path& file, model::Run& run,
+                      std::span<const RankSummary> summaries, const model::Progress& progress = {});
+
+}  // namespace weft::store
