@@ -1,0 +1,79 @@
+#include "profiler/export/picture.h"
+
+#include <algorithm>
+
+#include "profiler/timeline/heading.h"
+#include "profiler/timeline/labels.h"
+#include "weft/error.h"
+
+namespace weft::writers {
+namespace {
+
+constexpr float kPageWidth = 1200;
+constexpr float kPageMargin = 20;
+constexpr float kRowsBudget = 640;
+constexpr float kNoteHeight = 16;
+
+timeline::Viewport viewport_for(const timeline::Timeline& lanes, analysis::Interval window) {
+  if (window == analysis::kAllTime) return timeline::default_viewport(lanes);
+  const analysis::Interval shown = {std::max(window.start_ns, lanes.extent.start_ns),
+                                    std::min(window.end_ns, lanes.extent.end_ns)};
+  if (shown.start_ns >= shown.end_ns) {
+    throw Error(ErrorCode::kInvalidArgument,
+                "the window holds none of the run's time. Choose one within the run.");
+  }
+  return timeline::Viewport::showing(shown, lanes.work_extent.start_ns);
+}
+
+/// Breaks at spaces. A word that is too long for a line loses its middle.
+std::vector<std::string> wrap(std::string_view text, float width,
+                              const timeline::MeasureText& measure) {
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    std::size_t end = std::min(text.find(' '), text.size());
+    while (end < text.size()) {
+      const std::size_t next = std::min(text.find(' ', end + 1), text.size());
+      if (measure(text.substr(0, next), timeline::Font::kSmall) > width) break;
+      end = next;
+    }
+    lines.push_back(timeline::elide(text.substr(0, end), width, timeline::Font::kSmall, measure));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Picture compose_picture(const model::Run& run, const ExportOptions& options,
+                        const timeline::MeasureText& measure) {
+  constexpr auto kMedium = timeline::Medium::kPicture;
+  const timeline::Timeline lanes(run);
+  const auto rows =
+      timeline::stack_rows(lanes, timeline::default_details(lanes, kRowsBudget, kMedium), kMedium);
+  timeline::Frame frame = {.area = {kPageMargin, kPageMargin, kPageWidth - kPageMargin, 0},
+                           .viewport = viewport_for(lanes, options.window),
+                           .medium = kMedium,
+                           .measure = measure};
+
+  Picture picture = {.width = kPageWidth};
+  timeline::Scene& scene = picture.scene;
+  scene.boxes.push_back({{}, frame.theme.background});
+  timeline::lay_out_heading(lanes, options.window, frame, scene);
+  frame.area.top += timeline::kHeadingHeight + timeline::kAxisHeight + 4;
+  frame.area.bottom = frame.area.top + timeline::height_of(rows);
+  timeline::lay_out_axis(frame, scene);
+  timeline::lay_out_rows(lanes, rows, frame, scene);
+
+  float y = frame.area.bottom;
+  for (const model::Warning& warning : run.warnings) {
+    for (auto& line : wrap(timeline::describe_warning(warning), frame.area.width(), measure)) {
+      y += kNoteHeight;
+      scene.texts.push_back({kPageMargin, y, std::move(line), frame.theme.alert_text});
+    }
+  }
+  picture.height = y + kPageMargin;
+  scene.boxes.front().rect = {0, 0, picture.width, picture.height};
+  return picture;
+}
+
+}  // namespace weft::writers

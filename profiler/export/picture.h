@@ -1,0 +1,18 @@
+#pragma once
+
+#include "profiler/export/export.h"
+#include "profiler/timeline/scene.h"
+
+namespace weft::writers {
+
+/// A whole page, the same for every picture format: heading, axis, rows and warnings.
+struct Picture {
+  float width = 0;
+  float height = 0;
+  timeline::Scene scene;
+};
+
+Picture compose_picture(const model::Run& run, const ExportOptions& options,
+                        const timeline::MeasureText& measure);
+
+}  // namespace weft::writers

@@ -1,0 +1,88 @@
+#include "profiler/export/svg.h"
+
+#include <fmt/core.h>
+
+#include <ostream>
+
+#include "profiler/export/picture.h"
+#include "storage/model/text.h"
+
+namespace weft::writers {
+namespace {
+
+/// The reader's machine chooses the font, so widths are estimates that err on the wide side.
+float em_width(unsigned char c) {
+  const auto is_in = [&](std::string_view set) {
+    return set.find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (c >= 0xC0) return c >= 0xE0 ? 1.0F : 0.65F;
+  if (c >= 0x80) return 0;  // Continues a character.
+  if (is_in(" .,:;'|!ijlI")) return 0.29F;
+  if (is_in("()[]/frt")) return 0.39F;
+  if (is_in("mwMW%@")) return 0.94F;
+  if (c >= 'A' && c <= 'Z') return 0.72F;
+  return c >= 'a' ? 0.59F : 0.62F;
+}
+
+float estimate_width(std::string_view text, timeline::Font font) {
+  float ems = 0;
+  for (const char c : text) ems += em_width(static_cast<unsigned char>(c));
+  return ems * timeline::font_size(font) * (timeline::is_bold(font) ? 1.04F : 1.0F);
+}
+
+std::string escape_xml(std::string_view text) {
+  std::string escaped;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (text.starts_with("\xEF\xBF\xBE") || text.starts_with("\xEF\xBF\xBF")) {
+      escaped += "\xEF\xBF\xBD";  // U+FFFE and U+FFFF are valid UTF-8, but not valid XML.
+      text.remove_prefix(2);
+    } else if (text[0] == '&' || text[0] == '<' || text[0] == '>') {
+      escaped += fmt::format("&#{};", static_cast<int>(text[0]));
+    } else {
+      escaped += text[0];
+    }
+  }
+  return escaped;
+}
+
+void write_box(const timeline::Box& box, std::ostream& out) {
+  std::string start = fmt::format(R"(<rect x="{:g}" y="{:g}" width="{:g}" height="{:g}")",
+                                  box.rect.left, box.rect.top, box.rect.width(), box.rect.height());
+  if (box.color.alpha != 255) start += fmt::format(R"( opacity="{:.2f}")", box.color.alpha / 255.0);
+  out << fmt::format("{} fill=\"#{:06x}\"/>\n", start, box.color.rgb);
+  if (box.hatched) out << start << " fill=\"url(#hatch)\"/>\n";
+}
+
+void write_text(const timeline::Text& text, std::ostream& out) {
+  // Renderers disagree about dominant-baseline, so the baseline is placed by hand.
+  const float size = timeline::font_size(text.font);
+  out << fmt::format(R"(<text x="{:g}" y="{:.0f}" font-size="{:g}" fill="#{:06x}")", text.x,
+                     text.middle_y + 0.36F * size, size, text.color.rgb);
+  if (timeline::is_bold(text.font)) out << R"( font-weight="600")";
+  if (text.align == timeline::Align::kCenter) out << R"( text-anchor="middle")";
+  if (text.align == timeline::Align::kRight) out << R"( text-anchor="end")";
+  out << '>' << escape_xml(text.text) << "</text>\n";
+}
+
+}  // namespace
+
+void write_svg(const model::Run& run, const ExportOptions& options, std::ostream& out) {
+  const Picture picture = compose_picture(run, options, estimate_width);
+  out << fmt::format(
+      R"svg(<?xml version="1.0" encoding="UTF-8"?>
+<svg xmlns="http://www.w3.org/2000/svg" width="{0:g}" height="{1:g}" viewBox="0 0 {0:g} {1:g}"
+ font-family="Inter, Helvetica, Arial, sans-serif" role="img">
+<title>{2}: compute and communication by rank</title>
+<defs><pattern id="hatch" width="{3:g}" height="{3:g}" patternUnits="userSpaceOnUse">
+<path d="M-1 1L1 -1M0 {3:g}L{3:g} 0M{4:g} {5:g}l2 -2" stroke="#{6:06x}" stroke-opacity="{7:.2f}"/>
+</pattern></defs>
+)svg",
+      picture.width, picture.height, escape_xml(model::printable(run.name)), timeline::kHatchPitch,
+      timeline::kHatchPitch - 1, timeline::kHatchPitch + 1, timeline::kHatchColor.rgb,
+      timeline::kHatchColor.alpha / 255.0);
+  for (const timeline::Box& box : picture.scene.boxes) write_box(box, out);
+  for (const timeline::Text& text : picture.scene.texts) write_text(text, out);
+  out << "</svg>\n";
+}
+
+}  // namespace weft::writers

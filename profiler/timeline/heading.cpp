@@ -1,0 +1,93 @@
+#include "profiler/timeline/heading.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "profiler/timeline/labels.h"
+#include "storage/model/text.h"
+
+namespace weft::timeline {
+namespace {
+
+void add_title(const model::Run& run, const Frame& frame, Scene& scene) {
+  const Rect& area = frame.area;
+  std::string paced;
+  if (const auto rate = run.attributes.find(model::attribute::kPacedLink);
+      rate != run.attributes.end()) {
+    paced = elide("paced link: " + model::printable(rate->second), area.width() - 16, Font::kBold,
+                  frame.measure);
+  }
+  const float paced_width = paced.empty() ? 0 : frame.measure(paced, Font::kBold) + 16;
+  const std::string title = elide(model::printable(run.name), area.width() - paced_width - 14,
+                                  Font::kTitle, frame.measure);
+  const float y = area.top + 12;
+  scene.texts.push_back({area.left, y, title, frame.theme.text, Font::kTitle});
+  if (paced.empty()) return;
+  const float left = area.left + frame.measure(title, Font::kTitle) + 14;
+  scene.boxes.push_back({{left, y - 11, left + paced_width, y + 11}, kPacedColor});
+  scene.texts.push_back(
+      {left + paced_width / 2, y, paced, text_color_on(kPacedColor), Font::kBold, Align::kCenter});
+}
+
+std::string totals(const Timeline& timeline, analysis::Interval window) {
+  const std::size_t count = timeline.ranks.size();
+  const analysis::Interval work = {std::max(window.start_ns, timeline.work_extent.start_ns),
+                                   std::min(window.end_ns, timeline.work_extent.end_ns)};
+  std::string line =
+      fmt::format("{} rank{} · {}", count, count == 1 ? "" : "s",
+                  model::format_duration(std::max<std::int64_t>(work.length_ns(), 0)));
+  double comm_ns = 0;
+  double exposed_ns = 0;
+  const RankLanes* worst = nullptr;
+  for (const RankLanes& rank : timeline.ranks) {
+    comm_ns += static_cast<double>(rank.communication.covered_ns(window));
+    exposed_ns += static_cast<double>(rank.exposed.covered_ns(window));
+    if (worst == nullptr || rank.exposed.covered_ns(window) > worst->exposed.covered_ns(window)) {
+      worst = &rank;
+    }
+  }
+  if (worst == nullptr || comm_ns == 0) return line + " · no communication";
+  line += fmt::format(" · {:.0f}% of communication is exposed", 100 * exposed_ns / comm_ns);
+  if (count < 2 || exposed_ns == 0) return line;
+  return fmt::format("{}, most on {} ({})", line, worst->name,
+                     model::format_duration(worst->exposed.covered_ns(window)));
+}
+
+void add_legend(const Timeline& timeline, const Frame& frame, Scene& scene) {
+  float x = frame.area.left;
+  const float y = frame.area.top + 61;
+  const auto add = [&](const char* name, Color color, bool hatched = false) {
+    const float width = 24 + frame.measure(name, Font::kSmall);
+    if (x + width > frame.area.right) return;
+    scene.boxes.push_back({{x, y - 6, x + 18, y + 6}, color, hatched});
+    scene.texts.push_back({x + 24, y, name, frame.theme.text});
+    x += static_cast<float>(static_cast<int>(width)) + 18;
+  };
+  add(kind_name(Kind::kCompute), kComputeColor);
+  add(kind_name(Kind::kCommunication), kCommunicationColor);
+  add("exposed: communication with no compute beside it", kExposedColor, true);
+  if (timeline.has(Kind::kCopy)) add(kind_name(Kind::kCopy), kCopyColor);
+  if (timeline.has(Kind::kCall)) add(kind_name(Kind::kCall), frame.theme.host);
+  if (timeline.has(Kind::kIdle)) add(kind_name(Kind::kIdle), frame.theme.idle);
+}
+
+}  // namespace
+
+void lay_out_heading(const Timeline& timeline, analysis::Interval window, const Frame& frame,
+                     Scene& scene) {
+  add_title(*timeline.run, frame, scene);
+  scene.texts.push_back(
+      {frame.area.left, frame.area.top + 37,
+       elide(totals(timeline, window), frame.area.width(), Font::kBody, frame.measure),
+       frame.theme.muted_text, Font::kBody});
+  add_legend(timeline, frame, scene);
+}
+
+std::string describe_warning(const model::Warning& warning) {
+  const std::string text = "Warning: " + model::printable(warning.message);
+  if (warning.count < 2) return text;
+  return fmt::format("{} ({} times)", text, model::format_count(warning.count));
+}
+
+}  // namespace weft::timeline

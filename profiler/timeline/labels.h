@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "profiler/timeline/scene.h"
+
+namespace weft::timeline {
+
+/// A printable name without a C++ signature's return type, template arguments and parameters.
+std::string short_name(std::string_view name);
+
+/// `text`, with its middle cut out if it is wider than `width`. Empty if too little would be left.
+std::string elide(std::string_view text, float width, Font font, const MeasureText& measure);
+
+/// As elide(), but namespaces go first.
+std::string fit_name(std::string_view name, float width, const MeasureText& measure);
+
+}  // namespace weft::timeline

@@ -1,0 +1,103 @@
+#include "profiler/timeline/lane.h"
+
+#include <algorithm>
+#include <queue>
+#include <tuple>
+
+namespace weft::timeline {
+namespace {
+
+constexpr std::size_t kLaneBlock = 16;
+
+template <typename T>
+using MinHeap = std::priority_queue<T, std::vector<T>, std::greater<>>;
+
+}  // namespace
+
+Lane::Lane(const model::Events& events, std::vector<model::EventId> slices)
+    : events_(&events), slices_(std::move(slices)) {
+  slices_.shrink_to_fit();
+  for (std::size_t blocks = size() / kLaneBlock; blocks > 0; blocks /= kLaneBlock) {
+    std::vector<Longest> level(blocks);
+    for (std::size_t block = 0; block < blocks; ++block) {
+      level[block] = scan(levels_.size(), block * kLaneBlock, (block + 1) * kLaneBlock, {});
+    }
+    levels_.push_back(std::move(level));
+  }
+}
+
+std::size_t Lane::first_reaching(std::int64_t ns) const {
+  const auto before = [&](model::EventId id) { return events_->end_ns(id) < ns; };
+  return std::partition_point(slices_.begin(), slices_.end(), before) - slices_.begin();
+}
+
+std::size_t Lane::first_starting(std::int64_t ns, std::size_t from) const {
+  // Gallop, since the answer is usually near.
+  std::size_t step = 1;
+  for (; from + step < size() && start_ns(from + step) < ns; step *= 2) from += step;
+  const auto before = [&](model::EventId id) { return events_->start_ns[id] < ns; };
+  const model::EventId* ids = slices_.data();
+  return std::partition_point(ids + from, ids + std::min(from + step, size()), before) - ids;
+}
+
+std::size_t Lane::longest(std::size_t first, std::size_t last) const {
+  Longest best;
+  for (std::size_t level = 0;; ++level) {
+    const std::size_t first_block = (first + kLaneBlock - 1) / kLaneBlock;
+    const std::size_t last_block = last / kLaneBlock;
+    if (first_block >= last_block) return scan(level, first, last, best).slice;
+    best = scan(level, first, first_block * kLaneBlock, best);
+    best = scan(level, last_block * kLaneBlock, last, best);
+    first = first_block;
+    last = last_block;
+  }
+}
+
+Lane::Longest Lane::scan(std::size_t level, std::size_t first, std::size_t last,
+                         Longest best) const {
+  for (std::size_t i = first; i < last; ++i) {
+    const Longest entry =
+        level == 0 ? Longest{events_->duration_ns[slices_[i]], i} : levels_[level - 1][i];
+    if (entry.duration_ns > best.duration_ns) best = entry;
+  }
+  return best;
+}
+
+std::size_t Lane::memory_bytes() const {
+  std::size_t bytes = sizeof(Lane) + slices_.capacity() * sizeof(model::EventId);
+  for (const auto& level : levels_) bytes += level.capacity() * sizeof(Longest);
+  return bytes;
+}
+
+std::vector<Lane> pack_lanes(const model::Events& events, std::vector<model::EventId> ids) {
+  const auto outer_first = [&](model::EventId a, model::EventId b) {
+    return std::tie(events.start_ns[a], events.duration_ns[b], a) <
+           std::tie(events.start_ns[b], events.duration_ns[a], b);
+  };
+  if (!std::is_sorted(ids.begin(), ids.end(), outer_first)) {
+    std::sort(ids.begin(), ids.end(), outer_first);
+  }
+
+  std::vector<std::vector<model::EventId>> packed;
+  MinHeap<std::size_t> idle;
+  MinHeap<std::pair<std::int64_t, std::size_t>> busy_until;
+  for (const model::EventId id : ids) {
+    for (; !busy_until.empty() && busy_until.top().first <= events.start_ns[id]; busy_until.pop()) {
+      idle.push(busy_until.top().second);
+    }
+    if (idle.empty()) {
+      idle.push(packed.size());
+      packed.emplace_back();
+    }
+    packed[idle.top()].push_back(id);
+    busy_until.emplace(events.end_ns(id), idle.top());
+    idle.pop();
+  }
+
+  std::vector<Lane> lanes;
+  lanes.reserve(packed.size());
+  for (auto& slices : packed) lanes.emplace_back(events, std::move(slices));
+  return lanes;
+}
+
+}  // namespace weft::timeline

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "profiler/timeline/rows.h"
+#include "profiler/timeline/scene.h"
+#include "profiler/timeline/theme.h"
+#include "profiler/timeline/viewport.h"
+
+/// From a timeline and a view of it to boxes and texts. The cost follows the visible rows times
+/// the pixels across, not the number of events.
+namespace weft::timeline {
+
+inline constexpr float kGutterWidth = 210;
+inline constexpr float kAxisHeight = 26;
+
+/// Where and how rows are shown.
+struct Frame {
+  Rect area;  ///< Names and figures take the first kGutterWidth of it, and the plot the rest.
+  Viewport viewport;
+  float scroll_y = 0;
+  float pixel = 1;  ///< The width of a physical pixel.
+  Theme theme = kLightTheme;
+  Medium medium = Medium::kWindow;
+  MeasureText measure;
+
+  Rect plot() const { return {area.left + kGutterWidth, area.top, area.right, area.bottom}; }
+  double fraction_at(float x) const { return (x - plot().left) / plot().width(); }
+  /// On a physical pixel's edge, within the plot.
+  float x_at(double fraction) const;
+  float x_of(std::int64_t ns) const { return x_at(viewport.fraction_of(ns)); }
+  float y_of(float row_y) const { return area.top + row_y - scroll_y; }
+};
+
+/// The view that a run opens with: all its work, timed from the start of that.
+Viewport default_viewport(const Timeline& timeline);
+
+/// Rows at the edges of frame.area reach beyond it, so clip to it.
+void lay_out_rows(const Timeline& timeline, const std::vector<Row>& rows, const Frame& frame,
+                  Scene& scene);
+
+/// Fills the kAxisHeight above frame.area.
+void lay_out_axis(const Frame& frame, Scene& scene);
+
+struct Hit {
+  Row row;
+  std::optional<model::EventId> event;  ///< Of row.rank.
+  Rect rect;                            ///< The event's.
+};
+
+/// What is at a point. A slice a few pixels away counts, so that thin ones can be reached.
+std::optional<Hit> hit_test(const Timeline& timeline, const std::vector<Row>& rows,
+                            const Frame& frame, float x, float y);
+
+}  // namespace weft::timeline

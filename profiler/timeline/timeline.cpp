@@ -1,0 +1,176 @@
+#include "profiler/timeline/timeline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <optional>
+#include <tuple>
+
+#include "profiler/timeline/labels.h"
+#include "storage/model/text.h"
+
+namespace weft::timeline {
+namespace {
+
+constexpr std::size_t kKindCount = static_cast<std::size_t>(Kind::kHost) + 1;
+
+bool is_drawn(const model::Label& label) {
+  return model::is_slice(label.phase) || label.phase == model::Phase::kInstant;
+}
+
+Kind kind_of(analysis::Work work, const model::Label& label) {
+  if (work == analysis::Work::kCompute) return Kind::kCompute;
+  if (work == analysis::Work::kCommunication) return Kind::kCommunication;
+  if (work == analysis::Work::kLocalCopy) return Kind::kCopy;
+  if (label.category == "weft_wait") return Kind::kIdle;
+  return label.category == "weft_call" ? Kind::kCall : Kind::kHost;
+}
+
+LabelLook look_of(const model::Label& label) {
+  std::string name = short_name(label.name);
+  std::uint32_t hash = 2166136261U;  // FNV-1a, which is the same on every platform.
+  for (const char c : name) {
+    if (c < '0' || c > '9') hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
+  }
+  return {std::move(name), static_cast<float>((hash >> 8) % 4) * 0.05F};
+}
+
+std::string track_name(const model::Track& track) {
+  std::string name = track.thread_name.empty() ? track.thread_id : track.thread_name;
+  name.erase(name.find_last_not_of(' ') + 1);
+  return model::printable(name);
+}
+
+Kind busiest_kind(const RankLanes& rank, const std::vector<model::EventId>& ids) {
+  std::array<double, kKindCount> busy_ns{};
+  for (const model::EventId id : ids) {
+    busy_ns[static_cast<std::size_t>(rank.kinds[id])] +=
+        static_cast<double>(rank.source->events.duration_ns[id]) + 1;
+  }
+  // Idling names a track only if it does nothing else.
+  double& idle_ns = busy_ns[static_cast<std::size_t>(Kind::kIdle)];
+  idle_ns = std::min(idle_ns, 0.5);
+  return static_cast<Kind>(std::max_element(busy_ns.begin(), busy_ns.end()) - busy_ns.begin());
+}
+
+std::vector<std::size_t> source_order(const std::vector<model::Track>& tracks) {
+  const auto key = [&](std::size_t i) {
+    const model::Track& t = tracks[i];
+    return std::make_tuple(t.process_order, t.process_id.size(), std::string_view(t.process_id),
+                           t.thread_order, t.thread_id.size(), std::string_view(t.thread_id), i);
+  };
+  std::vector<std::size_t> order(tracks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](auto a, auto b) { return key(a) < key(b); });
+  return order;
+}
+
+void add_tracks(RankLanes& rank, const model::LabelTable& labels) {
+  struct Parts {
+    std::vector<model::EventId> calls, work, host;
+  };
+  const model::Events& events = rank.source->events;
+  std::vector<Parts> parts(rank.source->tracks.size());
+  for (model::EventId id = 0; id < events.size(); ++id) {
+    if (!is_drawn(labels[events.label[id]])) continue;
+    Parts& part = parts[events.track[id]];
+    auto& others = rank.kinds[id] == Kind::kCall ? part.calls : part.host;
+    const bool is_work = rank.kinds[id] != Kind::kCall && rank.kinds[id] != Kind::kHost;
+    (is_work ? part.work : others).push_back(id);
+  }
+  for (const std::size_t track : source_order(rank.source->tracks)) {
+    for (auto* ids : {&parts[track].calls, &parts[track].work, &parts[track].host}) {
+      if (ids->empty()) continue;
+      const Kind kind = busiest_kind(rank, *ids);
+      const std::string name = track_name(rank.source->tracks[track]);
+      rank.tracks.push_back({kind == Kind::kCall ? "calls: " + name : name, kind,
+                             pack_lanes(events, std::move(*ids))});
+    }
+  }
+  std::stable_sort(rank.tracks.begin(), rank.tracks.end(),
+                   [](const TrackLanes& a, const TrackLanes& b) { return a.kind < b.kind; });
+}
+
+RankLanes index_rank(const model::Rank& source, const analysis::RankWork& work,
+                     const model::LabelTable& labels) {
+  RankLanes rank = {.source = &source,
+                    .name = source.number ? fmt::format("rank {}", *source.number) : "rank ?",
+                    .basis = work.basis};
+  rank.kinds.resize(source.events.size());
+  for (std::size_t id = 0; id < rank.kinds.size(); ++id) {
+    rank.kinds[id] = kind_of(work.events[id], labels[source.events.label[id]]);
+  }
+  add_tracks(rank, labels);
+  const analysis::Activity activity = analysis::find_activity(source, work);
+  rank.compute = Coverage(activity.compute);
+  rank.communication = Coverage(activity.communication);
+  rank.exposed = Coverage(activity.exposed);
+  return rank;
+}
+
+void widen(std::optional<analysis::Interval>& hull, analysis::Interval part) {
+  if (!hull) hull = part;
+  hull = {std::min(hull->start_ns, part.start_ns), std::max(hull->end_ns, part.end_ns)};
+}
+
+}  // namespace
+
+const char* kind_name(Kind kind) {
+  constexpr std::array<const char*, kKindCount> kNames = {"call",       "compute", "communication",
+                                                          "local copy", "idle",    "other"};
+  return kNames[static_cast<std::size_t>(kind)];
+}
+
+analysis::RankFigures RankLanes::overlap_in(analysis::Interval window) const {
+  const std::int64_t comm_ns = communication.covered_ns(window);
+  return {.compute_ns = compute.covered_ns(window),
+          .comm_ns = comm_ns,
+          .overlapped_ns = comm_ns - exposed.covered_ns(window)};
+}
+
+Timeline::Timeline(const model::Run& source, const model::Progress& progress) : run(&source) {
+  for (const model::Label& label : source.labels) labels.push_back(look_of(label));
+  std::vector<analysis::RankWork> work = analysis::classify(source);
+  for (std::size_t i = 0; i < work.size(); ++i) {
+    if (progress) progress("Laying out", static_cast<double>(i) / static_cast<double>(work.size()));
+    ranks.push_back(index_rank(source.ranks[i], work[i], source.labels));
+    work[i] = {};
+  }
+  survey();
+}
+
+void Timeline::survey() {
+  std::optional<analysis::Interval> all;
+  std::optional<analysis::Interval> work;
+  for (const RankLanes& rank : ranks) {
+    const model::Events& events = rank.source->events;
+    for (std::size_t id = 0; id < events.size(); ++id) {
+      if (!is_drawn(run->labels[events.label[id]])) continue;
+      const Kind kind = rank.kinds[id];
+      kinds_present_ |= 1U << static_cast<int>(kind);
+      widen(all, {events.start_ns[id], events.end_ns(id)});
+      if (kind == Kind::kCompute || kind == Kind::kCommunication || kind == Kind::kCopy) {
+        widen(work, {events.start_ns[id], events.end_ns(id)});
+      }
+    }
+  }
+  extent = all.value_or(analysis::Interval{});
+  work_extent = work.value_or(extent);
+}
+
+std::size_t Timeline::memory_bytes() const {
+  std::size_t bytes = 0;
+  for (const LabelLook& label : labels) bytes += sizeof(label) + label.name.size();
+  for (const RankLanes& rank : ranks) {
+    bytes += rank.kinds.capacity() + rank.compute.memory_bytes() +
+             rank.communication.memory_bytes() + rank.exposed.memory_bytes();
+    for (const TrackLanes& track : rank.tracks) {
+      for (const Lane& lane : track.lanes) bytes += lane.memory_bytes();
+    }
+  }
+  return bytes;
+}
+
+}  // namespace weft::timeline

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profiler/analysis/overlap.h"
+#include "profiler/timeline/coverage.h"
+#include "profiler/timeline/lane.h"
+#include "storage/model/progress.h"
+
+namespace weft::timeline {
+
+/// What a slice is drawn as. A rank's tracks are listed in this order too.
+enum class Kind : std::uint8_t { kCall, kCompute, kCommunication, kCopy, kIdle, kHost };
+
+const char* kind_name(Kind kind);
+
+/// Part of one stream or thread. Its work is kept apart from the ranges around the work, so that
+/// GEMMs and transfers sit side by side however deep the calls nest.
+struct TrackLanes {
+  std::string name;
+  Kind kind = Kind::kHost;  ///< What it spends most time on.
+  std::vector<Lane> lanes;
+};
+
+struct RankLanes {
+  const model::Rank* source = nullptr;
+  std::string name;
+  analysis::Basis basis = analysis::Basis::kDevice;
+  std::vector<Kind> kinds;  ///< Of each event.
+  std::vector<TrackLanes> tracks;
+  Coverage compute;
+  Coverage communication;
+  Coverage exposed;
+
+  /// The compute, communication and overlap within `window`; other fields are not filled.
+  analysis::RankFigures overlap_in(analysis::Interval window) const;
+};
+
+struct LabelLook {
+  std::string name;  ///< Shortened and printable.
+  float tint = 0;    ///< Tells neighbours apart. Names that differ only in digits share it.
+};
+
+/// A run, indexed for drawing. The run must outlive it, unchanged.
+struct Timeline {
+  explicit Timeline(const model::Run& source, const model::Progress& progress = {});
+
+  bool has(Kind kind) const { return ((kinds_present_ >> static_cast<int>(kind)) & 1U) != 0; }
+  /// What the index takes on top of the run.
+  std::size_t memory_bytes() const;
+
+  const model::Run* run;
+  std::vector<RankLanes> ranks;
+  std::vector<LabelLook> labels;
+  analysis::Interval extent;       ///< Of all that is drawn.
+  analysis::Interval work_extent;  ///< Of the work that the figures count; `extent` if none.
+
+ private:
+  void survey();
+
+  unsigned kinds_present_ = 0;
+};
+
+}  // namespace weft::timeline
