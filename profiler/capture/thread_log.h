@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "profiler/capture/chunk_writer.h"
+#include "profiler/capture/clock.h"
+
+namespace weft::capture {
+
+/// What one thread records. Writing takes no lock until a chunk is full.
+class ThreadLog {
+ public:
+  ThreadLog(SpoolFile& file, const TickClock& clock);
+
+  /// Writes a record stamped with the present.
+  template <typename... Parts>
+  void write(spool::RecordType type, std::uint32_t domain, const Parts&... parts) {
+    const std::uint64_t ticks = clock_.now();
+    writer_.write({.type = type, .domain = domain, .ticks = ticks}, parts...);
+    if (ticks >= next_clock_point_ticks_) write_clock_point();
+  }
+
+  /// How many pushed ranges of a domain are open.
+  int& depth(std::uint32_t domain) {
+    for (Stack& stack : stacks_) {
+      if (stack.domain == domain) return stack.depth;
+    }
+    stacks_.push_back({domain, 0});
+    return stacks_.back().depth;
+  }
+
+ private:
+  struct Stack {
+    std::uint32_t domain;
+    int depth;
+  };
+
+  void write_clock_point();
+
+  ChunkWriter writer_;
+  TickClock clock_;
+  std::uint64_t start_ticks_;
+  std::uint64_t next_clock_point_ticks_ = 0;
+  std::vector<Stack> stacks_;
+};
+
+}  // namespace weft::capture

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+#include "storage/model/run.h"
+
+namespace weft::readers {
+
+bool is_spool(std::string_view first_bytes);
+
+/// Reads the spools of captured processes, which may be dead or still running, as one run.
+/// Processes of one host and rank share a Rank. Damage after a file's header becomes a warning;
+/// a file with no usable header throws Error(kBadInput).
+model::Run read_spools(std::span<const std::filesystem::path> files);
+
+}  // namespace weft::readers

@@ -1,0 +1,72 @@
+#include "profiler/record/session.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include "profiler/import/spool_reader.h"
+#include "profiler/record/processes.h"
+#include "profiler/spool/format.h"
+#include "weft/error.h"
+
+namespace weft::record {
+namespace {
+
+std::filesystem::path find_capture_library() {
+  std::filesystem::path library =
+      own_program().parent_path().parent_path() / "lib" / "libweft_capture.so";
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(library, error)) {
+    throw Error(ErrorCode::kUnavailable,
+                fmt::format("Cannot capture: {} is missing. Build the target weft_capture, and "
+                            "keep lib/ beside bin/.",
+                            library.string()));
+  }
+  return library;
+}
+
+std::filesystem::path make_private_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  const std::string parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  std::string folder = std::filesystem::absolute(parent) / "weft-capture-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) {
+    throw Error(ErrorCode::kSystem,
+                fmt::format("Cannot make a folder for the capture in {} ({}). Set TMPDIR to a "
+                            "folder that you can write to.",
+                            parent, std::strerror(errno)));
+  }
+  return folder;
+}
+
+}  // namespace
+
+Session::Session() : capture_library_(find_capture_library()) { folder_ = make_private_folder(); }
+
+Session::~Session() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+Environment Session::environment() const {
+  return {{"NVTX_INJECTION64_PATH", capture_library_}, {spool::kFolderVariable, folder_}};
+}
+
+model::Run Session::collect() const {
+  std::vector<std::filesystem::path> spools;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_, error)) {
+    if (entry.path().extension() == spool::kExtension) spools.push_back(entry.path());
+  }
+  if (error) {
+    throw Error(ErrorCode::kSystem,
+                fmt::format("Cannot read the capture in {} ({}). Set TMPDIR to a folder that "
+                            "nothing cleans meanwhile.",
+                            folder_.string(), error.message()));
+  }
+  return readers::read_spools(spools);
+}
+
+}  // namespace weft::record

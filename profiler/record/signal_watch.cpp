@@ -1,0 +1,61 @@
+#include "profiler/record/signal_watch.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+
+#include "weft/error.h"
+
+namespace weft::record {
+namespace {
+
+std::atomic<int> signal_write_end{-1};
+
+void queue_signal(int number, siginfo_t* info, void* /*context*/) {
+  const int callers_errno = errno;
+  const std::array<int, 2> message = {number, info->si_code};
+  // If the pipe is full, wait() has enough to wake up for.
+  [[maybe_unused]] const ssize_t written = write(signal_write_end, &message, sizeof(message));
+  errno = callers_errno;
+}
+
+}  // namespace
+
+SignalWatch::SignalWatch() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
+    throw Error(ErrorCode::kSystem,
+                fmt::format("Cannot make a pipe ({}). Raise `ulimit -n`.", std::strerror(errno)));
+  }
+  read_end_ = ends[0];
+  signal_write_end = ends[1];
+  struct sigaction action {};
+  action.sa_sigaction = queue_signal;
+  action.sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP;
+  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &action, &previous_[i]);
+}
+
+SignalWatch::~SignalWatch() {
+  restore();
+  close(signal_write_end.exchange(-1));
+  close(read_end_);
+}
+
+std::optional<SignalWatch::Signal> SignalWatch::wait(std::chrono::milliseconds limit) const {
+  pollfd readable{.fd = read_end_, .events = POLLIN};
+  poll(&readable, 1, static_cast<int>(limit.count()));
+  std::array<int, 2> message{};
+  if (read(read_end_, &message, sizeof(message)) != sizeof(message)) return std::nullopt;
+  return Signal{.number = message[0], .from_terminal = message[1] == SI_KERNEL};
+}
+
+void SignalWatch::restore() const {
+  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
+}
+
+}  // namespace weft::record

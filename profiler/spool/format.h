@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+/// A spool is what one captured process writes, in its own byte order:
+///
+///   file  = FileHeader, padding to kHeaderBytes, chunk...
+///   chunk = ChunkHeader, record..., unused space
+///
+/// The writer maps the file, and each chunk has one writing thread. FileHeader::end_offset and
+/// ChunkHeader::used_bytes grow only after what they cover is in place, so the file is valid at
+/// every instant. A reader of a live spool must read each of them before what it covers.
+namespace weft::spool {
+
+inline constexpr const char* kFolderVariable = "WEFT_SPOOL_DIR";
+inline constexpr const char* kExtension = ".spool";
+
+inline constexpr std::string_view kMagic = "WEFTSPL\n";
+/// Raised when a layout changes. New record types and appended fields do not need that.
+inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::size_t kHeaderBytes = 4096;
+inline constexpr std::size_t kMaxChunkBytes = std::size_t{1} << 20;
+inline constexpr std::size_t kMaxTextBytes = 4096;
+inline constexpr std::size_t kMaxPayloadBytes = 1024;
+
+/// One instant, on the clock that stamps records and on CLOCK_MONOTONIC.
+struct ClockPoint {
+  std::uint64_t ticks = 0;
+  std::int64_t monotonic_ns = 0;
+};
+
+/// Texts end in a NUL.
+struct FileHeader {
+  std::array<char, 8> magic{};
+  std::uint32_t version = kVersion;
+  std::uint32_t process_id = 0;
+  std::int32_t rank = -1;  ///< Here and below, -1 means unknown.
+  std::int32_t world_size = -1;
+  ClockPoint start;
+  std::int64_t epoch_offset_ns = 0;         ///< CLOCK_REALTIME minus CLOCK_MONOTONIC.
+  std::uint64_t end_offset = kHeaderBytes;  ///< Of the last chunk.
+  std::uint64_t lost_records = 0;           ///< For want of disk space.
+  std::int64_t exit_monotonic_ns = 0;       ///< 0 until the process exits normally.
+  std::array<char, 72> host{};
+  std::array<char, 72> clock_id{};  ///< Equal where CLOCK_MONOTONIC is the same clock.
+  std::array<char, 64> program{};
+};
+
+struct ChunkHeader {
+  std::uint32_t size_bytes = 0;  ///< With this header.
+  std::uint32_t used_bytes = 0;  ///< Of records.
+  std::uint32_t thread_id = 0;   ///< 0 for chunks that belong to the whole process.
+  std::uint32_t writer = 0;      ///< Tells apart threads that got the same id in turn.
+};
+
+/// Each type lists what follows its Record. Readers count and skip the types they do not know.
+enum class RecordType : std::uint16_t {
+  kClock = 1,     ///< int64: CLOCK_MONOTONIC at `ticks`.
+  kString,        ///< Definition of a string id.
+  kThreadName,    ///< Definition of a thread id.
+  kCategoryName,  ///< Definition of a category within `domain`.
+  kPush = 16,     ///< Annotation.
+  kPop,           ///< Nothing.
+  kStart,         ///< uint64 range id, Annotation.
+  kEnd,           ///< uint64 range id.
+  kMark,          ///< Annotation.
+  // Numbers from 32 are kept for device activity.
+};
+
+struct Record {
+  RecordType type{};
+  std::uint16_t size_bytes = 0;  ///< With all that follows it; a multiple of 8.
+  std::uint32_t domain = 0;      ///< The string id of the NVTX domain; 0 for the default one.
+  std::uint64_t ticks = 0;
+};
+
+/// Followed by the text.
+struct Definition {
+  std::uint32_t id = 0;
+  std::uint32_t text_bytes = 0;
+};
+
+enum class PayloadType : std::uint16_t {
+  kNone,
+  kUnsigned,    ///< uint64.
+  kSigned,      ///< int64.
+  kReal,        ///< double.
+  kStructured,  ///< uint64 schema id, then the bytes.
+};
+
+/// Followed by the payload, then the text.
+struct Annotation {
+  std::uint32_t name = 0;  ///< A string id, or 0 if the text is the name.
+  std::uint32_t category = 0;
+  PayloadType payload_type = PayloadType::kNone;
+  std::uint16_t payload_bytes = 0;
+  std::uint16_t text_bytes = 0;
+  std::uint16_t shortened = 0;  ///< 1 if the text or the payload was over its limit.
+};
+
+static_assert(sizeof(FileHeader) == 280 && sizeof(ChunkHeader) == 16 && sizeof(Record) == 16 &&
+              sizeof(Annotation) == 16);
+
+}  // namespace weft::spool
