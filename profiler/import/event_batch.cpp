@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <functional>
 #include <optional>
 
@@ -11,6 +13,12 @@ namespace weft::readers {
 namespace {
 
 constexpr int kMicrosecondDigits = 3;
+
+// Of slices whose args name a device and a stream: its work, and what is known to be none.
+constexpr auto kStreamCategories = std::to_array<std::string_view>(
+    {"kernel", "gpu_memcpy", "gpu_memset", "Kernel", "Memcpy", "Memset", "cuda_sync",
+     "gpu_user_annotation", "cuda_runtime", "cuda_driver", "Runtime", "cpu_op", "Operator",
+     "user_annotation"});
 
 std::optional<model::Phase> phase_named(std::string_view name) {
   switch (name.size() == 1 ? name[0] : '?') {
@@ -68,6 +76,9 @@ void EventBatch::add(const EventFields& fields) {
   } else if (*phase == model::Phase::kSlice && fields.duration_us.empty()) {
     warn("missing_duration", fields, "has no duration, taken as 0");
   }
+  if (*phase == model::Phase::kSlice && fields.has_device && fields.has_stream) {
+    check_device_slice(fields);
+  }
   events_.append({.label = labels_.intern(fields.name, fields.category, *phase),
                   .track = track_of(fields),
                   .start_ns = *start_ns,
@@ -82,6 +93,19 @@ void EventBatch::add_note(const EventFields& fields) {
   if (fields.name.ends_with("_sort_index")) value = fields.arg_sort_index;
   notes_.push_back({std::string(fields.name), std::string(fields.process),
                     std::string(fields.thread), std::string(value)});
+}
+
+/// The figures go by category and name, so device work that lacks either would skew them unseen.
+void EventBatch::check_device_slice(const EventFields& fields) {
+  if (std::find(kStreamCategories.begin(), kStreamCategories.end(), fields.category) ==
+      kStreamCategories.end()) {
+    warn("unknown_category", fields,
+         "is on a device stream, but weft does not know its category (\"cat\"): no figure counts "
+         "it");
+  } else if (fields.name.empty()) {
+    warn("missing_name", fields,
+         "is on a device stream and has no name, so it cannot count as communication");
+  }
 }
 
 model::TrackId EventBatch::track_of(const EventFields& fields) {

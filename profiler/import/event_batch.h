@@ -14,7 +14,8 @@ struct EventFields {
   std::string_view phase, name, category, process, thread, time_us, duration_us, id;
   std::string_view args;  ///< One line of JSON.
   std::string_view correlation, arg_name, arg_labels, arg_sort_index;
-  std::uint64_t offset = 0;  ///< Of the event in the file.
+  bool has_device = false, has_stream = false;  ///< Among the args.
+  std::uint64_t offset = 0;                     ///< Of the event in the file.
 };
 
 /// What a metadata event says of a process or a thread.
@@ -42,6 +43,7 @@ class EventBatch {
 
  private:
   void add_note(const EventFields& fields);
+  void check_device_slice(const EventFields& fields);
   model::TrackId track_of(const EventFields& fields);
   void warn(std::string_view code, const EventFields& fields, std::string_view problem);
 

@@ -57,7 +57,9 @@ bool is_chrome_json(std::string_view head) {
 constexpr std::array<Format, 8> kFormats = {{
     {.matches = is_blank_file, .refusal = "is empty"},
     {.matches = is_spool, .read_all = read_spools},
-    {.matches = is_sqlite_file, .refusal = "is an SQLite database, which weft does not import"},
+    {.matches = is_sqlite_file,
+     .refusal =
+         "is an SQLite database, not a trace that weft imports (name a weft store with --db)"},
     {.matches = is_archive_file, .refusal = "is an archive, and must be unpacked first"},
     {.matches = is_utf16_text, .refusal = "is UTF-16 text, and must be saved as UTF-8 first"},
     {.matches = is_execution_trace,

@@ -33,7 +33,7 @@ class ReadMeter {
   }
 
   void report(double fraction) const {
-    if (*progress_) (*progress_)("reading", fraction);
+    if (*progress_) (*progress_)("Reading", fraction);
   }
 
  private:

@@ -29,6 +29,14 @@ std::vector<fs::path> files_under(const fs::path& folder) {
   return files;
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return lower;
+}
+
 std::optional<int> number_after_word(std::string_view name, std::string_view word) {
   for (auto at = name.find(word); at != std::string_view::npos; at = name.find(word, at + 1)) {
     if (at > 0 && std::isalpha(static_cast<unsigned char>(name[at - 1])) != 0) continue;
@@ -77,7 +85,7 @@ std::string run_name_of(const fs::path& path) {
   if (!whole.has_filename()) whole = whole.parent_path();
   std::string name = whole.filename().string();
   for (const std::string_view suffix : {".gz", ".zst", ".json", ".trace", ".pt"}) {
-    if (name.size() > suffix.size() && name.ends_with(suffix)) {
+    if (name.size() > suffix.size() && lower_case(name).ends_with(suffix)) {
       name.resize(name.size() - suffix.size());
     }
   }
@@ -85,10 +93,7 @@ std::string run_name_of(const fs::path& path) {
 }
 
 std::optional<int> rank_in_file_name(std::string_view name) {
-  std::string lower(name);
-  for (char& letter : lower) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+  const std::string lower = lower_case(name);
   // "tp8" without the dash is the usual way to write a degree of parallelism.
   for (const std::string_view word : {"rank", "worker", "tp-"}) {
     if (const auto number = number_after_word(lower, word)) return number;
@@ -97,7 +102,7 @@ std::optional<int> rank_in_file_name(std::string_view name) {
 }
 
 std::string about_file(const fs::path& path, std::string_view text) {
-  return fmt::format("{}: {}", model::printable(path.string()), text);
+  return fmt::format("{}: {}", path.empty() ? "\"\"" : model::printable(path.string()), text);
 }
 
 }  // namespace weft::readers

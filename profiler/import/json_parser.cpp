@@ -178,6 +178,8 @@ std::string_view read_event_args(JsonNode& args, Minifier& minifier, EventFields
   minifier.copy_object(args, 1, [&fields](std::string_view key, std::string_view text) {
     if (key == "correlation") fields.correlation = text;
     if (key == "name") fields.arg_name = text;
+    if (key == "device") fields.has_device = true;
+    if (key == "stream") fields.has_stream = true;
     if (key == "labels") fields.arg_labels = text;
     if (key == "sort_index") fields.arg_sort_index = text;
   });

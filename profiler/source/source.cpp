@@ -36,7 +36,8 @@ bool store_has_run(const std::filesystem::path& store, const std::string& name_o
                                        const std::filesystem::path& store) {
   const std::string file = model::printable(store.string());
   throw Error(ErrorCode::kBadInput,
-              fmt::format("{}: no such file or folder, and {}", model::printable(source),
+              fmt::format("{}: no such file or folder, and {}",
+                          source.empty() ? "\"\"" : model::printable(source),
                           path_exists(store)
                               ? fmt::format("no such run in {}. `weft list` shows its runs.", file)
                               : fmt::format("no store at {}. Check the path, or --db.", file)));

@@ -186,4 +186,14 @@ TEST_CASE("events that cannot be kept as they are get counted") {
         "zero_time x1");
 }
 
+TEST_CASE("device work of an unknown category, or without a name, is warned of") {
+  const model::Run run = read_text(R"([
+{"ph":"X","cat":"KERNEL","name":"gemm","ts":1,"dur":1,"args":{"device":0,"stream":7}},
+{"ph":"X","cat":"kernel","ts":2,"dur":1,"args":{"device":0,"stream":7}},
+{"ph":"X","cat":"cuda_sync","name":"Stream Sync","ts":3,"dur":1,"args":{"device":0,"stream":7}},
+{"ph":"X","cat":"mine","name":"on the host","ts":4,"dur":1,"args":{"stream":7}}])");
+  CHECK(run.event_count() == 4);
+  CHECK(warning_counts(run) == "unknown_category x1, missing_name x1");
+}
+
 }  // namespace weft::test
