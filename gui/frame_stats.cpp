@@ -1,0 +1,44 @@
+#include "gui/frame_stats.h"
+
+#include <algorithm>
+
+#include "gui/platform/renderer.h"
+#include "storage/model/json_writer.h"
+
+namespace weft::gui {
+
+std::string measure_frames(App& app, double open_ms) {
+  constexpr int kFramesPerMove = 100;
+  constexpr double kZoomPerFrame = 1.1;
+  View& view = *app.view();
+  build_frame(app);  // The first frame also rasterises the fonts.
+
+  std::vector<double> frames_ms;
+  const auto time_frames = [&](const auto& move) {
+    for (int i = 0; i < kFramesPerMove; ++i) {
+      const auto start = std::chrono::steady_clock::now();
+      move();
+      build_frame(app);
+      const auto took = std::chrono::steady_clock::now() - start;
+      frames_ms.push_back(std::chrono::duration<double, std::milli>(took).count());
+    }
+  };
+  time_frames([&] { view.zoom(kZoomPerFrame, 0.5); });
+  time_frames([&] { view.pan(0.1); });
+  time_frames([&] { view.zoom(1 / kZoomPerFrame, 0.5); });
+  view.fit();
+  std::sort(frames_ms.begin(), frames_ms.end());
+
+  model::JsonWriter json;
+  json.begin_object()
+      .field("events", view.document().run.event_count())
+      .field("open_ms", open_ms)
+      .field("frames", frames_ms.size())
+      .field("frame_ms_p50", frames_ms[frames_ms.size() / 2])
+      .field("frame_ms_p99", frames_ms[frames_ms.size() * 99 / 100])
+      .field("index_bytes", view.document().timeline.memory_bytes())
+      .end_object();
+  return json.take();
+}
+
+}  // namespace weft::gui

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "gui/options.h"
+#include "gui/platform/renderer.h"
+
+namespace weft::gui {
+
+/// Stands in for the window, through surfaceless EGL. It needs no display and no GPU.
+class Offscreen {
+ public:
+  explicit Offscreen(Size size);
+
+  /// Draws the App and saves it, whole or not at all.
+  void save_png(App& app, const std::filesystem::path& output) const;
+
+ private:
+  Size size_;
+  std::shared_ptr<void> display_;  // Before the renderer, which needs its context.
+  Renderer renderer_;
+};
+
+}  // namespace weft::gui

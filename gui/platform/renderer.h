@@ -1,0 +1,21 @@
+#pragma once
+
+#include "gui/state/app.h"
+
+namespace weft::gui {
+
+/// Dear ImGui on the current OpenGL context, which must outlive it.
+class Renderer {
+ public:
+  Renderer();
+  Renderer(const Renderer&) = delete;
+  Renderer& operator=(const Renderer&) = delete;
+  ~Renderer();
+};
+
+/// Takes input and makes the draw lists: weft's share of a frame. Both need a Renderer.
+void build_frame(App& app);
+/// Hands the draw lists to OpenGL.
+void submit_frame();
+
+}  // namespace weft::gui
