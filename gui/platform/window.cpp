@@ -62,6 +62,11 @@ GLFWwindow* create_window(Size size) {
   return window;
 }
 
+bool pointer_is_busy() {
+  const ImVec2 moved = ImGui::GetIO().MouseDelta;
+  return moved.x != 0 || moved.y != 0 || ImGui::IsAnyMouseDown();
+}
+
 void run_event_loop(App& app, GLFWwindow* window, std::vector<Command>& commands) {
   std::string titled_source;
   for (int frames_left = kFramesAfterEvent; glfwWindowShouldClose(window) == 0; --frames_left) {
@@ -85,6 +90,7 @@ void run_event_loop(App& app, GLFWwindow* window, std::vector<Command>& commands
     build_frame(app);
     submit_frame();
     glfwSwapBuffers(window);
+    if (pointer_is_busy()) frames_left = kFramesAfterEvent;
   }
 }
 

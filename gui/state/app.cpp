@@ -28,6 +28,7 @@ void App::refresh_runs() {
 }
 
 void App::open(const std::string& source) {
+  if (source == source_ && error_.empty()) return;
   loader_.reset();
   view_.reset();
   error_.clear();

@@ -33,7 +33,7 @@ class App {
   const std::string& store_error() const { return store_error_; }
   void refresh_runs();
 
-  /// Starts to load, in place of whatever is open or loading.
+  /// Starts to load, in place of whatever else is open or loading.
   void open(const std::string& source);
   /// Waits for the load and shows its run. Throws what the load threw.
   void finish_loading();

@@ -40,7 +40,8 @@ LabelLook look_of(const model::Label& label) {
 std::string track_name(const model::Track& track) {
   std::string name = track.thread_name.empty() ? track.thread_id : track.thread_name;
   name.erase(name.find_last_not_of(' ') + 1);
-  return model::printable(name);
+  if (name.empty()) name = track.process_name.empty() ? track.process_id : track.process_name;
+  return model::printable(name.empty() ? "unnamed" : name);
 }
 
 Kind busiest_kind(const RankLanes& rank, const std::vector<model::EventId>& ids) {

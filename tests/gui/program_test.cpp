@@ -1,0 +1,85 @@
+#include <doctest/doctest.h>
+#include <stb/stb_image.h>
+
+#include <algorithm>
+
+#include "profiler/source/source.h"
+#include "profiler/timeline/theme.h"
+#include "tests/profiler/timeline/sample_run.h"
+#include "tests/support/command.h"
+#include "tests/support/files.h"
+
+namespace weft::gui {
+namespace {
+
+/// How many pixels have each colour, in a screenshot of the run.
+std::map<std::uint32_t, int> screenshot_colors(model::Run run) {
+  const test::TempDir folder;
+  source::save(run, folder / "weft.db");
+  const auto result = test::run_shell(folder.path(), "weft-view --screenshot a.png --size 900x400");
+  REQUIRE_MESSAGE(result.exit_code == 0, result.err);
+  int width = 0;
+  int height = 0;
+  unsigned char* rgb = stbi_load((folder / "a.png").c_str(), &width, &height, nullptr, 3);
+  REQUIRE(rgb != nullptr);
+  CHECK(width == 900);
+  CHECK(height == 400);
+  std::map<std::uint32_t, int> counts;
+  for (int i = 0; i < 3 * width * height; i += 3) {
+    ++counts[rgb[i] << 16 | rgb[i + 1] << 8 | rgb[i + 2]];
+  }
+  stbi_image_free(rgb);
+  return counts;
+}
+
+}  // namespace
+
+TEST_CASE("a screenshot needs no display, and shows exposure and pacing only where they are") {
+  model::Run exposed = test::sample_run();
+  exposed.attributes[model::attribute::kPacedLink] = "500 MB/s";
+  model::Run hidden = test::sample_run();
+  test::add_sample(hidden, 0, "gemm", "weft_compute", 600'000, 1'000'000);
+
+  auto with = screenshot_colors(std::move(exposed));
+  auto without = screenshot_colors(std::move(hidden));
+  constexpr int kLegendSwatch = 18 * 12;
+  CHECK(with[timeline::kExposedColor.rgb] > 5 * kLegendSwatch);
+  CHECK(without[timeline::kExposedColor.rgb] <= kLegendSwatch);
+  CHECK(with[timeline::kPacedColor.rgb] > 0);
+  CHECK(without[timeline::kPacedColor.rgb] == 0);
+}
+
+TEST_CASE("frame statistics are printed as JSON") {
+  const test::TempDir folder;
+  model::Run run = test::sample_run(2);
+  source::save(run, folder / "runs.db");
+  const auto result = test::run_shell(folder.path(), "weft-view --db runs.db sample --frame-stats");
+  CHECK(result.exit_code == 0);
+  CHECK(result.out.starts_with(R"({"events":4,"open_ms":)"));
+  CHECK(result.out.find(R"("frame_ms_p99":)") != std::string::npos);
+}
+
+TEST_CASE("with no display the viewer says what to do instead") {
+  const test::TempDir folder;
+  const auto result = test::run_shell(folder.path(), "timeout 60 weft-view");
+  CHECK(result.exit_code == 3);
+  CHECK(result.err.find("no display") != std::string::npos);
+  CHECK(result.err.find("--screenshot") != std::string::npos);
+}
+
+TEST_CASE("bad input gets one line and exit code 2") {
+  const test::TempDir folder;
+  folder.write("notes.txt", "This is neither a trace nor a store.");
+  for (const std::string arguments :
+       {"absent --screenshot a.png", "notes.txt --screenshot a.png", "--db notes.txt", "--size 9x9",
+        "--size 800x600x", "--size", "--screenshot a.jpg", "--screenshot absent/a.png", "--zoom",
+        "a b", "--frame-stats"}) {
+    CAPTURE(arguments);
+    const auto result = test::run_shell(folder.path(), "weft-view " + arguments);
+    CHECK(result.exit_code == 2);
+    CHECK(std::count(result.err.begin(), result.err.end(), '\n') == 1);
+  }
+  CHECK_FALSE(std::filesystem::exists(folder / "a.png"));
+}
+
+}  // namespace weft::gui

@@ -1,0 +1,114 @@
+#include "profiler/timeline/layout.h"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "profiler/timeline/labels.h"
+#include "tests/profiler/timeline/sample_run.h"
+
+namespace weft::timeline {
+namespace {
+
+using test::kSampleEpochNs;
+
+/// The sample's millisecond on 1000 pixels, with every row open.
+struct Page {
+  explicit Page(const model::Run& run)
+      : lanes(run),
+        rows(stack_rows(lanes, std::vector(run.ranks.size(), Detail::kAll), Medium::kWindow)) {}
+
+  Scene scene() const {
+    Scene laid_out;
+    lay_out_rows(lanes, rows, frame, laid_out);
+    return laid_out;
+  }
+
+  Timeline lanes;
+  std::vector<Row> rows;
+  Frame frame = {.area = {-kGutterWidth, 0, 1000, 400},
+                 .viewport = {kSampleEpochNs, 0, 1'000'000},
+                 .measure = test::six_pixels_a_byte};
+};
+
+bool says(const Scene& scene, std::string_view text) {
+  return std::any_of(scene.texts.begin(), scene.texts.end(),
+                     [&](const Text& entry) { return entry.text == text; });
+}
+
+}  // namespace
+
+TEST_CASE("the strip hatches exactly the communication that no compute hides") {
+  const model::Run run = test::sample_run();
+  Scene scene = Page(run).scene();
+  std::erase_if(scene.boxes, [](const Box& box) { return !box.hatched; });
+  REQUIRE(scene.boxes.size() == 1);
+  CHECK(scene.boxes[0].rect.left == 600);
+  CHECK(scene.boxes[0].rect.right == 1000);
+  CHECK(says(scene, "400 us exposed"));
+  CHECK(says(scene, "33% of 600 us hidden"));
+}
+
+TEST_CASE("a point finds the event under it, and nothing in a gap") {
+  const model::Run run = test::sample_run();
+  const Page page(run);
+  const auto event_at = [&](std::size_t row, float x) {
+    return hit_test(page.lanes, page.rows, page.frame, x, page.rows[row].top + 5).value().event;
+  };
+  CHECK(event_at(1, 500) == 0U);
+  CHECK(event_at(2, 500) == 1U);
+  CHECK_FALSE(event_at(2, 300));
+  CHECK_FALSE(hit_test(page.lanes, page.rows, page.frame, 500, 399));
+}
+
+TEST_CASE("boxes are bounded by pixels, and one long slice among many stays visible") {
+  model::Run run = test::sample_run();
+  for (std::int64_t ns = 0; ns < 400'000; ns += 4) {
+    test::add_sample(run, 1, "short", ns % 8 == 0 ? "weft_comm" : "weft_copy", ns, ns + 2);
+  }
+  Page page(run);
+  for (const double span_ns : {1e6, 4e6, 1e7}) {
+    page.frame.viewport.span_ns = span_ns;
+    const Scene scene = page.scene();
+    CHECK(scene.boxes.size() < 3000);
+    CHECK(says(scene, "pull"));
+  }
+}
+
+TEST_CASE("rows out of sight add nothing") {
+  const model::Run few = test::sample_run(8);
+  const model::Run many = test::sample_run(256);
+  CHECK(Page(many).scene().boxes.size() == Page(few).scene().boxes.size());
+}
+
+TEST_CASE("when ranks do not fit, the one with the most exposed communication opens") {
+  model::Run run = test::sample_run(3);
+  test::add_sample(run, 1, "pull", "weft_comm", 1'000'000, 1'100'000);
+  const Timeline lanes(run);
+  CHECK(default_details(lanes, 1000, Medium::kWindow) == std::vector(3, Detail::kStreams));
+  CHECK(default_details(lanes, 200, Medium::kWindow) ==
+        std::vector{Detail::kStrip, Detail::kStrip, Detail::kStreams});
+}
+
+TEST_CASE("zooming keeps the time under the pointer, to the nanosecond") {
+  Viewport viewport = {kSampleEpochNs, 0, 4e9};
+  for (int i = 0; i < 100; ++i) viewport = viewport.zoomed(1.3, 0.25);
+  CHECK(viewport.span_ns < 100);
+  CHECK(viewport.time_at(0.25) == kSampleEpochNs + 1'000'000'000);
+}
+
+TEST_CASE("ticks are round and share a unit") {
+  std::string labels;
+  for (const Tick& tick : make_ticks({0, 400'000, 1'700'000}, 4)) labels += tick.label + ",";
+  CHECK(labels == "0.5 ms,1.0 ms,1.5 ms,2.0 ms,");
+}
+
+TEST_CASE("names lose their signature, then their namespaces, then their middle") {
+  CHECK(short_name("void at::(anonymous namespace)::add<float, 4>(int, A<B>)") == "at::add");
+  CHECK(short_name("Memcpy HtoD (Pinned -> Device)") == "Memcpy HtoD (Pinned -> Device)");
+  CHECK(fit_name("at::native::reduce", 60, test::six_pixels_a_byte) == "reduce");
+  CHECK(fit_name("ééééééééééé", 90, test::six_pixels_a_byte) == "éééé…éé");
+  CHECK(fit_name("elementwise", 12, test::six_pixels_a_byte).empty());
+}
+
+}  // namespace weft::timeline
