@@ -66,7 +66,9 @@ void add_legend(const Timeline& timeline, const Frame& frame, Scene& scene) {
   };
   add(kind_name(Kind::kCompute), kComputeColor);
   add(kind_name(Kind::kCommunication), kCommunicationColor);
-  add("exposed: communication with no compute beside it", kExposedColor, true);
+  const bool is_wide = frame.area.width() > 720;
+  add(is_wide ? "exposed: communication with no compute beside it" : "exposed", kExposedColor,
+      true);
   if (timeline.has(Kind::kCopy)) add(kind_name(Kind::kCopy), kCopyColor);
   if (timeline.has(Kind::kCall)) add(kind_name(Kind::kCall), frame.theme.host);
   if (timeline.has(Kind::kIdle)) add(kind_name(Kind::kIdle), frame.theme.idle);
@@ -85,7 +87,7 @@ void lay_out_heading(const Timeline& timeline, analysis::Interval window, const 
 }
 
 std::string describe_warning(const model::Warning& warning) {
-  const std::string text = "Warning: " + model::printable(warning.message);
+  std::string text = "Warning: " + model::printable(warning.message);
   if (warning.count < 2) return text;
   return fmt::format("{} ({} times)", text, model::format_count(warning.count));
 }

@@ -11,7 +11,7 @@
 /// the pixels across, not the number of events.
 namespace weft::timeline {
 
-inline constexpr float kGutterWidth = 210;
+inline constexpr float kGutterWidth = 226;
 inline constexpr float kAxisHeight = 26;
 
 /// Where and how rows are shown.

@@ -41,7 +41,8 @@ std::string track_name(const model::Track& track) {
   std::string name = track.thread_name.empty() ? track.thread_id : track.thread_name;
   name.erase(name.find_last_not_of(' ') + 1);
   if (name.empty()) name = track.process_name.empty() ? track.process_id : track.process_name;
-  return model::printable(name.empty() ? "unnamed" : name);
+  const bool is_bare_number = name.find_first_not_of("0123456789") == std::string::npos;
+  return model::printable(is_bare_number ? "track " + name : name);
 }
 
 Kind busiest_kind(const RankLanes& rank, const std::vector<model::EventId>& ids) {
