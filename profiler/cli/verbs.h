@@ -4,6 +4,8 @@
 
 namespace weft::cli {
 
+Verb demo_verb();
+Verb bench_verb();
 Verb import_verb();
 Verb list_verb();
 Verb report_verb();

@@ -1,0 +1,91 @@
+#include "profiler/bench/results.h"
+
+#include "profiler/bench/workload.h"
+
+namespace weft::bench {
+namespace {
+
+void write_speed(model::JsonWriter& json, const Result& result, Form form,
+                 const Settings& settings) {
+  json.field("time_us", result.of(form).time_us).field("algbw_gbps", result.algbw_gbps(form));
+  json.field("busbw_gbps", result.busbw_gbps(form, settings));
+}
+
+void write_fused_fields(model::JsonWriter& json, const Result& result) {
+  const GemmShape& shape = result.point.shape;
+  json.field("m", shape.m).field("n", shape.n).field("k", shape.k);
+  json.field("gemm_us", result.of(Form::kGemmAlone).time_us);
+  json.field("unfused_us", result.of(Form::kUnfused).time_us);
+  json.field("fused_us", result.of(Form::kFused).time_us);
+  json.field("overlap_efficiency", result.overlap_efficiency());
+  json.field("path", name_of(result.path)).field("chunks", result.chunks);
+  json.field("reason", result.reason.data());
+}
+
+}  // namespace
+
+std::int64_t Result::wrong() const {
+  std::int64_t total = 0;
+  for (const FormResult& form : forms) total += form.wrong;
+  return total;
+}
+
+double Result::algbw_gbps(Form form) const {
+  return point.bytes == 0 ? 0 : static_cast<double>(point.bytes) / of(form).time_us / 1e3;
+}
+
+double Result::busbw_gbps(Form form, const Settings& settings) const {
+  return algbw_gbps(form) * settings.op->bus_factor(settings.ranks);
+}
+
+std::optional<double> Result::overlap_efficiency() const {
+  constexpr double kNoiseShare = 0.05;
+  const double gemm_us = of(Form::kGemmAlone).time_us;
+  const double to_hide_us = of(Form::kUnfused).time_us - gemm_us;
+  if (to_hide_us <= 0 || to_hide_us < kNoiseShare * gemm_us) return std::nullopt;
+  return 1 - (of(Form::kFused).time_us - gemm_us) / to_hide_us;
+}
+
+std::int64_t total_wrong(std::span<const Result> results) {
+  std::int64_t total = 0;
+  for (const Result& result : results) total += result.wrong();
+  return total;
+}
+
+double mean_busbw_gbps(std::span<const Result> results, const Settings& settings) {
+  double total = 0;
+  for (const Result& result : results) {
+    for (const Form form : settings.op->forms) total += result.busbw_gbps(form, settings);
+  }
+  return total / static_cast<double>(results.size() * settings.op->forms.size());
+}
+
+void write_result_fields(model::JsonWriter& json, const Result& result, const Settings& settings) {
+  json.field("op", settings.op->name).field("backend", settings.backend);
+  json.field("ranks", settings.ranks).field("dtype", name_of(settings.dtype));
+  json.field("redop",
+             settings.reduce_op ? std::optional(name_of(*settings.reduce_op)) : std::nullopt);
+  json.field("symmetric", settings.symmetric).field("paced_link", settings.paced_link());
+  json.field("bytes", result.point.bytes).field("count", result.point.count);
+  write_speed(json, result, Form::kOutOfPlace, settings);
+  json.field("wrong", result.wrong());
+  if (settings.op->fused) {
+    write_fused_fields(json, result);
+    return;
+  }
+  json.key("in_place").begin_object();
+  write_speed(json, result, Form::kInPlace, settings);
+  json.field("wrong", result.of(Form::kInPlace).wrong).end_object();
+}
+
+void write_results(model::JsonWriter& json, std::span<const Result> results,
+                   const Settings& settings) {
+  json.key("results").begin_array();
+  for (const Result& result : results) {
+    write_result_fields(json.begin_object(), result, settings);
+    json.end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace weft::bench

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "profiler/bench/settings.h"
+#include "storage/model/json_writer.h"
+#include "weft/fused.h"
+
+namespace weft::bench {
+
+struct FormResult {
+  double time_us = 0;
+  std::int64_t wrong = 0;  ///< Elements, summed over the ranks.
+};
+
+/// The figures of one point. It holds no pointers: it reaches the launcher as bytes.
+struct Result {
+  Point point;
+  std::array<FormResult, kFormCount> forms{};
+  FusedPath path = FusedPath::kUnfused;  ///< What the library chose for a fused op, and why.
+  int chunks = 1;
+  std::array<char, 256> reason{};
+
+  FormResult& of(Form form) { return forms.at(static_cast<std::size_t>(form)); }
+  const FormResult& of(Form form) const { return forms.at(static_cast<std::size_t>(form)); }
+
+  /// In all forms.
+  std::int64_t wrong() const;
+  double algbw_gbps(Form form) const;
+  double busbw_gbps(Form form, const Settings& settings) const;
+  /// The share of the unfused form's communication that fusing hid. Empty where there was too
+  /// little of it to tell from noise.
+  std::optional<double> overlap_efficiency() const;
+};
+
+std::int64_t total_wrong(std::span<const Result> results);
+
+/// Over all points, out of place and in place.
+double mean_busbw_gbps(std::span<const Result> results, const Settings& settings);
+
+/// The fields of one result, into an open object.
+void write_result_fields(model::JsonWriter& json, const Result& result, const Settings& settings);
+
+/// The field `results`.
+void write_results(model::JsonWriter& json, std::span<const Result> results,
+                   const Settings& settings);
+
+}  // namespace weft::bench

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "profiler/bench/results.h"
+#include "profiler/bench/settings.h"
+#include "storage/model/progress.h"
+#include "weft/communicator.h"
+
+namespace weft::bench {
+
+/// How often the traced pass runs each form at each point.
+inline constexpr int kTracedCalls = 3;
+
+/// One rank's share of a benchmark, however the rank was started: a pass that checks, one that
+/// emits NVTX ranges, and one that only times. Annotations are off afterwards.
+///
+/// Collective. `on_result` gets each point's figures once they are known; all ranks get the same.
+void run_passes(Communicator& comm, const Settings& settings,
+                const std::function<void(const Result&)>& on_result,
+                const model::Progress& progress = {});
+
+}  // namespace weft::bench

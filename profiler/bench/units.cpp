@@ -1,0 +1,85 @@
+#include "profiler/bench/units.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "weft/error.h"
+
+namespace weft::bench {
+namespace {
+
+struct Quantity {
+  double number = 0;
+  int power = 0;  // Of the prefix: 1 for K, 2 for M, ...
+  std::string_view unit;
+};
+
+std::optional<Quantity> split_quantity(std::string_view text) {
+  Quantity quantity;
+  const auto result = std::from_chars(text.begin(), text.end(), quantity.number);
+  if (result.ec != std::errc() || !std::isfinite(quantity.number)) return std::nullopt;
+  text.remove_prefix(result.ptr - text.begin());
+  if (text.starts_with(' ')) text.remove_prefix(1);
+  constexpr std::string_view kPrefixes = "kKmMgGtT";
+  if (!text.empty() && kPrefixes.find(text.front()) != std::string_view::npos) {
+    quantity.power = static_cast<int>(kPrefixes.find(text.front()) / 2) + 1;
+    text.remove_prefix(1);
+  }
+  quantity.unit = text;
+  return quantity;
+}
+
+// 0 for an unknown unit.
+double bytes_per_second(const Quantity& rate) {
+  if (rate.unit == "iB/s") return rate.number * std::pow(1024, rate.power);
+  const double decimal = rate.number * std::pow(1000, rate.power);
+  if (rate.unit == "B/s") return decimal;
+  return rate.unit == "bit/s" || rate.unit == "b/s" || rate.unit == "bps" ? decimal / 8 : 0;
+}
+
+}  // namespace
+
+void refuse_value(std::string_view flag, std::string_view text, std::string_view expected) {
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("{} takes {}, not \"{}\".", flag, expected, text));
+}
+
+std::int64_t parse_count(std::string_view flag, std::string_view text, std::int64_t least,
+                         std::int64_t most) {
+  std::int64_t count = 0;
+  const auto result = std::from_chars(text.begin(), text.end(), count);
+  if (result.ec != std::errc() || result.ptr != text.end() || count < least || count > most) {
+    refuse_value(flag, text, fmt::format("a whole number from {} to {}", least, most));
+  }
+  return count;
+}
+
+std::int64_t parse_size(std::string_view flag, std::string_view text) {
+  constexpr double kMostBytes = 0x1p40;
+  const auto size = split_quantity(text);
+  const bool has_unit = size && (size->unit.empty() || size->unit == "B" || size->unit == "iB");
+  const double bytes = has_unit ? size->number * std::pow(1024, size->power) : -1;
+  if (bytes < 0 || bytes > kMostBytes) refuse_value(flag, text, "a size up to 1T, such as 8 or 4K");
+  return static_cast<std::int64_t>(bytes);
+}
+
+double parse_rate(std::string_view flag, std::string_view text) {
+  const auto rate = split_quantity(text);
+  const double bytes_per_s = rate ? bytes_per_second(*rate) : 0;
+  if (bytes_per_s < 1e3 || bytes_per_s > 1e14) {
+    refuse_value(flag, text, "a rate from 1kB/s to 100TB/s, such as 500MB/s or 10Gbit/s");
+  }
+  return bytes_per_s;
+}
+
+std::string format_rate(double bytes_per_s) {
+  constexpr std::string_view kPrefixes = "kMGT";
+  const int power = std::clamp(static_cast<int>(std::log10(bytes_per_s)) / 3, 1, 4);
+  return fmt::format("{:.4g} {}B/s", bytes_per_s / std::pow(1000, power), kPrefixes[power - 1]);
+}
+
+}  // namespace weft::bench

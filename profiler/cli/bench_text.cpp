@@ -1,0 +1,111 @@
+#include "profiler/cli/bench_text.h"
+
+#include <fmt/core.h>
+
+#include "profiler/bench/workload.h"
+#include "profiler/cli/table.h"
+
+namespace weft::cli {
+namespace {
+
+using bench::Form;
+
+std::string bench_heading(const bench::Settings& settings) {
+  std::string text =
+      fmt::format("# weft bench {}: {} on {}{}, {} after {}\n", settings.op->name,
+                  counted(settings.ranks, "rank"), settings.backend,
+                  settings.symmetric ? " with symmetric buffers" : "",
+                  counted(settings.iterations, "iteration"), counted(settings.warmups, "warm-up"));
+  if (const auto link = settings.paced_link()) {
+    text += fmt::format("# Paced link: {} from each rank, simulated by sleeping\n", *link);
+  }
+  return text + "#\n";
+}
+
+const char* redop_text(const bench::Settings& settings) {
+  return settings.reduce_op ? name_of(*settings.reduce_op) : "none";
+}
+
+std::string time_text(double time_us) {
+  return fmt::format("{:.{}f}", time_us, time_us < 100 ? 2 : time_us < 10'000 ? 1 : 0);
+}
+
+// Scripts that read nccl-tests' tables know its names for the types.
+const char* nccl_type_name(DType dtype) {
+  if (dtype == DType::kFloat32) return "float";
+  if (dtype == DType::kFloat64) return "double";
+  return dtype == DType::kFloat16 ? "half" : name_of(dtype);
+}
+
+std::string collective_table(const bench::Benchmark& benchmark) {
+  static constexpr const char* kSize = "{}{:>11} {:>13} {:>9} {:>7} {:>7}";
+  static constexpr const char* kSpeed = " {:>9} {:>7} {:>7} {:>7}";
+  const bench::Settings& settings = benchmark.settings;
+  const std::string names = fmt::format(kSpeed, "time", "algbw", "busbw", "#wrong");
+  const std::string units = fmt::format(kSpeed, "(us)", "(GB/s)", "(GB/s)", "");
+  std::string text = fmt::format("#{:55}{:^31}{:>21}\n", "", "out-of-place", "in-place");
+  text += fmt::format(kSize, '#', "size", "count", "type", "redop", "root") + names + names + '\n';
+  text += fmt::format(kSize, '#', "(B)", "(elements)", "", "", "") + units + units;
+  text.erase(text.find_last_not_of(' ') + 1);
+  for (const bench::Result& result : benchmark.results) {
+    text += '\n' + fmt::format(kSize, ' ', result.point.bytes, result.point.count,
+                               nccl_type_name(settings.dtype), redop_text(settings), -1);
+    for (const Form form : {Form::kOutOfPlace, Form::kInPlace}) {
+      text += fmt::format(kSpeed, time_text(result.of(form).time_us),
+                          fmt::format("{:.2f}", result.algbw_gbps(form)),
+                          fmt::format("{:.2f}", result.busbw_gbps(form, settings)),
+                          result.of(form).wrong);
+    }
+  }
+  return text + '\n';
+}
+
+std::string fused_table(const bench::Benchmark& benchmark) {
+  static constexpr const char* kRow =
+      "{}{:>6} {:>6} {:>6} {:>9} {:>6} {:>9} {:>9} {:>9} {:>11} {:>9}";
+  static constexpr const char* kEnd = " {:>8} {:>7}\n";
+  const bench::Settings& settings = benchmark.settings;
+  std::string text = fmt::format(kRow, '#', "M", "N", "K", "type", "redop", "gemm", "unfused",
+                                 "fused", "overlap", "auto") +
+                     fmt::format(kEnd, "path", "#wrong");
+  text += fmt::format(kRow, '#', "", "", "", "", "", "(us)", "(us)", "(us)", "efficiency", "(us)");
+  text += '\n';
+  for (const bench::Result& result : benchmark.results) {
+    const auto time = [&](Form form) { return time_text(result.of(form).time_us); };
+    const bench::GemmShape& shape = result.point.shape;
+    text += fmt::format(kRow, ' ', shape.m, shape.n, shape.k, nccl_type_name(settings.dtype),
+                        redop_text(settings), time(Form::kGemmAlone), time(Form::kUnfused),
+                        time(Form::kFused), efficiency_text(result.overlap_efficiency()),
+                        time(Form::kOutOfPlace));
+    text += fmt::format(kEnd, name_of(result.path), result.wrong());
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string efficiency_text(std::optional<double> efficiency) {
+  return efficiency ? fmt::format("{:.2f}", *efficiency) : "-";
+}
+
+std::string bench_text(const bench::Benchmark& benchmark) {
+  if (benchmark.results.empty()) return {};
+  const bench::Settings& settings = benchmark.settings;
+  const std::int64_t wrong = bench::total_wrong(benchmark.results);
+  std::string text = bench_heading(settings);
+  text += settings.op->fused ? fused_table(benchmark) : collective_table(benchmark);
+  text += fmt::format("# Out of bounds values : {} {}\n", wrong, wrong == 0 ? "OK" : "FAILED");
+  if (!settings.op->fused) {
+    return text + fmt::format("# Avg bus bandwidth    : {:.6g}\n",
+                              bench::mean_busbw_gbps(benchmark.results, settings));
+  }
+  const bench::Result& last = benchmark.results.back();
+  text += fmt::format("# Why that path        : {}\n", last.reason.data());
+  if (!last.overlap_efficiency()) {
+    text +=
+        "# Communication adds under 5% to the GEMM: too little to measure overlap. Try --link.\n";
+  }
+  return text;
+}
+
+}  // namespace weft::cli
