@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "profiler/timeline/labels.h"
+#include "profiler/timeline/strip.h"
 #include "storage/model/text.h"
 
 namespace weft::timeline {
@@ -48,7 +49,8 @@ std::string totals(const Timeline& timeline, analysis::Interval window) {
     }
   }
   if (worst == nullptr || comm_ns == 0) return line + " · no communication";
-  line += fmt::format(" · {:.0f}% of communication is exposed", 100 * exposed_ns / comm_ns);
+  line += fmt::format(" · {} of communication is exposed",
+                      describe_share(100 * (exposed_ns / comm_ns)));
   if (count < 2 || exposed_ns == 0) return line;
   return fmt::format("{}, most on {} ({})", line, worst->name,
                      model::format_duration(worst->exposed.covered_ns(window)));

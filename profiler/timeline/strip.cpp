@@ -72,10 +72,16 @@ void add_figures(const RankLanes& rank, float top, const Frame& frame, Scene& sc
 
 }  // namespace
 
+std::string describe_share(double pct) {
+  if (pct > 0 && pct < 1) return "<1%";
+  return pct > 99 && pct < 100 ? ">99%" : fmt::format("{:.0f}%", pct);
+}
+
 std::string describe_overlap(const analysis::RankFigures& figures) {
   const std::optional<double> pct = figures.overlap_pct();
   if (!pct) return "no communication";
-  return fmt::format("{:.0f}% of {} hidden", *pct, model::format_duration(figures.comm_ns));
+  return fmt::format("{} of {} hidden", describe_share(*pct),
+                     model::format_duration(figures.comm_ns));
 }
 
 void lay_out_strip(const RankLanes& rank, const Row& row, const Frame& frame, Scene& scene) {

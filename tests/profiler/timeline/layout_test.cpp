@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "profiler/timeline/labels.h"
+#include "profiler/timeline/strip.h"
 #include "tests/profiler/timeline/sample_run.h"
 
 namespace weft::timeline {
@@ -95,6 +96,13 @@ TEST_CASE("zooming keeps the time under the pointer, to the nanosecond") {
   for (int i = 0; i < 100; ++i) viewport = viewport.zoomed(1.3, 0.25);
   CHECK(viewport.span_ns < 100);
   CHECK(viewport.time_at(0.25) == kSampleEpochNs + 1'000'000'000);
+}
+
+TEST_CASE("a share is not rounded to none or all") {
+  CHECK(describe_share(0) == "0%");
+  CHECK(describe_share(0.2) == "<1%");
+  CHECK(describe_share(99.7) == ">99%");
+  CHECK(describe_share(100) == "100%");
 }
 
 TEST_CASE("ticks are round and share a unit") {
