@@ -44,7 +44,12 @@ class Passes {
       workload_->select(point, form);
       barrier(comm_);
       set_annotations_enabled(true);
-      for (int call = 0; call < kTracedCalls; ++call) workload_->run();
+      {
+        // Two forms in one timeline need telling apart.
+        std::optional<Annotation> label;
+        if (settings_.traced.size() > 1) label.emplace(form == Form::kFused ? "fused" : "unfused");
+        for (int call = 0; call < kTracedCalls; ++call) workload_->run();
+      }
       set_annotations_enabled(false);
     }
   }
