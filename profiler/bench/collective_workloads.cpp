@@ -39,20 +39,22 @@ class CollectiveWorkload : public Workload {
     return {settings_.dtype, comm_.size(), settings_.reduce_op, seed};
   }
   ReduceOp reduce_op() const { return settings_.reduce_op.value_or(ReduceOp::kSum); }
-
-  Communicator& comm_;
-  Buffer in_;
-  Buffer out_;
+  Communicator& comm() const { return comm_; }
+  Buffer in() const { return in_; }
+  Buffer out() const { return out_; }
 
  private:
   std::size_t whole_count(const Point& point) const {
     return point.bytes / size_of(settings_.dtype);
   }
 
+  Communicator& comm_;
   const Settings& settings_;
   Part part_;
   Memory whole_;
   Memory other_;
+  Buffer in_;
+  Buffer out_;
   std::size_t first_ = 0;
 };
 
@@ -60,26 +62,26 @@ class AllReduceWorkload final : public CollectiveWorkload {
  public:
   using CollectiveWorkload::CollectiveWorkload;
 
-  void run() override { all_reduce(comm_, in_, out_, {.op = reduce_op()}); }
+  void run() override { all_reduce(comm(), in(), out(), {.op = reduce_op()}); }
 };
 
 class ReduceScatterWorkload final : public CollectiveWorkload {
  public:
   using CollectiveWorkload::CollectiveWorkload;
 
-  void run() override { reduce_scatter(comm_, in_, out_, reduce_op()); }
+  void run() override { reduce_scatter(comm(), in(), out(), reduce_op()); }
 };
 
 class AllGatherWorkload final : public CollectiveWorkload {
  public:
   using CollectiveWorkload::CollectiveWorkload;
 
-  void run() override { all_gather(comm_, in_, out_); }
+  void run() override { all_gather(comm(), in(), out()); }
 
   std::int64_t count_wrong(std::uint64_t seed) const override {
     std::int64_t wrong = 0;
-    for (int rank = 0; rank < comm_.size(); ++rank) {
-      wrong += pattern(seed).wrong_in_copy(out_.slice(rank * in_.count, in_.count), rank);
+    for (int rank = 0; rank < comm().size(); ++rank) {
+      wrong += pattern(seed).wrong_in_copy(out().slice(rank * in().count, in().count), rank);
     }
     return wrong;
   }

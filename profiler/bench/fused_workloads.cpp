@@ -59,9 +59,8 @@ class FusedWorkload : public Workload {
     const std::int64_t columns = matrix.shape[1];
     return {matrix.buffer.slice(first_own_row() * columns, rows * columns), {rows, columns}};
   }
-
-  Communicator& comm_;
-  const Settings& settings_;
+  Communicator& comm() const { return comm_; }
+  ReduceOp reduce_op() const { return settings_.reduce_op.value_or(ReduceOp::kSum); }
 
  private:
   void multiply_alone() const {
@@ -78,6 +77,8 @@ class FusedWorkload : public Workload {
                    .c_dtype = settings_.dtype});
   }
 
+  Communicator& comm_;
+  const Settings& settings_;
   GemmShape shape_;
   Memory a_;
   Memory b_;
@@ -91,12 +92,12 @@ class AllGatherMatmulWorkload final : public FusedWorkload {
   using FusedWorkload::FusedWorkload;
 
   std::int64_t count_wrong(std::uint64_t seed) const override {
-    return pattern(seed).wrong_in_rows(c().buffer, comm_.rank(), 0);
+    return pattern(seed).wrong_in_rows(c().buffer, comm().rank(), 0);
   }
 
  private:
   FusedReport run_op(const FusedOptions& fusion) override {
-    return all_gather_matmul(comm_, own_rows(a()), b(), c(), {.fusion = fusion});
+    return all_gather_matmul(comm(), own_rows(a()), b(), c(), {.fusion = fusion});
   }
 };
 
@@ -105,14 +106,13 @@ class MatmulReduceScatterWorkload final : public FusedWorkload {
   using FusedWorkload::FusedWorkload;
 
   std::int64_t count_wrong(std::uint64_t seed) const override {
-    return pattern(seed).wrong_in_rows(own_rows(c()).buffer, comm_.rank(), first_own_row());
+    return pattern(seed).wrong_in_rows(own_rows(c()).buffer, comm().rank(), first_own_row());
   }
 
  private:
   FusedReport run_op(const FusedOptions& fusion) override {
-    return matmul_reduce_scatter(
-        comm_, a(), b(), own_rows(c()),
-        {.op = settings_.reduce_op.value_or(ReduceOp::kSum), .fusion = fusion});
+    return matmul_reduce_scatter(comm(), a(), b(), own_rows(c()),
+                                 {.op = reduce_op(), .fusion = fusion});
   }
 };
 
