@@ -1,1 +1,2 @@
-weft_room(core USES weft_kernels)
+weft_room(core FOLDERS bootstrap schedule fused host backends backends/shm
+          USES weft_kernels PRIVATE weft_nvtx)

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/call.h"
+#include "core/engine.h"
+#include "weft/collectives.h"
+
+namespace weft::core {
+
+/// One allocation on each rank, addressable from this one. The back end's deleter frees it.
+struct SymmetricRegion {
+  std::vector<std::byte*> bases;  ///< By rank.
+  std::size_t bytes = 0;          ///< Of each.
+};
+
+inline constexpr int kUserChannelsFirst = kPlanChannels;
+inline constexpr int kChannels = 16;
+
+/// What back ends with shared memory add. Signals count up, per sender, receiver and channel.
+class PeerMemory {
+ public:
+  virtual ~PeerMemory() = default;
+
+  /// Collective and blocking. The memory is zeroed.
+  virtual std::shared_ptr<SymmetricRegion> allocate(const Call& call, std::size_t bytes) = 0;
+  virtual void signal(const Call& call, int peer, int channel) = 0;
+  virtual void wait(const Call& call, int peer, int channel) = 0;
+  /// `from` lies in the peer's part of a region.
+  virtual void pull(const Call& call, int peer, void* to, const void* from, std::size_t bytes) = 0;
+};
+
+/// For choosing a fused op's path, so the same on all ranks.
+struct LinkCosts {
+  double bytes_per_s = 0;  ///< Outgoing, of one rank.
+  double latency_s = 0;
+  bool runs_beside_compute = true;  ///< False if a transfer would only take the GEMM's core.
+};
+
+/// Moves data among the ranks of one group. Arguments have been checked, and calls come in the same
+/// order on all ranks. A host back end finishes the work before it returns; one for GPUs queues it
+/// on call.stream. Only a fused op calls from two threads at once, and then only PeerMemory.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const char* name() const = 0;
+  virtual Engine& engine() = 0;
+  virtual LinkCosts link() const = 0;
+  /// Null without shared memory.
+  virtual PeerMemory* peer_memory() = 0;
+  /// Ends this rank's waits, and tells the others if it can. Any thread may call it.
+  virtual void abort(const Error& error) noexcept = 0;
+
+  /// Throws if the ranks disagree about `call`, where that can be known. It need not order
+  /// anything.
+  virtual void agree(const Call& call) = 0;
+  virtual void barrier(const Call& call) = 0;
+  /// Here and below, call.reduce_op says how to reduce.
+  virtual void all_reduce(const Call& call, ConstBuffer in, Buffer out, const void* bias,
+                          AllReduceAlgorithm algorithm) = 0;
+  virtual void all_gather(const Call& call, ConstBuffer in, Buffer out) = 0;
+  virtual void reduce_scatter(const Call& call, ConstBuffer in, Buffer out) = 0;
+};
+
+}  // namespace weft::core

@@ -1,0 +1,179 @@
+#include "core/backends/shm/shm_backend.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <bit>
+#include <numeric>
+#include <random>
+
+#include "core/arguments.h"
+#include "core/backends/shm/algorithms.h"
+#include "core/bootstrap/local_rendezvous.h"
+#include "core/host/host_engine.h"
+
+namespace weft::core::shm {
+namespace {
+
+// Below this, one staged step beats two direct ones.
+constexpr std::size_t kDirectFromBytes = 2048;
+
+AllReduceAlgorithm choose_all_reduce(std::size_t bytes, int ranks) {
+  if (bytes * (ranks - 1) <= std::size_t{16} << 10U) return AllReduceAlgorithm::kOneShot;
+  return bytes <= kSlotBytes ? AllReduceAlgorithm::kTwoShot : AllReduceAlgorithm::kPipeline;
+}
+
+// The cores that any rank may run on.
+int count_cores(Steps& steps) {
+  cpu_set_t all{};
+  if (sched_getaffinity(0, sizeof(all), &all) != 0) std::memset(&all, 0xFF, sizeof(all));
+  steps.show(all);
+  for (int peer = 0; peer < steps.ranks(); ++peer) {
+    auto theirs = steps.shown<cpu_set_t>(peer);
+    CPU_OR(&all, &all, &theirs);
+  }
+  return CPU_COUNT(&all);
+}
+
+class ShmBackend final : public Backend {
+ public:
+  ShmBackend(const Call& call, Seating seating, double paced_bytes_per_s)
+      : team_(call, std::move(seating)),
+        link_(team_, paced_bytes_per_s),
+        heap_(team_, steps_, link_),
+        sources_(team_.ranks()) {}
+
+  /// Collective. Returns the group's id.
+  std::uint64_t greet(const Call& call) {
+    Steps steps(team_, steps_, call);
+    set_cores_per_rank(count_cores(steps) / team_.ranks());
+    std::random_device random;
+    // 53 bits, so that it survives JSON readers that know only doubles.
+    steps.show((std::uint64_t{random()} << 21U) ^ random());
+    return steps.shown<std::uint64_t>(0);
+  }
+
+  const char* name() const override { return "shm"; }
+  Engine& engine() override { return *engine_; }
+  PeerMemory* peer_memory() override { return &heap_; }
+  void abort(const Error& error) noexcept override { team_.fail(error); }
+
+  LinkCosts link() const override {
+    constexpr double kCopyBytesPerS = 10e9;
+    const bool sleeps = link_.is_on() && link_.bytes_per_s() < kCopyBytesPerS / 2;
+    return {.bytes_per_s = sleeps ? link_.bytes_per_s() : kCopyBytesPerS,
+            .latency_s = sleeps ? 60e-6 : 5e-6,
+            .runs_beside_compute = sleeps || cores_per_rank_ >= 2};
+  }
+
+  void agree(const Call& call) override { barrier(call); }
+  void barrier(const Call& call) override { Steps(team_, steps_, call).step(); }
+
+  void all_reduce(const Call& call, ConstBuffer in, Buffer out, const void* bias,
+                  AllReduceAlgorithm algorithm) override {
+    const AllReduceJob job{in, out, bias};
+    const bool automatic = algorithm == AllReduceAlgorithm::kAuto;
+    const bool direct = automatic && is_direct(in) && is_direct(out);
+    if (automatic) algorithm = choose_all_reduce(in.bytes(), team_.ranks());
+    run(call, direct, 2 * in.bytes(), [&](Steps& steps) {
+      if (direct) {
+        all_reduce_direct(steps, sources_, heap_, job);
+      } else if (algorithm == AllReduceAlgorithm::kOneShot) {
+        all_reduce_one_shot(steps, sources_, job);
+      } else if (algorithm == AllReduceAlgorithm::kTwoShot) {
+        all_reduce_two_shot(steps, sources_, job);
+      } else {
+        all_reduce_pipeline(steps, sources_, job);
+      }
+    });
+  }
+
+  void all_gather(const Call& call, ConstBuffer in, Buffer out) override {
+    const bool direct = is_direct(in);
+    run(call, direct, out.bytes(), [&](Steps& steps) {
+      direct ? all_gather_direct(steps, heap_, in, out) : all_gather_staged(steps, in, out);
+    });
+  }
+
+  void reduce_scatter(const Call& call, ConstBuffer in, Buffer out) override {
+    const bool direct = is_direct(in);
+    run(call, direct, in.bytes(), [&](Steps& steps) {
+      direct ? reduce_scatter_direct(steps, sources_, heap_, in, out)
+             : reduce_scatter_staged(steps, sources_, in, out);
+    });
+  }
+
+ private:
+  void set_cores_per_rank(int cores) {
+    cores_per_rank_ = cores;
+    team_.set_crowded(cores == 0);
+  }
+
+  bool is_direct(ConstBuffer buffer) const {
+    return buffer.bytes() >= kDirectFromBytes && heap_.place_of(buffer).has_value();
+  }
+
+  // A ring would send (W - 1) / W of `ring_bytes`. Paced, the call ends when all ranks have.
+  template <typename Algorithm>
+  void run(const Call& call, bool direct, std::size_t ring_bytes, const Algorithm& algorithm) {
+    Steps steps(team_, steps_, call, direct ? 1 : 0);
+    if (!link_.is_on()) {
+      algorithm(steps);
+      return;
+    }
+    steps.step();
+    const std::int64_t end_ns = link_.book(team_.rank(), ring_bytes - ring_bytes / team_.ranks());
+    algorithm(steps);
+    link_.sleep_until(call, end_ns);
+    steps.step();
+  }
+
+  Team team_;
+  std::uint64_t steps_ = 0;
+  PacedLink link_;
+  SymmetricHeap heap_;
+  std::vector<const void*> sources_;
+  int cores_per_rank_ = 1;
+  std::unique_ptr<Engine> engine_ = make_host_engine();
+};
+
+std::shared_ptr<Arena> meet(const Meeting& meeting) {
+  const Call& call = meeting.call;
+  std::shared_ptr<Arena> arena;
+  if (call.rank == 0) {
+    arena = Arena::create(call);
+    const std::size_t bytes = Layout::bytes(call.ranks);
+    arena->commit(call, arena->reserve(call, bytes), bytes);
+    arena->announce(call, 0);
+    host_meeting(meeting, arena->file());
+  } else {
+    join_meeting(meeting, [&](Descriptor file) {
+      arena = Arena::adopt(call, std::move(file));
+      arena->announce(call, call.rank);
+    });
+  }
+  return arena;
+}
+
+}  // namespace
+
+Connection connect(const Membership& membership, const Options& options) {
+  if (membership.ranks > kMaxRanks) {
+    refuse(Op::kConnect, fmt::format("shm joins at most {} ranks, not {}. Use the back end mpi.",
+                                     kMaxRanks, membership.ranks));
+  }
+  const double rate = options.paced_link_bytes_per_s;
+  const Call call{
+      .op = Op::kConnect,
+      .detail = hash_combine(Layout::bytes(kMaxRanks), std::bit_cast<std::uint64_t>(rate)),
+      .rank = membership.rank,
+      .ranks = membership.ranks};
+  Seating seating{meet({call, membership.job, options.timeout}), kPageBytes, call.rank,
+                  std::vector<int>(call.ranks), options.timeout};
+  std::iota(seating.world_ranks.begin(), seating.world_ranks.end(), 0);
+  auto backend = std::make_unique<ShmBackend>(call, std::move(seating), rate);
+  const std::uint64_t id = backend->greet(call);
+  return {{call.rank, call.ranks, id}, std::move(backend)};
+}
+
+}  // namespace weft::core::shm

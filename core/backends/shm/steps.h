@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstring>
+
+#include "core/backends/shm/team.h"
+
+namespace weft::core::shm {
+
+/// One collective's use of the slots. In a *step*, every rank fills its outbox, shows it, and waits
+/// for those of all others; it may read them until its next step. Two slots in turn suffice, since
+/// nobody begins step n + 2 before all have ended n. Each step also compares the ranks' calls.
+class Steps {
+ public:
+  /// `count` is the rank's number of steps so far. `variant` tells ways of running one call apart.
+  Steps(Team& team, std::uint64_t& count, const Call& call, std::uint64_t variant = 0)
+      : team_(team), count_(count), call_(call), signature_(signature(call) + variant) {
+    team.enter(call);
+  }
+
+  int rank() const { return team_.rank(); }
+  int ranks() const { return team_.ranks(); }
+  /// The rank `distance` places on. Going by distance spreads the readers over the ranks.
+  int neighbour(int distance) const {
+    const int peer = rank() + distance;
+    return peer < ranks() ? peer : peer - ranks();
+  }
+  const Call& call() const { return call_; }
+
+  /// For the next step. `bytes`, at most kSlotBytes, must be what the readers pass to inbox().
+  std::byte* outbox(std::size_t bytes = kSlotBytes) const {
+    return payload(team_.layout().slot(rank(), count_ + 1), bytes);
+  }
+  /// Of the last step.
+  const std::byte* inbox(int peer, std::size_t bytes = kSlotBytes) const {
+    return payload(team_.layout().slot(peer, count_), bytes);
+  }
+
+  void step() {
+    const std::uint64_t number = ++count_;
+    Slot& own = team_.layout().slot(rank(), number);
+    own.signature = signature_;
+    own.step.store(number);
+    team_.wake_all();
+    for (int distance = 1; distance < ranks(); ++distance) {
+      const int peer = neighbour(distance);
+      const Slot& theirs = team_.layout().slot(peer, number);
+      team_.wait(call_, peer, [&theirs, number] { return theirs.step.load() == number; });
+      if (theirs.signature != signature_) {
+        throw mismatch_error(call_, peer, team_.last_call_of(peer));
+      }
+    }
+  }
+
+  /// A step that shows one value, which shown() then reads.
+  template <typename T>
+  void show(const T& value) {
+    std::memcpy(outbox(sizeof(T)), &value, sizeof(T));
+    step();
+  }
+  template <typename T>
+  T shown(int peer) const {
+    T value;
+    std::memcpy(&value, inbox(peer, sizeof(T)), sizeof(T));
+    return value;
+  }
+
+ private:
+  static std::byte* payload(Slot& slot, std::size_t bytes) {
+    return bytes <= kInlineBytes ? slot.tiny.data() : slot.large.data();
+  }
+
+  Team& team_;
+  std::uint64_t& count_;
+  const Call& call_;
+  std::uint64_t signature_;
+};
+
+}  // namespace weft::core::shm

@@ -1,0 +1,135 @@
+#include "core/backends/shm/team.h"
+
+#include <fmt/core.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include <climits>
+
+#include "core/interrupt.h"
+
+namespace weft::core::shm {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Waking from a futex takes several microseconds, so shorter waits only yield.
+constexpr auto kYieldTime = std::chrono::microseconds(200);
+// How often a sleeper looks for dead peers.
+constexpr auto kCheckPeriod = std::chrono::milliseconds(50);
+
+}  // namespace
+
+Team::Team(const Call& call, Seating seating)
+    : seating_(std::move(seating)),
+      ranks_(static_cast<int>(seating_.world_ranks.size())),
+      memory_(seating_.arena->map(call, seating_.offset, Layout::bytes(ranks_))),
+      layout_(memory_.get(), ranks_) {}
+
+Team::~Team() {
+  layout_.member(rank()).has_left.store(true);
+  wake_all();
+}
+
+Call Team::last_call_of(int peer) const {
+  const Member& member = layout_.member(peer);
+  Call call = unpack_kind(member.call_kind.load(std::memory_order_relaxed));
+  call.sequence = member.call_sequence.load(std::memory_order_relaxed);
+  call.bytes = member.call_bytes.load(std::memory_order_relaxed);
+  return call;
+}
+
+std::string Team::whereabouts(int peer) const {
+  const Call last = last_call_of(peer);
+  return last.sequence == 0 ? "it has made no call yet" : "it last entered " + describe(last);
+}
+
+void Team::wait_long(const Call& call, int peer, const std::function<bool()>& ready) {
+  const auto start = Clock::now();
+  while (!call.beside_compute && Clock::now() - start < kYieldTime) {
+    sched_yield();
+    if (ready()) return;
+  }
+  auto next_check = start + kCheckPeriod;
+  while (!ready()) {
+    check_health(call);
+    const auto now = Clock::now();
+    if (now >= next_check || layout_.member(peer).has_left) {
+      check_presence(call, peer, ready);
+      next_check = now + kCheckPeriod;
+    }
+    if (now - start > seating_.timeout && !ready()) {
+      throw timeout_error(call, peer, std::chrono::duration<double>(seating_.timeout).count(),
+                          whereabouts(peer));
+    }
+    sleep_unless(ready);
+  }
+}
+
+void Team::sleep_unless(const std::function<bool()>& ready) const {
+  Member& own = layout_.member(rank());
+  const std::uint32_t rings = own.doorbell.load();
+  own.sleepers.fetch_add(1);
+  layout_.state().sleepers.fetch_add(1);
+  if (!ready() && layout_.state().failure_written.load() == 0) {
+    const timespec period{0, std::chrono::nanoseconds(kCheckPeriod).count()};
+    syscall(SYS_futex, &own.doorbell, FUTEX_WAIT, rings, &period, nullptr, 0);
+  }
+  layout_.state().sleepers.fetch_sub(1);
+  own.sleepers.fetch_sub(1);
+}
+
+// A rank that died fails the group even if this one is waiting for another. One that left in good
+// order does so only if it is awaited.
+void Team::check_presence(const Call& call, int peer, const std::function<bool()>& ready) const {
+  for (int other = 0; other < ranks_; ++other) {
+    const bool alive = seating_.arena->is_alive(seating_.world_ranks[other]);
+    const bool left = layout_.member(other).has_left;
+    if (left ? other != peer : alive) continue;
+    if (ready()) return;
+    check_health(call);
+    throw call_error(
+        call, ErrorCode::kPeerFailed,
+        left ? fmt::format("rank {} has closed its communicator ({}). All ranks must make the "
+                           "same calls.",
+                           other, whereabouts(other))
+             : fmt::format("rank {} has died ({}). Its own output or exit status may say why.",
+                           other, whereabouts(other)));
+  }
+}
+
+void Team::ring(int peer) const {
+  Member& member = layout_.member(peer);
+  if (member.sleepers.load() == 0) return;
+  member.doorbell.fetch_add(1);
+  syscall(SYS_futex, &member.doorbell, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+}
+
+void Team::ring_all() const {
+  for (int peer = 0; peer < ranks_; ++peer) ring(peer);
+}
+
+void Team::fail(const Error& error) const noexcept {
+  GroupState& state = layout_.state();
+  if (state.failure_claimed.exchange(1) != 0) return;
+  state.failed_rank = rank();
+  state.failure_code = error.code();
+  std::string_view(error.what())
+      .copy(state.failure_message.data(), state.failure_message.size() - 1);
+  state.failure_written.store(1);
+  wake_all();
+}
+
+void Team::check_health(const Call& call) const {
+  check_interrupt(call);
+  const GroupState& state = layout_.state();
+  if (state.failure_written.load() == 0) return;
+  const ErrorCode code = state.failure_code;
+  if (state.failed_rank == rank()) throw Error(code, state.failure_message.data());
+  const bool concerns_all = code == ErrorCode::kMismatch || code == ErrorCode::kTimeout;
+  throw call_error(call, concerns_all ? code : ErrorCode::kPeerFailed,
+                   fmt::format("stopped by {}", state.failure_message.data()));
+}
+
+}  // namespace weft::core::shm

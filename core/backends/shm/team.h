@@ -1,0 +1,98 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "core/backends/shm/arena.h"
+#include "core/backends/shm/layout.h"
+
+namespace weft::core::shm {
+
+/// Where a group lives, and who is in it.
+struct Seating {
+  std::shared_ptr<Arena> arena;
+  std::uint64_t offset = 0;  ///< Of its Layout.
+  int rank = 0;
+  std::vector<int> world_ranks;
+  std::chrono::milliseconds timeout{};
+};
+
+/// One rank's hold on its group's memory: waiting for peers, waking them, and telling of failures.
+class Team {
+ public:
+  Team(const Call& call, Seating seating);
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team();
+
+  int rank() const { return seating_.rank; }
+  int ranks() const { return ranks_; }
+  const Seating& seating() const { return seating_; }
+  const Layout& layout() const { return layout_; }
+
+  /// With more ranks than cores, spinning only keeps the awaited rank from running.
+  void set_crowded(bool crowded) { spins_ = crowded ? 0 : kSpins; }
+
+  /// Tells the others where this rank is, should they have to report it.
+  void enter(const Call& call) const {
+    Member& own = layout_.member(rank());
+    own.call_kind.store(pack_kind(call), std::memory_order_relaxed);
+    own.call_sequence.store(call.sequence, std::memory_order_relaxed);
+    own.call_bytes.store(call.bytes, std::memory_order_relaxed);
+  }
+  Call last_call_of(int peer) const;
+
+  /// Spins, then yields, then sleeps until `ready`, which depends on `peer`. Throws if any rank
+  /// fails, if `peer` is gone, or at the deadline.
+  template <typename Ready>
+  void wait(const Call& call, int peer, const Ready& ready) {
+    if (ready()) return;
+    for (int spin = call.beside_compute ? 0 : spins_; spin > 0; --spin) {
+      relax();
+      if (ready()) return;
+    }
+    wait_long(call, peer, std::cref(ready));
+  }
+
+  /// Call these after a sequentially consistent store of what is awaited.
+  void wake(int peer) const {
+    if (layout_.state().sleepers.load() != 0) ring(peer);
+  }
+  void wake_all() const {
+    if (layout_.state().sleepers.load() != 0) ring_all();
+  }
+
+  /// The first failure of any rank ends the waits of all.
+  void fail(const Error& error) const noexcept;
+  /// Throws that failure, or an interrupt.
+  void check_health(const Call& call) const;
+  void check_for_deaths(const Call& call) const {
+    check_presence(call, rank(), [] { return false; });
+  }
+
+ private:
+  static constexpr int kSpins = 400;
+
+  static void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+  }
+
+  void wait_long(const Call& call, int peer, const std::function<bool()>& ready);
+  void sleep_unless(const std::function<bool()>& ready) const;
+  void check_presence(const Call& call, int peer, const std::function<bool()>& ready) const;
+  std::string whereabouts(int peer) const;
+  void ring(int peer) const;
+  void ring_all() const;
+
+  Seating seating_;
+  int ranks_;
+  std::shared_ptr<std::byte> memory_;
+  Layout layout_;
+  int spins_ = 0;
+};
+
+}  // namespace weft::core::shm

@@ -1,0 +1,26 @@
+#include "weft/communicator.h"
+
+#include <fmt/core.h>
+
+#include "core/backends/connect.h"
+#include "core/group.h"
+
+namespace weft {
+
+Communicator::Communicator(const Options& options) : group_(core::connect(options)) {}
+
+int Communicator::rank() const { return group_->rank(); }
+
+int Communicator::size() const { return group_->ranks(); }
+
+const char* Communicator::backend(Device device) const {
+  return group_->workspace(device).backend().name();
+}
+
+void Communicator::abort(const std::string& reason) {
+  group_->abort({ErrorCode::kAborted, fmt::format("rank {} aborted: {}", rank(), reason)});
+}
+
+void interrupt() noexcept { core::interrupted.store(true, std::memory_order_relaxed); }
+
+}  // namespace weft

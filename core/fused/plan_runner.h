@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/workspace.h"
+
+namespace weft::core {
+
+/// The memory behind a plan's rows. The runner provides kShared and kOutgoing itself.
+struct PlanMemory {
+  std::size_t row_bytes = 0;    ///< Of the rows that travel.
+  const void* input = nullptr;  ///< If kInput is among them.
+  std::byte* incoming = nullptr;
+  void* reduced = nullptr;  ///< The kOutput of a kReduce.
+};
+
+/// Runs a kCompute step. `travelling` is the address of whichever of its two Rows has row_bytes.
+using ComputeStep = std::function<void(const Call& call, const Step& step, std::byte* travelling)>;
+
+/// With the best transport and stream layout of the back end.
+PlanShape plan_shape(Workspace& workspace, const Call& call, std::int64_t block_rows, int chunks);
+
+/// Gives each step its memory and its NVTX range, and has the engine run them on two streams.
+void run_plan(Workspace& workspace, const Call& call, const Plan& plan, const PlanMemory& memory,
+              const ComputeStep& compute);
+
+}  // namespace weft::core

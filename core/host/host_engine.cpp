@@ -1,0 +1,69 @@
+#include "core/host/host_engine.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "core/host/host_executor.h"
+#include "kernels/host/convert.h"
+#include "kernels/host/gemm.h"
+#include "kernels/host/reduce.h"
+
+namespace weft::core {
+namespace {
+
+class HostEngine final : public Engine {
+ public:
+  std::shared_ptr<std::byte> allocate(std::size_t bytes) override {
+    void* memory = nullptr;
+    if (posix_memalign(&memory, 64, bytes) != 0) {
+      throw Error(ErrorCode::kSystem,
+                  fmt::format("no memory for {} bytes of scratch. Use smaller tensors.", bytes));
+    }
+    return {static_cast<std::byte*>(memory), std::free};
+  }
+
+  void copy(const Call& /*call*/, const RowCopy& copy) override {
+    if (copy.row_bytes == 0) return;
+    for (std::size_t row = 0; row < copy.rows; ++row) {
+      std::memcpy(static_cast<std::byte*>(copy.to) + row * copy.to_pitch,
+                  static_cast<const std::byte*>(copy.from) + row * copy.from_pitch, copy.row_bytes);
+    }
+  }
+
+  void from_float32(const Call& /*call*/, Buffer out, const float* in) override {
+    kernels::from_float32(out.data, out.dtype, in, out.count);
+  }
+
+  void reduce(const Call& /*call*/, const kernels::Reduction& reduction) override {
+    kernels::reduce(reduction);
+  }
+
+  void gemm(const Call& /*call*/, const GemmProblem& problem) override { kernels::gemm(problem); }
+
+  ComputeCosts costs(DType dtype) const override {
+    // One current x86 core. B is widened before it is packed if it has 16 bits.
+    return {.flops_per_s = dtype == DType::kFloat64 ? 50e9 : 100e9,
+            .weight_bytes_per_s = size_of(dtype) == 2 ? 2e9 : 10e9,
+            .handoff_s = 30e-6};
+  }
+
+  // Two GEMMs at once would only share a core.
+  StreamLayout layout() const override { return StreamLayout::kComputeAndTransfer; }
+
+  void execute(const Call& call, const Plan& plan, const StepRunner& run,
+               const std::function<void(const Error&)>& stop) override {
+    if (!executor_) executor_.emplace();
+    executor_->execute(call, plan, run, stop);
+  }
+
+ private:
+  std::optional<HostExecutor> executor_;  // Its thread starts with the first fused op.
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_host_engine() { return std::make_unique<HostEngine>(); }
+
+}  // namespace weft::core

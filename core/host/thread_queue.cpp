@@ -1,0 +1,133 @@
+#include "core/host/thread_queue.h"
+
+#include <fmt/core.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "weft/annotations.h"
+#include "weft/error.h"
+
+namespace weft::core {
+namespace {
+
+// Shared with the markers, which may outlive the stream.
+struct Backlog {
+  std::string name;
+  std::chrono::milliseconds timeout{};
+  std::mutex mutex;
+  std::condition_variable arrived;
+  std::condition_variable progressed;
+  std::deque<std::function<void()>> tasks;
+  std::uint64_t queued = 0;
+  std::uint64_t finished = 0;
+  std::uint64_t succeeded = 0;
+  std::exception_ptr error;
+  bool closing = false;
+};
+
+class ThreadMarker final : public Marker {
+ public:
+  ThreadMarker(std::shared_ptr<Backlog> backlog, std::uint64_t position)
+      : backlog_(std::move(backlog)), position_(position) {}
+
+  void synchronize() override {
+    Backlog& backlog = *backlog_;
+    std::unique_lock lock(backlog.mutex);
+    while (backlog.finished < position_) {
+      const std::uint64_t seen = backlog.finished;
+      if (!backlog.progressed.wait_for(lock, backlog.timeout,
+                                       [&] { return backlog.finished != seen; })) {
+        throw Error(ErrorCode::kTimeout,
+                    fmt::format("stream '{}' has finished nothing for {} ms. Look for a task that "
+                                "never returns, or give the stream a longer timeout.",
+                                backlog.name, backlog.timeout.count()));
+      }
+    }
+    if (backlog.succeeded < position_) std::rethrow_exception(backlog.error);
+  }
+
+ private:
+  std::shared_ptr<Backlog> backlog_;
+  std::uint64_t position_;
+};
+
+void work_through(Backlog& backlog) {
+  name_thread(backlog.name.c_str());
+  std::exception_ptr error;
+  std::unique_lock lock(backlog.mutex);
+  while (true) {
+    backlog.arrived.wait(lock, [&] { return backlog.closing || !backlog.tasks.empty(); });
+    if (backlog.tasks.empty()) return;
+    auto task = std::move(backlog.tasks.front());
+    backlog.tasks.pop_front();
+    lock.unlock();
+    try {
+      if (!error) task();
+    } catch (...) {
+      error = std::current_exception();
+    }
+    task = nullptr;  // What it holds is released before anyone learns that it has finished.
+    lock.lock();
+    backlog.error = error;
+    ++backlog.finished;
+    if (!error) ++backlog.succeeded;
+    backlog.progressed.notify_all();
+  }
+}
+
+class ThreadQueue final : public Queue {
+ public:
+  ThreadQueue(const std::string& name, std::chrono::milliseconds timeout) {
+    backlog_->name = name;
+    backlog_->timeout = timeout;
+    thread_ = std::thread(work_through, std::ref(*backlog_));
+  }
+  ThreadQueue(const ThreadQueue&) = delete;
+  ThreadQueue& operator=(const ThreadQueue&) = delete;
+
+  ~ThreadQueue() override {
+    {
+      const std::lock_guard lock(backlog_->mutex);
+      backlog_->closing = true;
+    }
+    backlog_->arrived.notify_one();
+    thread_.join();
+  }
+
+  Device device() const override { return Device::kHost; }
+  void* native() const override { return nullptr; }
+
+  void enqueue(std::function<void()> task) override {
+    {
+      const std::lock_guard lock(backlog_->mutex);
+      backlog_->tasks.push_back(std::move(task));
+      ++backlog_->queued;
+    }
+    backlog_->arrived.notify_one();
+  }
+
+  std::shared_ptr<Marker> record() override {
+    const std::lock_guard lock(backlog_->mutex);
+    return std::make_shared<ThreadMarker>(backlog_, backlog_->queued);
+  }
+
+  void wait(const std::shared_ptr<Marker>& marker) override {
+    enqueue([marker] { marker->synchronize(); });
+  }
+
+ private:
+  std::shared_ptr<Backlog> backlog_ = std::make_shared<Backlog>();
+  std::thread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_thread_queue(const std::string& name,
+                                         std::chrono::milliseconds timeout) {
+  return std::make_unique<ThreadQueue>(name, timeout);
+}
+
+}  // namespace weft::core

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "weft/buffer.h"
+
+namespace weft {
+
+namespace core {
+class Group;
+}
+
+/// Who this process is within its job.
+struct Membership {
+  int rank = 0;
+  int ranks = 1;
+  std::string job;  ///< The same on all ranks, and different from the user's other running jobs.
+};
+
+/// What the launcher says: WEFT_RANK, WEFT_WORLD_SIZE and WEFT_JOB, or the variables of torchrun,
+/// mpirun or srun. Empty outside any launcher.
+std::optional<Membership> membership_from_environment();
+
+/// All ranks pass the same, but for `membership`.
+struct Options {
+  /// "shm" (processes on one host).
+  std::string backend = "shm";
+  /// How long a call waits for a peer that is alive but makes no progress.
+  std::chrono::milliseconds timeout = std::chrono::minutes(5);
+  /// If not 0, `shm` sleeps so that no rank sends faster than this: a stand-in for a slower link.
+  double paced_link_bytes_per_s = 0;
+  /// Empty: from the environment.
+  std::optional<Membership> membership;
+};
+
+/// A group of ranks. Copies share it. One thread at a time issues its calls; they run in that
+/// order, whichever streams they are queued on. An Error other than kInvalidArgument aborts it on
+/// all ranks.
+class Communicator {
+ public:
+  /// Collective: returns once all ranks have joined.
+  explicit Communicator(const Options& options = {});
+  explicit Communicator(std::shared_ptr<core::Group> group) : group_(std::move(group)) {}
+
+  int rank() const;
+  int size() const;
+  /// The back end that serves buffers on `device`.
+  const char* backend(Device device = Device::kHost) const;
+
+  /// Local: makes this rank's calls fail, and those of the ranks that wait for it, with `reason`.
+  /// Any thread may call it.
+  void abort(const std::string& reason);
+
+  core::Group& group() const { return *group_; }
+
+ private:
+  std::shared_ptr<core::Group> group_;
+};
+
+/// Makes all of this process's calls fail with kAborted from now on. Safe in a signal handler.
+void interrupt() noexcept;
+
+}  // namespace weft

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "weft/buffer.h"
+
+namespace weft {
+
+namespace core {
+class Marker;
+class Queue;
+}  // namespace core
+
+/// A point in a stream. One that was never recorded counts as reached.
+class Event {
+ public:
+  Event() = default;
+  explicit Event(std::shared_ptr<core::Marker> marker) : marker_(std::move(marker)) {}
+
+  /// Blocks until the work before it has finished. Throws that work's error.
+  void synchronize() const;
+
+ private:
+  friend class Stream;
+
+  std::shared_ptr<core::Marker> marker_;
+};
+
+/// Work that runs in order, beside the caller. After a failure the rest of the queue is dropped,
+/// and the error comes from every later synchronize(). The destructor waits for the queue.
+class Stream {
+ public:
+  /// A host stream: one thread, which profilers show under `name`. Waiting for it fails once it has
+  /// finished nothing for `timeout`.
+  explicit Stream(const std::string& name = "stream",
+                  std::chrono::milliseconds timeout = std::chrono::minutes(30));
+  explicit Stream(std::unique_ptr<core::Queue> queue);
+  Stream(Stream&& other) noexcept;
+  Stream& operator=(Stream&& other) noexcept;
+  ~Stream();
+
+  Device device() const;
+  /// The cudaStream_t of a CUDA stream; null on the host.
+  void* native() const;
+
+  /// Queues the caller's own work. Host streams only.
+  void enqueue(std::function<void()> task);
+  Event record();
+  /// Later work on this stream waits for `event`; the caller does not.
+  void wait(const Event& event);
+  void synchronize();
+
+ private:
+  std::unique_ptr<core::Queue> queue_;
+};
+
+}  // namespace weft

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "weft/annotations.h"
+#include "weft/collectives.h"
+#include "weft/communicator.h"
+#include "weft/error.h"
+#include "weft/fused.h"
+#include "weft/half.h"
+#include "weft/stream.h"
+#include "weft/symmetric.h"

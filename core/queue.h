@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "weft/buffer.h"
+
+namespace weft::core {
+
+/// What an Event holds.
+class Marker {
+ public:
+  virtual ~Marker() = default;
+  virtual void synchronize() = 0;
+};
+
+/// What a Stream holds; weft/stream.h has the contract.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+  virtual Device device() const = 0;
+  virtual void* native() const = 0;
+  virtual void enqueue(std::function<void()> task) = 0;
+  virtual std::shared_ptr<Marker> record() = 0;
+  virtual void wait(const std::shared_ptr<Marker>& marker) = 0;
+};
+
+}  // namespace weft::core

@@ -1,0 +1,22 @@
+#include "core/workspace.h"
+
+namespace weft::core {
+
+std::byte* Workspace::scratch(Scratch use, std::size_t bytes) {
+  Block& block = blocks_.at(static_cast<std::size_t>(use));
+  if (bytes > block.bytes) {
+    block = {};
+    block = {engine().allocate(bytes), bytes};
+  }
+  return block.memory.get();
+}
+
+const SymmetricRegion& Workspace::shared(const Call& call, std::size_t bytes) {
+  if (!shared_ || bytes > shared_->bytes) {
+    shared_.reset();
+    shared_ = backend_->peer_memory()->allocate(call, bytes);
+  }
+  return *shared_;
+}
+
+}  // namespace weft::core

@@ -1,0 +1,72 @@
+#include "kernels/host/gemm.h"
+
+#include <cblas.h>
+
+#include <algorithm>
+#include <mutex>
+#include <vector>
+
+#include "kernels/host/convert.h"
+
+namespace weft::kernels {
+namespace {
+
+template <typename T, typename Blas>
+void call_blas(Blas blas, const GemmProblem& p) {
+  // BLAS refuses a stride of 0, even for an empty matrix.
+  const auto stride = [](std::int64_t elements) { return std::max(static_cast<int>(elements), 1); };
+  blas(CblasRowMajor, CblasNoTrans, CblasNoTrans, static_cast<int>(p.m), static_cast<int>(p.n),
+       static_cast<int>(p.k), T{1}, static_cast<const T*>(p.a), stride(p.a_stride),
+       static_cast<const T*>(p.b), stride(p.b_stride), p.accumulate ? T{1} : T{0},
+       static_cast<T*>(p.c), stride(p.c_stride));
+}
+
+const float* widen(std::vector<float>& wide, const void* matrix, DType dtype, std::int64_t rows,
+                   std::int64_t columns, std::int64_t stride) {
+  wide.resize(std::max<std::size_t>(wide.size(), rows * columns));
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const auto* from = static_cast<const std::byte*>(matrix) + row * stride * size_of(dtype);
+    to_float32(wide.data() + row * columns, from, dtype, columns);
+  }
+  return wide.data();
+}
+
+void gemm_through_float32(const GemmProblem& narrow) {
+  thread_local std::vector<float> a;
+  thread_local std::vector<float> b;
+  thread_local std::vector<float> c;
+  GemmProblem wide = narrow;
+  wide.a = widen(a, narrow.a, narrow.dtype, narrow.m, narrow.k, narrow.a_stride);
+  wide.a_stride = narrow.k;
+  wide.b = widen(b, narrow.b, narrow.dtype, narrow.k, narrow.n, narrow.b_stride);
+  wide.b_stride = narrow.n;
+  if (narrow.c_dtype == DType::kFloat32) {
+    call_blas<float>(cblas_sgemm, wide);
+    return;
+  }
+  c.resize(std::max<std::size_t>(c.size(), narrow.m * narrow.n));
+  wide.c = c.data();
+  wide.c_stride = narrow.n;
+  call_blas<float>(cblas_sgemm, wide);
+  for (std::int64_t row = 0; row < narrow.m; ++row) {
+    auto* to = static_cast<std::byte*>(narrow.c) + row * narrow.c_stride * size_of(narrow.c_dtype);
+    from_float32(to, narrow.c_dtype, c.data() + row * narrow.n, narrow.n);
+  }
+}
+
+}  // namespace
+
+void gemm(const GemmProblem& problem) {
+  static std::once_flag once;
+  std::call_once(once, [] { openblas_set_num_threads(1); });
+  if (problem.m == 0 || problem.n == 0) return;
+  if (problem.dtype == DType::kFloat64) {
+    call_blas<double>(cblas_dgemm, problem);
+  } else if (problem.dtype == DType::kFloat32) {
+    call_blas<float>(cblas_sgemm, problem);
+  } else {
+    gemm_through_float32(problem);
+  }
+}
+
+}  // namespace weft::kernels

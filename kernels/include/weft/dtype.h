@@ -1,0 +1,92 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace weft {
+
+enum class DType : std::uint8_t {
+  kFloat64,
+  kFloat32,
+  kFloat16,
+  kBFloat16,
+  kInt64,
+  kInt32,
+  kInt8,
+  kUInt8,
+};
+
+/// Inputs are combined in rank order, so every rank gets the same bits. 16-bit floats accumulate in
+/// float32. Integers wrap, and their average rounds towards zero. A NaN wins kMin and kMax.
+enum class ReduceOp : std::uint8_t { kSum, kAvg, kProd, kMin, kMax };
+
+inline constexpr std::array kAllDTypes = {DType::kFloat64,  DType::kFloat32, DType::kFloat16,
+                                          DType::kBFloat16, DType::kInt64,   DType::kInt32,
+                                          DType::kInt8,     DType::kUInt8};
+inline constexpr std::array kAllReduceOps = {ReduceOp::kSum, ReduceOp::kAvg, ReduceOp::kProd,
+                                             ReduceOp::kMin, ReduceOp::kMax};
+
+/// Storage for the 16-bit floats; weft/half.h converts them.
+struct Float16 {
+  std::uint16_t bits;
+};
+struct BFloat16 {
+  std::uint16_t bits;
+};
+
+constexpr std::size_t size_of(DType dtype) {
+  // One hexadecimal digit for each type, from the right: this is on every call's path.
+  return (0x11482248U >> (4 * static_cast<unsigned>(dtype))) & 0xFU;
+}
+
+constexpr bool is_floating(DType dtype) { return dtype <= DType::kBFloat16; }
+
+constexpr const char* name_of(DType dtype) {
+  constexpr std::array kNames = {"float64", "float32", "float16", "bfloat16",
+                                 "int64",   "int32",   "int8",    "uint8"};
+  return kNames.at(static_cast<std::size_t>(dtype));
+}
+
+constexpr const char* name_of(ReduceOp op) {
+  constexpr std::array kNames = {"sum", "avg", "prod", "min", "max"};
+  return kNames.at(static_cast<std::size_t>(op));
+}
+
+constexpr DType dtype_of(double /*element*/) { return DType::kFloat64; }
+constexpr DType dtype_of(float /*element*/) { return DType::kFloat32; }
+constexpr DType dtype_of(Float16 /*element*/) { return DType::kFloat16; }
+constexpr DType dtype_of(BFloat16 /*element*/) { return DType::kBFloat16; }
+constexpr DType dtype_of(std::int64_t /*element*/) { return DType::kInt64; }
+constexpr DType dtype_of(std::int32_t /*element*/) { return DType::kInt32; }
+constexpr DType dtype_of(std::int8_t /*element*/) { return DType::kInt8; }
+constexpr DType dtype_of(std::uint8_t /*element*/) { return DType::kUInt8; }
+/// Other types would be promoted to one of the wrong size.
+template <typename T>
+DType dtype_of(T element) = delete;
+
+/// Calls `visitor` with a zero of the C++ type that `dtype` names.
+template <typename Visitor>
+constexpr decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
+  switch (dtype) {
+    case DType::kFloat64:
+      return visitor(double{});
+    case DType::kFloat32:
+      return visitor(float{});
+    case DType::kFloat16:
+      return visitor(Float16{});
+    case DType::kBFloat16:
+      return visitor(BFloat16{});
+    case DType::kInt64:
+      return visitor(std::int64_t{});
+    case DType::kInt32:
+      return visitor(std::int32_t{});
+    case DType::kInt8:
+      return visitor(std::int8_t{});
+    case DType::kUInt8:
+      break;
+  }
+  return visitor(std::uint8_t{});
+}
+
+}  // namespace weft
