@@ -30,8 +30,14 @@ function(weft_test folder)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
+# The checks that every back end must pass. Their references are loops, so they are optimised.
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
+add_library(weft_conformance STATIC ${conformance_sources})
+target_link_libraries(weft_conformance PUBLIC weft_core)
+target_compile_options(weft_conformance PRIVATE -O1)
+
 weft_test(kernels USES weft_kernels)
-weft_test(core USES weft_core)
+weft_test(core USES weft_conformance)
 weft_test(storage/model USES weft_model)
 weft_test(storage/sqlite USES weft_sqlite)
 weft_test(profiler/capture USES weft_import weft_nvtx RUNS weft_capture)

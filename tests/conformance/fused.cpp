@@ -1,0 +1,197 @@
+// Each call is followed at once by the next, with other values, so that a buffer reused too early
+// shows as a wrong result.
+
+#include <fmt/format.h>
+
+#include "tests/conformance/checks.h"
+
+namespace weft::conformance {
+namespace {
+
+constexpr int kFusedRounds = 36;
+
+struct Dense {
+  Shape shape;
+  Values values;
+};
+
+std::size_t product_of(const Shape& shape, std::size_t first, std::size_t end) {
+  std::size_t product = 1;
+  for (std::size_t dim = first; dim < end; ++dim) product *= shape[dim];
+  return product;
+}
+
+Dense pick_dense(Rig& rig, const Shape& shape) {
+  return {shape, rig.pick_values(product_of(shape, 0, shape.size()), DType::kFloat32)};
+}
+
+Dense triple_loop(const Dense& a, const Dense& b) {
+  const std::size_t m = product_of(a.shape, 0, a.shape.size() - 1);
+  const std::size_t k = b.shape[0];
+  const std::size_t n = b.shape[1];
+  Dense c{a.shape, Values(m * n)};
+  c.shape.back() = b.shape[1];
+  for (std::size_t i = 0; i < m; ++i) {
+    for (std::size_t j = 0; j < n; ++j) {
+      for (std::size_t l = 0; l < k; ++l)
+        c.values[i * n + j] += a.values[i * k + l] * b.values[l * n + j];
+    }
+  }
+  return c;
+}
+
+Dense concatenated(const std::vector<Dense>& parts, int dim) {
+  Dense all{parts[0].shape, {}};
+  const std::size_t run = product_of(all.shape, dim, all.shape.size());
+  all.shape[dim] *= std::ssize(parts);
+  for (std::size_t outer = 0; outer < product_of(all.shape, 0, dim); ++outer) {
+    for (const Dense& part : parts) {
+      for (std::size_t i = 0; i < run; ++i) all.values.push_back(part.values[outer * run + i]);
+    }
+  }
+  return all;
+}
+
+Dense sliced(const Dense& all, int dim, int index, int slices) {
+  Dense part{all.shape, {}};
+  part.shape[dim] /= slices;
+  const std::size_t run = product_of(part.shape, dim, part.shape.size());
+  for (std::size_t i = 0; i < all.values.size(); ++i) {
+    if (static_cast<int>(i / run % slices) == index) part.values.push_back(all.values[i]);
+  }
+  return part;
+}
+
+// The first rounds are plain fused matrices; later ones try everything.
+struct Round {
+  Round(Rig& rig, int number) : plain(number < kFusedRounds / 3) {
+    shape.resize(plain ? 2 : 2 + rig.pick(3));
+    for (std::int64_t& extent : shape) extent = pick_extent(rig, shape.size() == 2 ? 12 : 4);
+    if (!plain) {
+      dim = rig.pick(static_cast<int>(shape.size()));
+      dtype = kAllDTypes.at(rig.pick(4));
+      fusion.path = rig.pick(3) > 0 ? FusedPath::kFused : FusedPath::kUnfused;
+    }
+    fusion.chunks = rig.pick(kMaxChunks + 1);
+  }
+
+  std::int64_t pick_extent(Rig& rig, int most) const {
+    return !plain && rig.pick(25) == 0 ? 0 : 1 + rig.pick(most);
+  }
+
+  std::string describe(const char* op) const {
+    return fmt::format("{} of [{}] along {}, {} with {} chunks", op, fmt::join(shape, ", "), dim,
+                       name_of(fusion.path), fusion.chunks);
+  }
+
+  bool plain;
+  Shape shape;
+  int dim = 0;
+  DType dtype = DType::kFloat32;
+  FusedOptions fusion{.path = FusedPath::kFused};
+};
+
+// Keeps the calls' buffers until all have run, and then compares.
+class Ledger {
+ public:
+  explicit Ledger(Rig& rig) : rig_(rig) {}
+
+  Tensor input(const Dense& dense, DType dtype) {
+    arrays_.push_back(rig_.upload(dense.values, dtype));
+    return {arrays_.back().buffer, dense.shape};
+  }
+
+  Tensor output(const Dense& expected, DType dtype, const std::string& what) {
+    arrays_.push_back(rig_.blank(expected.values.size(), dtype));
+    results_.push_back({arrays_.back().buffer, expected.values, what});
+    return {arrays_.back().buffer, expected.shape};
+  }
+
+  void run_and_compare(const std::vector<std::function<void(Stream*)>>& calls) {
+    for (const auto& call : calls) {
+      rig_.stagger();
+      call(rig_.pick_stream());
+    }
+    rig_.finish();
+    for (const Result& result : results_) rig_.expect(result.buffer, result.expected, result.what);
+  }
+
+ private:
+  struct Result {
+    Buffer buffer;
+    Values expected;
+    std::string what;
+  };
+
+  Rig& rig_;
+  std::vector<Array> arrays_;
+  std::vector<Result> results_;
+};
+
+}  // namespace
+
+void check_all_gather_matmul(Rig& rig) {
+  Ledger ledger(rig);
+  std::vector<std::function<void(Stream*)>> calls;
+  for (int number = 0; number < kFusedRounds; ++number) {
+    const Round round(rig, number);
+    const std::string what = round.describe("all_gather_matmul");
+    std::vector<Dense> shards(rig.ranks);
+    for (Dense& shard : shards) shard = pick_dense(rig, round.shape);
+    const Dense a = concatenated(shards, round.dim);
+    std::vector<ConstTensor> bs;
+    std::vector<Tensor> outs;
+    for (int left = 1 + rig.pick(3); left > 0; --left) {
+      const Shape b_shape = {a.shape.back(), round.pick_extent(rig, 7)};
+      std::vector<Dense> by_rank(rig.ranks);
+      for (Dense& b : by_rank) b = pick_dense(rig, b_shape);
+      bs.emplace_back(ledger.input(by_rank[rig.rank], round.dtype));
+      outs.push_back(ledger.output(triple_loop(a, by_rank[rig.rank]), round.dtype, what));
+    }
+    AllGatherMatmulOptions options{.gather_dim = round.dim, .fusion = round.fusion};
+    if (rig.flip()) options.gathered = ledger.output(a, round.dtype, "A of " + what);
+    const Tensor shard = ledger.input(shards[rig.rank], round.dtype);
+    calls.emplace_back([=, &rig](Stream* stream) {
+      const FusedReport report = all_gather_matmul(rig.comm, shard, bs, outs, options, stream);
+      rig.require(report.path == options.fusion.path, what + " took another path");
+    });
+  }
+  ledger.run_and_compare(calls);
+}
+
+void check_matmul_reduce_scatter(Rig& rig) {
+  Ledger ledger(rig);
+  std::vector<std::function<void(Stream*)>> calls;
+  for (int number = 0; number < kFusedRounds; ++number) {
+    Round round(rig, number);
+    Shape b_shape = {round.shape.back(), round.pick_extent(rig, 7)};
+    (round.dim + 1 == std::ssize(round.shape) ? b_shape[1] : round.shape[round.dim]) *= rig.ranks;
+    const std::string what = round.describe("matmul_reduce_scatter");
+    const MatmulReduceScatterOptions options{
+        round.dim, rig.flip() ? ReduceOp::kAvg : ReduceOp::kSum, round.fusion};
+    Tensor own_a;
+    Tensor own_b;
+    Dense total;
+    std::vector<Values> products;
+    for (int source = 0; source < rig.ranks; ++source) {
+      const Dense a = pick_dense(rig, round.shape);
+      const Dense b = pick_dense(rig, b_shape);
+      total = triple_loop(a, b);
+      products.push_back(total.values);
+      if (source != rig.rank) continue;
+      own_a = ledger.input(a, round.dtype);
+      own_b = ledger.input(b, round.dtype);
+    }
+    total.values = reduced(products, options.op, round.dtype);
+    const Tensor out =
+        ledger.output(sliced(total, round.dim, rig.rank, rig.ranks), round.dtype, what);
+    calls.emplace_back([=, &rig](Stream* stream) {
+      const FusedReport report =
+          matmul_reduce_scatter(rig.comm, own_a, own_b, out, options, stream);
+      rig.require(report.path == options.fusion.path, what + " took another path");
+    });
+  }
+  ledger.run_and_compare(calls);
+}
+
+}  // namespace weft::conformance

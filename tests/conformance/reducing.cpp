@@ -1,0 +1,100 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "tests/conformance/checks.h"
+
+namespace weft::conformance {
+namespace {
+
+constexpr std::array kAlgorithms = {AllReduceAlgorithm::kAuto, AllReduceAlgorithm::kOneShot,
+                                    AllReduceAlgorithm::kTwoShot, AllReduceAlgorithm::kPipeline};
+
+void all_reduce_once(Rig& rig, DType dtype, std::size_t count, AllReduceOptions options,
+                     bool symmetric) {
+  const auto inputs = rig.pick_inputs(count, dtype);
+  const Array in = rig.upload(inputs[rig.rank], dtype, symmetric);
+  const bool in_place = rig.flip();
+  const Array out = in_place ? in : rig.blank(count, dtype, symmetric);
+  Values expected = reduced(inputs, options.op, dtype);
+  Array bias;
+  // An average is rounded before the bias is added, which the exact reference does not follow.
+  if (options.op != ReduceOp::kAvg && rig.flip()) {
+    const Values values = rig.pick_values(count, dtype);
+    bias = rig.upload(values, dtype);
+    options.bias = bias.buffer;
+    expected = reduced({expected, values}, ReduceOp::kSum, dtype);
+  }
+  rig.stagger();
+  all_reduce(rig.comm, in.buffer, out.buffer, options, rig.pick_stream());
+  rig.finish();
+  rig.expect(out.buffer, expected,
+             fmt::format("all_reduce, {}, algorithm {}", name_of(options.op),
+                         static_cast<int>(options.algorithm)));
+  if (!in_place) rig.expect(in.buffer, inputs[rig.rank], "all_reduce's input");
+}
+
+}  // namespace
+
+void check_all_reduce(Rig& rig) {
+  for (const DType dtype : kAllDTypes) {
+    for (const ReduceOp op : kAllReduceOps) {
+      const std::size_t count = rig.pick_count(dtype, 40'000);
+      const AllReduceAlgorithm algorithm = kAlgorithms.at(rig.pick(kAlgorithms.size()));
+      all_reduce_once(rig, dtype, count, {.op = op, .algorithm = algorithm}, rig.pick_symmetric());
+    }
+  }
+  constexpr std::size_t kSeveralPieces = 70'001;
+  for (const AllReduceAlgorithm algorithm : kAlgorithms) {
+    all_reduce_once(rig, DType::kFloat64, kSeveralPieces, {.algorithm = algorithm}, false);
+  }
+  all_reduce_once(rig, DType::kFloat64, kSeveralPieces, {}, rig.has_symmetric_memory());
+}
+
+// Values of very different sizes, so that any other order of summing rounds differently.
+void check_same_bits(Rig& rig) {
+  constexpr std::size_t kCount = 5000;
+  for (const DType dtype : {DType::kFloat32, DType::kBFloat16}) {
+    Values own;
+    std::vector<float> in_rank_order(kCount, 0);
+    for (int source = 0; source < rig.ranks; ++source) {
+      Values values(kCount);
+      for (std::size_t i = 0; i < kCount; ++i) {
+        const int digits = rig.pick(255) - 127;
+        values[i] = std::ldexp(digits, rig.pick(dtype == DType::kFloat32 ? 40 : 6) - 20);
+        in_rank_order[i] += static_cast<float>(values[i]);
+      }
+      if (source == rig.rank) own = values;
+    }
+    for (const AllReduceAlgorithm algorithm : kAlgorithms) {
+      const Array data = rig.upload(own, dtype, rig.pick_symmetric());
+      all_reduce(rig.comm, data.buffer, data.buffer, {.algorithm = algorithm});
+      rig.expect(data.buffer, {in_rank_order.begin(), in_rank_order.end()},
+                 "a float32 sum in rank order");
+    }
+  }
+}
+
+void check_reduce_scatter(Rig& rig) {
+  const auto once = [&rig](DType dtype, ReduceOp op, std::size_t count, bool symmetric) {
+    const auto inputs = rig.pick_inputs(count * rig.ranks, dtype);
+    const Array in = rig.upload(inputs[rig.rank], dtype, symmetric);
+    const Array apart = rig.blank(count, dtype);
+    const Buffer out = rig.flip() ? in.buffer.slice(count * rig.rank, count) : apart.buffer;
+    rig.stagger();
+    reduce_scatter(rig.comm, in.buffer, out, op, rig.pick_stream());
+    rig.finish();
+    rig.expect(out, part_of(reduced(inputs, op, dtype), count * rig.rank, count),
+               fmt::format("reduce_scatter, {}", name_of(op)));
+  };
+  for (const DType dtype : kAllDTypes) {
+    for (const ReduceOp op : kAllReduceOps) {
+      const std::size_t count = rig.pick_count(dtype, 8000 / rig.ranks);
+      once(dtype, op, count, rig.pick_symmetric());
+    }
+  }
+  once(DType::kInt64, ReduceOp::kSum, 90'001 / rig.ranks, false);
+  once(DType::kInt64, ReduceOp::kSum, 90'001 / rig.ranks, rig.has_symmetric_memory());
+}
+
+}  // namespace weft::conformance

@@ -1,0 +1,99 @@
+#include <doctest/doctest.h>
+
+#include <future>
+
+#include "tests/conformance/ranks.h"
+
+namespace weft::test {
+namespace {
+
+TEST_CASE("an event holds back another stream, and not the caller") {
+  std::promise<void> gate;
+  std::vector<int> order;
+  Stream first;
+  Stream second;
+  first.enqueue([&] {
+    gate.get_future().wait();
+    order.push_back(1);
+  });
+  second.wait(first.record());
+  second.enqueue([&] { order.push_back(2); });
+  order.push_back(0);
+  gate.set_value();
+  second.synchronize();
+  CHECK(order == std::vector{0, 1, 2});
+}
+
+TEST_CASE("a failed task drops the rest of its stream, and spares earlier events") {
+  Stream stream;
+  bool ran = false;
+  stream.enqueue([] {});
+  const Event before = stream.record();
+  stream.enqueue([] { throw std::runtime_error("broken"); });
+  stream.enqueue([&] { ran = true; });
+  CHECK_THROWS_WITH(stream.synchronize(), "broken");
+  CHECK_NOTHROW(before.synchronize());
+  CHECK_FALSE(ran);
+}
+
+TEST_CASE("waiting for a stuck stream ends at its deadline") {
+  std::promise<void> gate;
+  Stream stream("stuck", std::chrono::milliseconds(20));
+  stream.enqueue([&] { gate.get_future().wait(); });
+  CHECK_THROWS_WITH(stream.synchronize(), doctest::Contains("stream 'stuck' has finished nothing"));
+  gate.set_value();
+}
+
+TEST_CASE("calls run in the order of issue, whichever streams they are on") {
+  std::array<std::array<int, 2>, 2> results{};
+  const auto outcomes = run_ranks(RankKind::kThread, 2, [&](Communicator& comm) {
+    std::promise<void> gate;
+    Stream held;
+    Stream open;
+    std::array<int, 1> first = {1};
+    std::array<int, 1> second = {10};
+    if (comm.rank() == 0) held.enqueue([&] { gate.get_future().wait(); });
+    all_reduce(comm, first, first, {}, &held);
+    all_reduce(comm, second, second, {}, &open);
+    gate.set_value();
+    open.synchronize();
+    results.at(comm.rank()) = {first[0], second[0]};
+  });
+  CHECK(failures(outcomes) == "");
+  for (const auto& result : results) CHECK(result == std::array{2, 20});
+}
+
+TEST_CASE("a call that its stream drops fails the ranks that wait for it") {
+  const auto outcomes = run_ranks(RankKind::kThread, 2, [](Communicator& comm) {
+    Stream stream;
+    if (comm.rank() == 1) stream.enqueue([] { throw std::runtime_error("broken"); });
+    barrier(comm, &stream);
+    stream.synchronize();
+  });
+  CHECK(outcomes[0].code == ErrorCode::kPeerFailed);
+  CHECK(doctest::String(outcomes[0].message.c_str()) ==
+        doctest::Contains("barrier #1 on rank 1 of 2: dropped"));
+  CHECK(outcomes[1].message == "broken");
+}
+
+TEST_CASE("signals order the use of a symmetric buffer") {
+  const auto outcomes = run_ranks(RankKind::kProcess, 3, [](Communicator& comm) {
+    const SymmetricBuffer box(comm, 1, DType::kInt32);
+    const int next = (comm.rank() + 1) % 3;
+    const int previous = (comm.rank() + 2) % 3;
+    for (int round = 0; round < 200; ++round) {
+      *static_cast<int*>(box.peer(next).data) = round * 3 + comm.rank();
+      signal(comm, next, 0);
+      wait_signal(comm, previous, 0);
+      if (*static_cast<int*>(box.local().data) != round * 3 + previous) {
+        throw std::runtime_error("read a stale value");
+      }
+      signal(comm, previous, 1);
+      wait_signal(comm, next, 1);
+    }
+  });
+  CHECK(failures(outcomes) == "");
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,42 @@
+#include "weft/half.h"
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+namespace weft {
+namespace {
+
+// IEEE 754's definition of a finite positive number with `fraction_bits`.
+double value_of(unsigned bits, int fraction_bits, int bias) {
+  const int exponent = static_cast<int>(bits >> fraction_bits);
+  const unsigned fraction = bits & ((1U << fraction_bits) - 1);
+  const unsigned leading = exponent > 0 ? 1U << fraction_bits : 0;
+  return std::ldexp(leading + fraction, std::max(exponent, 1) - bias - fraction_bits);
+}
+
+template <typename Half>
+int count_wrong_conversions(int fraction_bits, int bias, unsigned infinity) {
+  int wrong = 0;
+  for (unsigned bits = 0; bits < infinity; ++bits) {
+    const double value = value_of(bits, fraction_bits, bias);
+    const auto tie = static_cast<float>((value + value_of(bits + 1, fraction_bits, bias)) / 2);
+    wrong += to_float(Half{static_cast<std::uint16_t>(bits)}) != value;
+    wrong += to_float(Half{static_cast<std::uint16_t>(bits | 0x8000U)}) != -value;
+    wrong += element_cast<Half>(-value).bits != (bits | 0x8000U);
+    wrong += element_cast<Half>(std::nextafter(tie, 0.0F)).bits != bits;
+    wrong += element_cast<Half>(tie).bits != bits + bits % 2;
+    wrong += element_cast<Half>(std::nextafter(tie, INFINITY)).bits != bits + 1;
+  }
+  wrong += to_float(element_cast<Half>(INFINITY)) != INFINITY;
+  wrong += !std::isnan(to_float(element_cast<Half>(std::bit_cast<float>(0x7F800001U))));
+  return wrong;
+}
+
+TEST_CASE("every 16-bit float converts exactly, and ties round to even") {
+  CHECK(count_wrong_conversions<Float16>(10, 15, 0x7C00) == 0);
+  CHECK(count_wrong_conversions<BFloat16>(7, 127, 0x7F80) == 0);
+}
+
+}  // namespace
+}  // namespace weft
