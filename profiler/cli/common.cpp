@@ -24,6 +24,7 @@ std::vector<Option> SourceOptions::before(const std::vector<Option>& others) {
 Selected SourceOptions::open(const Context& context) const {
   const analysis::Selection selection(ranks, window);
   Selected selected{source::open(source, context.store, ProgressLine().callback())};
+  if (!ranks.empty()) selected.origin_ns = analysis::time_origin_ns(selected.run);
   selected.window = selection.narrow(selected.run);
   selected.offsets = selection.offsets();
   print_warnings(selected.run.warnings);

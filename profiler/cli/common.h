@@ -21,6 +21,7 @@ struct Selected {
   model::Run run;
   analysis::Interval window = analysis::kAllTime;  ///< In the events' own time.
   std::optional<analysis::Interval> offsets;       ///< The same, as the user wrote it.
+  std::optional<std::int64_t> origin_ns;  ///< The whole run's time 0, if ranks were left out.
 };
 
 /// SOURCE, --ranks and --window.

@@ -20,7 +20,8 @@ struct ExportVerbOptions {
 int run_export(const ExportVerbOptions& options, const Context& context) {
   writers::check_export_path(options.output);
   const Selected selected = options.source.open(context);
-  writers::export_run(selected.run, options.output, {.window = selected.window});
+  writers::export_run(selected.run, options.output,
+                      {.window = selected.window, .origin_ns = selected.origin_ns});
   if (options.json) {
     model::JsonWriter json;
     json.begin_object().field("name", selected.run.name).field("output", options.output);

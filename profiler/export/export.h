@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "profiler/analysis/intervals.h"
 #include "storage/model/run.h"
@@ -9,6 +10,7 @@ namespace weft::writers {
 
 struct ExportOptions {
   analysis::Interval window = analysis::kAllTime;  ///< In the events' own time.
+  std::optional<std::int64_t> origin_ns;           ///< The axis's 0, if not the run's first work.
 };
 
 /// Throws Error(kInvalidArgument) if the suffix names no format. Call it before long work.

@@ -25,6 +25,15 @@ timeline::Viewport viewport_for(const timeline::Timeline& lanes, analysis::Inter
   return timeline::Viewport::showing(shown, lanes.work_extent.start_ns);
 }
 
+/// The same stretch of time, labelled from another 0.
+timeline::Viewport counted_from(timeline::Viewport viewport,
+                                std::optional<std::int64_t> origin_ns) {
+  if (!origin_ns) return viewport;
+  viewport.start_ns += static_cast<double>(viewport.origin_ns - *origin_ns);
+  viewport.origin_ns = *origin_ns;
+  return viewport;
+}
+
 /// Breaks at spaces. A word that is too long for a line loses its middle.
 std::vector<std::string> wrap(std::string_view text, float width,
                               const timeline::MeasureText& measure) {
@@ -50,10 +59,11 @@ Picture compose_picture(const model::Run& run, const ExportOptions& options,
   const timeline::Timeline lanes(run);
   const auto rows =
       timeline::stack_rows(lanes, timeline::default_details(lanes, kRowsBudget, kMedium), kMedium);
-  timeline::Frame frame = {.area = {kPageMargin, kPageMargin, kPageWidth - kPageMargin, 0},
-                           .viewport = viewport_for(lanes, options.window),
-                           .medium = kMedium,
-                           .measure = measure};
+  timeline::Frame frame = {
+      .area = {kPageMargin, kPageMargin, kPageWidth - kPageMargin, 0},
+      .viewport = counted_from(viewport_for(lanes, options.window), options.origin_ns),
+      .medium = kMedium,
+      .measure = measure};
 
   Picture picture = {.width = kPageWidth};
   timeline::Scene& scene = picture.scene;

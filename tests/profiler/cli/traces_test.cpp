@@ -96,6 +96,17 @@ TEST_CASE("a trace is imported, listed, reported and exported") {
   CHECK(field("weft report ./job --db other.db --json", "/warnings") == "[]");
 }
 
+TEST_CASE("choosing ranks does not move a picture's time 0") {
+  const TempDir folder;
+  folder.write("job/early.json", kJobTrace);
+  folder.write("job/late.json", R"({"distributedInfo":{"rank":1},"traceEvents":[
+{"ph":"X","cat":"kernel","name":"gemm","pid":0,"tid":7,"ts":600,"dur":100}]})");
+  for (const std::string window : {"", " --window 510us:590us"}) {
+    output_of(folder, "weft export job --ranks 1 -o late.svg" + window);
+    CHECK_MESSAGE(mentions(read_file(folder / "late.svg"), ">560 "), window);
+  }
+}
+
 TEST_CASE("bad input gets one line and exit code 2, and changes no store") {
   const TempDir folder;
   folder.write("good.json", kJobTrace);
