@@ -6,6 +6,7 @@
 #include "core/call.h"
 #include "core/engine.h"
 #include "weft/collectives.h"
+#include "weft/point_to_point.h"
 
 namespace weft::core {
 
@@ -40,7 +41,8 @@ struct LinkCosts {
 
 /// Moves data among the ranks of one group. Arguments have been checked, and calls come in the same
 /// order on all ranks. A host back end finishes the work before it returns; one for GPUs queues it
-/// on call.stream. Only a fused op calls from two threads at once, and then only PeerMemory.
+/// on call.stream. Only a fused op calls from two threads at once, and then the second only
+/// PeerMemory.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -62,6 +64,20 @@ class Backend {
                           AllReduceAlgorithm algorithm) = 0;
   virtual void all_gather(const Call& call, ConstBuffer in, Buffer out) = 0;
   virtual void reduce_scatter(const Call& call, ConstBuffer in, Buffer out) = 0;
+  /// In these two, call.peer is the root. Elsewhere, broadcast's `in` is `out`; reduce's `out` is
+  /// empty.
+  virtual void broadcast(const Call& call, ConstBuffer in, Buffer out) = 0;
+  virtual void reduce(const Call& call, ConstBuffer in, Buffer out) = 0;
+  /// An entry for each rank, this one included. No input overlaps an output.
+  virtual void all_to_all(const Call& call, std::span<const ConstBuffer> ins,
+                          std::span<const Buffer> outs) = 0;
+  /// All progress at once. No peer is this rank, and nothing sent overlaps anything received.
+  virtual void exchange(const Call& call, std::span<const Send> sends,
+                        std::span<const Recv> recvs) = 0;
+
+  /// Collective and blocking. `members` are the ranks here that form this rank's new group, in
+  /// their new order. If there are none, the result is null.
+  virtual std::unique_ptr<Backend> split(const Call& call, const std::vector<int>& members) = 0;
 };
 
 }  // namespace weft::core

@@ -1,26 +1,13 @@
 #include "weft/collectives.h"
 
 #include "core/arguments.h"
-#include "core/group.h"
-#include "core/range.h"
+#include "core/communicate.h"
 
 namespace weft {
 
-using core::Backend;
 using core::Call;
 using core::Op;
-
-namespace {
-
-template <typename Work>
-void communicate(Communicator& comm, const Call& call, Stream* stream, const Work& work) {
-  comm.group().submit(call, stream, [work](core::Workspace& workspace, const Call& numbered) {
-    const core::Range range(numbered, nvtx::Category::kCommunication);
-    work(workspace.backend(), numbered);
-  });
-}
-
-}  // namespace
+using core::Workspace;
 
 void all_reduce(Communicator& comm, ConstBuffer in, Buffer out, const AllReduceOptions& options,
                 Stream* stream) {
@@ -37,8 +24,8 @@ void all_reduce(Communicator& comm, ConstBuffer in, Buffer out, const AllReduceO
   call.detail = static_cast<std::uint64_t>(options.algorithm) * 2 + (options.bias ? 1 : 0);
   const void* const bias = options.bias ? options.bias->data : nullptr;
   const AllReduceAlgorithm algorithm = options.algorithm;
-  communicate(comm, call, stream, [=](Backend& backend, const Call& numbered) {
-    backend.all_reduce(numbered, in, out, bias, algorithm);
+  communicate(comm, call, stream, [=](Workspace& workspace, const Call& numbered) {
+    workspace.backend().all_reduce(numbered, in, out, bias, algorithm);
   });
 }
 
@@ -48,8 +35,8 @@ void all_gather(Communicator& comm, ConstBuffer in, Buffer out, Stream* stream) 
   require_alike(kOp, {"in", in}, {"out", out});
   require_count(kOp, {"out", out}, in.count * group.ranks(), "those of `in` for each rank");
   require_apart_or_at(kOp, {"in", in}, {"out", out}, in.count * group.rank());
-  communicate(comm, call_on(kOp, out), stream, [=](Backend& backend, const Call& numbered) {
-    backend.all_gather(numbered, in, out);
+  communicate(comm, call_on(kOp, out), stream, [=](Workspace& workspace, const Call& numbered) {
+    workspace.backend().all_gather(numbered, in, out);
   });
 }
 
@@ -59,15 +46,44 @@ void reduce_scatter(Communicator& comm, ConstBuffer in, Buffer out, ReduceOp op,
   require_alike(kOp, {"in", in}, {"out", out});
   require_count(kOp, {"in", in}, out.count * group.ranks(), "those of `out` for each rank");
   require_apart_or_at(kOp, {"out", out}, {"in", in}, out.count * group.rank());
-  communicate(comm, call_on(kOp, in, op), stream, [=](Backend& backend, const Call& numbered) {
-    backend.reduce_scatter(numbered, in, out);
+  communicate(comm, call_on(kOp, in, op), stream, [=](Workspace& workspace, const Call& numbered) {
+    workspace.backend().reduce_scatter(numbered, in, out);
+  });
+}
+
+void broadcast(Communicator& comm, ConstBuffer in, Buffer out, int root, Stream* stream) {
+  constexpr Op kOp = Op::kBroadcast;
+  require_rank(kOp, "root", root, comm.size());
+  if (comm.rank() != root) in = out;
+  require_alike(kOp, {"in", in}, {"out", out});
+  require_count(kOp, {"out", out}, in.count, "as many as `in`");
+  require_apart_or_at(kOp, {"in", in}, {"out", out}, 0);
+  Call call = call_on(kOp, out);
+  call.peer = root;
+  communicate(comm, call, stream, [=](Workspace& workspace, const Call& numbered) {
+    workspace.backend().broadcast(numbered, in, out);
+  });
+}
+
+void reduce(Communicator& comm, ConstBuffer in, Buffer out, int root, ReduceOp op, Stream* stream) {
+  constexpr Op kOp = Op::kReduce;
+  require_rank(kOp, "root", root, comm.size());
+  if (comm.rank() != root) out = {nullptr, 0, in.dtype, in.device};
+  require_alike(kOp, {"in", in}, {"out", out});
+  if (comm.rank() == root) require_count(kOp, {"out", out}, in.count, "as many as `in`");
+  require_apart_or_at(kOp, {"in", in}, {"out", out}, 0);
+  Call call = call_on(kOp, in, op);
+  call.peer = root;
+  communicate(comm, call, stream, [=](Workspace& workspace, const Call& numbered) {
+    workspace.backend().reduce(numbered, in, out);
   });
 }
 
 void barrier(Communicator& comm, Stream* stream) {
   const Call call{.op = Op::kBarrier, .device = stream ? stream->device() : Device::kHost};
-  communicate(comm, call, stream,
-              [](Backend& backend, const Call& numbered) { backend.barrier(numbered); });
+  communicate(comm, call, stream, [](Workspace& workspace, const Call& numbered) {
+    workspace.backend().barrier(numbered);
+  });
 }
 
 }  // namespace weft

@@ -17,6 +17,12 @@ const char* Communicator::backend(Device device) const {
   return group_->workspace(device).backend().name();
 }
 
+std::optional<Communicator> Communicator::split(int color, int key) {
+  std::shared_ptr<core::Group> group = group_->split(color, key);
+  if (!group) return std::nullopt;
+  return Communicator(std::move(group));
+}
+
 void Communicator::abort(const std::string& reason) {
   group_->abort({ErrorCode::kAborted, fmt::format("rank {} aborted: {}", rank(), reason)});
 }

@@ -5,6 +5,7 @@
 
 #include "core/call.h"
 #include "core/schedule/plan.h"
+#include "kernels/attention.h"
 #include "kernels/reduction.h"
 #include "weft/gemm_problem.h"
 
@@ -18,6 +19,13 @@ struct RowCopy {
   std::size_t rows = 1;
   std::size_t to_pitch = 0;
   std::size_t from_pitch = 0;
+};
+
+/// One entry of a list of copies.
+struct Move {
+  void* to = nullptr;
+  const void* from = nullptr;
+  std::size_t bytes = 0;
 };
 
 /// Rough, fixed figures for choosing a fused op's path. They are not measured, so that all ranks
@@ -39,9 +47,12 @@ class Engine {
   /// Aligned to 64 bytes or more. Releasing it is safe while work that uses it is still queued.
   virtual std::shared_ptr<std::byte> allocate(std::size_t bytes) = 0;
   virtual void copy(const Call& call, const RowCopy& copy) = 0;
+  virtual void copy_all(const Call& call, std::span<const Move> moves) = 0;
   virtual void from_float32(const Call& call, Buffer out, const float* in) = 0;
   virtual void reduce(const Call& call, const kernels::Reduction& reduction) = 0;
   virtual void gemm(const Call& call, const GemmProblem& problem) = 0;
+  virtual void attend(const Call& call, const kernels::Attention& problem) = 0;
+  virtual void merge_attention(const Call& call, const kernels::AttentionMerge& problem) = 0;
 
   virtual ComputeCosts costs(DType dtype) const = 0;
   virtual StreamLayout layout() const = 0;

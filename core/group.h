@@ -14,7 +14,7 @@ namespace weft::core {
 struct GroupIdentity {
   int rank = 0;
   int ranks = 1;
-  std::uint64_t id = 0;  ///< The same on all ranks.
+  std::uint64_t id = 0;  ///< The same on all ranks. 53 bits, which a double holds.
 };
 
 /// What a Communicator holds. It numbers the calls, runs them in the order of issue on the back end
@@ -47,6 +47,8 @@ class Group : public std::enable_shared_from_this<Group> {
     finished_.store(turn + 1, std::memory_order_release);
   }
 
+  /// Null for a rank that joins no group.
+  std::shared_ptr<Group> split(int color, int key);
   void abort(const Error& error) noexcept;
 
  private:

@@ -53,3 +53,5 @@ if(WEFT_GUI)
   weft_test(gui USES weft_gui stb RUNS weft-view)
 endif()
 weft_test(architecture)
+
+add_subdirectory(benchmarks)

@@ -81,6 +81,12 @@ class PlanRunner {
     const std::size_t size = bytes(step.to);
     const Range range(call, {"transfer", nvtx::Category::kCommunication,
                              static_cast<std::int64_t>(size), step.peer, step.chunk});
+    if (step.action == Action::kExchange) {
+      const Send send{{address(step.from), size, DType::kUInt8, call.device}, step.destination};
+      const Recv recv{{address(step.to), size, DType::kUInt8, call.device}, step.peer};
+      backend_.exchange(call, {&send, 1}, {&recv, 1});
+      return;
+    }
     backend_.peer_memory()->pull(call, step.peer, address(step.to), address(step.from, step.peer),
                                  size);
   }

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/host/host_executor.h"
+#include "kernels/host/attention.h"
 #include "kernels/host/convert.h"
 #include "kernels/host/gemm.h"
 #include "kernels/host/reduce.h"
@@ -32,6 +33,12 @@ class HostEngine final : public Engine {
     }
   }
 
+  void copy_all(const Call& /*call*/, std::span<const Move> moves) override {
+    for (const Move& move : moves) {
+      if (move.bytes > 0) std::memcpy(move.to, move.from, move.bytes);
+    }
+  }
+
   void from_float32(const Call& /*call*/, Buffer out, const float* in) override {
     kernels::from_float32(out.data, out.dtype, in, out.count);
   }
@@ -41,6 +48,14 @@ class HostEngine final : public Engine {
   }
 
   void gemm(const Call& /*call*/, const GemmProblem& problem) override { kernels::gemm(problem); }
+
+  void attend(const Call& /*call*/, const kernels::Attention& problem) override {
+    kernels::attend(problem);
+  }
+
+  void merge_attention(const Call& /*call*/, const kernels::AttentionMerge& problem) override {
+    kernels::merge_attention(problem);
+  }
 
   ComputeCosts costs(DType dtype) const override {
     // One current x86 core. B is widened before it is packed if it has 16 bits.

@@ -10,8 +10,16 @@ std::span<const Check> all_checks() {
       Check{"same bits", check_same_bits},
       Check{"all_gather", check_all_gather},
       Check{"reduce_scatter", check_reduce_scatter},
+      Check{"all_reduce_coalesced", check_coalesced},
+      Check{"reduce", check_reduce},
+      Check{"broadcast", check_broadcast},
+      Check{"all_to_all", check_all_to_all},
+      Check{"all_to_all_single", check_all_to_all_single},
+      Check{"send and recv", check_messages},
+      Check{"split", check_split},
       Check{"all_gather_matmul", check_all_gather_matmul},
       Check{"matmul_reduce_scatter", check_matmul_reduce_scatter},
+      Check{"pass_q_decode", check_pass_q},
   };
   return kChecks;
 }

@@ -97,4 +97,56 @@ void check_reduce_scatter(Rig& rig) {
   once(DType::kInt64, ReduceOp::kSum, 90'001 / rig.ranks, rig.has_symmetric_memory());
 }
 
+void check_coalesced(Rig& rig) {
+  for (const DType dtype : kAllDTypes) {
+    for (const ReduceOp op : kAllReduceOps) {
+      const bool in_place = rig.flip();
+      const std::size_t largest_bytes = dtype == DType::kFloat64 ? 200'000 : 1000;
+      std::vector<Array> arrays;
+      std::vector<ConstBuffer> ins;
+      std::vector<Buffer> outs;
+      std::vector<Values> expected;
+      for (int left = 1 + rig.pick(9); left > 0; --left) {
+        const auto inputs = rig.pick_inputs(rig.pick_count(dtype, largest_bytes), dtype);
+        arrays.push_back(rig.upload(inputs[rig.rank], dtype));
+        ins.emplace_back(arrays.back().buffer);
+        if (!in_place) arrays.push_back(rig.blank(ins.back().count, dtype));
+        outs.push_back(arrays.back().buffer);
+        expected.push_back(reduced(inputs, op, dtype));
+      }
+      rig.stagger();
+      if (in_place) {
+        all_reduce_coalesced(rig.comm, outs, op, rig.pick_stream());
+      } else {
+        all_reduce_coalesced(rig.comm, ins, outs, op, rig.pick_stream());
+      }
+      rig.finish();
+      for (std::size_t index = 0; index < outs.size(); ++index) {
+        rig.expect(outs[index], expected[index], fmt::format("coalesced {}", name_of(op)));
+      }
+    }
+  }
+}
+
+void check_reduce(Rig& rig) {
+  const auto once = [&rig](DType dtype, ReduceOp op, std::size_t count) {
+    const auto inputs = rig.pick_inputs(count, dtype);
+    const int root = rig.pick(rig.ranks);
+    const Array in = rig.upload(inputs[rig.rank], dtype);
+    const Array out = rig.flip() ? in : rig.blank(count, dtype);
+    rig.stagger();
+    reduce(rig.comm, in.buffer, out.buffer, root, op, rig.pick_stream());
+    rig.finish();
+    if (rig.rank == root) {
+      rig.expect(out.buffer, reduced(inputs, op, dtype), fmt::format("reduce, {}", name_of(op)));
+    } else {
+      rig.expect(in.buffer, inputs[rig.rank], "reduce's input");
+    }
+  };
+  for (const DType dtype : kAllDTypes) {
+    for (const ReduceOp op : kAllReduceOps) once(dtype, op, rig.pick_count(dtype, 5000));
+  }
+  once(DType::kFloat64, ReduceOp::kSum, 70'001);
+}
+
 }  // namespace weft::conformance

@@ -35,6 +35,8 @@ class Rig {
  public:
   Rig(Communicator& communicator, unsigned seed, DeviceAccess access = host_access());
 
+  Rig within(Communicator& group, unsigned seed) const { return {group, seed_ + seed, access_}; }
+
   Communicator& comm;
   const int rank;
   const int ranks;

@@ -31,4 +31,9 @@ void reduce_scatter_staged(Steps& steps, Sources sources, ConstBuffer in, Buffer
 void reduce_scatter_direct(Steps& steps, Sources sources, const SymmetricHeap& heap, ConstBuffer in,
                            Buffer out);
 
+void broadcast_staged(Steps& steps, ConstBuffer in, Buffer out);
+void reduce_staged(Steps& steps, Sources sources, ConstBuffer in, Buffer out);
+void all_to_all_staged(Steps& steps, std::span<const ConstBuffer> ins,
+                       std::span<const Buffer> outs);
+
 }  // namespace weft::core::shm

@@ -13,10 +13,11 @@ namespace weft::core::shm {
 inline constexpr std::size_t kLineBytes = 128;
 inline constexpr std::size_t kSlotBytes = std::size_t{256} << 10U;
 inline constexpr std::size_t kInlineBytes = 48;
-inline constexpr int kMaxRanks = 1024;
+inline constexpr int kMaxRanks = 256;
 
 struct alignas(kLineBytes) GroupState {
   std::atomic<std::uint32_t> sleepers;  ///< Threads of any rank; while 0, nobody needs waking.
+  std::atomic<int> departures;
   std::atomic<std::uint32_t> failure_claimed;
   std::atomic<std::uint32_t> failure_written;
   int failed_rank;
@@ -35,6 +36,10 @@ struct alignas(kLineBytes) Member {
   alignas(kLineBytes) std::atomic<std::uint64_t> call_kind;
   std::atomic<std::uint64_t> call_sequence;
   std::atomic<std::int64_t> call_bytes;
+
+  /// For finding deadlocks: see deadlock.h.
+  std::atomic<std::uint64_t> wait_state;
+  std::atomic<std::uint64_t> wait_checks;
 };
 
 /// What one rank shows all others in one step. A tiny payload shares the line of the step number.
@@ -48,6 +53,15 @@ struct alignas(kLineBytes) Slot {
 /// From one rank to one other.
 struct alignas(kLineBytes) Signals {
   std::array<std::atomic<std::uint32_t>, kChannels> sent;
+};
+
+inline constexpr std::size_t kRingBytes = std::size_t{512} << 10U;
+
+/// A ring of bytes from one rank to one other. The sender sets it up with its first message.
+struct alignas(kLineBytes) Pipe {
+  std::atomic<std::uint64_t> written_bytes;
+  std::uint64_t place;  ///< Of the ring, in the arena.
+  alignas(kLineBytes) std::atomic<std::uint64_t> read_bytes;
 };
 
 /// Where each of these lies within a group's memory.
@@ -65,6 +79,8 @@ class Layout {
   }
   Signals& signals(int from, int to) const { return at<Signals>(pairs(), from * ranks_ + to); }
 
+  Pipe& pipe(int from, int to) const { return at<Pipe>(pipes(), from * ranks_ + to); }
+
  private:
   template <typename T>
   T& at(std::size_t offset, std::size_t index) const {
@@ -74,7 +90,8 @@ class Layout {
   static std::size_t members() { return sizeof(GroupState); }
   std::size_t slots() const { return members() + ranks_ * sizeof(Member); }
   std::size_t pairs() const { return slots() + 2 * ranks_ * sizeof(Slot); }
-  std::size_t end() const { return pairs() + ranks_ * ranks_ * sizeof(Signals); }
+  std::size_t pipes() const { return pairs() + ranks_ * ranks_ * sizeof(Signals); }
+  std::size_t end() const { return pipes() + ranks_ * ranks_ * sizeof(Pipe); }
 
   std::byte* base_;
   std::size_t ranks_;

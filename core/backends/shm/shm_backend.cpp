@@ -9,6 +9,7 @@
 
 #include "core/arguments.h"
 #include "core/backends/shm/algorithms.h"
+#include "core/backends/shm/pipes.h"
 #include "core/bootstrap/local_rendezvous.h"
 #include "core/host/host_engine.h"
 
@@ -41,6 +42,7 @@ class ShmBackend final : public Backend {
       : team_(call, std::move(seating)),
         link_(team_, paced_bytes_per_s),
         heap_(team_, steps_, link_),
+        pipes_(team_),
         sources_(team_.ranks()) {}
 
   /// Collective. Returns the group's id.
@@ -48,7 +50,6 @@ class ShmBackend final : public Backend {
     Steps steps(team_, steps_, call);
     set_cores_per_rank(count_cores(steps) / team_.ranks());
     std::random_device random;
-    // 53 bits, so that it survives JSON readers that know only doubles.
     steps.show((std::uint64_t{random()} << 21U) ^ random());
     return steps.shown<std::uint64_t>(0);
   }
@@ -75,7 +76,7 @@ class ShmBackend final : public Backend {
     const bool automatic = algorithm == AllReduceAlgorithm::kAuto;
     const bool direct = automatic && is_direct(in) && is_direct(out);
     if (automatic) algorithm = choose_all_reduce(in.bytes(), team_.ranks());
-    run(call, direct, 2 * in.bytes(), [&](Steps& steps) {
+    run(call, direct, 2 * others_share(in), [&](Steps& steps) {
       if (direct) {
         all_reduce_direct(steps, sources_, heap_, job);
       } else if (algorithm == AllReduceAlgorithm::kOneShot) {
@@ -90,17 +91,65 @@ class ShmBackend final : public Backend {
 
   void all_gather(const Call& call, ConstBuffer in, Buffer out) override {
     const bool direct = is_direct(in);
-    run(call, direct, out.bytes(), [&](Steps& steps) {
+    run(call, direct, others_share(out), [&](Steps& steps) {
       direct ? all_gather_direct(steps, heap_, in, out) : all_gather_staged(steps, in, out);
     });
   }
 
   void reduce_scatter(const Call& call, ConstBuffer in, Buffer out) override {
     const bool direct = is_direct(in);
-    run(call, direct, in.bytes(), [&](Steps& steps) {
+    run(call, direct, others_share(in), [&](Steps& steps) {
       direct ? reduce_scatter_direct(steps, sources_, heap_, in, out)
              : reduce_scatter_staged(steps, sources_, in, out);
     });
+  }
+
+  void broadcast(const Call& call, ConstBuffer in, Buffer out) override {
+    run(call, false, out.bytes(), [&](Steps& steps) { broadcast_staged(steps, in, out); });
+  }
+
+  void reduce(const Call& call, ConstBuffer in, Buffer out) override {
+    run(call, false, in.bytes(), [&](Steps& steps) { reduce_staged(steps, sources_, in, out); });
+  }
+
+  void all_to_all(const Call& call, std::span<const ConstBuffer> ins,
+                  std::span<const Buffer> outs) override {
+    std::size_t sent_bytes = 0;
+    for (int peer = 0; peer < team_.ranks(); ++peer) {
+      if (peer != team_.rank()) sent_bytes += ins[peer].bytes();
+    }
+    run(call, false, sent_bytes, [&](Steps& steps) { all_to_all_staged(steps, ins, outs); });
+  }
+
+  void exchange(const Call& call, std::span<const Send> sends,
+                std::span<const Recv> recvs) override {
+    if (link_.is_on()) {
+      std::size_t sent_bytes = 0;
+      for (const Send& send : sends) sent_bytes += send.buffer.bytes();
+      link_.sleep_until(call, link_.book(team_.rank(), sent_bytes));
+    }
+    pipes_.exchange(call, sends, recvs);
+  }
+
+  std::unique_ptr<Backend> split(const Call& call, const std::vector<int>& members) override {
+    Seating seating = team_.seating();
+    const std::size_t bytes = Layout::bytes(static_cast<int>(members.size()));
+    const bool leads = !members.empty() && members[0] == team_.rank();
+    seating.offset = leads ? seating.arena->reserve(call, bytes) : 0;
+    if (leads) seating.arena->commit(call, seating.offset, bytes);
+    Steps steps(team_, steps_, call);
+    steps.show(seating.offset);
+    if (members.empty()) return nullptr;
+
+    seating.offset = steps.shown<std::uint64_t>(members[0]);
+    seating.world_ranks.clear();
+    for (const int member : members) {
+      if (member == team_.rank()) seating.rank = static_cast<int>(seating.world_ranks.size());
+      seating.world_ranks.push_back(team_.seating().world_ranks[member]);
+    }
+    auto backend = std::make_unique<ShmBackend>(call, std::move(seating), link_.bytes_per_s());
+    backend->set_cores_per_rank(cores_per_rank_);
+    return backend;
   }
 
  private:
@@ -113,16 +162,20 @@ class ShmBackend final : public Backend {
     return buffer.bytes() >= kDirectFromBytes && heap_.place_of(buffer).has_value();
   }
 
-  // A ring would send (W - 1) / W of `ring_bytes`. Paced, the call ends when all ranks have.
+  std::size_t others_share(ConstBuffer whole) const {
+    return link_.is_on() ? whole.bytes() - whole.bytes() / team_.ranks() : 0;
+  }
+
+  // Paced, a call ends when each rank has had the time for `sent_bytes`: what it sends in a ring.
   template <typename Algorithm>
-  void run(const Call& call, bool direct, std::size_t ring_bytes, const Algorithm& algorithm) {
+  void run(const Call& call, bool direct, std::size_t sent_bytes, const Algorithm& algorithm) {
     Steps steps(team_, steps_, call, direct ? 1 : 0);
     if (!link_.is_on()) {
       algorithm(steps);
       return;
     }
     steps.step();
-    const std::int64_t end_ns = link_.book(team_.rank(), ring_bytes - ring_bytes / team_.ranks());
+    const std::int64_t end_ns = link_.book(team_.rank(), team_.ranks() > 1 ? sent_bytes : 0);
     algorithm(steps);
     link_.sleep_until(call, end_ns);
     steps.step();
@@ -132,6 +185,7 @@ class ShmBackend final : public Backend {
   std::uint64_t steps_ = 0;
   PacedLink link_;
   SymmetricHeap heap_;
+  Pipes pipes_;
   std::vector<const void*> sources_;
   int cores_per_rank_ = 1;
   std::unique_ptr<Engine> engine_ = make_host_engine();

@@ -35,6 +35,10 @@ class Steps {
     return payload(team_.layout().slot(peer, count_), bytes);
   }
 
+  /// The slots' payloads by name, for a step that uses both.
+  Slot& next_slot() const { return team_.layout().slot(rank(), count_ + 1); }
+  const Slot& last_slot(int peer) const { return team_.layout().slot(peer, count_); }
+
   void step() {
     const std::uint64_t number = ++count_;
     Slot& own = team_.layout().slot(rank(), number);

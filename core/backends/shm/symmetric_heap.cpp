@@ -44,8 +44,10 @@ void SymmetricHeap::signal(const Call& /*call*/, int peer, int channel) {
 void SymmetricHeap::wait(const Call& call, int peer, int channel) {
   const auto& sent = team_.layout().signals(peer, team_.rank()).sent.at(channel);
   std::uint32_t& received = received_[peer].at(channel);
-  if (!is_collective(call.op)) team_.enter(call);
-  team_.wait(call, peer, [&] { return sent.load() != received; });
+  const bool within_plan = is_collective(call.op);
+  if (!within_plan) team_.enter(call);
+  team_.wait(
+      call, peer, [&] { return sent.load() != received; }, !within_plan);
   ++received;
 }
 

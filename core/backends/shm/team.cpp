@@ -7,6 +7,7 @@
 
 #include <climits>
 
+#include "core/backends/shm/deadlock.h"
 #include "core/interrupt.h"
 
 namespace weft::core::shm {
@@ -30,6 +31,15 @@ Team::Team(const Call& call, Seating seating)
 Team::~Team() {
   layout_.member(rank()).has_left.store(true);
   wake_all();
+  if (layout_.state().departures.fetch_add(1) + 1 < ranks_) return;
+  // The last to leave frees the group's memory, since the arena may live on for other groups.
+  for (int from = 0; from < ranks_; ++from) {
+    for (int to = 0; to < ranks_; ++to) {
+      if (const auto place = layout_.pipe(from, to).place)
+        seating_.arena->release(place, kRingBytes);
+    }
+  }
+  seating_.arena->release(seating_.offset, round_up(Layout::bytes(ranks_), kPageBytes));
 }
 
 Call Team::last_call_of(int peer) const {
@@ -45,19 +55,34 @@ std::string Team::whereabouts(int peer) const {
   return last.sequence == 0 ? "it has made no call yet" : "it last entered " + describe(last);
 }
 
-void Team::wait_long(const Call& call, int peer, const std::function<bool()>& ready) {
+void Team::throw_if_deadlocked(const Call& call, const std::vector<int>& circle) const {
+  if (circle.empty()) return;
+  std::string places;
+  for (const int peer : circle) {
+    places += fmt::format("{}rank {} in {}", places.empty() ? "" : ", ", peer,
+                          describe(last_call_of(peer)));
+  }
+  throw call_error(call, ErrorCode::kMismatch,
+                   fmt::format("these ranks wait for each other: {}. All ranks must make matching "
+                               "calls in the same order; ranks that both send use send_recv().",
+                               places));
+}
+
+void Team::wait_long(const Call& call, int peer, const std::function<bool()>& ready, bool alone) {
   const auto start = Clock::now();
   while (!call.beside_compute && Clock::now() - start < kYieldTime) {
     sched_yield();
     if (ready()) return;
   }
   auto next_check = start + kCheckPeriod;
+  DeadlockWatch watch(layout_, rank(), ranks_, peer);
   while (!ready()) {
     check_health(call);
     const auto now = Clock::now();
     if (now >= next_check || layout_.member(peer).has_left) {
       check_presence(call, peer, ready);
       next_check = now + kCheckPeriod;
+      if (alone) throw_if_deadlocked(call, watch.check(ready));
     }
     if (now - start > seating_.timeout && !ready()) {
       throw timeout_error(call, peer, std::chrono::duration<double>(seating_.timeout).count(),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "weft/buffer.h"
 #include "weft/communicator.h"
@@ -30,12 +31,42 @@ struct AllReduceOptions {
 void all_reduce(Communicator& comm, ConstBuffer in, Buffer out,
                 const AllReduceOptions& options = {}, Stream* stream = nullptr);
 
+/// Reduces a list of buffers of any sizes as one collective. outs[i] may be ins[i].
+void all_reduce_coalesced(Communicator& comm, std::span<const ConstBuffer> ins,
+                          std::span<const Buffer> outs, ReduceOp op = ReduceOp::kSum,
+                          Stream* stream = nullptr);
+void all_reduce_coalesced(Communicator& comm, std::span<const Buffer> buffers,
+                          ReduceOp op = ReduceOp::kSum, Stream* stream = nullptr);
+
 /// `out` is every rank's `in`, in rank order. `in` may be this rank's part of `out`.
 void all_gather(Communicator& comm, ConstBuffer in, Buffer out, Stream* stream = nullptr);
 
 /// Rank r gets part r of the reduction of `in`. `out` may be this rank's part of `in`.
 void reduce_scatter(Communicator& comm, ConstBuffer in, Buffer out, ReduceOp op = ReduceOp::kSum,
                     Stream* stream = nullptr);
+
+/// Every `out` becomes the root's `in`, which may be its `out`. Other ranks' `in` is ignored.
+void broadcast(Communicator& comm, ConstBuffer in, Buffer out, int root, Stream* stream = nullptr);
+
+/// The root's `out`, which may be its `in`, gets the reduction. Other ranks' `out` is ignored.
+void reduce(Communicator& comm, ConstBuffer in, Buffer out, int root, ReduceOp op = ReduceOp::kSum,
+            Stream* stream = nullptr);
+
+/// ins[j] goes to rank j, and outs[j] comes from it. Each entry has its own size, which may be 0.
+/// Inputs may overlap outputs in any way, at the cost of a copy.
+void all_to_all(Communicator& comm, std::span<const ConstBuffer> ins, std::span<const Buffer> outs,
+                Stream* stream = nullptr);
+
+/// How many rows go to each rank, and come from it. An empty list means equal parts.
+struct Splits {
+  std::span<const std::size_t> in_rows;
+  std::span<const std::size_t> out_rows;
+  std::size_t row_elements = 1;
+};
+
+/// all_to_all of the consecutive parts of two buffers. `out` may overlap `in`.
+void all_to_all_single(Communicator& comm, ConstBuffer in, Buffer out, const Splits& splits = {},
+                       Stream* stream = nullptr);
 
 void barrier(Communicator& comm, Stream* stream = nullptr);
 

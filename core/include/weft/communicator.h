@@ -50,6 +50,10 @@ class Communicator {
   /// The back end that serves buffers on `device`.
   const char* backend(Device device = Device::kHost) const;
 
+  /// Collective and blocking. Ranks of one `color` form a new group, ordered by `key` and then by
+  /// their rank here. A negative color joins none. The groups' calls and failures are independent.
+  std::optional<Communicator> split(int color, int key = 0);
+
   /// Local: makes this rank's calls fail, and those of the ranks that wait for it, with `reason`.
   /// Any thread may call it.
   void abort(const std::string& reason);

@@ -6,5 +6,7 @@
 #include "weft/error.h"
 #include "weft/fused.h"
 #include "weft/half.h"
+#include "weft/pass_q.h"
+#include "weft/point_to_point.h"
 #include "weft/stream.h"
 #include "weft/symmetric.h"

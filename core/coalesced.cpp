@@ -1,0 +1,91 @@
+// Runs of small buffers are packed into a bucket, reduced as one and unpacked. Large ones gain
+// nothing from that, and are reduced where they are.
+
+#include <fmt/core.h>
+
+#include "core/arguments.h"
+#include "core/communicate.h"
+#include "core/footprint.h"
+
+namespace weft {
+namespace core {
+namespace {
+
+struct CoalescedJob {
+  std::vector<ConstBuffer> ins;
+  std::vector<Buffer> outs;
+
+  void operator()(Workspace& workspace, const Call& call) const {
+    // On the host a bucket stays in the cache. On a GPU launches cost more than copies do.
+    const std::size_t bucket_bytes = std::size_t{1} << (call.device == Device::kHost ? 17U : 24U);
+    for (std::size_t first = 0, end = 0; first < ins.size(); first = end) {
+      std::size_t bytes = ins[first].bytes();
+      for (end = first + 1; end < ins.size() && bytes + ins[end].bytes() <= bucket_bytes; ++end) {
+        bytes += ins[end].bytes();
+      }
+      if (end == first + 1) {
+        workspace.backend().all_reduce(call, ins[first], outs[first], nullptr,
+                                       AllReduceAlgorithm::kAuto);
+      } else {
+        reduce_packed(workspace, call, first, end, bytes);
+      }
+    }
+  }
+
+  void reduce_packed(Workspace& workspace, const Call& call, std::size_t first, std::size_t end,
+                     std::size_t bytes) const {
+    const Buffer bucket(workspace.scratch(Scratch::kInput, bytes), bytes / size_of(*call.dtype),
+                        *call.dtype, call.device);
+    std::vector<Move> moves(end - first);
+    auto* next = static_cast<std::byte*>(bucket.data);
+    for (std::size_t index = first; index < end; next += ins[index++].bytes()) {
+      moves[index - first] = {next, ins[index].data, ins[index].bytes()};
+    }
+    workspace.engine().copy_all(call, moves);
+    workspace.backend().all_reduce(call, bucket, bucket, nullptr, AllReduceAlgorithm::kAuto);
+    for (std::size_t index = first; index < end; ++index) {
+      Move& move = moves[index - first];
+      move = {outs[index].data, move.to, move.bytes};
+    }
+    workspace.engine().copy_all(call, moves);
+  }
+};
+
+void submit_coalesced(Communicator& comm, CoalescedJob job, ReduceOp op, Stream* stream) {
+  constexpr Op kOp = Op::kAllReduceCoalesced;
+  if (job.ins.empty() || job.ins.size() != job.outs.size()) {
+    refuse(kOp, fmt::format("there are {} inputs and {} outputs. Pass at least one input, and an "
+                            "output for each.",
+                            job.ins.size(), job.outs.size()));
+  }
+  const Footprint written(kOp, job.outs);
+  Call call = call_on(kOp, job.ins[0].slice(0, 0), op);
+  for (std::size_t index = 0; index < job.ins.size(); ++index) {
+    const ConstBuffer in = job.ins[index];
+    require_alike(kOp, {"the first input", job.ins[0]}, {"another input", in});
+    require_alike(kOp, {"an input", in}, {"its output", job.outs[index]});
+    require_count(kOp, {"an output", job.outs[index]}, in.count, "as many as its input");
+    if (in.data != job.outs[index].data && written.overlaps(in)) {
+      refuse_overlap(kOp, {"an input", in}, {"an output", {}});
+    }
+    call.bytes += static_cast<std::int64_t>(in.bytes());
+    call.detail = hash_combine(call.detail, in.count + 1);
+  }
+  communicate(comm, call, stream, std::move(job));
+}
+
+}  // namespace
+}  // namespace core
+
+void all_reduce_coalesced(Communicator& comm, std::span<const ConstBuffer> ins,
+                          std::span<const Buffer> outs, ReduceOp op, Stream* stream) {
+  core::submit_coalesced(comm, {{ins.begin(), ins.end()}, {outs.begin(), outs.end()}}, op, stream);
+}
+
+void all_reduce_coalesced(Communicator& comm, std::span<const Buffer> buffers, ReduceOp op,
+                          Stream* stream) {
+  core::submit_coalesced(comm, {{buffers.begin(), buffers.end()}, {buffers.begin(), buffers.end()}},
+                         op, stream);
+}
+
+}  // namespace weft
