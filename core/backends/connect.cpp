@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/arguments.h"
+#include "core/backends/mpi/mpi_backend.h"
 #include "core/backends/shm/shm_backend.h"
 #include "core/bootstrap/launcher.h"
 
@@ -23,7 +24,9 @@ void check_options(const Options& options) {
 
 Connection connect_host(const Options& options) {
   if (options.backend == "shm") return shm::connect(membership_on_one_host(options), options);
-  refuse(Op::kConnect, fmt::format("there is no back end '{}'. Choose shm.", options.backend));
+  if (options.backend == "mpi") return mpi::connect(options);
+  refuse(Op::kConnect,
+         fmt::format("there is no back end '{}'. Choose shm or mpi.", options.backend));
 }
 
 }  // namespace

@@ -1,0 +1,106 @@
+#include "core/backends/mpi/watch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "core/interrupt.h"
+
+namespace weft::core::mpi {
+namespace {
+
+constexpr std::chrono::milliseconds kNoticePatience{500};
+constexpr std::chrono::microseconds kNoticeNap{200};
+
+}  // namespace
+
+Watch::Watch(const Roster& roster) : roster_(roster), inbox_(*roster.wire, sizeof(Notice)) {
+  inbox_.receive(Wire::kAnyRank, roster_.own().tag(Topic::kNotices));
+}
+
+void Watch::check(const Call& call, int peer, Clock::duration waited) {
+  listen(call, peer);
+  if (waited > roster_.timeout) throw blame(call, peer);
+}
+
+void Watch::fail(const Error& error) noexcept try {
+  roster_.wire->note_failure();
+  {
+    const std::lock_guard lock(mutex_);
+    if (failed_) return;
+    failure_ = error;
+    failed_ = true;
+  }
+  if (others_know_) return;
+  Notice notice{.kind = Notice::Kind::kFailure, .code = error.code()};
+  std::string_view(error.what()).copy(notice.message.data(), notice.message.size() - 1);
+  for (int peer = 0; peer < roster_.ranks(); ++peer) {
+    if (peer != roster_.rank) post(peer, notice);
+  }
+  // This may be the last chance that MPI gets to send them.
+  const std::lock_guard lock(mutex_);
+  const auto deadline = Clock::now() + kNoticePatience;
+  for (Parcel& parcel : outbox_) {
+    while (!parcel.is_done() && Clock::now() < deadline) std::this_thread::sleep_for(kNoticeNap);
+  }
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  // MPI itself has failed, so the others must wait for their deadlines.
+}
+
+void Watch::post(int peer, Notice notice) {
+  notice.sender = roster_.rank;
+  const Address& address = roster_.members[peer];
+  const std::lock_guard lock(mutex_);
+  Parcel& parcel = outbox_.emplace_back(*roster_.wire, sizeof(notice));
+  parcel.write(notice);
+  parcel.send(sizeof(notice), address.wire_rank, address.tag(Topic::kNotices));
+}
+
+std::optional<Watch::Notice> Watch::listen(const Call& call, int peer) {
+  check_interrupt(call);
+  if (failed_) throw call_error(call, failure_->code(), failure_->what());
+  if (!inbox_.is_done()) return std::nullopt;
+  const auto notice = inbox_.read<Notice>();
+  inbox_.receive(Wire::kAnyRank, roster_.own().tag(Topic::kNotices));
+  if (notice.kind == Notice::Kind::kAnswer) return notice;
+  if (notice.kind == Notice::Kind::kQuestion) {
+    post(notice.sender,
+         {.kind = Notice::Kind::kAnswer, .call = Stamp::of(call), .waits_for = peer});
+    return std::nullopt;
+  }
+  others_know_ = true;
+  const bool is_shared = notice.code == ErrorCode::kMismatch || notice.code == ErrorCode::kTimeout;
+  throw call_error(call, is_shared ? notice.code : ErrorCode::kPeerFailed,
+                   fmt::format("rank {} failed: {}", notice.sender, notice.message.data()));
+}
+
+std::optional<Watch::Notice> Watch::ask(const Call& call, int peer, int whom) {
+  post(whom, {.kind = Notice::Kind::kQuestion});
+  for (const auto deadline = Clock::now() + kNoticePatience; Clock::now() < deadline;) {
+    if (auto answer = listen(call, peer)) return answer;
+    std::this_thread::sleep_for(kNoticeNap);
+  }
+  return std::nullopt;
+}
+
+// The peer may itself be waiting. Only waiting ranks answer, so the chain leads to the one that is
+// absent, or round in a circle.
+Error Watch::blame(const Call& call, int peer) {
+  const double seconds = std::chrono::duration<double>(roster_.timeout).count();
+  std::vector<bool> asked(roster_.ranks());
+  asked[roster_.rank] = true;
+  for (int suspect = peer;;) {
+    asked[suspect] = true;
+    const std::optional<Notice> answer = ask(call, peer, suspect);
+    if (!answer) return timeout_error(call, suspect, seconds, "it is in no call of this group");
+    if (asked[answer->waits_for]) {
+      return timeout_error(call, suspect, seconds,
+                           fmt::format("it waits for rank {} in {}", answer->waits_for,
+                                       describe(answer->call.call())));
+    }
+    suspect = answer->waits_for;
+  }
+}
+
+}  // namespace weft::core::mpi

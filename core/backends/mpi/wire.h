@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace weft::core::mpi {
+
+/// The little of MPI that weft uses, on a duplicate of MPI_COMM_WORLD. Nothing blocks, and any
+/// thread may call. It lives in a plug-in, so that only programs that ask for MPI load it.
+class Wire {
+ public:
+  using Request = std::uintptr_t;
+  static constexpr int kAnyRank = -1;
+
+  virtual ~Wire() = default;
+
+  virtual int rank() const = 0;
+  virtual int ranks() const = 0;
+  /// Whether all ranks have joined. Nothing may be sent or received before.
+  virtual bool is_ready() = 0;
+  /// The first of `count` tags that no other group of this rank receives on.
+  virtual int reserve_tags(int count) = 0;
+
+  virtual Request send(const void* data, int bytes, int rank, int tag) = 0;
+  virtual Request receive(void* data, int capacity, int rank, int tag) = 0;
+  /// Makes progress. True ends the request.
+  virtual bool test(Request request) = 0;
+  /// Ends a request early. If MPI may still touch `memory`, it is kept until the process ends.
+  virtual void abandon(Request request, bool is_receive,
+                       std::unique_ptr<std::byte[]> memory) noexcept = 0;
+  /// From now on, the process does not count on the other ranks when it exits.
+  virtual void note_failure() noexcept = 0;
+};
+
+/// Initialises MPI if the program has not, and starts to join the ranks.
+std::shared_ptr<Wire> open_wire(std::chrono::milliseconds timeout);
+
+/// The plug-in's one symbol. The caller owns the result.
+extern "C" Wire* weft_open_mpi_wire(std::chrono::milliseconds timeout);
+
+}  // namespace weft::core::mpi
