@@ -89,4 +89,8 @@ Plan plan_all_gather_matmul(const PlanShape& shape);
 /// kInput and kIncoming have a block for each rank; kOutput is one.
 Plan plan_matmul_reduce_scatter(const PlanShape& shape);
 
+/// The ring of pass-Q decode, with a row for each token and the spaces of the gather. It always
+/// sends and receives whole blocks, and a step's `chunk` is the rank that owns its queries.
+Plan plan_pass_q(const PlanShape& shape);
+
 }  // namespace weft::core

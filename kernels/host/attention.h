@@ -1,0 +1,12 @@
+#pragma once
+
+#include "kernels/attention.h"
+
+namespace weft::kernels {
+
+void attend(const Attention& problem);
+
+/// Shards are added in order, so every run gives the same bits.
+void merge_attention(const AttentionMerge& problem);
+
+}  // namespace weft::kernels
