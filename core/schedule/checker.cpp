@@ -1,0 +1,339 @@
+// The steps are walked once, in any order that their waits allow, and vector clocks carry what is
+// certain to have happened before each. One order stands for all, because each channel's steps are
+// required to be ordered: the n-th wait then pairs with the n-th signal under every timing.
+//
+// It assumes the worst of a back end. For deadlock, an agreement waits for all ranks and a send for
+// its receive; for races, neither wait counts.
+
+#include "core/schedule/checker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <list>
+
+#include "core/schedule/history.h"
+#include "core/schedule/step_text.h"
+
+namespace weft::core {
+namespace {
+
+constexpr int kCheckedCalls = 2;
+// Two channels beside those of the signals: an exchange's rows, and its readiness to receive them.
+constexpr int kRowsChannel = kPlanChannels;
+constexpr int kReceivingChannel = kPlanChannels + 1;
+constexpr int kCheckedChannels = kPlanChannels + 2;
+
+const char* malformation(const Step& step, int ranks, std::vector<bool>& recorded) {
+  const auto is_below = [](int value, std::int64_t end) { return value >= 0 && value < end; };
+  const Action action = step.action;
+  const bool signals = action == Action::kSignal || action == Action::kWait;
+  const bool transfers = action == Action::kPull || action == Action::kExchange;
+  if (!is_below(step.stream, 2)) return "is on neither stream";
+  if (std::min({step.from.first, step.from.count, step.to.first, step.to.count}) < 0) {
+    return "has negative rows";
+  }
+  if (step.to.space == Space::kInput && step.to.count > 0) return "writes to the input";
+  if (((signals || transfers) && !is_below(step.peer, ranks)) ||
+      (action == Action::kExchange && !is_below(step.destination, ranks))) {
+    return "names a rank that does not exist";
+  }
+  if (signals && !is_below(step.channel, kPlanChannels)) return "has no such channel";
+  if (action == Action::kPull && step.from.space != Space::kShared) return "reads private memory";
+  if ((transfers || action == Action::kCopy) && step.from.count != step.to.count) {
+    return "reads and writes different numbers of rows";
+  }
+  if (action != Action::kRecord && action != Action::kAwait) return nullptr;
+  if (!is_below(step.channel, std::ssize(recorded))) return "has no such event";
+  if (action == Action::kAwait) return recorded[step.channel] ? nullptr : "follows no record";
+  if (recorded[step.channel]) return "records its event again";
+  recorded[step.channel] = true;
+  return nullptr;
+}
+
+std::optional<Flaw> find_malformation(std::span<const Plan> schedule) {
+  for (std::size_t rank = 0; rank < schedule.size(); ++rank) {
+    const std::vector<Step>& steps = schedule[rank].steps;
+    std::vector<bool> recorded(schedule[rank].events);
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+      const char* problem = malformation(steps[index], static_cast<int>(schedule.size()), recorded);
+      if (problem == nullptr) continue;
+      return Flaw{FlawKind::kMalformed, fmt::format("step {} on rank {} ({}) {}.", index, rank,
+                                                    describe(steps[index]), problem)};
+    }
+  }
+  return std::nullopt;
+}
+
+void learn(VectorClock& clock, const VectorClock& other) {
+  std::transform(clock.begin(), clock.end(), other.begin(), clock.begin(),
+                 [](std::uint32_t own, std::uint32_t theirs) { return std::max(own, theirs); });
+}
+
+class Walk {
+ public:
+  explicit Walk(std::span<const Plan> schedule)
+      : schedule_(schedule),
+        ranks_(static_cast<int>(schedule.size())),
+        history_(schedule),
+        states_(schedule.size()),
+        channels_(schedule.size() * schedule.size() * kCheckedChannels) {
+    for (int lane = 0; lane < 2 * ranks_; ++lane) {
+      lanes_.push_back(
+          {.now = {.lane = lane, .time = 1, .call = 0}, .clock = VectorClock(2 * schedule.size())});
+      states_[lane / 2].events.resize(schedule[lane / 2].events);
+    }
+  }
+
+  std::optional<Flaw> run() {
+    for (bool moved = true; moved && !flaw_;) {
+      moved = false;
+      for (Lane& lane : lanes_) {
+        while (!flaw_ && advance(lane)) moved = true;
+      }
+    }
+    if (!flaw_) find_deadlock();
+    if (!flaw_) find_left_over();
+    // A read that is merely early is better told as a race, with the write that it missed.
+    return flaw_ ? flaw_ : unwritten_;
+  }
+
+ private:
+  struct Lane {
+    Moment now;  ///< Its next step. One past the plan's last is the end of the call.
+    VectorClock clock;
+    bool entered = false;  ///< Into a step that shows its arrival before it waits.
+
+    int rank() const { return now.lane / 2; }
+    int stream() const { return now.lane % 2; }
+  };
+
+  struct RankState {
+    std::vector<VectorClock> events;  ///< Empty until recorded in this call.
+    int agreements = 0;
+    Moment last_backend_step;
+  };
+
+  struct Message {
+    Moment sent;
+    VectorClock clock;
+  };
+
+  struct Channel {
+    std::list<Message> messages;
+    Moment last_signal;
+    Moment last_wait;
+  };
+
+  const std::vector<Step>& steps_of(const Moment& moment) const {
+    return schedule_[moment.lane / 2].steps;
+  }
+  bool is_end(const Moment& moment) const { return moment.step == std::ssize(steps_of(moment)); }
+  const Step& step_at(const Moment& moment) const { return steps_of(moment)[moment.step]; }
+  Lane& lane_of(int rank, int stream) { return lanes_[2 * rank + stream]; }
+  Channel& channel(int from, int to, int number) {
+    return channels_[(from * ranks_ + to) * kCheckedChannels + number];
+  }
+
+  std::string name(const Moment& moment) const {
+    const std::string place = fmt::format("call {} on rank {}", moment.call + 1, moment.lane / 2);
+    if (is_end(moment)) return fmt::format("the end of {} (which frees its shared rows)", place);
+    return fmt::format("step {} of {} ({})", moment.step, place, describe(step_at(moment)));
+  }
+
+  void report(FlawKind kind, const Moment& first, const char* verb, const Moment& second) {
+    if (!flaw_) flaw_ = Flaw{kind, fmt::format("{} {} {}.", name(first), verb, name(second))};
+  }
+
+  bool advance(Lane& lane) {
+    if (lane.now.call == kCheckedCalls) return false;
+    if (is_end(lane.now)) return lane.stream() == kMainStream && end_call(lane);
+    if (const Step& step = step_at(lane.now); step.stream == lane.stream()) {
+      const bool had_entered = lane.entered;
+      if (!attempt(lane, step)) return lane.entered != had_entered;
+      lane.entered = false;
+      lane.clock[lane.now.lane] = lane.now.time++;
+    }
+    ++lane.now.step;
+    return true;
+  }
+
+  // The side stream joins the main one, and is forked off it again for the next call.
+  bool end_call(Lane& main) {
+    Lane& side = lane_of(main.rank(), kSideStream);
+    if (!is_end(side.now)) return false;
+    learn(main.clock, side.clock);
+    note_race(main,
+              history_.write(main.rank(), history_.all_of(Space::kShared), main.now, main.clock));
+    main.clock[main.now.lane] = main.now.time++;
+    side.clock = main.clock;
+    for (Lane* lane : {&main, &side}) {
+      ++lane->now.call;
+      lane->now.step = 0;
+    }
+    for (VectorClock& event : states_[main.rank()].events) event.clear();
+    return true;
+  }
+
+  // False if the step must wait.
+  bool attempt(Lane& lane, const Step& step) {
+    std::vector<VectorClock>& events = states_[lane.rank()].events;
+    switch (step.action) {
+      case Action::kAgree:
+        return agree(lane);
+      case Action::kExchange:
+        return exchange(lane, step);
+      case Action::kSignal:
+        signal(lane, channel(lane.rank(), step.peer, step.channel));
+        return true;
+      case Action::kWait:
+        return wait(lane, channel(step.peer, lane.rank(), step.channel));
+      case Action::kRecord:
+        events[step.channel] = lane.clock;
+        return true;
+      case Action::kAwait:
+        if (events[step.channel].empty()) return false;
+        learn(lane.clock, events[step.channel]);
+        return true;
+      default:
+        touch(lane, step);
+        return true;
+    }
+  }
+
+  void note_race(const Lane& lane, const std::optional<Moment>& other) {
+    if (other) report(FlawKind::kRace, *other, "races with", lane.now);
+  }
+
+  void touch(const Lane& lane, const Step& step) {
+    if (step.from.space != Space::kInput) {
+      const int source = step.action == Action::kPull ? step.peer : lane.rank();
+      note_race(lane, history_.read(source, step.from, lane.now, lane.clock));
+      if (!unwritten_ && !history_.is_written(source, step.from, lane.now.call)) {
+        unwritten_ = Flaw{FlawKind::kUnwritten,
+                          name(lane.now) + " reads rows that nothing in that call has written."};
+      }
+    }
+    note_race(lane, history_.write(lane.rank(), step.to, lane.now, lane.clock));
+  }
+
+  void follow(const Lane& lane, Moment& last) {
+    if (!last.precedes(lane.clock)) {
+      report(FlawKind::kUnordered, last, "may change places with", lane.now);
+    }
+    last = lane.now;
+  }
+
+  void signal(const Lane& lane, Channel& used) {
+    follow(lane, used.last_signal);
+    used.messages.push_back({lane.now, lane.clock});
+  }
+
+  bool wait(Lane& lane, Channel& used) {
+    if (used.messages.empty()) return false;
+    const Message& message = used.messages.front();
+    learn(lane.clock, message.clock);
+    follow(lane, used.last_wait);
+    if (message.sent.call != lane.now.call) {
+      const bool is_stale = message.sent.call < lane.now.call;
+      report(is_stale ? FlawKind::kLeftOver : FlawKind::kDeadlock, message.sent,
+             is_stale ? "is left over, and releases" : "is the first to release", lane.now);
+    }
+    used.messages.pop_front();
+    return true;
+  }
+
+  // A back end takes one of these steps at a time from a rank. True on the first attempt.
+  bool enter_backend(Lane& lane) {
+    if (lane.entered) return false;
+    lane.entered = true;
+    follow(lane, states_[lane.rank()].last_backend_step);
+    return true;
+  }
+
+  int first_to_lag(int rank) const {
+    const auto lags = [&](const RankState& it) { return it.agreements < states_[rank].agreements; };
+    return static_cast<int>(std::find_if(states_.begin(), states_.end(), lags) - states_.begin());
+  }
+
+  bool agree(Lane& lane) {
+    if (enter_backend(lane)) ++states_[lane.rank()].agreements;
+    return first_to_lag(lane.rank()) == ranks_;
+  }
+
+  bool exchange(Lane& lane, const Step& step) {
+    const int rank = lane.rank();
+    if (enter_backend(lane)) {
+      // Its rows are in use from now until it ends, so what it learns at the end must not count.
+      touch(lane, step);
+      channel(rank, step.destination, kRowsChannel).messages.push_back({lane.now, lane.clock});
+      channel(rank, step.peer, kReceivingChannel).messages.push_back({lane.now, {}});
+    }
+    Channel& arriving = channel(step.peer, rank, kRowsChannel);
+    Channel& receiver = channel(step.destination, rank, kReceivingChannel);
+    if (arriving.messages.empty() || receiver.messages.empty()) return false;
+    const Moment sent = arriving.messages.front().sent;
+    if (step_at(sent).from.count != step.to.count) {
+      report(FlawKind::kMalformed, sent, "differs in size from", lane.now);
+    }
+    receiver.messages.pop_front();
+    return wait(lane, arriving);
+  }
+
+  int awaited_rank(const Lane& lane) {
+    const Step& step = step_at(lane.now);
+    if (step.action == Action::kAgree) return first_to_lag(lane.rank());
+    const bool has_received = step.action == Action::kExchange &&
+                              !channel(step.peer, lane.rank(), kRowsChannel).messages.empty();
+    return has_received ? step.destination : step.peer;
+  }
+
+  // A record precedes its await, so the lane that is earlier in the plan waits for another rank.
+  const Lane& stuck_lane(int rank) {
+    const Lane& main = lane_of(rank, kMainStream);
+    const Lane& side = lane_of(rank, kSideStream);
+    return main.now.step < side.now.step ? main : side;
+  }
+
+  void find_deadlock() {
+    const Lane* first = nullptr;
+    for (int rank = 0; rank < ranks_; ++rank) {
+      const Lane& lane = stuck_lane(rank);
+      if (lane.now.call < (first != nullptr ? first->now.call : kCheckedCalls)) first = &lane;
+    }
+    if (first == nullptr) return;
+    Moment other = stuck_lane(awaited_rank(*first)).now;
+    if (other.call > first->now.call) {
+      other.call = first->now.call;
+      other.step = static_cast<int>(steps_of(other).size());
+    }
+    report(FlawKind::kDeadlock, first->now, "waits for ever, since its peer stands at", other);
+  }
+
+  void find_left_over() {
+    for (const Channel& unused : channels_) {
+      if (unused.messages.empty()) continue;
+      flaw_ = Flaw{FlawKind::kLeftOver,
+                   name(unused.messages.front().sent) + " is left over: no wait takes it."};
+      return;
+    }
+  }
+
+  std::span<const Plan> schedule_;
+  int ranks_;
+  History history_;
+  std::vector<Lane> lanes_;
+  std::vector<RankState> states_;
+  std::vector<Channel> channels_;
+  std::optional<Flaw> flaw_;
+  std::optional<Flaw> unwritten_;
+};
+
+}  // namespace
+
+std::optional<Flaw> check_schedule(std::span<const Plan> schedule) {
+  if (auto flaw = find_malformation(schedule)) return flaw;
+  return Walk(schedule).run();
+}
+
+}  // namespace weft::core
