@@ -1,2 +1,2 @@
-weft_room(bench USES weft_core weft_record)
+weft_room(bench USES weft_core weft_record PRIVATE weft_spool)
 add_dependencies(weft_bench weft_capture)

@@ -6,9 +6,10 @@
 #include <ostream>
 
 #include "profiler/bench/launch.h"
+#include "profiler/bench/launched.h"
 #include "profiler/bench/runner.h"
+#include "profiler/bench/workload.h"
 #include "profiler/source/source.h"
-#include "weft/annotations.h"
 
 namespace weft::bench {
 namespace {
@@ -39,44 +40,90 @@ void describe_in_run(Benchmark& benchmark) {
   }
 }
 
+void record_outcome(Benchmark& benchmark, JobOutcome outcome) {
+  benchmark.results = results_from_bytes(outcome.output);
+  benchmark.failure = outcome.failure;
+  benchmark.run = std::move(outcome.run);
+  benchmark.run.name = benchmark.settings.op->name;
+  describe_in_run(benchmark);
+}
+
+void run_rank_passes(Communicator& comm, const Settings& settings, std::ostream& output,
+                     const std::function<void()>& before_timing, const model::Progress& progress) {
+  const auto write = [&](const Result& result) {
+    output.write(reinterpret_cast<const char*>(&result), sizeof(result)).flush();
+  };
+  run_passes(comm, settings,
+             {write, before_timing, comm.rank() == 0 ? progress : model::Progress()});
+}
+
+// A shell that srun started as its one task may still ask for ranks of its own.
+std::optional<Membership> launcher_to_join(const Flags& flags) {
+  std::optional<Membership> member = membership_from_environment();
+  if (member && member->ranks == 1 && !flags.ranks.empty() && flags.backend != "mpi") return {};
+  return member;
+}
+
+std::optional<Benchmark> measure_as_rank(const Flags& flags, const Membership& member,
+                                         const std::function<void()>& check_store,
+                                         const model::Progress& progress) {
+  Benchmark benchmark{make_settings(flags, member.ranks)};
+  const Settings& settings = benchmark.settings;
+  std::optional<JobOutcome> outcome = join_launched_job(
+      {.member = member,
+       .options = settings.communicator_options(),
+       .capture = !settings.traced.empty(),
+       .precondition = check_store},
+      [&](Communicator& comm, std::ostream& output, const std::function<void()>& checkpoint) {
+        run_rank_passes(comm, settings, output, checkpoint, progress);
+      });
+  if (!outcome) return std::nullopt;
+  record_outcome(benchmark, std::move(*outcome));
+  return benchmark;
+}
+
 }  // namespace
 
 Benchmark measure(const Flags& flags) {
   Benchmark benchmark{make_settings(flags)};
   Job job{to_arguments(flags), benchmark.settings.ranks, !benchmark.settings.traced.empty()};
   job.arguments.insert(job.arguments.begin(), "bench");
-  JobOutcome outcome = launch(job);
-  benchmark.results = results_from_bytes(outcome.output);
-  benchmark.failure = outcome.failure;
-  benchmark.run = std::move(outcome.run);
-  benchmark.run.name = flags.op;
-  describe_in_run(benchmark);
+  record_outcome(benchmark, launch(job));
   return benchmark;
 }
 
-Benchmark measure_and_save(const Flags& flags, const std::string& name,
-                           const std::filesystem::path& store) {
-  source::check_can_save(store, name);
-  Benchmark benchmark = measure(flags);
-  if (!name.empty()) benchmark.run.name = name;
-  if (!benchmark.results.empty() || benchmark.run.event_count() > 0) {
-    benchmark.run_id = source::save(benchmark.run, store);
+std::optional<Benchmark> run(const Flags& flags, const std::string& name,
+                             const std::filesystem::path& store, const model::Progress& progress) {
+  const auto check_store = [&] { source::check_can_save(store, name); };
+  std::optional<Benchmark> benchmark;
+  if (const std::optional<Membership> member = launcher_to_join(flags)) {
+    benchmark = measure_as_rank(flags, *member, check_store, progress);
+  } else {
+    check_store();
+    benchmark = measure(flags);
   }
+  if (benchmark && !name.empty()) benchmark->run.name = name;
   return benchmark;
+}
+
+void save(Benchmark& benchmark, const std::string& table, const std::filesystem::path& store) {
+  if (benchmark.results.empty() && benchmark.run.event_count() == 0) return;
+  if (!table.empty()) benchmark.run.attributes[kTableAttribute] = table;
+  benchmark.run_id = source::save(benchmark.run, store);
+}
+
+bool is_later_rank() {
+  const std::optional<Membership> member = membership_from_environment();
+  return member && member->rank > 0;
 }
 
 bool serve_benchmark(const Flags& flags, const std::filesystem::path& folder,
                      const model::Progress& progress) {
   const Settings settings = make_settings(flags);
-  const Options options{.backend = settings.backend,
-                        .paced_link_bytes_per_s = settings.link_bytes_per_s};
-  set_annotations_enabled(false);  // Joining is no part of the trace.
-  return serve_as_rank(folder, options, [&](Communicator& comm, std::ostream& output) {
-    const auto write = [&](const Result& result) {
-      output.write(reinterpret_cast<const char*>(&result), sizeof(result)).flush();
-    };
-    run_passes(comm, settings, write, comm.rank() == 0 ? progress : model::Progress());
-  });
+  return serve_as_rank(folder, settings.communicator_options(),
+                       [&](Communicator& comm, std::ostream& output) {
+                         run_rank_passes(comm, settings, output, {}, progress);
+                       });
 }
 
 }  // namespace weft::bench

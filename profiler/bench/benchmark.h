@@ -24,10 +24,20 @@ struct Benchmark {
 /// anything starts; what goes wrong later is the benchmark's `failure`.
 Benchmark measure(const Flags& flags);
 
-/// measure(), and saves the run unless it failed with nothing to show. An unusable store throws
-/// before anything starts. An empty name stands for the op's.
-Benchmark measure_and_save(const Flags& flags, const std::string& name,
-                           const std::filesystem::path& store);
+/// What the user's command does, once it has checked that the run can be saved: measure(), or under
+/// mpirun, torchrun or srun this process's part as a rank. Only rank 0 gets the benchmark; other
+/// ranks get nothing, or throw if it failed.
+std::optional<Benchmark> run(const Flags& flags, const std::string& name,
+                             const std::filesystem::path& store, const model::Progress& progress);
+
+/// The attribute of a run that holds its table as text.
+inline constexpr const char* kTableAttribute = "bench_table";
+
+/// Saves the run, unless it failed with nothing to show.
+void save(Benchmark& benchmark, const std::string& table, const std::filesystem::path& store);
+
+/// Whether a launcher started this process as a rank other than 0.
+bool is_later_rank();
 
 /// What each rank that measure() starts does. Rank 0 tells `progress`. Returns false on failure.
 bool serve_benchmark(const Flags& flags, const std::filesystem::path& folder,

@@ -1,131 +1,159 @@
-#include "profiler/bench/memory.h"
-#include "profiler/bench/patterns.h"
-#include "profiler/bench/workload.h"
+#include "profiler/bench/buffer_workload.h"
 #include "weft/collectives.h"
 
 namespace weft::bench {
 namespace {
 
-// Which buffer holds only one rank's part. In place, it lies within the other.
-enum class Part : std::uint8_t { kNeither, kInput, kOutput };
-
-class CollectiveWorkload : public Workload {
+class AllReduceWorkload final : public BufferWorkload {
  public:
-  CollectiveWorkload(Communicator& comm, const Settings& settings, Part part)
-      : comm_(comm),
-        settings_(settings),
-        part_(part),
-        whole_(comm, whole_count(settings.points.back()), settings.dtype, settings.symmetric),
-        other_(comm, settings.points.back().count, settings.dtype, settings.symmetric) {}
+  using BufferWorkload::BufferWorkload;
 
-  void select(const Point& point, Form form) override {
-    first_ = part_ == Part::kNeither ? 0 : comm_.rank() * point.count;
-    in_ = whole_.first(whole_count(point));
-    out_ = form == Form::kInPlace ? in_.slice(first_, point.count) : other_.first(point.count);
-    if (part_ == Part::kInput) std::swap(in_, out_);
+  void run() override {
+    all_reduce(comm(), in(), out(), {.op = reduce_op(), .algorithm = settings().algorithm});
   }
+  std::int64_t count_wrong(std::uint64_t seed) const override { return wrong_in_reduction(seed); }
+};
 
-  void fill(std::uint64_t seed) override {
-    spoil(out_);
-    pattern(seed).fill(in_, comm_.rank());
-  }
+// The list runs from the end of the memory to its start, so that no entry continues the one before.
+class CoalescedWorkload final : public BufferWorkload {
+ public:
+  using BufferWorkload::BufferWorkload;
 
-  std::int64_t count_wrong(std::uint64_t seed) const override {
-    return pattern(seed).wrong_in_reduction(out_, first_);
+  void run() override {
+    const Buffer all_in = in();
+    const Buffer all_out = out();
+    std::size_t first = all_in.count;
+    for (std::size_t i = 0; i < counts_.size(); ++i) {
+      first -= counts_[i];
+      ins_[i] = all_in.slice(first, counts_[i]);
+      outs_[i] = all_out.slice(first, counts_[i]);
+    }
+    all_reduce_coalesced(comm(), ins_, outs_, reduce_op());
   }
-
- protected:
-  Pattern pattern(std::uint64_t seed) const {
-    return {settings_.dtype, comm_.size(), settings_.reduce_op, seed};
-  }
-  ReduceOp reduce_op() const { return settings_.reduce_op.value_or(ReduceOp::kSum); }
-  Communicator& comm() const { return comm_; }
-  Buffer in() const { return in_; }
-  Buffer out() const { return out_; }
+  std::int64_t count_wrong(std::uint64_t seed) const override { return wrong_in_reduction(seed); }
 
  private:
-  std::size_t whole_count(const Point& point) const {
-    return point.bytes / size_of(settings_.dtype);
+  Layout lay_out() override {
+    counts_ = share_out(point().count, settings().weights);
+    ins_.resize(counts_.size());
+    outs_.resize(counts_.size());
+    return BufferWorkload::lay_out();
   }
 
-  Communicator& comm_;
-  const Settings& settings_;
-  Part part_;
-  Memory whole_;
-  Memory other_;
-  Buffer in_;
-  Buffer out_;
-  std::size_t first_ = 0;
+  std::vector<std::int64_t> counts_;
+  std::vector<ConstBuffer> ins_;
+  std::vector<Buffer> outs_;
 };
 
-class AllReduceWorkload final : public CollectiveWorkload {
+class AllGatherWorkload final : public BufferWorkload {
  public:
-  using CollectiveWorkload::CollectiveWorkload;
-
-  void run() override { all_reduce(comm(), in(), out(), {.op = reduce_op()}); }
-};
-
-class ReduceScatterWorkload final : public CollectiveWorkload {
- public:
-  using CollectiveWorkload::CollectiveWorkload;
-
-  void run() override { reduce_scatter(comm(), in(), out(), reduce_op()); }
-};
-
-class AllGatherWorkload final : public CollectiveWorkload {
- public:
-  using CollectiveWorkload::CollectiveWorkload;
+  using BufferWorkload::BufferWorkload;
 
   void run() override { all_gather(comm(), in(), out()); }
 
   std::int64_t count_wrong(std::uint64_t seed) const override {
     std::int64_t wrong = 0;
     for (int rank = 0; rank < comm().size(); ++rank) {
-      wrong += pattern(seed).wrong_in_copy(out().slice(rank * in().count, in().count), rank);
+      wrong += wrong_in_copy(seed, out().slice(rank * in().count, in().count), rank);
     }
     return wrong;
   }
+
+ private:
+  Layout lay_out() override {
+    const std::int64_t part = point().count;
+    return {.in_count = part, .out_count = part * comm().size(), .in_offset = part * comm().rank()};
+  }
 };
 
-Point fit_whole_elements(const Settings& settings, const Point& wanted) {
-  const auto element_bytes = static_cast<std::int64_t>(size_of(settings.dtype));
-  const std::int64_t count = wanted.bytes / element_bytes;
-  return {.bytes = count * element_bytes, .count = count};
-}
+class ReduceScatterWorkload final : public BufferWorkload {
+ public:
+  using BufferWorkload::BufferWorkload;
 
-// nccl-tests rounds each rank's part down to 16 bytes.
-Point fit_equal_parts(const Settings& settings, const Point& wanted) {
-  const std::int64_t part_bytes = wanted.bytes / settings.ranks / 16 * 16;
-  return {.bytes = part_bytes * settings.ranks,
-          .count = part_bytes / static_cast<std::int64_t>(size_of(settings.dtype))};
-}
+  void run() override { reduce_scatter(comm(), in(), out(), reduce_op()); }
+  std::int64_t count_wrong(std::uint64_t seed) const override {
+    return wrong_in_reduction(seed, out().count * comm().rank());
+  }
 
-template <typename Kind, Part kPart>
-std::unique_ptr<Workload> make_collective(Communicator& comm, const Settings& settings) {
-  return std::make_unique<Kind>(comm, settings, kPart);
-}
+ private:
+  Layout lay_out() override {
+    const std::int64_t part = point().count;
+    return {
+        .in_count = part * comm().size(), .out_count = part, .out_offset = part * comm().rank()};
+  }
+};
+
+class BroadcastWorkload final : public BufferWorkload {
+ public:
+  using BufferWorkload::BufferWorkload;
+
+  void run() override { broadcast(comm(), in(), out(), point().root); }
+  std::int64_t count_wrong(std::uint64_t seed) const override {
+    return wrong_in_copy(seed, out(), point().root);
+  }
+};
+
+class ReduceWorkload final : public BufferWorkload {
+ public:
+  using BufferWorkload::BufferWorkload;
+
+  void run() override { reduce(comm(), in(), out(), point().root, reduce_op()); }
+  std::int64_t count_wrong(std::uint64_t seed) const override {
+    return comm().rank() == point().root ? wrong_in_reduction(seed) : 0;
+  }
+};
+
+class BarrierWorkload final : public BufferWorkload {
+ public:
+  using BufferWorkload::BufferWorkload;
+
+  void run() override { barrier(comm()); }
+  std::int64_t count_wrong(std::uint64_t /*seed*/) const override { return 0; }  // No elements.
+};
 
 }  // namespace
 
 std::vector<Op> collective_ops() {
-  const std::vector<Form> forms = {Form::kOutOfPlace, Form::kInPlace};
+  const std::vector<ReduceOp> every_reduction(kAllReduceOps.begin(), kAllReduceOps.end());
+  const auto there_and_back = [](int ranks) { return 2 * others_share(ranks); };
+  const auto whole = [](int /*ranks*/) { return 1.0; };
   return {{.name = "all_reduce",
-           .reduces = true,
-           .forms = forms,
-           .bus_factor = [](int ranks) { return 2 * others_share(ranks); },
+           .reduce_ops = every_reduction,
+           .bus_factor = there_and_back,
            .fit = fit_whole_elements,
-           .make = make_collective<AllReduceWorkload, Part::kNeither>},
+           .make = make_workload<AllReduceWorkload>},
+          {.name = "all_reduce_coalesced",
+           .parts = Parts::kBuffers,
+           .reduce_ops = every_reduction,
+           .bus_factor = there_and_back,
+           .fit = fit_whole_elements,
+           .make = make_workload<CoalescedWorkload>},
           {.name = "all_gather",
-           .forms = forms,
            .bus_factor = others_share,
            .fit = fit_equal_parts,
-           .make = make_collective<AllGatherWorkload, Part::kInput>},
+           .make = make_workload<AllGatherWorkload>},
           {.name = "reduce_scatter",
-           .reduces = true,
-           .forms = forms,
+           .reduce_ops = every_reduction,
            .bus_factor = others_share,
            .fit = fit_equal_parts,
-           .make = make_collective<ReduceScatterWorkload, Part::kOutput>}};
+           .make = make_workload<ReduceScatterWorkload>},
+          {.name = "broadcast",
+           .rooted = true,
+           .bus_factor = whole,
+           .fit = fit_whole_elements,
+           .make = make_workload<BroadcastWorkload>},
+          {.name = "reduce",
+           .rooted = true,
+           .reduce_ops = every_reduction,
+           .bus_factor = whole,
+           .fit = fit_whole_elements,
+           .make = make_workload<ReduceWorkload>},
+          {.name = "barrier",
+           .sizing = Sizing::kNone,
+           .forms = {Form::kOutOfPlace},
+           .bus_factor = whole,
+           .fit = fit_whole_elements,
+           .make = make_workload<BarrierWorkload>}};
 }
 
 }  // namespace weft::bench

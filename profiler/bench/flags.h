@@ -24,6 +24,23 @@ struct Flags {
   std::string shape;
   std::string link;
   std::string trace;
+  std::string root;
+  std::string calls_per_iteration;
+  std::string cycles;
+  std::string average;
+  std::string blocking;
+  std::string checks;
+  std::string timeout;
+  std::string misalignment;
+  std::string registration;
+  std::string algorithm;
+  std::string splits;
+  std::string buffers;
+  std::string tokens;
+  std::string heads;
+  std::string kv_heads;
+  std::string head_dim;
+  std::string context;
   bool symmetric = false;
   bool no_trace = false;
 };
@@ -37,6 +54,18 @@ struct FlagSpec {
 
 /// Every member of Flags but `op`, in the order of the help.
 std::span<const FlagSpec> flag_specs();
+
+/// A flag of nccl-tests that means nothing here, unless it has the value that changes nothing.
+struct ForeignFlag {
+  const char* names;
+  const char* harmless_value;
+  const char* reason;
+
+  /// Throws Error(kInvalidArgument) for any other value.
+  void check(const std::string& value) const;
+};
+
+std::span<const ForeignFlag> foreign_flags();
 
 /// The words after `weft bench`.
 std::vector<std::string> to_arguments(const Flags& flags);

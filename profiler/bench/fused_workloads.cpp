@@ -15,21 +15,22 @@ class FusedWorkload : public Workload {
  public:
   FusedWorkload(Communicator& comm, const Settings& settings)
       : comm_(comm),
-        settings_(settings),
-        shape_(settings.points.back().shape),
-        a_(comm, shape_.m * shape_.k, settings.dtype),
-        b_(comm, shape_.k * shape_.n, settings.dtype),
-        c_(comm, shape_.m * shape_.n, settings.dtype) {}
+        memory_(comm, false),
+        a_(allocate_matrix(settings, &GemmShape::m, &GemmShape::k)),
+        b_(allocate_matrix(settings, &GemmShape::k, &GemmShape::n)),
+        c_(allocate_matrix(settings, &GemmShape::m, &GemmShape::n)) {}
 
   void select(const Point& point, Form form) override {
     shape_ = point.shape;
+    dtype_ = point.dtype;
+    reduce_op_ = point.reduce_op;
     form_ = form;
   }
 
   void fill(std::uint64_t seed) override {
-    spoil(c().buffer);
-    pattern(seed).fill_a(a().buffer, comm_.rank());
-    pattern(seed).fill_b(b().buffer, comm_.rank());
+    memory_.spoil(c().buffer);
+    memory_.write(a().buffer, [&](Buffer host) { pattern(seed).fill_a(host, comm_.rank()); });
+    memory_.write(b().buffer, [&](Buffer host) { pattern(seed).fill_b(host, comm_.rank()); });
   }
 
   void run() override {
@@ -47,12 +48,14 @@ class FusedWorkload : public Workload {
  protected:
   virtual FusedReport run_op(const FusedOptions& fusion) = 0;
 
-  GemmPattern pattern(std::uint64_t seed) const {
-    return {settings_.dtype, shape_, comm_.size(), settings_.reduce_op, seed};
+  std::int64_t wrong_in_rows(const Tensor& rows, std::int64_t first, std::uint64_t seed) const {
+    return memory_.inspect(rows.buffer, [&](ConstBuffer host) {
+      return pattern(seed).wrong_in_rows(host, comm_.rank(), first);
+    });
   }
-  Tensor a() const { return {a_.first(shape_.m * shape_.k), {shape_.m, shape_.k}}; }
-  Tensor b() const { return {b_.first(shape_.k * shape_.n), {shape_.k, shape_.n}}; }
-  Tensor c() const { return {c_.first(shape_.m * shape_.n), {shape_.m, shape_.n}}; }
+  Tensor a() const { return {a_.view(dtype_, shape_.m * shape_.k), {shape_.m, shape_.k}}; }
+  Tensor b() const { return {b_.view(dtype_, shape_.k * shape_.n), {shape_.k, shape_.n}}; }
+  Tensor c() const { return {c_.view(dtype_, shape_.m * shape_.n), {shape_.m, shape_.n}}; }
   std::int64_t first_own_row() const { return shape_.m / comm_.size() * comm_.rank(); }
   Tensor own_rows(const Tensor& matrix) const {
     const std::int64_t rows = shape_.m / comm_.size();
@@ -60,9 +63,21 @@ class FusedWorkload : public Workload {
     return {matrix.buffer.slice(first_own_row() * columns, rows * columns), {rows, columns}};
   }
   Communicator& comm() const { return comm_; }
-  ReduceOp reduce_op() const { return settings_.reduce_op.value_or(ReduceOp::kSum); }
+  ReduceOp reduce_op() const { return reduce_op_.value_or(ReduceOp::kSum); }
 
  private:
+  using Extent = std::int64_t GemmShape::*;
+
+  Region allocate_matrix(const Settings& settings, Extent rows, Extent columns) {
+    return memory_.allocate(settings.most([&](const Point& point) {
+      return point.shape.*rows * point.shape.*columns * point.element_bytes();
+    }));
+  }
+
+  GemmPattern pattern(std::uint64_t seed) const {
+    return {dtype_, shape_, comm_.size(), reduce_op_, seed};
+  }
+
   void multiply_alone() const {
     kernels::gemm({.m = shape_.m,
                    .n = shape_.n,
@@ -73,16 +88,18 @@ class FusedWorkload : public Workload {
                    .b_stride = shape_.n,
                    .c = c().buffer.data,
                    .c_stride = shape_.n,
-                   .dtype = settings_.dtype,
-                   .c_dtype = settings_.dtype});
+                   .dtype = dtype_,
+                   .c_dtype = dtype_});
   }
 
   Communicator& comm_;
-  const Settings& settings_;
+  Memory memory_;
+  Region a_;
+  Region b_;
+  Region c_;
   GemmShape shape_;
-  Memory a_;
-  Memory b_;
-  Memory c_;
+  DType dtype_ = DType::kFloat32;
+  std::optional<ReduceOp> reduce_op_;
   Form form_ = Form::kOutOfPlace;
   FusedReport choice_;
 };
@@ -92,7 +109,7 @@ class AllGatherMatmulWorkload final : public FusedWorkload {
   using FusedWorkload::FusedWorkload;
 
   std::int64_t count_wrong(std::uint64_t seed) const override {
-    return pattern(seed).wrong_in_rows(c().buffer, comm().rank(), 0);
+    return wrong_in_rows(c(), 0, seed);
   }
 
  private:
@@ -106,7 +123,7 @@ class MatmulReduceScatterWorkload final : public FusedWorkload {
   using FusedWorkload::FusedWorkload;
 
   std::int64_t count_wrong(std::uint64_t seed) const override {
-    return pattern(seed).wrong_in_rows(own_rows(c()).buffer, comm().rank(), first_own_row());
+    return wrong_in_rows(own_rows(c()), first_own_row(), seed);
   }
 
  private:
@@ -119,51 +136,40 @@ class MatmulReduceScatterWorkload final : public FusedWorkload {
 // kColumns is the width of the matrix that travels.
 template <std::int64_t GemmShape::*kColumns>
 Point fit_shape(const Settings& settings, const Point& wanted) {
-  const auto refuse = [&](const std::string& problem) {
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("{} {}", settings.op->name, problem));
-  };
   const std::int64_t m = wanted.shape.m;
   if (m % settings.ranks != 0) {
-    refuse(
-        fmt::format("splits M among the ranks, and {} does not divide by {}. Try M = {} in "
-                    "--shape, or change --ranks.",
-                    m, settings.ranks, (m / settings.ranks + 1) * settings.ranks));
+    throw Error(ErrorCode::kInvalidArgument,
+                fmt::format("{} splits M among the ranks, and {} does not divide by {}. Try M = {} "
+                            "in --shape, or change --ranks.",
+                            settings.op->name, m, settings.ranks,
+                            (m / settings.ranks + 1) * settings.ranks));
   }
-  if (!is_floating(settings.dtype)) {
-    refuse(fmt::format("cannot multiply {}. Give -d a floating type.", name_of(settings.dtype)));
-  }
-  const ReduceOp op = settings.reduce_op.value_or(ReduceOp::kSum);
-  if (op != ReduceOp::kSum && op != ReduceOp::kAvg) {
-    refuse(fmt::format("cannot reduce by {}. Give -o sum or avg.", name_of(op)));
-  }
-  const std::int64_t elements = m * wanted.shape.*kColumns;
-  return {elements * static_cast<std::int64_t>(size_of(settings.dtype)), elements / settings.ranks,
-          wanted.shape};
-}
-
-template <typename Kind>
-std::unique_ptr<Workload> make_fused(Communicator& comm, const Settings& settings) {
-  return std::make_unique<Kind>(comm, settings);
+  Point point = wanted;
+  point.bytes = m * wanted.shape.*kColumns * wanted.element_bytes();
+  point.count = m / settings.ranks * wanted.shape.*kColumns;
+  return point;
 }
 
 }  // namespace
 
 std::vector<Op> fused_ops() {
-  const std::vector<Form> forms = {Form::kGemmAlone, Form::kUnfused, Form::kFused,
-                                   Form::kOutOfPlace};
+  const std::vector dtypes = {DType::kFloat64, DType::kFloat32, DType::kFloat16, DType::kBFloat16};
+  const std::vector forms = {Form::kGemmAlone, Form::kUnfused, Form::kFused, Form::kOutOfPlace};
   return {{.name = "all_gather_matmul",
-           .fused = true,
+           .sizing = Sizing::kGemmShape,
+           .dtypes = dtypes,
            .forms = forms,
            .bus_factor = others_share,
            .fit = fit_shape<&GemmShape::k>,
-           .make = make_fused<AllGatherMatmulWorkload>},
+           .make = make_workload<AllGatherMatmulWorkload>},
           {.name = "matmul_reduce_scatter",
-           .fused = true,
-           .reduces = true,
+           .sizing = Sizing::kGemmShape,
+           .dtypes = dtypes,
+           .reduce_ops = {ReduceOp::kSum, ReduceOp::kAvg},
            .forms = forms,
            .bus_factor = others_share,
            .fit = fit_shape<&GemmShape::n>,
-           .make = make_fused<MatmulReduceScatterWorkload>}};
+           .make = make_workload<MatmulReduceScatterWorkload>}};
 }
 
 }  // namespace weft::bench

@@ -3,17 +3,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <csignal>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <sstream>
 
-#include "profiler/bench/placement.h"
+#include "profiler/bench/rank.h"
 #include "profiler/record/processes.h"
 #include "profiler/record/session.h"
-#include "weft/annotations.h"
 
 namespace weft::bench {
 namespace {
@@ -85,28 +81,6 @@ std::vector<record::Command> rank_commands(const Job& job, const record::Session
   return commands;
 }
 
-// A trace that cannot be read must not cost the figures, or hide why the ranks failed.
-model::Run collect_or_warn(const record::Session& session) {
-  try {
-    return session.collect();
-  } catch (const Error& error) {
-    model::Run run;
-    run.warn("not_captured", fmt::format("There is no timeline: {}", error.what()));
-    return run;
-  }
-}
-
-void add_silent_ranks(model::Run& run, int ranks) {
-  for (int number = 0; number < ranks; ++number) {
-    const auto place = std::find_if(run.ranks.begin(), run.ranks.end(), [&](const auto& rank) {
-      return rank.number.value_or(ranks) >= number;
-    });
-    if (place == run.ranks.end() || place->number != number) {
-      run.ranks.insert(place, model::Rank{.number = number});
-    }
-  }
-}
-
 void run_rank_body(Communicator& comm, const std::filesystem::path& folder, const RankBody& body) {
   std::ofstream output(output_file(folder, comm.rank()), std::ios::binary);
   body(comm, output);
@@ -119,24 +93,16 @@ void run_rank_body(Communicator& comm, const std::filesystem::path& folder, cons
 }  // namespace
 
 JobOutcome launch(const Job& job) {
-  const char* tool = std::getenv("NVTX_INJECTION64_PATH");
-  const bool has_other_tool = tool != nullptr && *tool != '\0';
-  const bool capture = job.capture && !has_other_tool;
+  const Capture capture = choose_capture(job.capture);
   const record::Session session;
-  const record::Outcome ended = record::run_processes(rank_commands(job, session, capture));
+  const record::Outcome ended =
+      record::run_processes(rank_commands(job, session, capture == Capture::kOwn));
 
   JobOutcome outcome{.failure = find_cause(ended, session.folder())};
   std::ostringstream output;
   output << std::ifstream(output_file(session.folder(), 0), std::ios::binary).rdbuf();
   outcome.output = output.str();
-  if (capture) outcome.run = collect_or_warn(session);
-  if (job.capture && has_other_tool) {
-    outcome.run.warn("not_captured",
-                     fmt::format("There is no timeline: the ranges went to {}. Unset "
-                                 "NVTX_INJECTION64_PATH for weft to record them.",
-                                 tool));
-  }
-  add_silent_ranks(outcome.run, job.ranks);
+  outcome.run = assemble_run(session, {}, job.ranks, capture, outcome.failure.has_value());
   return outcome;
 }
 
@@ -148,25 +114,10 @@ bool serve_as_rank(const std::filesystem::path& folder, const Options& options,
         ErrorCode::kInvalidArgument,
         fmt::format("{} is for the ranks that weft starts. Leave it out.", kRankFolderOption));
   }
-  for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int) { interrupt(); });
-  pin_rank(member->rank, member->ranks);
-  name_thread("compute");
-
-  std::optional<Communicator> comm;
-  const auto fail = [&](const Error& error) {
-    leave_error(folder, member->rank, error);
-    if (comm) comm->abort(error.what());
-    return false;
-  };
-  try {
-    run_rank_body(comm.emplace(options), folder, body);
-    return true;
-  } catch (const Error& error) {
-    return fail(error);
-  } catch (const std::bad_alloc&) {
-    return fail({ErrorCode::kSystem,
-                 fmt::format("rank {} is out of memory. Ask for a smaller size.", member->rank)});
-  }
+  const std::optional<Error> failure =
+      run_as_rank(*member, options, [&](Communicator& comm) { run_rank_body(comm, folder, body); });
+  if (failure) leave_error(folder, member->rank, *failure);
+  return !failure;
 }
 
 }  // namespace weft::bench

@@ -35,7 +35,7 @@ JobOutcome launch(const Job& job);
 /// `output` is kept for rank 0 only. Flush what should survive a crash.
 using RankBody = std::function<void(Communicator& comm, std::ostream& output)>;
 
-/// The other side of launch(): pins the process, joins the job and runs `body`. Returns false if
+/// The other side of launch(): joins the job and runs `body`. Returns false if
 /// that failed, leaving the error in `folder` for the launcher to tell.
 bool serve_as_rank(const std::filesystem::path& folder, const Options& options,
                    const RankBody& body);

@@ -6,30 +6,42 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "profiler/bench/patterns.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 #include "weft/symmetric.h"
 
 namespace weft::bench {
 
-Memory::Memory(Communicator& comm, std::size_t count, DType dtype, bool symmetric) {
-  count = std::max<std::size_t>(count, 1);
-  if (symmetric) {
-    const auto shared = std::make_shared<SymmetricBuffer>(comm, count, dtype);
-    buffer_ = shared->local();
-    owner_ = shared;
-    return;
+Region Memory::allocate(std::size_t bytes) {
+  bytes = std::max<std::size_t>(bytes, 1);
+  if (symmetric_) {
+    const auto shared = std::make_shared<SymmetricBuffer>(comm_, bytes, DType::kUInt8);
+    owners_.push_back(shared);
+    return {shared->local()};
   }
   constexpr std::size_t kPageBytes = 4096;
-  buffer_ = {nullptr, count, dtype};
-  if (posix_memalign(&buffer_.data, kPageBytes, buffer_.bytes()) != 0) {
+  void* data = nullptr;
+  if (posix_memalign(&data, kPageBytes, bytes) != 0) {
     throw Error(ErrorCode::kSystem,
                 fmt::format("rank {} has no memory for a buffer of {}. Ask for a smaller size, or "
                             "check `ulimit -v`.",
-                            comm.rank(), model::format_bytes(std::int64_t(buffer_.bytes()))));
+                            comm_.rank(), model::format_bytes(std::int64_t(bytes))));
   }
-  owner_.reset(buffer_.data, std::free);
-  std::memset(buffer_.data, 0, buffer_.bytes());
+  owners_.emplace_back(data, std::free);
+  std::memset(data, 0, bytes);
+  return {{data, bytes, DType::kUInt8}};
 }
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static): host memory needs no staging.
+void Memory::write(Buffer buffer, const std::function<void(Buffer)>& fill) { fill(buffer); }
+
+void Memory::spoil(Buffer buffer) { write(buffer, bench::spoil); }
+
+std::int64_t Memory::inspect(ConstBuffer buffer,
+                             const std::function<std::int64_t(ConstBuffer)>& count) const {
+  return count(buffer);
+}
+// NOLINTEND(readability-convert-member-functions-to-static)
 
 }  // namespace weft::bench

@@ -1,23 +1,43 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <vector>
 
 #include "weft/buffer.h"
 #include "weft/communicator.h"
 
 namespace weft::bench {
 
-/// Zeroed elements that a workload owns, aligned to a page.
+/// Bytes that a workload has allocated.
+struct Region {
+  Buffer bytes;
+
+  Buffer view(DType dtype, std::size_t count, std::size_t offset_bytes = 0) const {
+    return {static_cast<std::byte*>(bytes.data) + offset_bytes, count, dtype, bytes.device};
+  }
+};
+
+/// Owns a workload's buffers. Workloads touch their contents only through it, so that nothing else
+/// depends on where they live.
 class Memory {
  public:
-  /// Collective if `symmetric`.
-  Memory(Communicator& comm, std::size_t count, DType dtype, bool symmetric = false);
+  Memory(Communicator& comm, bool symmetric) : comm_(comm), symmetric_(symmetric) {}
 
-  Buffer first(std::size_t count) const { return buffer_.slice(0, count); }
+  /// Zeroed and aligned to a page. Collective if symmetric.
+  Region allocate(std::size_t bytes);
+  /// `fill` gets host memory, and must set all of it.
+  void write(Buffer buffer, const std::function<void(Buffer)>& fill);
+  /// Fills the buffer with a value that no check expects.
+  void spoil(Buffer buffer);
+  /// Returns what `count` makes of the contents, which it gets in host memory.
+  std::int64_t inspect(ConstBuffer buffer,
+                       const std::function<std::int64_t(ConstBuffer)>& count) const;
 
  private:
-  std::shared_ptr<void> owner_;
-  Buffer buffer_;
+  Communicator& comm_;
+  bool symmetric_;
+  std::vector<std::shared_ptr<void>> owners_;
 };
 
 }  // namespace weft::bench

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "weft/half.h"
 
@@ -155,6 +157,73 @@ std::int64_t GemmPattern::wrong_in_rows(ConstBuffer rows, int rank, std::int64_t
   }
   const std::int64_t divisor = op_ == ReduceOp::kAvg ? ranks_ : 1;
   return count_differences(rows, [&](std::size_t i) { return expected[i] / divisor; });
+}
+
+void AttentionPattern::fill_queries(Buffer queries, int rank) const {
+  // Up to 4, so that some positions weigh far more than others.
+  write_elements(queries, [&](std::size_t i) {
+    return static_cast<double>(draw(seed_, kQueries, rank * queries.count + i, 65) - 32) / 8;
+  });
+}
+
+void AttentionPattern::fill_keys(Buffer keys, std::int64_t sequence, std::int64_t first) const {
+  fill_cache(keys, kKeys, sequence, first);
+}
+
+void AttentionPattern::fill_values(Buffer values, std::int64_t sequence, std::int64_t first) const {
+  fill_cache(values, kValues, sequence, first);
+}
+
+void AttentionPattern::fill_cache(Buffer buffer, Source source, std::int64_t sequence,
+                                  std::int64_t first) const {
+  const std::int64_t start =
+      (sequence * shape_.context + first) * shape_.kv_heads * shape_.head_dim;
+  write_elements(buffer, [&](std::size_t i) {
+    return static_cast<double>(draw(seed_, source, start + i, 17) - 8) / 8;
+  });
+}
+
+// Scores stay within 4 * sqrt(head_dim), so exp() needs no shift in float64.
+void AttentionPattern::attend(const double* query, const double* keys, const double* values,
+                              double* out) const {
+  const std::int64_t dim = shape_.head_dim;
+  double total = 0;
+  for (std::int64_t position = 0; position < shape_.context; ++position) {
+    const std::int64_t at = position * shape_.kv_heads * dim;
+    const double weight =
+        std::exp(std::inner_product(query, query + dim, keys + at, 0.0) / std::sqrt(dim));
+    total += weight;
+    for (std::int64_t i = 0; i < dim; ++i) out[i] += weight * values[at + i];
+  }
+  for (std::int64_t i = 0; i < dim && total > 0; ++i) out[i] /= total;
+}
+
+std::int64_t AttentionPattern::wrong_in_output(ConstBuffer out, int rank) const {
+  std::vector<double> queries(out.count);
+  std::vector<double> expected(out.count);
+  std::vector<double> keys(shape_.context * shape_.kv_heads * shape_.head_dim);
+  std::vector<double> values(keys.size());
+  fill_queries(queries, rank);
+  for (std::int64_t token = 0; token < shape_.tokens; ++token) {
+    fill_keys(keys, rank * shape_.tokens + token, 0);
+    fill_values(values, rank * shape_.tokens + token, 0);
+    for (std::int64_t head = 0; head < shape_.heads; ++head) {
+      const std::int64_t row = (token * shape_.heads + head) * shape_.head_dim;
+      const std::int64_t kv = head / (shape_.heads / shape_.kv_heads) * shape_.head_dim;
+      attend(&queries[row], &keys[kv], &values[kv], &expected[row]);
+    }
+  }
+  const double ulp_of_16_bits = out.dtype == DType::kBFloat16 ? 0x1p-7 : 0x1p-10;
+  const double ulp = size_of(out.dtype) == 2 ? ulp_of_16_bits : 0x1p-23;
+  return visit_dtype(out.dtype, [&](auto zero) {
+    const auto* elements = static_cast<const decltype(zero)*>(out.data);
+    std::int64_t right = 0;
+    for (std::size_t i = 0; i < out.count; ++i) {
+      const double error = std::abs(element_cast<double>(elements[i]) - expected[i]);
+      if (error <= 2e-5 + ulp * std::abs(expected[i])) ++right;
+    }
+    return std::ssize(expected) - right;
+  });
 }
 
 }  // namespace weft::bench

@@ -70,4 +70,28 @@ class GemmPattern {
   std::int64_t limit_;
 };
 
+/// Queries, keys and values in eighths, which every floating type holds exactly. Softmax rounds, so
+/// this is the one check with a tolerance.
+class AttentionPattern {
+ public:
+  AttentionPattern(const AttentionShape& shape, std::uint64_t seed) : shape_(shape), seed_(seed) {}
+
+  void fill_queries(Buffer queries, int rank) const;
+  /// Whole positions of one sequence, from `first`.
+  void fill_keys(Buffer keys, std::int64_t sequence, std::int64_t first) const;
+  void fill_values(Buffer values, std::int64_t sequence, std::int64_t first) const;
+  /// Counts the elements that are further from attention over the whole cache, in float64, than
+  /// 2e-5 and one unit in the last place of their type.
+  std::int64_t wrong_in_output(ConstBuffer out, int rank) const;
+
+ private:
+  enum Source : std::uint8_t { kQueries, kKeys, kValues };
+
+  void fill_cache(Buffer buffer, Source source, std::int64_t sequence, std::int64_t first) const;
+  void attend(const double* query, const double* keys, const double* values, double* out) const;
+
+  AttentionShape shape_;
+  std::uint64_t seed_;
+};
+
 }  // namespace weft::bench

@@ -11,6 +11,25 @@ void write_speed(model::JsonWriter& json, const Result& result, Form form,
   json.field("busbw_gbps", result.busbw_gbps(form, settings));
 }
 
+void write_op_settings(model::JsonWriter& json, const Point& point, const Settings& settings) {
+  if (settings.op->rooted) json.field("root", point.root);
+  if (settings.algorithm != AllReduceAlgorithm::kAuto) {
+    json.field("algorithm", algorithm_name(settings.algorithm));
+  }
+  if (settings.op->parts == Parts::kBuffers) json.field("buffers", settings.weights.size());
+  if (settings.uneven) {
+    json.key("splits").begin_array();
+    for (const std::int64_t weight : settings.weights) json.value(weight);
+    json.end_array();
+  }
+  if (settings.op->sizing == Sizing::kAttentionShape) {
+    const AttentionShape& shape = settings.attention;
+    json.field("tokens", shape.tokens).field("heads", shape.heads);
+    json.field("kv_heads", shape.kv_heads).field("head_dim", shape.head_dim);
+    json.field("context", shape.context);
+  }
+}
+
 void write_fused_fields(model::JsonWriter& json, const Result& result) {
   const GemmShape& shape = result.point.shape;
   json.field("m", shape.m).field("n", shape.n).field("k", shape.k);
@@ -60,22 +79,42 @@ double mean_busbw_gbps(std::span<const Result> results, const Settings& settings
   return total / static_cast<double>(results.size() * settings.op->forms.size());
 }
 
-void write_result_fields(model::JsonWriter& json, const Result& result, const Settings& settings) {
-  json.field("op", settings.op->name).field("backend", settings.backend);
-  json.field("ranks", settings.ranks).field("dtype", name_of(settings.dtype));
-  json.field("redop",
-             settings.reduce_op ? std::optional(name_of(*settings.reduce_op)) : std::nullopt);
-  json.field("symmetric", settings.symmetric).field("paced_link", settings.paced_link());
-  json.field("bytes", result.point.bytes).field("count", result.point.count);
-  write_speed(json, result, Form::kOutOfPlace, settings);
-  json.field("wrong", result.wrong());
-  if (settings.op->fused) {
-    write_fused_fields(json, result);
-    return;
+std::optional<std::int64_t> fusing_pays_from(std::span<const Result> results) {
+  constexpr double kLeastSpeedup = 1.03;
+  std::int64_t last_loss = 0;
+  for (const Result& result : results) {
+    if (result.of(Form::kFused).time_us * kLeastSpeedup > result.of(Form::kUnfused).time_us) {
+      last_loss = std::max(last_loss, result.point.shape.m);
+    }
   }
-  json.key("in_place").begin_object();
-  write_speed(json, result, Form::kInPlace, settings);
-  json.field("wrong", result.of(Form::kInPlace).wrong).end_object();
+  std::optional<std::int64_t> least;
+  for (const Result& result : results) {
+    const std::int64_t m = result.point.shape.m;
+    if (m > last_loss) least = std::min(least.value_or(m), m);
+  }
+  return least;
+}
+
+void write_result_fields(model::JsonWriter& json, const Result& result, const Settings& settings) {
+  const Point& point = result.point;
+  const auto if_checked = [&](std::int64_t wrong) {
+    return settings.checks > 0 ? std::optional(wrong) : std::nullopt;
+  };
+  json.field("op", settings.op->name).field("backend", settings.backend);
+  json.field("ranks", settings.ranks).field("dtype", name_of(point.dtype));
+  json.field("redop", point.reduce_op ? std::optional(name_of(*point.reduce_op)) : std::nullopt);
+  json.field("symmetric", settings.symmetric).field("paced_link", settings.paced_link());
+  json.field("bytes", point.bytes).field("count", point.count);
+  write_speed(json, result, Form::kOutOfPlace, settings);
+  json.field("wrong", if_checked(result.wrong()));
+  write_op_settings(json, point, settings);
+  if (settings.op->fused()) {
+    write_fused_fields(json, result);
+  } else if (settings.op->forms.back() == Form::kInPlace) {
+    json.key("in_place").begin_object();
+    write_speed(json, result, Form::kInPlace, settings);
+    json.field("wrong", if_checked(result.of(Form::kInPlace).wrong)).end_object();
+  }
 }
 
 void write_results(model::JsonWriter& json, std::span<const Result> results,
@@ -86,6 +125,7 @@ void write_results(model::JsonWriter& json, std::span<const Result> results,
     json.end_object();
   }
   json.end_array();
+  if (settings.op->fused()) json.field("fusing_pays_from_m", fusing_pays_from(results));
 }
 
 }  // namespace weft::bench

@@ -40,10 +40,14 @@ std::int64_t total_wrong(std::span<const Result> results);
 /// Over all points, out of place and in place.
 double mean_busbw_gbps(std::span<const Result> results, const Settings& settings);
 
+/// Of a fused op's sweep: the least M from which on the pipeline beat the unfused form by 3% or
+/// more in every row. Empty if it did not at the largest M.
+std::optional<std::int64_t> fusing_pays_from(std::span<const Result> results);
+
 /// The fields of one result, into an open object.
 void write_result_fields(model::JsonWriter& json, const Result& result, const Settings& settings);
 
-/// The field `results`.
+/// The field `results`, and for a fused op `fusing_pays_from_m`.
 void write_results(model::JsonWriter& json, std::span<const Result> results,
                    const Settings& settings);
 

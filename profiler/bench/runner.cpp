@@ -1,8 +1,11 @@
 #include "profiler/bench/runner.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <chrono>
 
+#include "profiler/bench/steps.h"
 #include "profiler/bench/workload.h"
 #include "weft/annotations.h"
 #include "weft/collectives.h"
@@ -27,14 +30,17 @@ class Passes {
     Result result{.point = point};
     for (const Form form : settings_.op->forms) {
       if (form == Form::kGemmAlone) continue;
-      // With new inputs each time, what an earlier call left in the library's buffers is wrong.
+      std::array<std::int64_t, 1> wrong{};
       workload_->select(point, form);
-      workload_->fill(++seed_);
-      workload_->run();
-      std::array wrong = {workload_->count_wrong(seed_)};
+      for (std::int64_t call = 0; call < settings_.checks; ++call) {
+        // With new inputs each time, what an earlier call left in the library's buffers is wrong.
+        workload_->fill(++seed_);
+        workload_->run();
+        wrong[0] += workload_->count_wrong(seed_);
+        workload_->rotate();
+      }
       all_reduce(comm_, wrong, wrong);
       result.of(form).wrong = wrong[0];
-      if (form == Form::kOutOfPlace) note_choice(result);
     }
     return result;
   }
@@ -54,14 +60,12 @@ class Passes {
     }
   }
 
-  // As nccl-tests: the mean over calls made back to back, and over the ranks.
+  // As nccl-tests: the mean over calls made back to back.
   void time_back_to_back(Result& result) {
     for (const Form form : settings_.op->forms) {
       workload_->select(result.point, form);
       mean_call_us(settings_.warmups);
-      std::array time_us = {mean_call_us(settings_.iterations)};
-      all_reduce(comm_, time_us, time_us, {.op = ReduceOp::kAvg});
-      result.of(form).time_us = time_us[0];
+      result.of(form).time_us = over_ranks(mean_call_us(settings_.iterations));
     }
   }
 
@@ -73,12 +77,15 @@ class Passes {
     const std::int64_t rounds = settings_.warmups + settings_.iterations;
     std::vector<std::vector<double>> times_us(forms.size());
     for (std::int64_t round = 0; round < rounds; ++round) {
-      show("Timing", static_cast<double>(round) / static_cast<double>(rounds));
+      if (settings_.points.size() == 1) {
+        show("Timing", static_cast<double>(round) / static_cast<double>(rounds));
+      }
       for (std::size_t turn = 0; turn < forms.size(); ++turn) {
         const std::size_t form = (round + turn) % forms.size();
         workload_->select(result.point, forms[form]);
         const double time_us = mean_call_us(1);
         if (round >= settings_.warmups) times_us[form].push_back(time_us);
+        if (forms[form] == Form::kOutOfPlace) note_choice(result);
       }
     }
     for (std::size_t form = 0; form < forms.size(); ++form) {
@@ -96,16 +103,33 @@ class Passes {
     const FusedReport choice = workload_->choice();
     result.path = choice.path;
     result.chunks = choice.chunks;
+    result.reason = {};
     choice.reason.copy(result.reason.data(), result.reason.size() - 1);
   }
 
-  double mean_call_us(std::int64_t calls) {
-    if (calls == 0) return 0;
+  double over_ranks(double own_us) {
+    constexpr std::array kByAverage = {ReduceOp::kSum, ReduceOp::kAvg, ReduceOp::kMin,
+                                       ReduceOp::kMax};
+    const bool counts = settings_.average != Average::kRankZero || comm_.rank() == 0;
+    std::array time_us = {counts ? own_us : 0};
+    all_reduce(comm_, time_us, time_us,
+               {.op = kByAverage.at(static_cast<std::size_t>(settings_.average))});
+    return time_us[0];
+  }
+
+  double mean_call_us(std::int64_t iterations) {
+    if (iterations == 0) return 0;
     barrier(comm_);
     const auto start = std::chrono::steady_clock::now();
-    for (std::int64_t call = 0; call < calls; ++call) workload_->run();
+    for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
+      for (std::int64_t call = 0; call < settings_.calls_per_iteration; ++call) {
+        workload_->run();
+        workload_->rotate();
+      }
+      if (settings_.barrier_per_iteration) barrier(comm_);
+    }
     const std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start;
-    return took.count() / static_cast<double>(calls);
+    return took.count() / static_cast<double>(iterations * settings_.calls_per_iteration);
   }
 
   Communicator& comm_;
@@ -117,28 +141,33 @@ class Passes {
 
 }  // namespace
 
-void run_passes(Communicator& comm, const Settings& settings,
-                const std::function<void(const Result&)>& on_result,
-                const model::Progress& progress) {
-  set_annotations_enabled(false);
-  Passes passes(comm, settings, progress);
+void run_passes(Communicator& comm, const Settings& settings, const PassEvents& events) {
+  std::optional<Step> step(std::in_place, "allocating");
+  const auto enter = [&](const char* pass, const Point& point) {
+    step.emplace(fmt::format("{} {} at {} B", pass, settings.op->name, point.bytes));
+  };
   const auto share = [&](std::size_t points) {
     return static_cast<double>(points) / static_cast<double>(settings.points.size());
   };
+  Passes passes(comm, settings, events.progress);
   std::vector<Result> results;
   for (const Point& point : settings.points) {
+    enter("checking", point);
     passes.show("Checking", share(results.size()));
     results.push_back(passes.check(point));
   }
+  step.reset();
   for (const Point& point : settings.points) passes.trace(point);
+  if (events.before_timing) events.before_timing();
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (settings.op->fused) {
+    enter("timing", results[i].point);
+    passes.show("Timing", share(i));
+    if (settings.op->fused()) {
       passes.time_in_rounds(results[i]);
     } else {
-      passes.show("Timing", share(i));
       passes.time_back_to_back(results[i]);
     }
-    on_result(results[i]);
+    events.on_result(results[i]);
   }
 }
 

@@ -12,12 +12,15 @@ namespace weft::bench {
 /// How often the traced pass runs each form at each point.
 inline constexpr int kTracedCalls = 3;
 
+struct PassEvents {
+  /// Gets each point's figures once they are known; all ranks get the same.
+  std::function<void(const Result&)> on_result;
+  std::function<void()> before_timing;  ///< May be empty.
+  model::Progress progress;             ///< May be empty.
+};
+
 /// One rank's share of a benchmark, however the rank was started: a pass that checks, one that
-/// emits NVTX ranges, and one that only times. Annotations are off afterwards.
-///
-/// Collective. `on_result` gets each point's figures once they are known; all ranks get the same.
-void run_passes(Communicator& comm, const Settings& settings,
-                const std::function<void(const Result&)>& on_result,
-                const model::Progress& progress = {});
+/// emits NVTX ranges, and one that only times. Annotations are off afterwards. Collective.
+void run_passes(Communicator& comm, const Settings& settings, const PassEvents& events);
 
 }  // namespace weft::bench

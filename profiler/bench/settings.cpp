@@ -3,124 +3,165 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 
+#include "profiler/bench/sweep.h"
 #include "profiler/bench/units.h"
 #include "profiler/bench/workload.h"
-#include "weft/error.h"
 
 namespace weft::bench {
 namespace {
 
-constexpr int kMostRanks = 64;
-constexpr std::size_t kMostPoints = 10'000;
+constexpr int kMostLocalRanks = 64;
+constexpr int kMostCheckedRanks = 127;  // Their sum must fit an int8.
 constexpr std::int64_t kMostIterations = 10'000'000;
-constexpr std::int64_t kMostExtent = 1 << 28;
-constexpr std::int64_t kDefaultBytes = 32 << 20;
+constexpr std::int64_t kMostBuffers = 65'536;
+constexpr std::int64_t kMostWeight = 10'000;
+constexpr std::array kAlgorithmNames = {"auto", "one_shot", "two_shot", "pipeline"};
 
-[[noreturn]] void refuse_flags(const std::string& message) {
-  throw Error(ErrorCode::kInvalidArgument, message);
+std::int64_t count_or(std::int64_t fallback, std::string_view flag, const std::string& text,
+                      std::int64_t least, std::int64_t most) {
+  return text.empty() ? fallback : parse_count(flag, text, least, most);
 }
 
-template <typename Enum, std::size_t kSize>
-Enum parse_choice(std::string_view flag, std::string_view text,
-                  const std::array<Enum, kSize>& choices) {
-  std::string names;
-  for (const Enum choice : choices) {
-    if (text == name_of(choice)) return choice;
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", name_of(choice));
-  }
-  refuse_value(flag, text, "one of " + names);
+void refuse_misplaced_flags(const Flags& flags, const Op& op) {
+  const auto only = [&](bool applies, const std::string& given, const char* what) {
+    if (applies || given.empty()) return;
+    refuse_flags(fmt::format("{}, not for {}. See `weft bench --help`.", what, op.name));
+  };
+  const bool has_bytes = op.sizing == Sizing::kBytes || op.sizing == Sizing::kNone;
+  only(has_bytes, flags.min_bytes + flags.max_bytes + flags.step_bytes,
+       "-b, -e and -i are for the plain collectives");
+  only(has_bytes || op.fused(), flags.step_factor, "-f is for sweeps of sizes or of M");
+  only(has_bytes, flags.misalignment + flags.registration + (flags.symmetric ? "on" : ""),
+       "--symmetric, -R and -u are for the plain collectives");
+  only(op.fused(), flags.shape + flags.trace, "--shape and --trace are for the fused ops");
+  only(!op.fused(), flags.average, "-a is for times that are means");
+  only(flags.op == "all_reduce", flags.algorithm, "--algorithm is for all_reduce");
+  only(op.parts == Parts::kBuffers, flags.buffers, "--buffers is for all_reduce_coalesced");
+  only(op.parts != Parts::kNone, flags.splits,
+       "--splits is for the all-to-alls, all_reduce_coalesced and pass_q_decode");
+  only(op.sizing == Sizing::kAttentionShape,
+       flags.tokens + flags.heads + flags.kv_heads + flags.head_dim + flags.context,
+       "--tokens, --heads, --kv-heads, --head-dim and --context are for pass_q_decode");
 }
 
-DType parse_dtype(std::string_view text) {
-  // nccl-tests' spellings.
-  if (text == "float") return DType::kFloat32;
-  if (text == "double") return DType::kFloat64;
-  if (text == "half") return DType::kFloat16;
-  return parse_choice("-d", text, kAllDTypes);
+void choose_ranks(const Flags& flags, std::optional<int> launched, Settings& settings) {
+  settings.ranks = static_cast<int>(count_or(launched.value_or(2), "--ranks", flags.ranks, 1,
+                                             launched ? kMostCheckedRanks : kMostLocalRanks));
+  if (launched && settings.ranks != *launched) {
+    refuse_flags(fmt::format("--ranks is {}, but the launcher started {}. Leave --ranks out.",
+                             settings.ranks, *launched));
+  }
+  if (settings.ranks < 1 || (settings.ranks > kMostCheckedRanks && flags.checks != "0")) {
+    refuse_flags(fmt::format("results can be checked on 1 to {} ranks, not {}. Add -c 0.",
+                             kMostCheckedRanks, settings.ranks));
+  }
+  if (!flags.backend.empty()) settings.backend = flags.backend;
+  if (settings.backend == "shm") return;
+  if (settings.backend != "mpi") refuse_value("--backend", flags.backend, "shm or mpi");
+  if (settings.symmetric || !flags.link.empty()) {
+    refuse_flags("--symmetric and --link need --backend shm. Leave them out with mpi.");
+  }
+  if (launched) return;
+  std::string command = fmt::format("mpirun -n {} weft bench", settings.ranks);
+  for (const std::string& word : to_arguments(flags)) command += " " + word;
+  refuse_flags("mpirun starts the ranks of --backend mpi. Run: " + command);
 }
 
-GemmShape parse_shape(std::string_view text) {
-  if (std::count(text.begin(), text.end(), ',') != 2) {
-    refuse_value("--shape", text, "M,N,K, such as 2048,1024,1024");
-  }
-  const std::size_t first = text.find(',');
-  const std::size_t second = text.rfind(',');
-  return {parse_count("M in --shape", text.substr(0, first), 1, kMostExtent),
-          parse_count("N in --shape", text.substr(first + 1, second - first - 1), 1, kMostExtent),
-          parse_count("K in --shape", text.substr(second + 1), 1, kMostExtent)};
+void choose_timing(const Flags& flags, Settings& settings) {
+  settings.iterations = count_or(settings.iterations, "-n", flags.iterations, 1, kMostIterations);
+  settings.warmups = count_or(settings.warmups, "-w", flags.warmups, 0, kMostIterations);
+  settings.calls_per_iteration = count_or(1, "-m", flags.calls_per_iteration, 1, kMostIterations);
+  settings.checks = count_or(1, "-c", flags.checks, 0, kMostIterations);
+  settings.average = static_cast<Average>(count_or(1, "-a", flags.average, 0, 3));
+  settings.barrier_per_iteration = count_or(0, "-z", flags.blocking, 0, 1) == 1;
+  settings.timeout =
+      std::chrono::seconds(count_or(settings.timeout.count(), "-T", flags.timeout, 1, 1'000'000));
+  if (!flags.link.empty()) settings.link_bytes_per_s = parse_rate("--link", flags.link);
 }
 
-std::vector<Form> parse_traced_forms(std::string_view text) {
-  if (text.empty() || text == "both") return {Form::kUnfused, Form::kFused};
-  if (text == "unfused") return {Form::kUnfused};
-  if (text == "fused") return {Form::kFused};
-  if (text == "auto") return {Form::kOutOfPlace};
-  refuse_value("--trace", text, "one of both, unfused, fused, auto");
+bool wants_symmetric(const Flags& flags) {
+  if (flags.registration.empty() || flags.registration == "0") return flags.symmetric;
+  if (flags.registration == "2") return true;
+  refuse_value("-R", flags.registration,
+               "0, or 2 for symmetric buffers (weft registers no others)");
 }
 
-std::vector<std::int64_t> sweep_sizes(const Flags& flags) {
-  // An end that is not given yields to the one that is.
-  std::int64_t last = flags.max_bytes.empty() ? kDefaultBytes : parse_size("-e", flags.max_bytes);
-  const std::int64_t first =
-      flags.min_bytes.empty() ? std::min(last, kDefaultBytes) : parse_size("-b", flags.min_bytes);
-  if (flags.max_bytes.empty()) last = std::max(last, first);
-  if (first > last) {
-    refuse_flags(
-        fmt::format("-b {} is larger than -e {}. Swap them.", flags.min_bytes, flags.max_bytes));
+AllReduceAlgorithm parse_algorithm(std::string text) {
+  std::replace(text.begin(), text.end(), '-', '_');
+  for (std::size_t i = 0; i < kAlgorithmNames.size(); ++i) {
+    if (text.empty() || text == kAlgorithmNames[i]) return static_cast<AllReduceAlgorithm>(i);
   }
-  const std::int64_t step = flags.step_bytes.empty() ? 1 << 20 : parse_size("-i", flags.step_bytes);
-  const std::int64_t factor =
-      flags.step_factor.empty() ? 1 : parse_count("-f", flags.step_factor, 1, 1 << 20);
-  if (step == 0) refuse_value("-i", flags.step_bytes, "a size of at least 1 byte");
-
-  std::vector<std::int64_t> sizes;
-  for (std::int64_t size = first; size <= last;
-       size = factor > 1 ? std::max<std::int64_t>(size * factor, 1) : size + step) {
-    if (sizes.size() == kMostPoints) {
-      refuse_flags(fmt::format("the sweep has over {} sizes. Raise -i, or use -f 2.", kMostPoints));
-    }
-    sizes.push_back(size);
-  }
-  return sizes;
+  refuse_value("--algorithm", text, "one of auto, one_shot, two_shot, pipeline");
 }
 
-void plan_collective(const Flags& flags, Settings& settings) {
-  if (!flags.shape.empty() || !flags.trace.empty()) {
-    refuse_flags(fmt::format("{} is for the fused ops. Give {} its sizes with -b and -e.",
-                             flags.shape.empty() ? "--trace" : "--shape", flags.op));
+std::vector<std::int64_t> parse_weights(const Flags& flags, Parts parts, std::int64_t ranks) {
+  if (parts == Parts::kNone) return {};
+  std::vector<std::int64_t> given;
+  const std::string list = flags.splits.empty() ? "1" : flags.splits;
+  for (const std::string_view item : split_at(',', list)) {
+    given.push_back(parse_count("each of --splits", item, 0, kMostWeight));
   }
-  for (const std::int64_t bytes : sweep_sizes(flags)) {
-    settings.points.push_back(settings.op->fit(settings, {.bytes = bytes}));
+  std::int64_t wanted = parts == Parts::kPeers ? ranks * ranks : ranks;
+  if (parts == Parts::kBuffers) {
+    wanted = count_or(flags.splits.empty() ? 16 : std::ssize(given), "--buffers", flags.buffers,
+                      std::ssize(given), kMostBuffers);
+  } else if (!flags.splits.empty() && std::ssize(given) != ranks && std::ssize(given) != wanted) {
+    refuse_value("--splits", flags.splits,
+                 fmt::format("a weight for each of the {} ranks{}", ranks,
+                             parts == Parts::kPeers ? ", or for each pair of them" : ""));
   }
-  settings.traced = {Form::kOutOfPlace};
+  if (*std::max_element(given.begin(), given.end()) == 0) {
+    refuse_value("--splits", flags.splits, "at least one weight above 0");
+  }
+  std::vector<std::int64_t> weights(wanted);
+  for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = given[i % given.size()];
+  return weights;
 }
 
-void plan_fused(const Flags& flags, Settings& settings) {
-  if (!(flags.min_bytes + flags.max_bytes + flags.step_bytes + flags.step_factor).empty() ||
-      flags.symmetric) {
-    refuse_flags(fmt::format(
-        "-b, -e, -i, -f and --symmetric are for the plain collectives. Give {} a --shape M,N,K.",
-        flags.op));
+AttentionShape parse_attention(const Flags& flags) {
+  AttentionShape shape;
+  shape.tokens = count_or(shape.tokens, "--tokens", flags.tokens, 1, 4096);
+  shape.heads = count_or(shape.heads, "--heads", flags.heads, 1, 1024);
+  shape.kv_heads = count_or(shape.kv_heads, "--kv-heads", flags.kv_heads, 1, 1024);
+  shape.head_dim = count_or(shape.head_dim, "--head-dim", flags.head_dim, 1, 1024);
+  shape.context = count_or(shape.context, "--context", flags.context, 1, 1 << 24);
+  if (shape.heads % shape.kv_heads != 0) {
+    refuse_value("--kv-heads", flags.kv_heads, fmt::format("a divisor of --heads {}", shape.heads));
   }
-  const GemmShape shape = parse_shape(flags.shape.empty() ? "2048,1024,1024" : flags.shape);
-  settings.points = {settings.op->fit(settings, {.shape = shape})};
-  settings.traced = parse_traced_forms(flags.trace);
+  return shape;
+}
+
+std::vector<Form> traced_forms(const Flags& flags, const Op& op) {
+  if (flags.no_trace && !flags.trace.empty()) refuse_flags("give --trace or --no-trace, not both.");
+  if (flags.no_trace) return {};
+  if (!op.fused() || flags.trace == "auto") return {Form::kOutOfPlace};
+  if (flags.trace.empty() || flags.trace == "both") return {Form::kUnfused, Form::kFused};
+  if (flags.trace == "unfused") return {Form::kUnfused};
+  if (flags.trace == "fused") return {Form::kFused};
+  refuse_value("--trace", flags.trace, "one of both, unfused, fused, auto");
 }
 
 // Linux would grant the memory, and kill some process once it is touched.
 void check_fits_in_memory(const Settings& settings) {
-  const Point& largest = settings.points.back();
-  const auto [m, n, k] = largest.shape;
-  const std::int64_t matrices = (m * k + k * n + m * n) * std::int64_t(size_of(settings.dtype));
-  const double needed = static_cast<double>(matrices + 2 * largest.bytes) * settings.ranks;
+  const bool attends = settings.op->sizing == Sizing::kAttentionShape;
+  const AttentionShape& cache = settings.attention;
+  const std::int64_t sequence = attends ? 2 * cache.context * cache.kv_heads * cache.head_dim : 0;
+  const std::int64_t each = settings.most([&](const Point& point) {
+    const auto [m, n, k] = point.shape;
+    // Pass-Q's check holds one whole sequence in float64.
+    return (m * k + k * n + m * n + sequence * cache.tokens) * point.element_bytes() +
+           2 * point.bytes + 8 * sequence;
+  });
+  const double needed =
+      static_cast<double>(each) * (settings.backend == "shm" ? settings.ranks : 1);
   const auto present = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   if (needed <= present) return;
+  const char* size_flag = settings.op->fused() ? "--shape" : "-e";
   refuse_flags(fmt::format(
       "the buffers need {:.1f} GiB, and this machine has {:.1f} GiB. Lower {} or --ranks.",
-      needed / 0x1p30, present / 0x1p30, settings.op->fused ? "--shape" : "-e"));
+      needed / 0x1p30, present / 0x1p30, attends ? "--context" : size_flag));
 }
 
 }  // namespace
@@ -130,32 +171,27 @@ std::optional<std::string> Settings::paced_link() const {
   return format_rate(link_bytes_per_s);
 }
 
-Settings make_settings(const Flags& flags) {
-  Settings settings{.op = &find_op(flags.op), .symmetric = flags.symmetric};
-  if (!flags.ranks.empty()) {
-    settings.ranks = static_cast<int>(parse_count("--ranks", flags.ranks, 1, kMostRanks));
-  }
-  if (!flags.backend.empty() && flags.backend != settings.backend) {
-    refuse_value("--backend", flags.backend, settings.backend);
-  }
-  if (!flags.dtype.empty()) settings.dtype = parse_dtype(flags.dtype);
-  const ReduceOp reduce_op =
-      flags.reduce_op.empty() ? ReduceOp::kSum : parse_choice("-o", flags.reduce_op, kAllReduceOps);
-  if (settings.op->reduces) settings.reduce_op = reduce_op;
-  if (!flags.iterations.empty()) {
-    settings.iterations = parse_count("-n", flags.iterations, 1, kMostIterations);
-  }
-  if (!flags.warmups.empty())
-    settings.warmups = parse_count("-w", flags.warmups, 0, kMostIterations);
-  if (!flags.link.empty()) settings.link_bytes_per_s = parse_rate("--link", flags.link);
-  if (flags.no_trace && !flags.trace.empty()) refuse_flags("give --trace or --no-trace, not both.");
+Options Settings::communicator_options() const {
+  return {.backend = backend, .timeout = timeout, .paced_link_bytes_per_s = link_bytes_per_s};
+}
 
-  if (settings.op->fused) {
-    plan_fused(flags, settings);
-  } else {
-    plan_collective(flags, settings);
-  }
-  if (flags.no_trace) settings.traced.clear();
+const char* algorithm_name(AllReduceAlgorithm algorithm) {
+  return kAlgorithmNames.at(static_cast<std::size_t>(algorithm));
+}
+
+Settings make_settings(const Flags& flags, std::optional<int> launched_ranks) {
+  const Op& op = find_op(flags.op);
+  refuse_misplaced_flags(flags, op);
+  Settings settings{.op = &op, .symmetric = wants_symmetric(flags)};
+  choose_ranks(flags, launched_ranks, settings);
+  choose_timing(flags, settings);
+  settings.misalignment = count_or(0, "-u", flags.misalignment, 0, 1 << 20);
+  settings.algorithm = parse_algorithm(flags.algorithm);
+  settings.weights = parse_weights(flags, op.parts, settings.ranks);
+  settings.uneven = !flags.splits.empty();
+  settings.attention = parse_attention(flags);
+  settings.traced = traced_forms(flags, op);
+  settings.points = plan_sweep(flags, settings);
   check_fits_in_memory(settings);
   return settings;
 }

@@ -43,6 +43,16 @@ double bytes_per_second(const Quantity& rate) {
 
 }  // namespace
 
+std::vector<std::string_view> split_at(char separator, std::string_view text) {
+  std::vector<std::string_view> items;
+  for (std::size_t start = 0; start <= text.size(); start += items.back().size() + 1) {
+    items.push_back(text.substr(start, text.find(separator, start) - start));
+  }
+  return items;
+}
+
+void refuse_flags(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
+
 void refuse_value(std::string_view flag, std::string_view text, std::string_view expected) {
   throw Error(ErrorCode::kInvalidArgument,
               fmt::format("{} takes {}, not \"{}\".", flag, expected, text));

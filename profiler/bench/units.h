@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 /// Quantities on the command line. The parsers throw Error(kInvalidArgument), naming `flag`.
 namespace weft::bench {
@@ -19,6 +20,10 @@ double parse_rate(std::string_view flag, std::string_view text);
 /// "500 MB/s", which parse_rate() reads.
 std::string format_rate(double bytes_per_s);
 
+/// At least one item, each a view of `text`.
+std::vector<std::string_view> split_at(char separator, std::string_view text);
+
+[[noreturn]] void refuse_flags(const std::string& message);
 [[noreturn]] void refuse_value(std::string_view flag, std::string_view text,
                                std::string_view expected);
 

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <memory>
+#include <ostream>
+#include <thread>
 
 #include "profiler/bench/benchmark.h"
 #include "profiler/bench/launch.h"
@@ -9,6 +11,7 @@
 #include "profiler/cli/common.h"
 #include "profiler/cli/progress_line.h"
 #include "profiler/cli/verbs.h"
+#include "profiler/export/output_file.h"
 #include "storage/model/text.h"
 
 namespace weft::cli {
@@ -16,19 +19,51 @@ namespace {
 
 struct BenchOptions {
   bench::Flags flags;
+  std::vector<std::string> foreign_values = std::vector<std::string>(bench::foreign_flags().size());
   std::string name;
+  std::string json_file;
   std::string rank_folder;
   bool json = false;
 };
 
-void print_bench_json(const bench::Benchmark& benchmark) {
+std::string bench_json(const bench::Benchmark& benchmark) {
   const model::Run& run = benchmark.run;
   model::JsonWriter json;
   json.begin_object().field("id", benchmark.run_id);
   json.field("name", benchmark.run_id ? std::optional(run.name) : std::nullopt);
   bench::write_results(json, benchmark.results, benchmark.settings);
   write_caveats(json, run.attributes, run.warnings);
-  fmt::print("{}\n", json.end_object().text());
+  return json.end_object().text() + '\n';
+}
+
+// All ranks of a launcher meet the same bad flag, and rank 0 tells it. The others linger, because
+// the launcher ends every rank once one has failed.
+bool leave_bad_usage_to_rank_zero() {
+  if (!bench::is_later_rank()) return false;
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  return true;
+}
+
+int save_and_print(bench::Benchmark& benchmark, const BenchOptions& options,
+                   const Context& context) {
+  const std::string table = bench_text(benchmark);
+  if (!options.json) fmt::print("{}", table);
+  bench::save(benchmark, table, context.store);
+  const std::string saved =
+      benchmark.run_id ? fmt::format("Saved as {} in {}.", model::printable(benchmark.run.name),
+                                     model::printable(context.store.string()))
+                       : "Nothing was saved.";
+  if (options.json) fmt::print("{}", bench_json(benchmark));
+  if (!options.json_file.empty()) {
+    writers::write_whole_file(options.json_file,
+                              [&](std::ostream& file) { file << bench_json(benchmark); });
+  }
+  if (const auto& failure = benchmark.failure) {
+    throw Error(failure->code(), fmt::format("{} {}", failure->what(), saved));
+  }
+  if (!options.json) fmt::print("# {}\n", saved);
+  print_warnings(benchmark.run.warnings);
+  return bench::total_wrong(benchmark.results) == 0 ? kExitDone : kExitCheckFailed;
 }
 
 int run_bench(const BenchOptions& options, const Context& context) {
@@ -37,22 +72,19 @@ int run_bench(const BenchOptions& options, const Context& context) {
                ? kExitDone
                : kExitFailure;
   }
-  const auto benchmark = bench::measure_and_save(options.flags, options.name, context.store);
-  const std::string saved =
-      benchmark.run_id ? fmt::format("Saved as {} in {}.", model::printable(benchmark.run.name),
-                                     model::printable(context.store.string()))
-                       : "Nothing was saved.";
-  if (options.json) {
-    print_bench_json(benchmark);
-  } else {
-    fmt::print("{}", bench_text(benchmark));
+  try {
+    for (std::size_t i = 0; i < options.foreign_values.size(); ++i) {
+      bench::foreign_flags()[i].check(options.foreign_values[i]);
+    }
+    if (!options.json_file.empty() && !bench::is_later_rank())
+      writers::check_output_place(options.json_file);
+    auto benchmark =
+        bench::run(options.flags, options.name, context.store, ProgressLine().callback());
+    return benchmark ? save_and_print(*benchmark, options, context) : kExitDone;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalidArgument || !leave_bad_usage_to_rank_zero()) throw;
+    return kExitBadInput;
   }
-  if (const auto& failure = benchmark.failure) {
-    throw Error(failure->code(), fmt::format("{} {}", failure->what(), saved));
-  }
-  if (!options.json) fmt::print("# {}\n", saved);
-  print_warnings(benchmark.run.warnings);
-  return bench::total_wrong(benchmark.results) == 0 ? kExitDone : kExitCheckFailed;
 }
 
 std::vector<Option> bench_options(BenchOptions& target) {
@@ -64,6 +96,12 @@ std::vector<Option> bench_options(BenchOptions& target) {
   }
   options.push_back({"--name", &target.name, "RUN", "The run's name (default: the op's)"});
   options.push_back(json_option(target.json));
+  options.push_back({"-J,--output_file", &target.json_file, "FILE", "Write that object to a file"});
+  for (std::size_t i = 0; i < target.foreign_values.size(); ++i) {
+    options.push_back({.names = bench::foreign_flags()[i].names,
+                       .target = &target.foreign_values[i],
+                       .hidden = true});
+  }
   options.push_back(
       {.names = bench::kRankFolderOption, .target = &target.rank_folder, .hidden = true});
   return options;
@@ -76,15 +114,19 @@ Verb bench_verb() {
   return {
       .name = "bench",
       .summary = "Check, trace and time a collective or a fused op",
-      .details = R"(weft starts the ranks itself, and saves the figures and a short trace as a run.
-Sizes and bandwidths follow nccl-tests. The exit code is 1 if any result is wrong.
+      .details =
+          R"(weft starts the ranks itself, unless mpirun, torchrun or srun did, and saves the figures and a
+short trace as a run. Flags and bandwidths follow nccl-tests. The exit code is 1 if any result is wrong.
 
 Examples:
   weft bench all_reduce -b 8 -e 64M -f 2
   weft bench reduce_scatter --ranks 4 -d bfloat16 -o avg --json
-  weft bench all_gather_matmul --shape 2048,1024,1024 --link 200MB/s --name slow-link)",
+  weft bench all_to_all_single --ranks 3 --splits 3,0,1 -e 1M
+  weft bench all_gather_matmul --shape 32:4096,1024,1024 --link 200MB/s --name slow-link
+  mpirun -n 4 weft bench all_reduce --backend mpi)",
       .options = bench_options(*options),
-      .run = [options](const Context& context) { return run_bench(*options, context); }};
+      .run = [options](const Context& context) { return run_bench(*options, context); },
+      .is_told_elsewhere = leave_bad_usage_to_rank_zero};
 }
 
 }  // namespace weft::cli

@@ -1,6 +1,6 @@
 #include "profiler/cli/bench_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profiler/bench/workload.h"
 #include "profiler/cli/table.h"
@@ -10,20 +10,48 @@ namespace {
 
 using bench::Form;
 
+std::string op_details(const bench::Settings& settings) {
+  std::string text;
+  if (settings.algorithm != AllReduceAlgorithm::kAuto) {
+    text += fmt::format("# Algorithm: {}\n", bench::algorithm_name(settings.algorithm));
+  }
+  if (settings.op->parts == bench::Parts::kBuffers) {
+    text +=
+        fmt::format("# Each size is that of {}\n", counted(std::ssize(settings.weights), "buffer"));
+  }
+  if (settings.op->sizing == bench::Sizing::kAttentionShape) {
+    const bench::AttentionShape& shape = settings.attention;
+    text += fmt::format("# {} per rank, {} and {} of {}, {} per sequence\n",
+                        counted(shape.tokens, "token"), counted(shape.heads, "head"),
+                        counted(shape.kv_heads, "KV head"), shape.head_dim,
+                        counted(shape.context, "position"));
+  }
+  if (settings.uneven) {
+    text += fmt::format("# Splits: {}\n",
+                        shortened(fmt::format("{}", fmt::join(settings.weights, ",")), 80));
+  }
+  return text;
+}
+
 std::string bench_heading(const bench::Settings& settings) {
   std::string text =
       fmt::format("# weft bench {}: {} on {}{}, {} after {}\n", settings.op->name,
                   counted(settings.ranks, "rank"), settings.backend,
                   settings.symmetric ? " with symmetric buffers" : "",
                   counted(settings.iterations, "iteration"), counted(settings.warmups, "warm-up"));
+  text += op_details(settings);
   if (const auto link = settings.paced_link()) {
     text += fmt::format("# Paced link: {} from each rank, simulated by sleeping\n", *link);
   }
   return text + "#\n";
 }
 
-const char* redop_text(const bench::Settings& settings) {
-  return settings.reduce_op ? name_of(*settings.reduce_op) : "none";
+const char* redop_text(const bench::Point& point) {
+  return point.reduce_op ? name_of(*point.reduce_op) : "none";
+}
+
+std::string wrong_text(std::int64_t wrong, const bench::Settings& settings) {
+  return settings.checks > 0 ? std::to_string(wrong) : "N/A";
 }
 
 std::string time_text(double time_us) {
@@ -41,20 +69,26 @@ std::string collective_table(const bench::Benchmark& benchmark) {
   static constexpr const char* kSize = "{}{:>11} {:>13} {:>9} {:>7} {:>7}";
   static constexpr const char* kSpeed = " {:>9} {:>7} {:>7} {:>7}";
   const bench::Settings& settings = benchmark.settings;
-  const std::string names = fmt::format(kSpeed, "time", "algbw", "busbw", "#wrong");
-  const std::string units = fmt::format(kSpeed, "(us)", "(GB/s)", "(GB/s)", "");
-  std::string text = fmt::format("#{:55}{:^31}{:>21}\n", "", "out-of-place", "in-place");
-  text += fmt::format(kSize, '#', "size", "count", "type", "redop", "root") + names + names + '\n';
-  text += fmt::format(kSize, '#', "(B)", "(elements)", "", "", "") + units + units;
+  std::string names = fmt::format(kSize, '#', "size", "count", "type", "redop", "root");
+  std::string units = fmt::format(kSize, '#', "(B)", "(elements)", "", "", "");
+  for (std::size_t form = 0; form < settings.op->forms.size(); ++form) {
+    names += fmt::format(kSpeed, "time", "algbw", "busbw", "#wrong");
+    units += fmt::format(kSpeed, "(us)", "(GB/s)", "(GB/s)", "");
+  }
+  std::string text = names + '\n' + units;
+  if (settings.op->forms.size() > 1) {
+    text.insert(0, fmt::format("#{:55}{:^31}{:>21}\n", "", "out-of-place", "in-place"));
+  }
   text.erase(text.find_last_not_of(' ') + 1);
   for (const bench::Result& result : benchmark.results) {
     text += '\n' + fmt::format(kSize, ' ', result.point.bytes, result.point.count,
-                               nccl_type_name(settings.dtype), redop_text(settings), -1);
-    for (const Form form : {Form::kOutOfPlace, Form::kInPlace}) {
+                               nccl_type_name(result.point.dtype), redop_text(result.point),
+                               result.point.root);
+    for (const Form form : settings.op->forms) {
       text += fmt::format(kSpeed, time_text(result.of(form).time_us),
                           fmt::format("{:.2f}", result.algbw_gbps(form)),
                           fmt::format("{:.2f}", result.busbw_gbps(form, settings)),
-                          result.of(form).wrong);
+                          wrong_text(result.of(form).wrong, settings));
     }
   }
   return text + '\n';
@@ -73,11 +107,11 @@ std::string fused_table(const bench::Benchmark& benchmark) {
   for (const bench::Result& result : benchmark.results) {
     const auto time = [&](Form form) { return time_text(result.of(form).time_us); };
     const bench::GemmShape& shape = result.point.shape;
-    text += fmt::format(kRow, ' ', shape.m, shape.n, shape.k, nccl_type_name(settings.dtype),
-                        redop_text(settings), time(Form::kGemmAlone), time(Form::kUnfused),
+    text += fmt::format(kRow, ' ', shape.m, shape.n, shape.k, nccl_type_name(result.point.dtype),
+                        redop_text(result.point), time(Form::kGemmAlone), time(Form::kUnfused),
                         time(Form::kFused), efficiency_text(result.overlap_efficiency()),
                         time(Form::kOutOfPlace));
-    text += fmt::format(kEnd, name_of(result.path), result.wrong());
+    text += fmt::format(kEnd, name_of(result.path), wrong_text(result.wrong(), settings));
   }
   return text;
 }
@@ -93,14 +127,22 @@ std::string bench_text(const bench::Benchmark& benchmark) {
   const bench::Settings& settings = benchmark.settings;
   const std::int64_t wrong = bench::total_wrong(benchmark.results);
   std::string text = bench_heading(settings);
-  text += settings.op->fused ? fused_table(benchmark) : collective_table(benchmark);
-  text += fmt::format("# Out of bounds values : {} {}\n", wrong, wrong == 0 ? "OK" : "FAILED");
-  if (!settings.op->fused) {
+  text += settings.op->fused() ? fused_table(benchmark) : collective_table(benchmark);
+  if (settings.checks > 0)
+    text += fmt::format("# Out of bounds values : {} {}\n", wrong, wrong == 0 ? "OK" : "FAILED");
+  if (!settings.op->fused()) {
     return text + fmt::format("# Avg bus bandwidth    : {:.6g}\n",
                               bench::mean_busbw_gbps(benchmark.results, settings));
   }
   const bench::Result& last = benchmark.results.back();
-  text += fmt::format("# Why that path        : {}\n", last.reason.data());
+  const std::int64_t last_m = last.point.shape.m;
+  if (last_m == benchmark.results.front().point.shape.m) {
+    text += fmt::format("# Why that path        : {}\n", last.reason.data());
+  } else if (const auto m = bench::fusing_pays_from(benchmark.results)) {
+    text += fmt::format("# Fusing pays from     : M = {}\n", *m);
+  } else {
+    text += fmt::format("# Fusing pays from     : no M tried; it saves under 3% at {}\n", last_m);
+  }
   if (!last.overlap_efficiency()) {
     text +=
         "# Communication adds under 5% to the GEMM: too little to measure overlap. Try --link.\n";

@@ -107,6 +107,9 @@ int run_command_line(const std::vector<Verb>& verbs, int argc, const char* const
     fmt::print("{}\n", version.what());
     return kExitDone;
   } catch (const CLI::ParseError& error) {
+    const Verb* verb = chosen_verb(app, verbs);
+    if (verb != nullptr && verb->is_told_elsewhere && verb->is_told_elsewhere())
+      return kExitBadInput;
     throw Error(ErrorCode::kInvalidArgument, describe_usage_error(app, error));
   }
   if (const Verb* verb = chosen_verb(app, verbs)) return verb->run({source::store_path(store)});

@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
 #include <memory>
+#include <sstream>
 
+#include "profiler/bench/benchmark.h"
 #include "profiler/cli/report_format.h"
 #include "profiler/cli/verbs.h"
+#include "storage/model/text.h"
 
 namespace weft::cli {
 namespace {
@@ -16,6 +19,14 @@ struct ReportOptions {
 
 int run_report(const ReportOptions& options, const Context& context) {
   const Selected selected = options.source.open(context);
+  const model::Attributes& attributes = selected.run.attributes;
+  const auto table = attributes.find(bench::kTableAttribute);
+  if (!options.json && selected.run.event_count() == 0 && table != attributes.end()) {
+    std::istringstream lines(table->second);
+    for (std::string line; std::getline(lines, line);) fmt::print("{}\n", model::printable(line));
+    fmt::print("# This run has no timeline, so there is no overlap to report.\n");
+    return kExitDone;
+  }
   const analysis::Report report = analysis::make_report(selected.run, selected.window);
   fmt::print("{}", options.json ? report_as_json(selected, report)
                                 : report_as_text(selected, report, options.all));

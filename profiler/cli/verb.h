@@ -41,6 +41,8 @@ struct Verb {
   std::vector<Option> options;
   /// Returns the exit code, or throws Error. It owns the options' targets, as a shared_ptr.
   std::function<int(const Context&)> run;
+  /// If set, it is asked before bad usage is told. True means that another process tells it.
+  std::function<bool()> is_told_elsewhere;
   bool hidden = false;
 };
 

@@ -56,7 +56,8 @@ bool is_chrome_json(std::string_view head) {
 // The first match decides.
 constexpr std::array<Format, 8> kFormats = {{
     {.matches = is_blank_file, .refusal = "is empty"},
-    {.matches = is_spool, .read_all = read_spools},
+    {.matches = is_spool,
+     .read_all = [](std::span<const std::filesystem::path> files) { return read_spools(files); }},
     {.matches = is_sqlite_file,
      .refusal =
          "is an SQLite database, not a trace that weft imports (name a weft store with --db)"},

@@ -23,16 +23,21 @@ struct SpooledProcess {
   SpoolContents contents;
   SpoolClock clock;
   std::int64_t epoch_offset_ns = 0;
+  std::optional<ClockOffset> to_rank_zero;
+
+  std::int64_t monotonic_to_epoch(std::int64_t ns) const {
+    return std::max<std::int64_t>(ns + (to_rank_zero ? to_rank_zero->at(ns) : 0) + epoch_offset_ns,
+                                  0);
+  }
 
   std::optional<std::int64_t> epoch_ns(std::uint64_t ticks) const {
     const std::optional<std::int64_t> ns = clock.monotonic_ns(ticks);
-    return ns ? std::optional(std::max<std::int64_t>(*ns + epoch_offset_ns, 0)) : std::nullopt;
+    return ns ? std::optional(monotonic_to_epoch(*ns)) : std::nullopt;
   }
 
   /// The last time at which it is known to have been alive.
   std::int64_t last_ns() const {
-    std::int64_t last =
-        std::max<std::int64_t>(contents.header.exit_monotonic_ns + epoch_offset_ns, 0);
+    std::int64_t last = monotonic_to_epoch(contents.header.exit_monotonic_ns);
     contents.for_each_record([&](const auto& /*chunk*/, const spool::Record& record, auto) {
       last = std::max(last, epoch_ns(record.ticks).value_or(0));
     });
@@ -271,8 +276,38 @@ std::vector<SpooledProcess> load_spooled_processes(std::span<const std::filesyst
   return processes;
 }
 
-model::Rank rank_of_spool(const spool::FileHeader& header) {
+/// Ranks on one clock agree already, so they all move by the best offset that any of them measured.
+/// Those on rank 0's clock stay.
+void align_to_rank_zero(std::vector<SpooledProcess>& processes, const ClockOffsets& offsets) {
+  if (offsets.empty() || processes.empty() || processes[0].contents.header.rank != 0) return;
+  const auto clock_of = [](const SpooledProcess& process) {
+    const spool::FileHeader& header = process.contents.header;
+    const std::string id(field_text(header.clock_id));
+    return id.empty() ? std::to_string(header.rank) : id;
+  };
+  std::map<std::string, ClockOffset> best = {{clock_of(processes[0]), {}}};
+  for (const SpooledProcess& process : processes) {
+    const auto measured = offsets.find(process.contents.header.rank);
+    if (measured == offsets.end()) continue;
+    ClockOffset& chosen = best.try_emplace(clock_of(process), measured->second).first->second;
+    if (measured->second.error_ns() < chosen.error_ns()) chosen = measured->second;
+  }
+  for (SpooledProcess& process : processes) {
+    const auto chosen = best.find(clock_of(process));
+    if (chosen == best.end()) continue;
+    process.to_rank_zero = chosen->second;
+    process.epoch_offset_ns = processes[0].epoch_offset_ns;
+  }
+}
+
+model::Rank rank_of_spool(const SpooledProcess& process) {
+  const spool::FileHeader& header = process.contents.header;
   model::Rank rank;
+  if (const auto& offset = process.to_rank_zero) {
+    rank.attributes["clock_offset_start_ns"] = std::to_string(offset->start.offset_ns);
+    rank.attributes["clock_offset_end_ns"] = std::to_string(offset->end.offset_ns);
+    rank.attributes["clock_error_ns"] = std::to_string(offset->error_ns());
+  }
   if (header.rank >= 0) rank.number = header.rank;
   if (header.host[0] != '\0') {
     rank.attributes[model::attribute::kHost] = model::valid_utf8(field_text(header.host));
@@ -287,8 +322,9 @@ model::Rank rank_of_spool(const spool::FileHeader& header) {
 
 bool is_spool(std::string_view first_bytes) { return first_bytes.starts_with(spool::kMagic); }
 
-model::Run read_spools(std::span<const std::filesystem::path> files) {
-  const std::vector<SpooledProcess> processes = load_spooled_processes(files);
+model::Run read_spools(std::span<const std::filesystem::path> files, const ClockOffsets& offsets) {
+  std::vector<SpooledProcess> processes = load_spooled_processes(files);
+  align_to_rank_zero(processes, offsets);
   std::int64_t capture_end_ns = 0;
   for (const SpooledProcess& process : processes) {
     capture_end_ns = std::max(capture_end_ns, process.last_ns());
@@ -305,7 +341,7 @@ model::Run read_spools(std::span<const std::filesystem::path> files) {
         run.warn("duplicate_rank",
                  fmt::format("Rank {} was captured on more than one host.", header.rank));
       } else {
-        run.ranks.push_back(rank_of_spool(header));
+        run.ranks.push_back(rank_of_spool(process));
       }
     }
     previous = &header;

@@ -54,7 +54,11 @@ Environment Session::environment() const {
   return {{"NVTX_INJECTION64_PATH", capture_library_}, {spool::kFolderVariable, folder_}};
 }
 
-model::Run Session::collect() const {
+void Session::capture_this_process() const {
+  for (const auto& [name, value] : environment()) setenv(name.c_str(), value.c_str(), 1);
+}
+
+std::vector<std::filesystem::path> Session::spools() const {
   std::vector<std::filesystem::path> spools;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(folder_, error)) {
@@ -66,7 +70,11 @@ model::Run Session::collect() const {
                             "nothing cleans meanwhile.",
                             folder_.string(), error.message()));
   }
-  return readers::read_spools(spools);
+  return spools;
+}
+
+model::Run Session::collect(const readers::ClockOffsets& offsets) const {
+  return readers::read_spools(spools(), offsets);
 }
 
 }  // namespace weft::record

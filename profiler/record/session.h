@@ -3,7 +3,9 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
 
+#include "profiler/import/clock_offset.h"
 #include "storage/model/run.h"
 
 namespace weft::record {
@@ -24,8 +26,13 @@ class Session {
   /// What a process needs in its environment to be captured into folder().
   Environment environment() const;
 
+  /// Captures this process too. Call it before the first NVTX call, and before any thread starts.
+  void capture_this_process() const;
+
+  std::vector<std::filesystem::path> spools() const;
+
   /// Reads the spools as one run. Processes may have crashed or may still be running.
-  model::Run collect() const;
+  model::Run collect(const readers::ClockOffsets& offsets = {}) const;
 
  private:
   std::filesystem::path folder_;

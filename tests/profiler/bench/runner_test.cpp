@@ -42,7 +42,7 @@ TEST_CASE("wrong elements are counted over all ranks, for the form that made the
     Communicator comm(
         Options{.membership = {{rank, 2, "runner-test-" + std::to_string(getpid())}}});
     Result last;
-    run_passes(comm, settings, [&](const Result& result) { last = result; });
+    run_passes(comm, settings, {.on_result = [&](const Result& result) { last = result; }});
     return last;
   };
   auto other = std::async(std::launch::async, run_rank, 1);

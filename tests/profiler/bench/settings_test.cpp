@@ -34,6 +34,38 @@ TEST_CASE("a fused op's size is that of the matrix that travels") {
   CHECK(sizes_of({.op = "matmul_reduce_scatter", .dtype = "half", .shape = "4,3,5"}) == Sizes{24});
 }
 
+TEST_CASE("an uneven all-to-all's size is the most that a rank sends or receives") {
+  // Rank 0 receives 3 of every 6 parts sent: 2 x 128 elements. Then one pair carries everything.
+  CHECK(sizes_of({.op = "all_to_all", .max_bytes = "1K", .splits = "3,1"}) == Sizes{1024});
+  CHECK(sizes_of({.op = "all_to_all", .max_bytes = "1K", .splits = "0,1,0,0"}) == Sizes{1024});
+  CHECK(sizes_of({.op = "all_to_all", .max_bytes = "32", .splits = "1,1,1,2"}) == Sizes{28});
+}
+
+TEST_CASE("`all` takes what the op can do, and cycles repeat it") {
+  const auto rows = [](const char* op) {
+    return sizes_of({.op = op, .dtype = "all", .reduce_op = "all", .root = "all", .cycles = "3"})
+        .size();
+  };
+  CHECK(rows("reduce") == 8 * 5 * 2 * 3);
+  CHECK(rows("all_gather") == 8 * 3);
+  CHECK(rows("matmul_reduce_scatter") == 4 * 2 * 3);
+}
+
+TEST_CASE("fusing pays from the M after its last loss") {
+  const auto pays_from = [](const std::vector<double>& fused_us) {
+    std::vector<Result> results(fused_us.size());
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      results[i].point.shape.m = 32 << i;
+      results[i].of(Form::kUnfused).time_us = 100;
+      results[i].of(Form::kFused).time_us = fused_us[i];
+    }
+    return fusing_pays_from(results);
+  };
+  CHECK(pays_from({90, 110, 90, 80}) == 128);
+  CHECK(pays_from({90, 80}) == 32);
+  CHECK(pays_from({90, 99}) == std::nullopt);
+}
+
 TEST_CASE("rates tell bits from bytes, and need a unit") {
   CHECK(parse_rate("--link", "500MB/s") == 5e8);
   CHECK(parse_rate("--link", "10Gbit/s") == 1.25e9);
@@ -54,6 +86,8 @@ TEST_CASE("bus bandwidth has nccl-tests' factors") {
   CHECK(busbw("all_reduce") == 6);
   CHECK(busbw("all_gather") == 3);
   CHECK(busbw("reduce_scatter") == 3);
+  CHECK(busbw("all_to_all") == 3);
+  for (const char* op : {"broadcast", "reduce", "sendrecv"}) CHECK(busbw(op) == 4);
 }
 
 TEST_CASE("overlap efficiency is negative if fusing hurt, and unknown within the noise") {

@@ -25,17 +25,6 @@ std::vector<Words> bench_rows(const std::string& table) {
   return rows;
 }
 
-// Starts a benchmark whose timing pass would take days, and runs `action` once the traced pass has
-// reached the spools. There, $! is the launcher.
-CommandResult disturb_bench(const TempDir& dir, const std::string& action) {
-  return run_shell(dir.path(), R"(
-    TMPDIR=$PWD weft bench all_reduce -e 4K -n 10000000 --link 1MB/s &
-    for i in $(seq 600); do
-      [ $(grep -ls all_reduce weft-capture-*/* | wc -l) = 2 ] && break; sleep 0.05
-    done
-    )" + action + "; wait $!");
-}
-
 TEST_CASE("bench prints nccl-tests' columns for each collective, with nothing wrong") {
   const TempDir dir;
   const std::vector<std::pair<std::string, Words>> cases = {
@@ -109,6 +98,16 @@ TEST_CASE("bad benchmark flags get one line and exit code 2, and make no store")
       {"all_reduce -e 12X", "12X"},
       {"all_reduce -b 1T --ranks 64", "GiB"},
       {"all_reduce -n 0", "-n"},
+      {"all_reduce --backend mpi", "mpirun -n 2 weft bench all_reduce --backend mpi"},
+      {"all_reduce -g 8", "--ranks"},
+      {"all_reduce -G 4", "graphs"},
+      {"all_reduce -J nowhere/out.json", "nowhere"},
+      {"all_gather --algorithm one_shot", "all_reduce"},
+      {"broadcast -r 2", "0 to 1"},
+      {"all_to_all --splits 1,2,3", "each of the 2 ranks"},
+      {"all_to_all --splits 0,0", "above 0"},
+      {"pass_q_decode --kv-heads 3", "divisor"},
+      {"all_gather_matmul --shape 8:4,8,8", "last M"},
       {"all_reduce -d fp8", "bfloat16"},
       {"all_reduce --link 500", "500MB/s"},
       {"all_reduce --shape 8,8,8", "fused"},
@@ -128,26 +127,43 @@ TEST_CASE("bad benchmark flags get one line and exit code 2, and make no store")
   CHECK(std::filesystem::is_empty(dir.path()));
 }
 
-TEST_CASE("a killed rank or an interruption is told once, and the trace so far is saved") {
-  const std::vector<std::pair<std::string, std::string>> cases = {
-      {"kill -KILL $(cut -d' ' -f2 /proc/$!/task/$!/children)", "rank 1 was ended by signal 9"},
-      {"kill -TERM $!", "interrupted"}};
-  if (!std::filesystem::exists("/proc/thread-self/children")) {
-    report_skip("this kernel does not list a process's children");
-    return;
-  }
+TEST_CASE("every op checks out in every type and reduction, with uneven and empty parts") {
+  const TempDir dir;
+  const std::string sweep = " -b 8 -e 5000 -f 25 -u 1";
+  const std::vector<std::pair<std::string, std::size_t>> cases = {
+      {"all_reduce --algorithm pipeline -m 2 -z 1 -a 3" + sweep, 120},
+      {"all_reduce_coalesced --buffers 7 --splits 5,0,1" + sweep, 120},
+      {"all_gather -R 2" + sweep, 24},
+      {"reduce_scatter" + sweep, 120},
+      {"broadcast -r all" + sweep, 72},
+      {"reduce -r 2" + sweep, 120},
+      {"all_to_all --splits 1,0,2,0,0,0,7,1,3" + sweep, 24},
+      {"all_to_all_single --splits 3,0,1" + sweep, 24},
+      {"all_to_all_single -g 1" + sweep, 24},
+      {"sendrecv" + sweep, 24},
+      {"barrier", 8},
+      {"all_gather_matmul --shape 3:12,5,7", 12},
+      {"matmul_reduce_scatter --shape 3:12,5,7", 24},
+      {"pass_q_decode --heads 4 --kv-heads 2 --head-dim 24 --context 50 --splits 4,0,1", 3}};
   for (const auto& entry : cases) {
-    const TempDir dir;
-    const auto result = disturb_bench(dir, entry.first);
-    INFO(result.err);
-    CHECK(result.exit_code == 3);
-    CHECK(result.err.find("weft: " + entry.second) != std::string::npos);
-    CHECK(result.err.find("weft: ") == result.err.rfind("weft: "));
-    const model::Run run = source::open("all_reduce", dir / "weft.db");
-    CHECK(run.event_count() > 0);
-    REQUIRE(!run.warnings.empty());
-    CHECK(run.warnings.back().code == "bench_failed");
+    const auto result = run_shell(
+        dir.path(), "weft bench " + entry.first + " --ranks 3 -d all -o all -n 1 -c 2 --no-trace");
+    INFO(entry.first, result.out, result.err);
+    CHECK(result.exit_code == 0);
+    CHECK(bench_rows(result.out).size() == entry.second);
+    CHECK(result.out.find("values : 0 OK") != std::string::npos);
   }
+}
+
+TEST_CASE("a run without a trace keeps its table, and an unchecked one claims nothing") {
+  const TempDir dir;
+  const auto bench =
+      run_shell(dir.path(), "weft bench sendrecv -b 8 -e 32 -f 2 -c 0 --no-trace -J out.json");
+  const auto rows = bench_rows(bench.out);
+  REQUIRE(rows.size() == 3);
+  CHECK(rows[0][8] == "N/A");
+  CHECK(read_file(dir / "out.json").find(R"("wrong":null)") != std::string::npos);
+  CHECK(bench_rows(run_shell(dir.path(), "weft report sendrecv").out) == rows);
 }
 
 }  // namespace
