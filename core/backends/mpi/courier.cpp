@@ -56,9 +56,17 @@ void Courier::exchange(const Call& call, std::span<const Send> sends, std::span<
   lanes_.clear();
   add_lanes(recvs, true);
   add_lanes(sends, false);
-  if (lanes_.empty()) return;
+  try {
+    if (!lanes_.empty()) drain_lanes(call);
+  } catch (...) {
+    pieces_.clear();  // Withdraws the receives, so that a late sender learns of the failure.
+    throw;
+  }
+}
+
+void Courier::drain_lanes(const Call& call) {
   const std::size_t window = std::max<std::size_t>(kParcelsInFlight / lanes_.size(), 2);
-  std::optional<Clock::time_point> idle_since;
+  Clock::time_point last_move = Clock::now();
   while (true) {
     bool moved = false;
     int awaited = -1;
@@ -69,13 +77,12 @@ void Courier::exchange(const Call& call, std::span<const Send> sends, std::span<
     if (awaited < 0) return;
     check_interrupt(call);
     if (moved) {
-      idle_since.reset();
+      last_move = Clock::now();
       continue;
     }
-    const auto now = Clock::now();
-    if (!idle_since) idle_since = now;
-    if (now - *idle_since > 1ms) watch_.check(call, awaited, now - *idle_since);
-    rest(call, now - *idle_since);
+    const auto waited = Clock::now() - last_move;
+    if (waited > 1ms) watch_.check(call, awaited, waited);
+    rest(call, waited);
   }
 }
 

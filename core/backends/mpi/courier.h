@@ -44,6 +44,7 @@ class Courier {
 
   template <typename Message>
   void add_lanes(std::span<const Message> messages, bool receives);
+  void drain_lanes(const Call& call);
   bool advance(const Call& call, Lane& lane, std::size_t window);
   void post(const Call& call, Piece& piece, bool receives);
   void rest(const Call& call, Clock::duration waited) const;

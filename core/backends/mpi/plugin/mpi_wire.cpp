@@ -76,7 +76,7 @@ void finalise_at_exit(int status, void* /*unused*/) {
   MPI_Finalize();
 }
 
-void start_mpi(std::chrono::milliseconds timeout) {
+void start_mpi() {
   if (is_finalised()) {
     throw Error(ErrorCode::kUnavailable,
                 "connect: MPI has been finalised. Connect before calling MPI_Finalize.");
@@ -89,7 +89,6 @@ void start_mpi(std::chrono::milliseconds timeout) {
   } else {
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level), "MPI_Init_thread");
     process().initialiser = getpid();
-    process().patience_at_exit = std::clamp<std::chrono::milliseconds>(timeout, 2s, 10s);
     on_exit(finalise_at_exit, nullptr);
   }
   if (level < MPI_THREAD_SERIALIZED) {
@@ -107,7 +106,8 @@ class MpiWire final : public Wire {
  public:
   explicit MpiWire(std::chrono::milliseconds timeout) {
     const std::lock_guard lock(process().mutex);
-    start_mpi(timeout);
+    start_mpi();
+    process().patience_at_exit = std::clamp<std::chrono::milliseconds>(timeout, 2s, 10s);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks_);
     int* last_tag = nullptr;
