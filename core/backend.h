@@ -62,6 +62,11 @@ class Backend {
   /// Here and below, call.reduce_op says how to reduce.
   virtual void all_reduce(const Call& call, ConstBuffer in, Buffer out, const void* bias,
                           AllReduceAlgorithm algorithm) = 0;
+  /// Returns false, having done nothing, if packing the list into buckets would do better.
+  virtual bool all_reduce_list(const Call& /*call*/, std::span<const ConstBuffer> /*ins*/,
+                               std::span<const Buffer> /*outs*/) {
+    return false;
+  }
   virtual void all_gather(const Call& call, ConstBuffer in, Buffer out) = 0;
   virtual void reduce_scatter(const Call& call, ConstBuffer in, Buffer out) = 0;
   /// In these two, call.peer is the root. Elsewhere, broadcast's `in` is `out`; reduce's `out` is

@@ -1,5 +1,5 @@
-// Runs of small buffers are packed into a bucket, reduced as one and unpacked. Large ones gain
-// nothing from that, and are reduced where they are.
+// Unless the back end takes the list as it is, runs of small buffers are packed into a bucket,
+// reduced as one and unpacked. Large ones gain nothing from that, and are reduced where they are.
 
 #include <fmt/core.h>
 
@@ -16,6 +16,7 @@ struct CoalescedJob {
   std::vector<Buffer> outs;
 
   void operator()(Workspace& workspace, const Call& call) const {
+    if (workspace.backend().all_reduce_list(call, ins, outs)) return;
     // On the host a bucket stays in the cache. On a GPU launches cost more than copies do.
     const std::size_t bucket_bytes = std::size_t{1} << (call.device == Device::kHost ? 17U : 24U);
     for (std::size_t first = 0, end = 0; first < ins.size(); first = end) {
@@ -69,7 +70,7 @@ void submit_coalesced(Communicator& comm, CoalescedJob job, ReduceOp op, Stream*
       refuse_overlap(kOp, {"an input", in}, {"an output", {}});
     }
     call.bytes += static_cast<std::int64_t>(in.bytes());
-    call.detail = hash_combine(call.detail, in.count + 1);
+    call.detail = call.detail * 0x9E3779B97F4A7C15U + in.count + 1;
   }
   communicate(comm, call, stream, std::move(job));
 }

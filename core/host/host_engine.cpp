@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
-#include <cstring>
 
 #include "core/host/host_executor.h"
 #include "kernels/host/attention.h"
 #include "kernels/host/convert.h"
+#include "kernels/host/copy.h"
 #include "kernels/host/gemm.h"
 #include "kernels/host/reduce.h"
 
@@ -28,15 +28,14 @@ class HostEngine final : public Engine {
   void copy(const Call& /*call*/, const RowCopy& copy) override {
     if (copy.row_bytes == 0) return;
     for (std::size_t row = 0; row < copy.rows; ++row) {
-      std::memcpy(static_cast<std::byte*>(copy.to) + row * copy.to_pitch,
-                  static_cast<const std::byte*>(copy.from) + row * copy.from_pitch, copy.row_bytes);
+      kernels::copy(static_cast<std::byte*>(copy.to) + row * copy.to_pitch,
+                    static_cast<const std::byte*>(copy.from) + row * copy.from_pitch,
+                    copy.row_bytes);
     }
   }
 
   void copy_all(const Call& /*call*/, std::span<const Move> moves) override {
-    for (const Move& move : moves) {
-      if (move.bytes > 0) std::memcpy(move.to, move.from, move.bytes);
-    }
+    for (const Move& move : moves) kernels::copy(move.to, move.from, move.bytes);
   }
 
   void from_float32(const Call& /*call*/, Buffer out, const float* in) override {

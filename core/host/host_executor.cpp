@@ -40,6 +40,8 @@ class Execution {
       }
     } catch (const Error& error) {
       fail(error);
+    } catch (const std::exception& error) {
+      fail(call_error(call, ErrorCode::kAborted, error.what()));
     } catch (...) {
       fail(call_error(call, ErrorCode::kAborted, "the caller's GEMM threw an exception."));
     }

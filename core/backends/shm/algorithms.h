@@ -21,6 +21,8 @@ struct AllReduceJob {
 void all_reduce_one_shot(Steps& steps, Sources sources, const AllReduceJob& job);
 void all_reduce_two_shot(Steps& steps, Sources sources, const AllReduceJob& job);
 void all_reduce_pipeline(Steps& steps, Sources sources, const AllReduceJob& job);
+void all_reduce_list_one_shot(Steps& steps, Sources sources, std::span<const ConstBuffer> ins,
+                              std::span<const Buffer> outs);
 void all_reduce_direct(Steps& steps, Sources sources, const SymmetricHeap& heap,
                        const AllReduceJob& job);
 

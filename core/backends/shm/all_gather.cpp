@@ -13,8 +13,8 @@ void all_gather_staged(Steps& steps, ConstBuffer in, Buffer out) {
     steps.step();
     for (int distance = 0; distance < steps.ranks(); ++distance) {
       const int peer = steps.neighbour(distance);
-      copy_bytes(at(out.data, peer * part_bytes + piece.first),
-                 distance == 0 ? own : steps.inbox(peer, piece.bytes), piece.bytes);
+      deliver(steps.call(), at(out.data, peer * part_bytes + piece.first),
+              distance == 0 ? own : steps.inbox(peer, piece.bytes), piece.bytes);
     }
   });
 }
@@ -23,8 +23,8 @@ void all_gather_direct(Steps& steps, const SymmetricHeap& heap, ConstBuffer in, 
   steps.show(*heap.place_of(in));
   for (int distance = 0; distance < steps.ranks(); ++distance) {
     const int peer = steps.neighbour(distance);
-    copy_bytes(at(out.data, peer * in.bytes()),
-               heap.address_of(steps.call(), steps.shown<std::uint64_t>(peer)), in.bytes());
+    deliver(steps.call(), at(out.data, peer * in.bytes()),
+            heap.address_of(steps.call(), steps.shown<std::uint64_t>(peer)), in.bytes());
   }
   steps.step();
 }

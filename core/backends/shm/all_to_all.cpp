@@ -35,13 +35,17 @@ void explain_imbalance(Steps& steps, std::span<const ConstBuffer> ins,
   struct Counts {
     std::size_t sent, expected;
   };
-  auto* const own = reinterpret_cast<Counts*>(steps.outbox());
+  std::vector<Counts> own(steps.ranks());
   for (int peer = 0; peer < steps.ranks(); ++peer) own[peer] = {ins[peer].count, outs[peer].count};
+  std::memcpy(steps.outbox(), own.data(), own.size() * sizeof(Counts));
   steps.step();
+  const auto counts_of = [&](int rank) {
+    return rank == steps.rank() ? own.data() : reinterpret_cast<const Counts*>(steps.inbox(rank));
+  };
   for (int from = 0; from < steps.ranks(); ++from) {
     for (int to = 0; to < steps.ranks(); ++to) {
-      const std::size_t sent = reinterpret_cast<const Counts*>(steps.inbox(from))[to].sent;
-      const std::size_t expected = reinterpret_cast<const Counts*>(steps.inbox(to))[from].expected;
+      const std::size_t sent = counts_of(from)[to].sent;
+      const std::size_t expected = counts_of(to)[from].expected;
       if (sent == expected) continue;
       throw call_error(steps.call(), ErrorCode::kMismatch,
                        fmt::format("rank {} sends {} elements to rank {}, which expects {}. Each "
@@ -51,52 +55,84 @@ void explain_imbalance(Steps& steps, std::span<const ConstBuffer> ins,
   }
 }
 
-// Where a rank's piece for the rank at `distance` lies. Tiny ones follow the manifest.
-template <typename AnySlot>
-auto* cell(AnySlot& slot, int distance, int others, std::size_t piece_bytes) {
+// What a rank shows in each step. Pieces that fit travel in it; others lie in the outbox.
+struct Notice {
   Manifest manifest;
-  std::memcpy(&manifest, slot.tiny.data(), sizeof(manifest));
-  const std::size_t stride = std::min(manifest.longest_bytes, piece_bytes);
-  const bool tiny = sizeof(manifest) + stride * others <= kInlineBytes;
-  return (tiny ? slot.tiny.data() + sizeof(manifest) : slot.large.data()) + (distance - 1) * stride;
-}
+  std::array<std::byte, kInlineBytes - sizeof(Manifest)> pieces{};
+};
 
-std::size_t bytes_within(ConstBuffer entry, std::size_t first, std::size_t piece_bytes) {
-  return first < entry.bytes() ? std::min(piece_bytes, entry.bytes() - first) : 0;
-}
+class AllToAll {
+ public:
+  AllToAll(Steps& steps, std::span<const ConstBuffer> ins, std::span<const Buffer> outs)
+      : steps_(steps),
+        ins_(ins),
+        outs_(outs),
+        others_(steps.ranks() - 1),
+        piece_bytes_(share_bytes(std::max(others_, 1))),
+        own_{manifest_of(steps.rank(), ins, outs)} {}
+
+  void run() {
+    Manifest all = own_.manifest;
+    for (std::size_t first = 0; first == 0 || first < all.longest_bytes; first += piece_bytes_) {
+      stage(first);
+      steps_.show(own_);
+      for (int distance = 1; first == 0 && distance <= others_; ++distance) {
+        const auto theirs = steps_.shown<Manifest>(steps_.neighbour(distance));
+        all = {std::max(all.longest_bytes, theirs.longest_bytes), all.balance + theirs.balance};
+      }
+      if (all.balance != 0) explain_imbalance(steps_, ins_, outs_);
+      collect(first);
+    }
+    const int rank = steps_.rank();
+    deliver(steps_.call(), outs_[rank].data, ins_[rank].data, ins_[rank].bytes());
+  }
+
+ private:
+  std::size_t stride_of(const Manifest& manifest) const {
+    return std::min<std::size_t>(manifest.longest_bytes, piece_bytes_);
+  }
+  bool fits_notice(std::size_t stride) const { return stride * others_ <= own_.pieces.size(); }
+  std::size_t bytes_within(ConstBuffer entry, std::size_t first) const {
+    return first < entry.bytes() ? std::min(piece_bytes_, entry.bytes() - first) : 0;
+  }
+
+  void stage(std::size_t first) {
+    const std::size_t stride = stride_of(own_.manifest);
+    std::byte* const cells = fits_notice(stride) ? own_.pieces.data() : steps_.outbox();
+    for (int distance = 1; distance <= others_; ++distance) {
+      const ConstBuffer in = ins_[steps_.neighbour(distance)];
+      if (const std::size_t bytes = bytes_within(in, first)) {
+        copy_bytes(cells + (distance - 1) * stride, at(in.data, first), bytes);
+      }
+    }
+  }
+
+  void collect(std::size_t first) const {
+    for (int distance = 1; distance <= others_; ++distance) {
+      const int peer = steps_.neighbour(steps_.ranks() - distance);
+      const std::size_t stride = stride_of(steps_.shown<Manifest>(peer));
+      const std::byte* const cells = fits_notice(stride)
+                                         ? steps_.inbox(peer, sizeof(Notice)) + sizeof(Manifest)
+                                         : steps_.inbox(peer);
+      if (const std::size_t bytes = bytes_within(outs_[peer], first)) {
+        deliver(steps_.call(), at(outs_[peer].data, first), cells + (distance - 1) * stride, bytes);
+      }
+    }
+  }
+
+  Steps& steps_;
+  std::span<const ConstBuffer> ins_;
+  std::span<const Buffer> outs_;
+  int others_;
+  std::size_t piece_bytes_;
+  Notice own_;
+};
 
 }  // namespace
 
 void all_to_all_staged(Steps& steps, std::span<const ConstBuffer> ins,
                        std::span<const Buffer> outs) {
-  const int others = steps.ranks() - 1;
-  const std::size_t piece_bytes = share_bytes(std::max(others, 1));
-  const Manifest own = manifest_of(steps.rank(), ins, outs);
-  Manifest all;
-  for (std::size_t first = 0; first == 0 || first < all.longest_bytes; first += piece_bytes) {
-    Slot& slot = steps.next_slot();
-    std::memcpy(slot.tiny.data(), &own, sizeof(own));
-    for (int distance = 1; distance <= others; ++distance) {
-      const ConstBuffer in = ins[steps.neighbour(distance)];
-      if (const std::size_t bytes = bytes_within(in, first, piece_bytes)) {
-        std::memcpy(cell(slot, distance, others, piece_bytes), at(in.data, first), bytes);
-      }
-    }
-    steps.step();
-    for (int peer = 0; first == 0 && peer <= others; ++peer) {
-      const auto theirs = steps.shown<Manifest>(peer);
-      all = {std::max(all.longest_bytes, theirs.longest_bytes), all.balance + theirs.balance};
-    }
-    if (all.balance != 0) explain_imbalance(steps, ins, outs);
-    for (int distance = 1; distance <= others; ++distance) {
-      const int peer = steps.neighbour(steps.ranks() - distance);
-      if (const std::size_t bytes = bytes_within(outs[peer], first, piece_bytes)) {
-        std::memcpy(at(outs[peer].data, first),
-                    cell(steps.last_slot(peer), distance, others, piece_bytes), bytes);
-      }
-    }
-  }
-  copy_bytes(outs[steps.rank()].data, ins[steps.rank()].data, ins[steps.rank()].bytes());
+  AllToAll(steps, ins, outs).run();
 }
 
 }  // namespace weft::core::shm

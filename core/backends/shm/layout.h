@@ -11,7 +11,7 @@ namespace weft::core::shm {
 
 /// Two cache lines, since processors fetch them in pairs.
 inline constexpr std::size_t kLineBytes = 128;
-inline constexpr std::size_t kSlotBytes = std::size_t{256} << 10U;
+inline constexpr std::size_t kSlotBytes = std::size_t{128} << 10U;
 inline constexpr std::size_t kInlineBytes = 48;
 inline constexpr int kMaxRanks = 256;
 

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/backends/shm/algorithms.h"
+#include "kernels/host/copy.h"
 #include "kernels/host/reduce.h"
 
 /// What the algorithms have in common. Offsets and lengths are in bytes.
@@ -44,7 +45,14 @@ inline std::byte* at(void* base, std::size_t offset) {
 
 /// Does nothing for an empty or in-place copy.
 inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
-  if (bytes > 0 && to != from) std::memcpy(to, from, bytes);
+  if (to != from) kernels::copy(to, from, bytes);
+}
+
+/// The same, into a call's output.
+inline void deliver(const Call& call, void* to, const void* from, std::size_t bytes) {
+  constexpr std::int64_t kUncachedBytes = 8 << 20;
+  if (to != from)
+    (call.bytes >= kUncachedBytes ? kernels::copy_past_cache : kernels::copy)(to, from, bytes);
 }
 
 inline void reduce_bytes(const Call& call, Sources sources, void* out, std::size_t bytes,

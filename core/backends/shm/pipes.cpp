@@ -6,6 +6,8 @@
 #include <bitset>
 #include <cstring>
 
+#include "kernels/host/copy.h"
+
 namespace weft::core::shm {
 namespace {
 
@@ -82,7 +84,7 @@ void Pipes::push(const Call& call, Transit& transit) {
   }
   const std::size_t bytes =
       burst_bytes(position, room, transit.buffer.bytes() - transit.moved_bytes);
-  if (bytes > 0) std::memcpy(ring.get() + position % kRingBytes, transit.next_byte(), bytes);
+  kernels::copy(ring.get() + position % kRingBytes, transit.next_byte(), bytes);
   transit.moved_bytes += bytes;
   pipe.written_bytes.store(position + round_up(bytes, kCellBytes));
 }
@@ -108,7 +110,7 @@ void Pipes::pull(const Call& call, Transit& transit) {
   }
   const std::size_t bytes =
       burst_bytes(position, held, transit.buffer.bytes() - transit.moved_bytes);
-  if (bytes > 0) std::memcpy(transit.next_byte(), ring.get() + position % kRingBytes, bytes);
+  kernels::copy(transit.next_byte(), ring.get() + position % kRingBytes, bytes);
   transit.moved_bytes += bytes;
   pipe.read_bytes.store(position + round_up(bytes, kCellBytes));
 }

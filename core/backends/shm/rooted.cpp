@@ -11,8 +11,8 @@ void broadcast_staged(Steps& steps, ConstBuffer in, Buffer out) {
     const bool is_root = steps.rank() == root;
     if (is_root) copy_bytes(steps.outbox(piece.bytes), at(in.data, piece.first), piece.bytes);
     steps.step();
-    copy_bytes(at(out.data, piece.first),
-               is_root ? at(in.data, piece.first) : steps.inbox(root, piece.bytes), piece.bytes);
+    deliver(steps.call(), at(out.data, piece.first),
+            is_root ? at(in.data, piece.first) : steps.inbox(root, piece.bytes), piece.bytes);
   });
 }
 

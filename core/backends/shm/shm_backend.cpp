@@ -17,10 +17,12 @@ namespace weft::core::shm {
 namespace {
 
 // Below this, one staged step beats two direct ones.
-constexpr std::size_t kDirectFromBytes = 2048;
+constexpr std::size_t kDirectFromBytes = 4096;
 
 AllReduceAlgorithm choose_all_reduce(std::size_t bytes, int ranks) {
-  if (bytes * (ranks - 1) <= std::size_t{16} << 10U) return AllReduceAlgorithm::kOneShot;
+  // Between two ranks, slicing saves no traffic.
+  if (ranks <= 2 || bytes * (ranks - 1) <= std::size_t{16} << 10U)
+    return AllReduceAlgorithm::kOneShot;
   return bytes <= kSlotBytes ? AllReduceAlgorithm::kTwoShot : AllReduceAlgorithm::kPipeline;
 }
 
@@ -29,8 +31,8 @@ int count_cores(Steps& steps) {
   cpu_set_t all{};
   if (sched_getaffinity(0, sizeof(all), &all) != 0) std::memset(&all, 0xFF, sizeof(all));
   steps.show(all);
-  for (int peer = 0; peer < steps.ranks(); ++peer) {
-    auto theirs = steps.shown<cpu_set_t>(peer);
+  for (int distance = 1; distance < steps.ranks(); ++distance) {
+    auto theirs = steps.shown<cpu_set_t>(steps.neighbour(distance));
     CPU_OR(&all, &all, &theirs);
   }
   return CPU_COUNT(&all);
@@ -87,6 +89,15 @@ class ShmBackend final : public Backend {
         all_reduce_pipeline(steps, sources_, job);
       }
     });
+  }
+
+  bool all_reduce_list(const Call& call, std::span<const ConstBuffer> ins,
+                       std::span<const Buffer> outs) override {
+    const auto bytes = static_cast<std::size_t>(call.bytes);
+    if (choose_all_reduce(bytes, team_.ranks()) != AllReduceAlgorithm::kOneShot) return false;
+    run(call, false, 2 * others_share({nullptr, bytes, DType::kUInt8}),
+        [&](Steps& steps) { all_reduce_list_one_shot(steps, sources_, ins, outs); });
+    return true;
   }
 
   void all_gather(const Call& call, ConstBuffer in, Buffer out) override {

@@ -27,17 +27,15 @@ class Steps {
   const Call& call() const { return call_; }
 
   /// For the next step. `bytes`, at most kSlotBytes, must be what the readers pass to inbox().
+  /// Unless it is tiny, it may be the inbox of the last step, so read that first; and its writer
+  /// cannot read it back.
   std::byte* outbox(std::size_t bytes = kSlotBytes) const {
-    return payload(team_.layout().slot(rank(), count_ + 1), bytes);
+    return payload(rank(), count_ + 1, bytes);
   }
   /// Of the last step.
   const std::byte* inbox(int peer, std::size_t bytes = kSlotBytes) const {
-    return payload(team_.layout().slot(peer, count_), bytes);
+    return payload(peer, count_, bytes);
   }
-
-  /// The slots' payloads by name, for a step that uses both.
-  Slot& next_slot() const { return team_.layout().slot(rank(), count_ + 1); }
-  const Slot& last_slot(int peer) const { return team_.layout().slot(peer, count_); }
 
   void step() {
     const std::uint64_t number = ++count_;
@@ -69,8 +67,12 @@ class Steps {
   }
 
  private:
-  static std::byte* payload(Slot& slot, std::size_t bytes) {
-    return bytes <= kInlineBytes ? slot.tiny.data() : slot.large.data();
+  std::byte* payload(int owner, std::uint64_t step, std::size_t bytes) const {
+    const Layout& layout = team_.layout();
+    if (bytes <= kInlineBytes) return layout.slot(owner, step).tiny.data();
+    // Two ranks swap buffers. Each then writes lines that it has just read, which halves the trips
+    // between their caches.
+    return (ranks() == 2 ? layout.slot(0, step + owner) : layout.slot(owner, step)).large.data();
   }
 
   Team& team_;

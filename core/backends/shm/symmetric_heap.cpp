@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/host/copy.h"
+
 namespace weft::core::shm {
 
 std::shared_ptr<SymmetricRegion> SymmetricHeap::allocate(const Call& call, std::size_t bytes) {
@@ -55,7 +57,7 @@ void SymmetricHeap::pull(const Call& call, int peer, void* to, const void* from,
                          std::size_t bytes) {
   if (bytes == 0) return;
   const std::int64_t arrival_ns = link_.is_on() ? link_.book(peer, bytes) : 0;
-  std::memcpy(to, from, bytes);
+  kernels::copy(to, from, bytes);
   if (link_.is_on()) link_.sleep_until(call, arrival_ns);
 }
 

@@ -5,6 +5,7 @@
 #include "weft/communicator.h"
 #include "weft/error.h"
 #include "weft/fused.h"
+#include "weft/gpu.h"
 #include "weft/half.h"
 #include "weft/pass_q.h"
 #include "weft/point_to_point.h"

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weft/buffer.h"
+#include "weft/communicator.h"
+#include "weft/stream.h"
+
+/// Enough of CUDA to use the GPU back ends without its headers. Programs that have their own device
+/// memory and streams need only Device::kCuda and borrow_cuda_stream(). Without a driver, or in a
+/// build without CUDA, all but survey_gpus() throw Error(kUnavailable).
+namespace weft {
+
+struct Gpu {
+  std::string name;
+  int compute_capability = 0;  ///< 90 for sm_90.
+  std::size_t memory_bytes = 0;
+  std::vector<bool> reaches;  ///< By device number: whether it has peer access.
+};
+
+struct GpuSurvey {
+  bool is_built = false;
+  bool is_simulated = false;  ///< The tests' stand-in, and no hardware.
+  int driver_version = 0;     ///< 13000 for 13.0; 0 without a driver.
+  std::vector<Gpu> gpus;
+  std::string problem;  ///< Why there is no GPU, and the cure.
+};
+
+GpuSurvey survey_gpus();
+
+/// A new stream on the communicator's GPU. Waiting for it fails when the communicator does.
+Stream make_cuda_stream(Communicator& comm);
+/// The same for a cudaStream_t that the caller keeps alive.
+Stream borrow_cuda_stream(Communicator& comm, void* cuda_stream);
+
+/// Owns elements on the communicator's GPU, with no values yet. Copies share them.
+class GpuBuffer {
+ public:
+  GpuBuffer(Communicator& comm, std::size_t count, DType dtype);
+
+  Buffer view() const { return view_; }
+
+ private:
+  std::shared_ptr<std::byte> memory_;
+  Buffer view_;
+};
+
+/// Blocking, between buffers of equal size on any devices. It does not wait for streams.
+void copy(Communicator& comm, Buffer to, ConstBuffer from);
+
+}  // namespace weft
