@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+/// What the stand-ins for cuBLASLt, NCCL and CUPTI need from the stand-in CUDA runtime.
+/// WEFT_SIMULATED_GPUS sets the number of devices (4), and WEFT_SIMULATED_SEED the random delays.
+namespace weft::sim {
+
+constexpr int kHost = -1;
+
+/// The simulated GPUs' clock: CLOCK_MONOTONIC.
+std::uint64_t now_ns();
+
+int device_count();
+int current_device();
+/// The device whose memory holds all these bytes; kHost if they are not within one allocation.
+int device_of(const void* address, std::size_t bytes = 1);
+/// Whether a kernel on `device` may touch all these bytes: its own, a mapped peer's, or pinned.
+bool is_accessible(int device, const void* address, std::size_t bytes = 1);
+/// -1 if there is no such stream. The null stream belongs to the current device.
+int device_of_stream(cudaStream_t stream);
+
+/// One piece of work on a device. Whoever queues it fills the first group of fields.
+struct Activity {
+  enum class Kind { kSilent, kKernel, kCopy, kFill };
+  Kind kind = Kind::kSilent;
+  std::string name;  ///< Of a kernel; may be mangled.
+  dim3 grid;
+  dim3 block;
+  std::size_t shared_bytes = 0;
+  std::size_t bytes = 0;
+  int from_device = kHost;
+  int to_device = kHost;
+  int fill_value = 0;
+
+  int device = 0;
+  std::uint32_t stream_id = 0;
+  std::uint32_t correlation_id = 0;  ///< Of the call that queued it, or launched its graph.
+  std::uint32_t graph_id = 0;        ///< 0 outside a graph.
+  std::uint64_t start_ns = 0;
+  std::uint64_t end_ns = 0;
+};
+
+/// Runs `work` on the stream's own thread after all that was queued before; under capture, at each
+/// launch of the graph instead. Work that waits calls pause() in its loop. If it throws, the reason
+/// is printed and the device fails for good, as after an illegal address.
+cudaError_t enqueue(cudaStream_t stream, Activity activity, std::function<void()> work);
+
+/// Gives up the CPU for some tens of microseconds.
+void pause();
+
+/// Brackets an API call: numbers it and tells the observer. Nested calls count as the outer one.
+class ApiCall {
+ public:
+  explicit ApiCall(const char* function);
+  ~ApiCall();
+  ApiCall(const ApiCall&) = delete;
+  ApiCall& operator=(const ApiCall&) = delete;
+
+  const char* name;  ///< "cudaMemcpyAsync"; the driver's calls start with "cu" and a capital.
+  std::uint32_t correlation_id = 0;
+  std::uint64_t start_ns = 0;
+  std::uint64_t end_ns = 0;
+};
+
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  /// Both on the calling thread.
+  virtual void on_enter(const ApiCall&) {}
+  virtual void on_exit(const ApiCall&) {}
+  /// On the stream's thread, before anyone can see that the work is done. Never for kSilent.
+  virtual void on_activity(const Activity&) {}
+};
+
+/// There is one observer at most, and it must never be destroyed. Null removes it.
+void set_observer(Observer* observer);
+
+}  // namespace weft::sim
