@@ -12,8 +12,16 @@ namespace core {
 namespace {
 
 struct CoalescedJob {
-  std::vector<ConstBuffer> ins;
-  std::vector<Buffer> outs;
+  std::span<const ConstBuffer> ins;
+  std::span<const Buffer> outs;
+  std::shared_ptr<void> lists{};  ///< Copies of both, for a call that is queued.
+
+  void keep_lists() {
+    const auto kept = std::make_shared<std::pair<std::vector<ConstBuffer>, std::vector<Buffer>>>();
+    kept->first.assign(ins.begin(), ins.end());
+    kept->second.assign(outs.begin(), outs.end());
+    *this = {kept->first, kept->second, kept};
+  }
 
   void operator()(Workspace& workspace, const Call& call) const {
     if (workspace.backend().all_reduce_list(call, ins, outs)) return;
@@ -52,6 +60,16 @@ struct CoalescedJob {
   }
 };
 
+void require_lists_apart(const CoalescedJob& job) {
+  const Footprint written(Op::kAllReduceCoalesced, job.outs);
+  for (std::size_t index = 0; index < job.ins.size(); ++index) {
+    const ConstBuffer& in = job.ins[index];
+    if (in.data != job.outs[index].data && written.overlaps(in)) {
+      refuse_overlap(Op::kAllReduceCoalesced, {"an input", in}, {"an output", {}});
+    }
+  }
+}
+
 void submit_coalesced(Communicator& comm, CoalescedJob job, ReduceOp op, Stream* stream) {
   constexpr Op kOp = Op::kAllReduceCoalesced;
   if (job.ins.empty() || job.ins.size() != job.outs.size()) {
@@ -59,19 +77,31 @@ void submit_coalesced(Communicator& comm, CoalescedJob job, ReduceOp op, Stream*
                             "output for each.",
                             job.ins.size(), job.outs.size()));
   }
-  const Footprint written(kOp, job.outs);
-  Call call = call_on(kOp, job.ins[0].slice(0, 0), op);
+  const ConstBuffer first = job.ins[0];
+  std::size_t count = 0;
+  std::uint64_t lengths = 0;
+  // The usual list is in place and in order of address, which shows that nothing overlaps.
+  bool plainly_apart = true;
+  const void* previous_end = nullptr;
   for (std::size_t index = 0; index < job.ins.size(); ++index) {
-    const ConstBuffer in = job.ins[index];
-    require_alike(kOp, {"the first input", job.ins[0]}, {"another input", in});
-    require_alike(kOp, {"an input", in}, {"its output", job.outs[index]});
-    require_count(kOp, {"an output", job.outs[index]}, in.count, "as many as its input");
-    if (in.data != job.outs[index].data && written.overlaps(in)) {
-      refuse_overlap(kOp, {"an input", in}, {"an output", {}});
+    const ConstBuffer& in = job.ins[index];
+    const Buffer& out = job.outs[index];
+    if (in.dtype != first.dtype || in.device != first.device || !is_addressable(in) ||
+        out.dtype != first.dtype || out.device != first.device || !is_addressable(out) ||
+        in.count != out.count) {
+      require_alike(kOp, {"the first input", first}, {"another input", in});
+      require_alike(kOp, {"an input", in}, {"its output", out});
+      refuse_count(kOp, {"an output", out}, in.count, "as many as its input");
     }
-    call.bytes += static_cast<std::int64_t>(in.bytes());
-    call.detail = call.detail * 0x9E3779B97F4A7C15U + in.count + 1;
+    plainly_apart = plainly_apart && in.data == out.data && !std::less<>()(in.data, previous_end);
+    previous_end = in.slice(in.count, 0).data;
+    count += in.count;
+    lengths = lengths * 0x9E3779B97F4A7C15U + in.count + 1;
   }
+  if (!plainly_apart) require_lists_apart(job);
+  if (stream != nullptr) job.keep_lists();
+  Call call = call_on(kOp, first.slice(0, count), op);
+  call.detail = lengths;
   communicate(comm, call, stream, std::move(job));
 }
 
@@ -80,13 +110,13 @@ void submit_coalesced(Communicator& comm, CoalescedJob job, ReduceOp op, Stream*
 
 void all_reduce_coalesced(Communicator& comm, std::span<const ConstBuffer> ins,
                           std::span<const Buffer> outs, ReduceOp op, Stream* stream) {
-  core::submit_coalesced(comm, {{ins.begin(), ins.end()}, {outs.begin(), outs.end()}}, op, stream);
+  core::submit_coalesced(comm, {ins, outs}, op, stream);
 }
 
 void all_reduce_coalesced(Communicator& comm, std::span<const Buffer> buffers, ReduceOp op,
                           Stream* stream) {
-  core::submit_coalesced(comm, {{buffers.begin(), buffers.end()}, {buffers.begin(), buffers.end()}},
-                         op, stream);
+  const std::vector<ConstBuffer> ins(buffers.begin(), buffers.end());
+  core::submit_coalesced(comm, {ins, buffers}, op, stream);
 }
 
 }  // namespace weft
