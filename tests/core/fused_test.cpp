@@ -37,8 +37,7 @@ TEST_CASE("a GEMM that throws fails all ranks, and its own gets the exception") 
       });
       CHECK(outcomes[1].message == "out of workspace");
       expect_errors(outcomes, {0, 2}, ErrorCode::kPeerFailed,
-                    {"matmul", "#1 on rank 1",
-                     path == FusedPath::kFused ? "GEMM threw" : "out of workspace"});
+                    {"matmul", "#1 on rank 1", "out of workspace"});
     }
   }
 }
