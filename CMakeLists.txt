@@ -8,6 +8,7 @@ set(WEFT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Toolchain)
+include(Cuda)
 include(Dependencies)
 include(Rooms)
 

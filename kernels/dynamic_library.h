@@ -1,0 +1,46 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <string>
+#include <utility>
+
+#include "weft/error.h"
+
+namespace weft::kernels {
+
+/// A library that is loaded only when it is used, and then stays loaded. What is missing throws
+/// Error(kUnavailable), which ends with `cure`.
+class DynamicLibrary {
+ public:
+  DynamicLibrary(std::string soname, std::string cure)
+      : soname_(std::move(soname)),
+        cure_(std::move(cure)),
+        handle_(dlopen(soname_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ != nullptr) return;
+    const std::string reason = dlerror();  // NOLINT(concurrency-mt-unsafe)
+    throw Error(ErrorCode::kUnavailable, "cannot load " + reason + ". " + cure_);
+  }
+
+  /// Null if there is none.
+  template <typename Function>
+  Function* find(const char* name) const {
+    return reinterpret_cast<Function*>(dlsym(handle_, name));
+  }
+
+  template <typename Function>
+  Function* get(const char* name) const {
+    if (auto* const function = find<Function>(name)) return function;
+    throw Error(ErrorCode::kUnavailable, soname_ + " has no " + name + ". " + cure_);
+  }
+
+ private:
+  std::string soname_;
+  std::string cure_;
+  void* handle_;
+};
+
+}  // namespace weft::kernels
+
+/// The library's `function`, with the type that its header declares.
+#define WEFT_SYMBOL(library, function) (library).get<decltype(::function)>(#function)
