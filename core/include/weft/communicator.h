@@ -24,9 +24,11 @@ struct Membership {
 /// mpirun or srun. Empty outside any launcher.
 std::optional<Membership> membership_from_environment();
 
-/// All ranks pass the same, but for `membership`.
+/// All ranks pass the same, but for `membership` and `gpu`.
 struct Options {
-  /// "shm" (processes on one host).
+  /// For host buffers: "shm" (processes on one host) or "mpi". For both host and GPU buffers:
+  /// "cuda" (peer access on one host) or "nccl". "auto" chooses by the GPUs and hosts that it
+  /// finds.
   std::string backend = "shm";
   /// How long a call waits for a peer that is alive but makes no progress.
   std::chrono::milliseconds timeout = std::chrono::minutes(5);
@@ -34,6 +36,8 @@ struct Options {
   double paced_link_bytes_per_s = 0;
   /// Empty: from the environment.
   std::optional<Membership> membership;
+  /// This rank's CUDA device. -1: its place among the ranks of its host, modulo their GPUs.
+  int gpu = -1;
 };
 
 /// A group of ranks. Copies share it. One thread at a time issues its calls; they run in that
@@ -49,6 +53,12 @@ class Communicator {
   int size() const;
   /// The back end that serves buffers on `device`.
   const char* backend(Device device = Device::kHost) const;
+  /// Why those back ends: "as asked", or what "auto" found.
+  const std::string& backend_reason() const;
+  /// This rank's CUDA device; -1 without a GPU back end.
+  int gpu() const;
+  /// Whether some ranks of the job share a GPU. They then take turns, so timings mean nothing.
+  bool shares_gpu() const;
 
   /// Collective and blocking. Ranks of one `color` form a new group, ordered by `key` and then by
   /// their rank here. A negative color joins none. The groups' calls and failures are independent.

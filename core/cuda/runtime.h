@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+
+#include "core/call.h"
+
+/// Checks, guards and owners for the CUDA runtime.
+namespace weft::core::cuda {
+
+/// Error(kUnavailable) without a driver or a device, else Error(kSystem).
+Error runtime_error(cudaError_t result, const char* function);
+
+inline void check(cudaError_t result, const char* function) {
+  if (result != cudaSuccess) throw runtime_error(result, function);
+}
+
+inline cudaStream_t stream_of(const Call& call) { return static_cast<cudaStream_t>(call.stream); }
+
+/// Makes a device current, and then the caller's again.
+class DeviceGuard {
+ public:
+  explicit DeviceGuard(int device);
+  DeviceGuard(const DeviceGuard&) = delete;
+  DeviceGuard& operator=(const DeviceGuard&) = delete;
+  ~DeviceGuard();
+
+ private:
+  int previous_ = -1;
+};
+
+/// Lets this thread allocate and poll while some stream is being captured into a graph.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+/// 0 unless the stream is being captured.
+std::uint64_t capture_of(cudaStream_t stream);
+
+using OwnedStream = std::shared_ptr<CUstream_st>;
+using OwnedEvent = std::shared_ptr<CUevent_st>;
+
+/// These three are on the current device. The stream does not wait for the default one.
+OwnedStream make_stream(bool is_urgent = false);
+OwnedEvent make_event();
+/// Freeing it waits for the device.
+std::shared_ptr<std::byte> allocate_on_device(std::size_t bytes);
+
+bool has_happened(cudaEvent_t event);
+
+}  // namespace weft::core::cuda

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <stdexcept>
+
+#include "core/backend.h"
+
+namespace weft::core {
+
+/// One rank's place in a group of GPUs.
+struct GpuSeat {
+  int device = 0;
+  std::chrono::milliseconds timeout{};
+  /// Joins the same ranks on the host, for handles and handshakes. No other call uses it, so it may
+  /// be called from within any GPU call. It outlives the back end, and is aborted with it.
+  Backend* host = nullptr;
+  bool shares_gpu = false;  ///< Some ranks of the job do, so their kernels may take turns.
+  bool spans_hosts = false;
+};
+
+/// The group makes the device current around every call, keeps the calls in order across streams,
+/// and does all waiting, with a deadline. Before it destroys the back end, it waits for its work.
+class GpuBackend : public Backend {
+ public:
+  /// Throws if queued work has failed. Polled by whichever thread waits, and once more when the
+  /// work has ended. `call` is the oldest that had not finished.
+  virtual void check_health(const Call& call) = 0;
+
+  /// A sub-group connects its GPUs anew, over its own host back end.
+  std::unique_ptr<Backend> split(const Call& /*call*/, const std::vector<int>& /*members*/) final {
+    throw std::logic_error("only host back ends split");
+  }
+};
+
+namespace cuda {
+/// Collective and blocking, as is the next. `call` holds the rank and the number of ranks.
+std::unique_ptr<GpuBackend> connect(const Call& call, const GpuSeat& seat);
+}  // namespace cuda
+
+namespace nccl {
+std::unique_ptr<GpuBackend> connect(const Call& call, const GpuSeat& seat);
+}  // namespace nccl
+
+}  // namespace weft::core
