@@ -9,6 +9,8 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "profiler/capture/gate.h"
+
 namespace weft::capture {
 
 constinit thread_local ThreadLog* current_thread_log = nullptr;
@@ -95,6 +97,7 @@ void start_recorder(const std::string& folder) {
   static std::once_flag started;
   std::call_once(started, [&] {
     recorder = new Recorder{.folder = folder};
+    start_gate(folder);
     pthread_key_create(&recorder->thread_exit_key, end_thread);
     pthread_atfork([] { recorder->mutex.lock(); }, [] { recorder->mutex.unlock(); },
                    start_over_in_child);

@@ -33,8 +33,8 @@ int reserve_space(int file, std::uint64_t offset, std::size_t bytes) {
   return error;
 }
 
-/// Grows the file and maps the new part. A store to a page with no disk space behind it would
-/// raise SIGBUS, so the space is reserved first. On failure, returns null and sets errno.
+}  // namespace
+
 void* map_new_part(const std::string& path, int flags, std::uint64_t offset, std::size_t bytes) {
   const int file = open(path.c_str(), O_RDWR | O_CLOEXEC | flags, 0600);
   if (file < 0) return nullptr;
@@ -55,8 +55,6 @@ void* map_new_part(const std::string& path, int flags, std::uint64_t offset, std
 #endif
   return static_cast<char*>(pages) + lead;
 }
-
-}  // namespace
 
 SpoolFile::SpoolFile(const std::string& folder, const TickClock& clock)
     : unmapped_header_(describe_process()) {
