@@ -58,16 +58,18 @@ struct ChunkHeader {
 
 /// Each type lists what follows its Record. Readers count and skip the types they do not know.
 enum class RecordType : std::uint16_t {
-  kClock = 1,     ///< int64: CLOCK_MONOTONIC at `ticks`.
-  kString,        ///< Definition of a string id.
-  kThreadName,    ///< Definition of a thread id.
-  kCategoryName,  ///< Definition of a category within `domain`.
-  kPush = 16,     ///< Annotation.
-  kPop,           ///< Nothing.
-  kStart,         ///< uint64 range id, Annotation.
-  kEnd,           ///< uint64 range id.
-  kMark,          ///< Annotation.
-  // Numbers from 32 are kept for device activity.
+  kClock = 1,        ///< int64: CLOCK_MONOTONIC at `ticks`.
+  kString,           ///< Definition of a string id.
+  kThreadName,       ///< Definition of a thread id.
+  kCategoryName,     ///< Definition of a category within `domain`.
+  kPush = 16,        ///< Annotation.
+  kPop,              ///< Nothing, or an Annotation that has only a payload.
+  kStart,            ///< uint64 range id, Annotation.
+  kEnd,              ///< uint64 range id, then as for kPop.
+  kMark,             ///< Annotation.
+  kDeviceWork = 32,  ///< DeviceWork. This and the next two are in device_format.h.
+  kApiCall,          ///< ApiCall.
+  kDeviceNote,       ///< DeviceNote.
 };
 
 struct Record {

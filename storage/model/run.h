@@ -56,7 +56,8 @@ struct Events {
 using Attributes = std::map<std::string, std::string, std::less<>>;
 
 namespace attribute {
-inline constexpr const char* kPacedLink = "paced_link";  ///< Run: the rate, as in "500 MB/s".
+inline constexpr const char* kPacedLink = "paced_link";        ///< Run: the rate, as in "500 MB/s".
+inline constexpr const char* kSimulatedGpu = "simulated_gpu";  ///< Run: the stand-in's name.
 inline constexpr const char* kBench = "bench";           ///< Run: `weft bench --json`'s object.
 inline constexpr const char* kHost = "host";             ///< Rank.
 inline constexpr const char* kWorldSize = "world_size";  ///< Rank.

@@ -1,0 +1,54 @@
+// What the CUDA driver calls in a process whose CUDA_INJECTION64_PATH names this library.
+
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+
+#include "profiler/capture/devices.h"
+#include "profiler/capture/recorder.h"
+
+namespace weft::capture {
+namespace {
+
+void attach_to_cuda() {
+  const char* variable = std::getenv(spool::kFolderVariable);
+  const std::unique_ptr<char, void (*)(void*)> folder(
+      variable != nullptr ? realpath(variable, nullptr) : nullptr, std::free);
+  if (!folder) {
+    std::fprintf(stderr, "weft: GPU work is not captured: set %s to a folder that exists.\n",
+                 spool::kFolderVariable);
+    return;
+  }
+  start_recorder(folder.get());
+  start_recording_devices();
+}
+
+}  // namespace
+
+void write_device_note(spool::NoteKind kind, std::string_view text, std::uint64_t number) noexcept {
+  try {
+    thread_log().write(spool::RecordType::kDeviceNote, 0,
+                       spool::DeviceNote{kind, text.empty() ? 0 : string_id(text), number});
+  } catch (const std::exception&) {
+    std::fputs("weft: the capture of GPU work is out of memory, and is incomplete.\n", stderr);
+  }
+}
+
+}  // namespace weft::capture
+
+/// Always succeeds: the program must run, whether or not it can be recorded.
+// NOLINTNEXTLINE(readability-identifier-naming): the driver looks it up by this name.
+extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
+  static std::once_flag attached;
+  try {
+    std::call_once(attached, weft::capture::attach_to_cuda);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "weft: GPU work is not captured: %s.\n", error.what());
+  }
+  return 1;
+}
+
+extern "C" [[gnu::visibility("default")]] void weft_record_devices(int on) {
+  weft::capture::set_recording_devices(on != 0);
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cupti.h>
+
+#include <string>
+
+namespace weft::capture {
+
+/// CUPTI's functions. It is loaded when CUDA starts, so that NVTX is recorded where it is missing.
+struct Cupti {
+  /// Throws std::runtime_error, with the cure, unless its records are laid out as in our headers.
+  static Cupti load();
+
+  /// Throws std::runtime_error unless `result` is success.
+  void check(CUptiResult result, const char* call) const;
+
+  decltype(&cuptiGetResultString) result_string = nullptr;
+  decltype(&cuptiSubscribe) subscribe = nullptr;
+  decltype(&cuptiGetCallbackName) callback_name = nullptr;
+  decltype(&cuptiSetThreadIdType) set_thread_id_type = nullptr;
+  decltype(&cuptiActivityRegisterTimestampCallback) register_clock = nullptr;
+  decltype(&cuptiActivityRegisterCallbacks) register_buffers = nullptr;
+  decltype(&cuptiActivityEnable) enable = nullptr;
+  decltype(&cuptiActivityDisable) disable = nullptr;
+  decltype(&cuptiActivityFlushAll) flush = nullptr;
+  decltype(&cuptiActivityGetNextRecord) next_record = nullptr;
+  decltype(&cuptiActivityGetNumDroppedRecords) dropped_records = nullptr;
+};
+
+}  // namespace weft::capture

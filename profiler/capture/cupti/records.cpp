@@ -1,0 +1,207 @@
+#include "profiler/capture/cupti/records.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <map>
+
+#include "profiler/capture/devices.h"
+#include "profiler/capture/gate.h"
+#include "profiler/capture/recorder.h"
+
+namespace weft::capture {
+namespace {
+
+using KernelActivity = CUpti_ActivityKernel10;
+using CopyActivity = CUpti_ActivityMemcpy6;
+
+/// Indexed by CUpti_ActivityMemcpyKind and CUpti_ActivityMemoryKind, and spelled as in PyTorch.
+constexpr std::array kDirections = {"Unknown", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA",
+                                    "AtoD",    "DtoA", "DtoD", "HtoH", "PtoP"};
+constexpr std::array kMemories = {"Unknown", "Pageable", "Pinned",        "Device",
+                                  "Array",   "Managed",  "Device Static", "Managed Static"};
+
+/// They queue nothing and wait for nothing, and a program that polls makes millions of them.
+constexpr auto kIdleCalls = std::to_array<std::string_view>(
+    {"cudaGetDevice", "cudaSetDevice", "cudaGetLastError", "cudaPeekAtLastError", "cudaStreamQuery",
+     "cudaEventQuery", "cuStreamQuery", "cuEventQuery", "cuCtxGetCurrent", "cuCtxSetCurrent",
+     "cuCtxGetDevice", "cuGetProcAddress", "cuDeviceGetAttribute"});
+
+/// The correlation ids of recent calls that were made while the capture was off. Their work is not
+/// written. Where the work comes before its call, the reader leaves it out instead.
+std::atomic<std::uint32_t>& unwanted_slot(std::uint32_t correlation) {
+  static std::array<std::atomic<std::uint32_t>, 1 << 16> slots;
+  return slots[correlation % slots.size()];
+}
+
+bool is_call(const CUpti_Activity& activity) {
+  return activity.kind == CUPTI_ACTIVITY_KIND_RUNTIME ||
+         activity.kind == CUPTI_ACTIVITY_KIND_DRIVER;
+}
+
+template <std::size_t Size>
+std::string spelled(const std::array<const char*, Size>& names, std::size_t index) {
+  return names[index < Size ? index : 0];
+}
+
+/// "cudaMemcpyAsync_ptsz_v7000" is cudaMemcpyAsync.
+std::string_view without_suffixes(std::string_view name) { return name.substr(0, name.find('_')); }
+
+template <typename Activity>
+spool::DeviceWork work_of(const Activity& activity, spool::WorkKind kind, std::string_view name) {
+  return {.start_ns = static_cast<std::int64_t>(activity.start),
+          .end_ns = static_cast<std::int64_t>(activity.end),
+          .graph_node = activity.graphNodeId,
+          .name = string_id(name),
+          .correlation = activity.correlationId,
+          .device = activity.deviceId,
+          .context = activity.contextId,
+          .stream = activity.streamId,
+          .graph = activity.graphId,
+          .kind = kind,
+          .needs_call = capture_is_bounded ? 1U : 0U};
+}
+
+spool::DeviceWork kernel_of(const KernelActivity& kernel) {
+  spool::DeviceWork work =
+      work_of(kernel, spool::WorkKind::kKernel, kernel.name != nullptr ? kernel.name : "(unnamed)");
+  work.bytes = static_cast<std::uint64_t>(kernel.staticSharedMemory) + kernel.dynamicSharedMemory;
+  work.grid = {kernel.gridX, kernel.gridY, kernel.gridZ};
+  work.block = {kernel.blockX, kernel.blockY, kernel.blockZ};
+  work.registers = kernel.registersPerThread;
+  return work;
+}
+
+template <typename Activity>
+spool::DeviceWork copy_of(const Activity& copy, spool::WorkKind kind) {
+  spool::DeviceWork work = work_of(copy, kind,
+                                   "Memcpy " + spelled(kDirections, copy.copyKind) + " (" +
+                                       spelled(kMemories, copy.srcKind) + " -> " +
+                                       spelled(kMemories, copy.dstKind) + ")");
+  work.bytes = copy.bytes;
+  return work;
+}
+
+spool::DeviceWork peer_copy_of(const CUpti_ActivityMemcpyPtoP4& copy) {
+  spool::DeviceWork work = copy_of(copy, spool::WorkKind::kPeerCopy);
+  work.from_device = copy.srcDeviceId;
+  work.to_device = copy.dstDeviceId;
+  return work;
+}
+
+spool::DeviceWork fill_of(const CUpti_ActivityMemset4& fill) {
+  spool::DeviceWork work =
+      work_of(fill, spool::WorkKind::kFill, "Memset (" + spelled(kMemories, fill.memoryKind) + ")");
+  work.bytes = fill.bytes;
+  return work;
+}
+
+class ActivityCopier {
+ public:
+  explicit ActivityCopier(const Cupti& cupti) : cupti_(cupti) {}
+
+  void copy(const CUpti_Activity& activity) {
+    switch (activity.kind) {
+      case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        return write_work(kernel_of(as<KernelActivity>(activity)));
+      case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return write_work(copy_of(as<CopyActivity>(activity), spool::WorkKind::kCopy));
+      case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return write_work(peer_copy_of(as<CUpti_ActivityMemcpyPtoP4>(activity)));
+      case CUPTI_ACTIVITY_KIND_MEMSET:
+        return write_work(fill_of(as<CUpti_ActivityMemset4>(activity)));
+      case CUPTI_ACTIVITY_KIND_RUNTIME:
+      case CUPTI_ACTIVITY_KIND_DRIVER:
+        return write_call(as<CUpti_ActivityAPI>(activity));
+      case CUPTI_ACTIVITY_KIND_DEVICE: {
+        const auto& device = as<CUpti_ActivityDevice5>(activity);
+        return write_device_note(spool::NoteKind::kDeviceName,
+                                 device.name != nullptr ? device.name : "", device.id);
+      }
+      default:
+        return;
+    }
+  }
+
+  std::uint64_t unfinished() const { return unfinished_; }
+
+ private:
+  template <typename Activity>
+  static const Activity& as(const CUpti_Activity& activity) {
+    return reinterpret_cast<const Activity&>(activity);
+  }
+
+  /// A forced flush also hands over work that is still queued or running, without its times.
+  void write_work(const spool::DeviceWork& work) {
+    if (capture_is_bounded && unwanted_slot(work.correlation) == work.correlation) return;
+    if (work.start_ns <= 0 || work.end_ns < work.start_ns) {
+      ++unfinished_;
+    } else {
+      thread_log().write(spool::RecordType::kDeviceWork, 0, work);
+    }
+  }
+
+  void write_call(const CUpti_ActivityAPI& call) {
+    if (!capture_was_on(static_cast<std::int64_t>(call.start))) {
+      unwanted_slot(call.correlationId) = call.correlationId;
+      return;
+    }
+    const bool is_driver = call.kind == CUPTI_ACTIVITY_KIND_DRIVER;
+    const std::uint32_t name =
+        call_name(is_driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API, call.cbid);
+    if (name == 0 || call.start == 0 || call.end < call.start) return;
+    thread_log().write(spool::RecordType::kApiCall, 0,
+                       spool::ApiCall{.start_ns = static_cast<std::int64_t>(call.start),
+                                      .end_ns = static_cast<std::int64_t>(call.end),
+                                      .name = name,
+                                      .correlation = call.correlationId,
+                                      .thread_id = call.threadId,
+                                      .is_driver = is_driver ? 1U : 0U});
+  }
+
+  /// 0 for one of kIdleCalls.
+  std::uint32_t call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    const auto [entry, is_new] = call_names_.try_emplace({domain, id}, 0);
+    if (!is_new) return entry->second;
+    const char* full = nullptr;
+    const bool is_known =
+        cupti_.callback_name(domain, id, &full) == CUPTI_SUCCESS && full != nullptr;
+    const std::string name =
+        is_known ? std::string(without_suffixes(full)) : "CUDA call " + std::to_string(id);
+    if (std::find(kIdleCalls.begin(), kIdleCalls.end(), name) == kIdleCalls.end()) {
+      entry->second = string_id(name);
+    }
+    return entry->second;
+  }
+
+  const Cupti& cupti_;
+  std::map<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>, std::uint32_t> call_names_;
+  std::uint64_t unfinished_ = 0;
+};
+
+}  // namespace
+
+void spool_activities(const Cupti& cupti, std::span<std::uint8_t> buffer) {
+  if (buffer.empty()) return;
+  ActivityCopier copier(cupti);
+  CUptiResult result = CUPTI_SUCCESS;
+  for (const bool wants_calls : {true, false}) {  // Calls first: they decide which work is kept.
+    CUpti_Activity* activity = nullptr;
+    while ((result = cupti.next_record(buffer.data(), buffer.size(), &activity)) == CUPTI_SUCCESS) {
+      if (is_call(*activity) == wants_calls) copier.copy(*activity);
+    }
+  }
+  // Any other end is a record that was still being written.
+  const std::uint64_t unfinished =
+      copier.unfinished() + (result == CUPTI_ERROR_MAX_LIMIT_REACHED ? 0 : 1);
+  if (unfinished > 0) write_device_note(spool::NoteKind::kUnfinished, "", unfinished);
+}
+
+void note_dropped_activities(const Cupti& cupti) {
+  std::size_t dropped = 0;
+  if (cupti.dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS && dropped > 0) {
+    write_device_note(spool::NoteKind::kDropped, "", dropped);
+  }
+}
+
+}  // namespace weft::capture

@@ -1,0 +1,241 @@
+#include "profiler/import/spool_devices.h"
+
+#include <cxxabi.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <tuple>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "profiler/spool/device_format.h"
+#include "storage/model/json_writer.h"
+#include "storage/model/text.h"
+
+namespace weft::readers {
+namespace {
+
+using spool::WorkKind;
+
+std::string demangled(const std::string& name) {
+  if (!name.starts_with("_Z")) return name;  // A kernel called "f" would come back as "float".
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  return plain ? model::valid_utf8(plain.get()) : name;
+}
+
+const char* work_category(WorkKind kind) {
+  if (kind == WorkKind::kKernel) return "kernel";
+  return kind == WorkKind::kFill ? "gpu_memset" : "gpu_memcpy";
+}
+
+void write_extents(model::JsonWriter& args, const char* key,
+                   const std::array<std::int32_t, 3>& extents) {
+  args.key(key).begin_array();
+  for (const std::int32_t extent : extents) args.value(extent);
+  args.end_array();
+}
+
+void write_work_args(model::JsonWriter& args, const spool::DeviceWork& work) {
+  args.field("device", work.device).field("context", work.context).field("stream", work.stream);
+  args.field("correlation", work.correlation);
+  if (work.graph != 0) args.field("graph id", work.graph).field("graph node id", work.graph_node);
+  if (work.kind == WorkKind::kKernel) {
+    args.field("registers per thread", work.registers).field("shared memory", work.bytes);
+    write_extents(args, "grid", work.grid);
+    write_extents(args, "block", work.block);
+    return;
+  }
+  if (work.kind == WorkKind::kPeerCopy) {
+    args.field("fromDevice", work.from_device).field("toDevice", work.to_device);
+  }
+  args.field("bytes", work.bytes);
+  args.field("memory bandwidth (GB/s)",
+             static_cast<double>(work.bytes) / static_cast<double>(work.end_ns - work.start_ns));
+}
+
+template <typename Timed>
+bool has_sane_times(const Timed& timed) {
+  constexpr std::int64_t kLatestNs = std::int64_t{1} << 61;  // Offsets are added to it.
+  return timed.start_ns > 0 && timed.start_ns <= timed.end_ns && timed.end_ns < kLatestNs;
+}
+
+class DeviceDecoder {
+ public:
+  DeviceDecoder(const SpoolContents& contents, const SpoolLookups& lookups, model::Run& run,
+                model::Rank& rank)
+      : process_id_(contents.header.process_id), lookups_(lookups), run_(run), rank_(rank) {}
+
+  void take(spool::RecordType type, SpoolCursor body) {
+    if (type == spool::RecordType::kDeviceWork) {
+      const auto work = body.take<spool::DeviceWork>();
+      keep(work_, work, !body.overrun() && work.kind <= WorkKind::kFill);
+    } else if (type == spool::RecordType::kApiCall) {
+      const auto call = body.take<spool::ApiCall>();
+      keep(calls_, call, !body.overrun());
+    } else if (type == spool::RecordType::kDeviceNote) {
+      const auto note = body.take<spool::DeviceNote>();
+      body.overrun() ? warn_of_bad_record() : read_note(note);
+    }
+  }
+
+  void add_events(model::EventId first_range) {
+    if (calls_.empty() && work_.empty()) return;
+    find_queuing_ranges(first_range);
+    std::unordered_set<std::uint32_t> launches;
+    for (const spool::ApiCall& call : calls_) {
+      add_call(call);
+      launches.insert(call.correlation);
+    }
+    for (const spool::DeviceWork& work : work_) {
+      if (work.needs_call == 0 || launches.contains(work.correlation)) add_work(work);
+    }
+  }
+
+ private:
+  template <typename Timed>
+  void keep(std::vector<Timed>& list, Timed timed, bool is_whole) {
+    if (!is_whole || !has_sane_times(timed)) return warn_of_bad_record();
+    timed.start_ns = lookups_.epoch_ns(timed.start_ns);
+    timed.end_ns = std::max(lookups_.epoch_ns(timed.end_ns), timed.start_ns);
+    list.push_back(timed);
+  }
+
+  void warn_of_bad_record() const {
+    lookups_.warn("damaged_spool", "has damaged GPU records, which are left out", 1);
+  }
+
+  void read_note(const spool::DeviceNote& note) {
+    const std::string text = note.text != 0 ? model::printable(lookups_.string(note.text)) : "";
+    const auto count = static_cast<std::int64_t>(std::min<std::uint64_t>(note.number, 1ULL << 40));
+    switch (note.kind) {
+      case spool::NoteKind::kDeviceName:
+        device_names_[static_cast<std::uint32_t>(note.number)] = text;
+        if (text.find("simulated") != std::string::npos) {
+          run_.attributes[model::attribute::kSimulatedGpu] = text;
+        }
+        return;
+      case spool::NoteKind::kUnavailable:
+        return lookups_.warn("gpu_not_captured", "has GPU work that is not recorded: " + text, 1);
+      case spool::NoteKind::kClash:
+        return lookups_.warn("cupti_in_use",
+                             "has GPU work that is not recorded: CUPTI serves one tool at a time, "
+                             "and another had it (PyTorch's profiler, Nsight or cuda-gdb). Turn "
+                             "that tool off, or import its trace",
+                             1);
+      case spool::NoteKind::kDropped:
+        return lookups_.warn("dropped_gpu_records",
+                             "lost GPU records for want of memory, so its figures are too low. "
+                             "Record a shorter time",
+                             count);
+      case spool::NoteKind::kUnfinished:
+        return lookups_.warn("unfinished_gpu_work",
+                             "had GPU work in flight when its capture ended, which is left out. "
+                             "Synchronize the device first",
+                             count);
+    }
+    lookups_.warn("unknown_record", "has notes that this weft does not know. Upgrade weft", 1);
+  }
+
+  /// Work belongs to the innermost range that was open on the thread whose call queued it. Matching
+  /// by time, here, costs the profiled program nothing.
+  void find_queuing_ranges(model::EventId first_range) {
+    const model::Events& events = rank_.events;
+    std::map<model::TrackId, std::vector<model::EventId>> waiting;  // The earliest last.
+    for (auto id = first_range; id < events.size(); ++id) waiting[events.track[id]].push_back(id);
+    for (auto& entry : waiting) {
+      std::sort(entry.second.begin(), entry.second.end(), [&](auto a, auto b) {
+        return std::tie(events.start_ns[a], a) > std::tie(events.start_ns[b], b);
+      });
+    }
+    std::sort(calls_.begin(), calls_.end(),
+              [](const auto& a, const auto& b) { return a.start_ns < b.start_ns; });
+    std::map<model::TrackId, std::vector<model::EventId>> begun;
+    for (const spool::ApiCall& call : calls_) {
+      // The middle of the call is safe from the two clocks' rounding.
+      const std::int64_t time_ns = call.start_ns + (call.end_ns - call.start_ns) / 2;
+      const model::TrackId track = lookups_.thread_track(call.thread_id);
+      std::vector<model::EventId>& later = waiting[track];
+      std::vector<model::EventId>& open = begun[track];
+      for (; !later.empty() && events.start_ns[later.back()] <= time_ns; later.pop_back()) {
+        open.push_back(later.back());
+      }
+      while (!open.empty() && events.end_ns(open.back()) <= time_ns) open.pop_back();
+      if (!open.empty()) queuing_ranges_[call.correlation] = events.label[open.back()];
+    }
+  }
+
+  void add_call(const spool::ApiCall& call) {
+    const char* category = call.is_driver != 0 ? "cuda_driver" : "cuda_runtime";
+    rank_.events.append({run_.labels.intern(name(call.name), category, model::Phase::kSlice),
+                         lookups_.thread_track(call.thread_id), call.start_ns,
+                         call.end_ns - call.start_ns, call.correlation},
+                        fmt::format(R"({{"correlation":{}}})", call.correlation));
+  }
+
+  void add_work(const spool::DeviceWork& work) {
+    model::JsonWriter args;
+    write_work_args(args.begin_object(), work);
+    if (const auto range = queuing_ranges_.find(work.correlation); range != queuing_ranges_.end()) {
+      args.field("nvtx range", std::string_view(run_.labels[range->second].name));
+    }
+    rank_.events.append(
+        {run_.labels.intern(name(work.name), work_category(work.kind), model::Phase::kSlice),
+         stream_track(work), work.start_ns, work.end_ns - work.start_ns, work.correlation},
+        args.end_object().text());
+  }
+
+  const std::string& name(std::uint32_t id) {
+    const auto [entry, is_new] = names_.try_emplace(id);
+    if (is_new) entry->second = demangled(std::string(lookups_.string(id)));
+    return entry->second;
+  }
+
+  model::TrackId stream_track(const spool::DeviceWork& work) {
+    const auto [entry, is_new] = streams_.try_emplace(
+        {work.device, work.stream}, static_cast<model::TrackId>(rank_.tracks.size()));
+    if (is_new) {
+      const std::string& model_name = device_names_[work.device];
+      // Stream numbers start over in each process.
+      rank_.tracks.push_back(
+          {.process_id = fmt::format("{}/{}", process_id_, work.device),
+           .thread_id = std::to_string(work.stream),
+           .process_name =
+               fmt::format("GPU {}{}{}", work.device, model_name.empty() ? "" : ": ", model_name),
+           .thread_name = fmt::format("stream {}", work.stream),
+           .process_order = process_id_,
+           .thread_order = work.stream});
+    }
+    return entry->second;
+  }
+
+  std::uint32_t process_id_;
+  const SpoolLookups& lookups_;
+  model::Run& run_;
+  model::Rank& rank_;
+  std::vector<spool::DeviceWork> work_;
+  std::vector<spool::ApiCall> calls_;
+  std::map<std::uint32_t, std::string> device_names_;
+  std::unordered_map<std::uint32_t, std::string> names_;
+  std::unordered_map<std::uint32_t, model::LabelId> queuing_ranges_;  // By correlation.
+  std::map<std::pair<std::uint32_t, std::uint32_t>, model::TrackId> streams_;
+};
+
+}  // namespace
+
+bool is_device_record(spool::RecordType type) {
+  return type >= spool::RecordType::kDeviceWork && type <= spool::RecordType::kDeviceNote;
+}
+
+void read_device_records(const SpoolContents& contents, const SpoolLookups& lookups,
+                         model::EventId first_range, model::Run& run, model::Rank& rank) {
+  DeviceDecoder decoder(contents, lookups, run, rank);
+  contents.for_each_record([&](const auto& /*chunk*/, const spool::Record& record,
+                               SpoolCursor body) { decoder.take(record.type, body); });
+  decoder.add_events(first_range);
+}
+
+}  // namespace weft::readers

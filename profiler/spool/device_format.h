@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+/// The bodies of a spool's device records. They are written late and in any order, so each carries
+/// its own times, in ns of CLOCK_MONOTONIC.
+namespace weft::spool {
+
+/// The capture library exports `void kSwitchSymbol(int on)`, which pauses and resumes the recording
+/// of device activity. Pausing writes out what has finished. It may be called before CUDA starts.
+inline constexpr const char* kSwitchSymbol = "weft_record_devices";
+
+enum class WorkKind : std::uint16_t { kKernel, kCopy, kPeerCopy, kFill };
+
+struct DeviceWork {
+  std::int64_t start_ns = 0;
+  std::int64_t end_ns = 0;
+  std::uint64_t bytes = 0;  ///< Moved or filled; for a kernel, its shared memory.
+  std::uint64_t graph_node = 0;
+  std::uint32_t name = 0;         ///< A string id. A kernel's name is mangled.
+  std::uint32_t correlation = 0;  ///< That of the ApiCall which queued it.
+  std::uint32_t device = 0;
+  std::uint32_t context = 0;
+  std::uint32_t stream = 0;
+  std::uint32_t graph = 0;  ///< 0 unless a graph launched it.
+  std::uint32_t from_device = 0;
+  std::uint32_t to_device = 0;
+  std::array<std::int32_t, 3> grid{};
+  std::array<std::int32_t, 3> block{};
+  WorkKind kind = WorkKind::kKernel;
+  std::uint16_t registers = 0;
+  std::uint32_t needs_call = 0;  ///< 1 in a bounded capture: it counts only if its call is there.
+};
+
+struct ApiCall {
+  std::int64_t start_ns = 0;
+  std::int64_t end_ns = 0;
+  std::uint32_t name = 0;
+  std::uint32_t correlation = 0;
+  std::uint32_t thread_id = 0;
+  std::uint32_t is_driver = 0;  ///< Else it is the runtime's.
+};
+
+enum class NoteKind : std::uint32_t {
+  kDeviceName,   ///< `number` is the device.
+  kUnavailable,  ///< Why device activity is not recorded, and the cure.
+  kClash,        ///< Another tool holds CUPTI.
+  kDropped,      ///< `number` records found no room.
+  kUnfinished,   ///< `number` pieces of work had no end time yet.
+};
+
+struct DeviceNote {
+  NoteKind kind = NoteKind::kDeviceName;
+  std::uint32_t text = 0;  ///< A string id, or 0.
+  std::uint64_t number = 0;
+};
+
+static_assert(sizeof(DeviceWork) == 96 && sizeof(ApiCall) == 32 && sizeof(DeviceNote) == 16);
+
+}  // namespace weft::spool
