@@ -25,10 +25,12 @@ void paint_entry(const source::RunInfo& run, const timeline::Rect& area,
   };
   add_line(model::printable(run.name), left, 14, theme.text, Font::kBody);
   float x = left;
-  if (run.attributes.contains(model::attribute::kPacedLink)) {
-    x += text_width("paced", Font::kSmall) + 16;
+  const bool is_simulated = run.attributes.contains(model::attribute::kSimulatedGpu);
+  if (is_simulated || run.attributes.contains(model::attribute::kPacedLink)) {
+    const char* caveat = is_simulated ? "simulated" : "paced";
+    x += text_width(caveat, Font::kSmall) + 16;
     scene.boxes.push_back({{left, area.top + 25, x - 6, area.top + 41}, timeline::kPacedColor});
-    add_line("paced", left + 5, 33, timeline::text_color_on(timeline::kPacedColor), Font::kSmall);
+    add_line(caveat, left + 5, 33, timeline::text_color_on(timeline::kPacedColor), Font::kSmall);
   }
   add_line(fmt::format("{} rank{} · {} events", run.rank_count, run.rank_count == 1 ? "" : "s",
                        model::format_count(run.event_count)),

@@ -49,12 +49,22 @@ void write_caveats(model::JsonWriter& json, const model::Attributes& attributes,
                    const std::vector<model::Warning>& warnings) {
   const std::optional<std::string> link = paced_link(attributes);
   json.field("paced", link.has_value()).field("paced_link", link);
+  json.field("simulated", attributes.contains(model::attribute::kSimulatedGpu));
   json.key("warnings").begin_array();
   for (const model::Warning& warning : warnings) {
     json.begin_object().field("code", warning.code).field("count", warning.count);
     json.field("message", warning.message).end_object();
   }
   json.end_array();
+}
+
+void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& context) {
+  fmt::print(stream, "Saved {} as run {} in {}: {}, {}.\n", run.name, run.id,
+             model::printable(context.store.string()), counted(run.rank_count, "rank"),
+             counted(run.event_count, "event"));
+  const bool usual_store = context.store == source::store_path("");
+  fmt::print(stream, "Next: weft report {}{}\n", run.id,
+             usual_store ? "" : " --db " + model::printable(context.store.string()));
 }
 
 void write_run_info(model::JsonWriter& json, const source::RunInfo& run) {

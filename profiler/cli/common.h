@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,9 +43,13 @@ std::optional<std::string> paced_link(const model::Attributes& attributes);
 /// To stderr, a line each.
 void print_warnings(const std::vector<model::Warning>& warnings);
 
-/// The fields `paced`, `paced_link` and `warnings`, which go wherever a run's figures do.
+/// The fields `paced`, `paced_link`, `simulated` and `warnings`, which go wherever a run's figures
+/// do.
 void write_caveats(model::JsonWriter& json, const model::Attributes& attributes,
                    const std::vector<model::Warning>& warnings);
+
+/// Says where a new run is, and what to type next.
+void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& context);
 
 /// One object.
 void write_run_info(model::JsonWriter& json, const source::RunInfo& run);

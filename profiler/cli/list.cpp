@@ -13,6 +13,7 @@ namespace {
 std::string run_notes(const source::RunInfo& run) {
   std::string notes;
   if (const auto link = paced_link(run.attributes)) notes = "paced link, " + *link;
+  if (run.attributes.contains(model::attribute::kSimulatedGpu)) notes = "simulated GPU";
   if (!notes.empty() && !run.warnings.empty()) notes += "; ";
   return run.warnings.empty() ? notes : notes + counted(std::ssize(run.warnings), "warning");
 }

@@ -11,24 +11,25 @@
 namespace weft::timeline {
 namespace {
 
+std::string caveat_of(const model::Run& run) {
+  if (run.attributes.contains(model::attribute::kSimulatedGpu)) return "simulated GPU";
+  const auto rate = run.attributes.find(model::attribute::kPacedLink);
+  return rate != run.attributes.end() ? "paced link: " + model::printable(rate->second) : "";
+}
+
 void add_title(const model::Run& run, const Frame& frame, Scene& scene) {
   const Rect& area = frame.area;
-  std::string paced;
-  if (const auto rate = run.attributes.find(model::attribute::kPacedLink);
-      rate != run.attributes.end()) {
-    paced = elide("paced link: " + model::printable(rate->second), area.width() - 16, Font::kBold,
-                  frame.measure);
-  }
-  const float paced_width = paced.empty() ? 0 : frame.measure(paced, Font::kBold) + 16;
-  const std::string title = elide(model::printable(run.name), area.width() - paced_width - 14,
+  const std::string caveat = elide(caveat_of(run), area.width() - 16, Font::kBold, frame.measure);
+  const float caveat_width = caveat.empty() ? 0 : frame.measure(caveat, Font::kBold) + 16;
+  const std::string title = elide(model::printable(run.name), area.width() - caveat_width - 14,
                                   Font::kTitle, frame.measure);
   const float y = area.top + 12;
   scene.texts.push_back({area.left, y, title, frame.theme.text, Font::kTitle});
-  if (paced.empty()) return;
+  if (caveat.empty()) return;
   const float left = area.left + frame.measure(title, Font::kTitle) + 14;
-  scene.boxes.push_back({{left, y - 11, left + paced_width, y + 11}, kPacedColor});
-  scene.texts.push_back(
-      {left + paced_width / 2, y, paced, text_color_on(kPacedColor), Font::kBold, Align::kCenter});
+  scene.boxes.push_back({{left, y - 11, left + caveat_width, y + 11}, kPacedColor});
+  scene.texts.push_back({left + caveat_width / 2, y, caveat, text_color_on(kPacedColor),
+                         Font::kBold, Align::kCenter});
 }
 
 std::string totals(const Timeline& timeline, analysis::Interval window) {

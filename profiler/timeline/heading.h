@@ -6,7 +6,7 @@ namespace weft::timeline {
 
 inline constexpr float kHeadingHeight = 74;
 
-/// The run's name, its paced-link label, one line of totals, and the legend, in the first
+/// The run's name, its paced or simulated label, one line of totals, and the legend, in the first
 /// kHeadingHeight of frame.area. The totals are for `window`.
 void lay_out_heading(const Timeline& timeline, analysis::Interval window, const Frame& frame,
                      Scene& scene);
