@@ -22,8 +22,12 @@ set(CMAKE_CUDA_ARCHITECTURES ${WEFT_CUDA_ARCHITECTURES})
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 enable_language(CUDA)
 
-# CMake 3.25 cannot ask nvcc for C++20. No fused multiply-adds, so that sums have the host's bits.
-set(cuda_options -std=c++20 --expt-relaxed-constexpr --fmad=false)
+# CMake 3.25.1 does not know how to ask nvcc for C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+
+# No fused multiply-adds, so that sums have the host's bits.
+set(cuda_options --expt-relaxed-constexpr --fmad=false)
 if(WEFT_WERROR)
   list(APPEND cuda_options --Werror=all-warnings)
 endif()
@@ -33,6 +37,7 @@ add_library(weft_cuda_headers INTERFACE)
 target_include_directories(weft_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(weft_cuda_headers INTERFACE ${CMAKE_DL_LIBS})
 
-# Static, so that programs start where there is no driver.
+# Static, so that programs start where there is no driver. The tests bring their own.
 add_library(weft_cudart INTERFACE)
-target_link_libraries(weft_cudart INTERFACE CUDA::cudart_static)
+target_link_libraries(weft_cudart INTERFACE
+  $<$<NOT:$<BOOL:$<TARGET_PROPERTY:WEFT_SIMULATED>>>:CUDA::cudart_static>)
