@@ -23,5 +23,7 @@ endif()
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(weft_capture PROPERTIES CXX_VISIBILITY_PRESET hidden LINK_DEPENDS ${exports})
 target_link_options(weft_capture PRIVATE
-  LINKER:--version-script=${exports} LINKER:--as-needed LINKER:-z,nodelete
-  $<$<NOT:$<BOOL:${WEFT_SANITIZE}>>:-static-libstdc++>)
+  LINKER:--version-script=${exports} LINKER:--as-needed LINKER:-z,nodelete)
+if(NOT WEFT_SANITIZE)
+  target_link_options(weft_capture PRIVATE -static-libstdc++)
+endif()
