@@ -1,0 +1,150 @@
+// cuBLASLt is column-major, and a row-major matrix read that way is its transpose. So c = a * b is
+// asked for as c' = b' * a'.
+
+#include "kernels/cuda/gemm.h"
+
+#include <cublasLt.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kernels/cuda/check.h"
+#include "kernels/dynamic_library.h"
+
+namespace weft::kernels::cuda {
+namespace {
+
+#define WEFT_CUBLAS(function) decltype(::function)* const function = WEFT_SYMBOL(library, function)
+
+struct Cublas {
+  DynamicLibrary library{fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR),
+                         "Install cuBLAS, or add its folder to LD_LIBRARY_PATH."};
+  WEFT_CUBLAS(cublasLtCreate);
+  WEFT_CUBLAS(cublasLtDestroy);
+  WEFT_CUBLAS(cublasLtMatmulDescCreate);
+  WEFT_CUBLAS(cublasLtMatmulDescDestroy);
+  WEFT_CUBLAS(cublasLtMatrixLayoutCreate);
+  WEFT_CUBLAS(cublasLtMatrixLayoutDestroy);
+  WEFT_CUBLAS(cublasLtMatmulPreferenceCreate);
+  WEFT_CUBLAS(cublasLtMatmulPreferenceDestroy);
+  WEFT_CUBLAS(cublasLtMatmulPreferenceSetAttribute);
+  WEFT_CUBLAS(cublasLtMatmulAlgoGetHeuristic);
+  WEFT_CUBLAS(cublasLtMatmul);
+};
+
+const Cublas& cublas() {
+  static const Cublas loaded;
+  return loaded;
+}
+
+void check_cublas(cublasStatus_t status, const char* action) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  throw Error(ErrorCode::kSystem,
+              fmt::format("cuBLASLt could not {} (status {}). Set CUBLASLT_LOG_LEVEL=1 to see why.",
+                          action, static_cast<int>(status)));
+}
+
+template <typename Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cublasStatus_t (*)(Handle)>;
+
+template <typename Handle, typename Create, typename... Arguments>
+Owned<Handle> create(Create make, cublasStatus_t (*destroy)(Handle), Arguments... arguments) {
+  Handle handle = nullptr;
+  check_cublas(make(&handle, arguments...), "set up a product");
+  return {handle, destroy};
+}
+
+cudaDataType cuda_type(DType dtype) {
+  if (dtype == DType::kFloat64) return CUDA_R_64F;
+  if (dtype == DType::kFloat32) return CUDA_R_32F;
+  return dtype == DType::kFloat16 ? CUDA_R_16F : CUDA_R_16BF;
+}
+
+// A single row may have any stride, but cuBLASLt wants one that spans it.
+Owned<cublasLtMatrixLayout_t> transposed(DType dtype, std::int64_t rows, std::int64_t columns,
+                                         std::int64_t stride) {
+  return create(cublas().cublasLtMatrixLayoutCreate, cublas().cublasLtMatrixLayoutDestroy,
+                cuda_type(dtype), columns, rows, std::max(stride, columns));
+}
+
+std::uint32_t alignment(const void* matrix, std::int64_t stride, DType dtype) {
+  const auto bits = reinterpret_cast<std::uintptr_t>(matrix) | stride * size_of(dtype) | 256U;
+  return bits & -bits;
+}
+
+// Unless told, the heuristic assumes 256-byte alignment, which a chunk of rows need not have.
+Owned<cublasLtMatmulPreference_t> preference(const GemmProblem& p, std::uint64_t workspace_bytes) {
+  auto wishes =
+      create(cublas().cublasLtMatmulPreferenceCreate, cublas().cublasLtMatmulPreferenceDestroy);
+  const auto wish = [&wishes](cublasLtMatmulPreferenceAttributes_t name, auto value) {
+    check_cublas(
+        cublas().cublasLtMatmulPreferenceSetAttribute(wishes.get(), name, &value, sizeof(value)),
+        "set up a product");
+  };
+  wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_bytes);
+  wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+       std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+  wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment(p.b, p.b_stride, p.dtype));
+  wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment(p.a, p.a_stride, p.dtype));
+  wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment(p.c, p.c_stride, p.c_dtype));
+  wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment(p.c, p.c_stride, p.c_dtype));
+  return wishes;
+}
+
+template <typename Scale>
+void multiply(cublasLtHandle_t handle, const GemmProblem& p, void* workspace, cudaStream_t stream) {
+  const Cublas& api = cublas();
+  const auto product = create(api.cublasLtMatmulDescCreate, api.cublasLtMatmulDescDestroy,
+                              sizeof(Scale) == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+                              cuda_type(dtype_of(Scale{})));
+  const auto a = transposed(p.dtype, p.m, p.k, p.a_stride);
+  const auto b = transposed(p.dtype, p.k, p.n, p.b_stride);
+  const auto c = transposed(p.c_dtype, p.m, p.n, p.c_stride);
+  const std::size_t workspace_bytes = workspace != nullptr ? Gemm::kWorkspaceBytes : 0;
+  cublasLtMatmulHeuristicResult_t best{};
+  int found = 0;
+  check_cublas(
+      api.cublasLtMatmulAlgoGetHeuristic(handle, product.get(), b.get(), a.get(), c.get(), c.get(),
+                                         preference(p, workspace_bytes).get(), 1, &best, &found),
+      "choose an algorithm");
+  if (found == 0) check_cublas(CUBLAS_STATUS_NOT_SUPPORTED, "find an algorithm");
+  const Scale alpha = 1;
+  const Scale beta = p.accumulate ? 1 : 0;
+  check_cublas(
+      api.cublasLtMatmul(handle, product.get(), &alpha, p.b, b.get(), p.a, a.get(), &beta, p.c,
+                         c.get(), p.c, c.get(), &best.algo, workspace, workspace_bytes, stream),
+      "multiply");
+}
+
+}  // namespace
+
+class Gemm::Handle {
+ public:
+  cublasLtHandle_t get() const { return owned_.get(); }
+
+ private:
+  Owned<cublasLtHandle_t> owned_ = create(cublas().cublasLtCreate, cublas().cublasLtDestroy);
+};
+
+Gemm::Gemm() = default;
+Gemm::~Gemm() = default;
+
+void Gemm::run(const GemmProblem& problem, void* workspace, void* stream) {
+  auto* const on = static_cast<cudaStream_t>(stream);
+  if (problem.m == 0 || problem.n == 0 || (problem.k == 0 && problem.accumulate)) return;
+  if (problem.k == 0) {
+    const std::size_t element = size_of(problem.c_dtype);
+    check(cudaMemset2DAsync(problem.c, std::max(problem.c_stride, problem.n) * element, 0,
+                            problem.n * element, problem.m, on),
+          "clear a product");
+    return;
+  }
+  if (!handle_) handle_ = std::make_unique<Handle>();
+  if (problem.dtype == DType::kFloat64) {
+    multiply<double>(handle_->get(), problem, workspace, on);
+  } else {
+    multiply<float>(handle_->get(), problem, workspace, on);
+  }
+}
+
+}  // namespace weft::kernels::cuda
