@@ -1,4 +1,4 @@
-weft_room(core FOLDERS bootstrap schedule fused host backends backends/shm
+weft_room(core FOLDERS bootstrap schedule fused host backends backends/shm backends/tcp
           USES weft_kernels PRIVATE weft_nvtx)
 
 # MPI is linked into a plug-in alone, so that programs that never ask for it do not load it.
@@ -17,4 +17,21 @@ if(MPI_C_FOUND)
   add_dependencies(weft_core weft_mpi)
 else()
   target_sources(weft_core PRIVATE ${mpi_sources} backends/mpi/stub/no_mpi.cpp)
+endif()
+
+if(WEFT_HAS_CUDA)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS cuda/*.cpp backends/cuda/*.cpp)
+  target_sources(weft_core PRIVATE ${gpu_sources})
+  target_link_libraries(weft_core PRIVATE weft_cuda_headers weft_cuda_kernels weft_cudart)
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ENV NCCL_HOME
+            PATH_SUFFIXES include)
+else()
+  target_sources(weft_core PRIVATE cuda/stub/no_cuda.cpp)
+endif()
+if(WEFT_HAS_CUDA AND NCCL_INCLUDE_DIR)
+  file(GLOB nccl_sources CONFIGURE_DEPENDS backends/nccl/*.cpp)
+  target_sources(weft_core PRIVATE ${nccl_sources})
+  target_include_directories(weft_core SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+else()
+  target_sources(weft_core PRIVATE backends/nccl/stub/no_nccl.cpp)
 endif()

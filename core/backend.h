@@ -58,6 +58,14 @@ class Backend {
   /// more when the stream is idle.
   virtual void check_health() {}
 
+  /// These three are for calls that run on the GPUs, which a host back end only watches.
+  /// Tells the others that this rank has queued a collective.
+  virtual void announce(const Call& /*call*/) {}
+  /// Throws if another rank is known to have failed or died. It does not wait.
+  virtual void check_peers(const Call& /*call*/) {}
+  /// The error for a call that has not finished after `seconds`.
+  virtual Error blame(const Call& call, double seconds) { return unfinished_error(call, seconds); }
+
   /// Throws if the ranks disagree about `call`, where that can be known. It need not order
   /// anything.
   virtual void agree(const Call& call) = 0;

@@ -80,4 +80,11 @@ Error timeout_error(const Call& call, int peer, double seconds, const std::strin
                   peer, seconds, whereabouts.empty() ? "" : " (" + whereabouts + ")"));
 }
 
+Error unfinished_error(const Call& call, double seconds) {
+  return call_error(call, ErrorCode::kTimeout,
+                    fmt::format("not finished after {:g} s. Check that all ranks make the same "
+                                "calls in the same order, or raise the timeout.",
+                                seconds));
+}
+
 }  // namespace weft::core

@@ -91,4 +91,7 @@ Error mismatch_error(const Call& call, int peer, const Call& theirs);
 /// For a wait on `peer` that reached its deadline. `whereabouts` may say what the peer last did.
 Error timeout_error(const Call& call, int peer, double seconds, const std::string& whereabouts);
 
+/// The same where it is not known who holds the call up.
+Error unfinished_error(const Call& call, double seconds);
+
 }  // namespace weft::core

@@ -17,6 +17,16 @@ const char* Communicator::backend(Device device) const {
   return group_->workspace(device).backend().name();
 }
 
+const std::string& Communicator::backend_reason() const { return group_->reason(); }
+
+int Communicator::gpu() const {
+  return group_->has_gpu() ? group_->gpu().choice().seat.device : -1;
+}
+
+bool Communicator::shares_gpu() const {
+  return group_->has_gpu() && group_->gpu().choice().seat.shares_gpu;
+}
+
 std::optional<Communicator> Communicator::split(int color, int key) {
   std::shared_ptr<core::Group> group = group_->split(color, key);
   if (!group) return std::nullopt;

@@ -33,6 +33,8 @@ class GpuBackend : public Backend {
 };
 
 namespace cuda {
+inline constexpr int kMostRanks = 16;
+
 /// Collective and blocking, as is the next. `call` holds the rank and the number of ranks.
 std::unique_ptr<GpuBackend> connect(const Call& call, const GpuSeat& seat);
 }  // namespace cuda

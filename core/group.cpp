@@ -5,6 +5,16 @@
 #include "core/range.h"
 
 namespace weft::core {
+namespace {
+
+void require_same_device(const Call& call, const Stream& stream) {
+  if (stream.device() == call.device) return;
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("{}: the buffers are {} memory, but the stream is a {} stream.",
+                          name_of(call.op), name_of(call.device), name_of(stream.device())));
+}
+
+}  // namespace
 
 /// A queued call's place in the order. If its stream drops the call, the others must not wait for
 /// it.
@@ -36,12 +46,35 @@ class Group::Ticket {
   bool used_ = false;
 };
 
-void Group::enqueue(Call call, Stream& stream, std::function<void(const Call&)> work) {
-  if (stream.device() != call.device) {
-    throw Error(ErrorCode::kInvalidArgument,
-                fmt::format("{}: the buffers are {} memory, but the stream is a {} stream.",
-                            name_of(call.op), name_of(call.device), name_of(stream.device())));
+Group::Group(GroupIdentity identity, std::chrono::milliseconds timeout,
+             std::unique_ptr<Backend> host, std::unique_ptr<GpuLane> gpu, std::string reason)
+    : identity_(identity),
+      timeout_(timeout),
+      host_(std::move(host)),
+      reason_(std::move(reason)),
+      gpu_(std::move(gpu)) {
+  if (gpu_) gpu_->on_failure([this](const Error& error) { abort(error); });
+}
+
+void Group::submit_to_gpu(Call call, Stream* stream, const GpuLane::Work& work) {
+  GpuLane& lane = gpu();
+  if (stream != nullptr) {
+    require_same_device(call, *stream);
+    lane.check_stream(call.op, *stream);
   }
+  label(call);
+  if (failed_.load(std::memory_order_acquire)) throw_earlier_failure(call);
+  try {
+    check_interrupt(call);
+    lane.run(call, stream, work);
+  } catch (...) {
+    fail(call);
+    throw;
+  }
+}
+
+void Group::enqueue(Call call, Stream& stream, std::function<void(const Call&)> work) {
+  require_same_device(call, stream);
   const std::uint64_t turn = number(call);
   stream.enqueue([ticket = std::make_shared<Ticket>(shared_from_this(), call, turn),
                   work = std::move(work)] { ticket->use(work); });
@@ -69,6 +102,7 @@ void Group::abort(const Error& error) noexcept {
     turned_.notify_all();
   }
   host_.backend().abort(error);
+  if (gpu_) gpu_->abort(error);
 }
 
 void Group::fail(const Call& call) {
@@ -97,8 +131,8 @@ void Group::throw_earlier_failure(const Call& call) const {
 void Group::refuse_device(Device device) const {
   throw Error(ErrorCode::kInvalidArgument,
               fmt::format("this communicator has no back end for {} memory, only '{}' for the "
-                          "host. Pass host buffers, or choose another back end in Options.",
-                          name_of(device), host_.backend().name()));
+                          "host ({}). Pass host buffers, or choose another back end in Options.",
+                          name_of(device), host_.backend().name(), reason_));
 }
 
 }  // namespace weft::core

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/gpu_lane.h"
 #include "core/interrupt.h"
 #include "core/workspace.h"
 #include "weft/stream.h"
@@ -17,26 +18,47 @@ struct GroupIdentity {
   std::uint64_t id = 0;  ///< The same on all ranks. 53 bits, which a double holds.
 };
 
-/// What a Communicator holds. It numbers the calls, runs them in the order of issue on the back end
-/// of their device, and keeps the first failure.
+inline Call connect_call(const GroupIdentity& identity) {
+  return {.op = Op::kConnect,
+          .communicator = identity.id,
+          .rank = identity.rank,
+          .ranks = identity.ranks};
+}
+
+/// What a Communicator holds. It numbers the calls, runs each device's in the order of issue on its
+/// back end, and keeps the first failure.
 class Group : public std::enable_shared_from_this<Group> {
  public:
-  Group(GroupIdentity identity, std::chrono::milliseconds timeout, std::unique_ptr<Backend> host)
-      : identity_(identity), timeout_(timeout), host_(std::move(host)) {}
+  /// `gpu` may be null.
+  Group(GroupIdentity identity, std::chrono::milliseconds timeout, std::unique_ptr<Backend> host,
+        std::unique_ptr<GpuLane> gpu, std::string reason);
 
   int rank() const { return identity_.rank; }
   int ranks() const { return identity_.ranks; }
+  /// Why it has these back ends.
+  const std::string& reason() const { return reason_; }
+  bool has_gpu() const { return gpu_ != nullptr; }
+
+  /// Throws Error(kInvalidArgument) if there is none.
+  GpuLane& gpu() const {
+    if (!gpu_) refuse_device(Device::kCuda);
+    return *gpu_;
+  }
 
   /// Throws Error(kInvalidArgument) if no back end serves `device`.
   Workspace& workspace(Device device) {
-    if (device != Device::kHost) refuse_device(device);
-    return host_;
+    return device == Device::kHost ? host_ : gpu().workspace();
   }
 
-  /// Runs work(Workspace&, const Call&) now or, with a stream, a copy of it later.
+  /// Runs work(Workspace&, const Call&) now or, with a stream, a copy of it later. For a GPU it
+  /// always runs now, and queues the work.
   template <typename Work>
   void submit(Call call, Stream* stream, const Work& work) {
-    Workspace& place = workspace(call.device);
+    if (call.device != Device::kHost) [[unlikely]] {
+      submit_to_gpu(call, stream, std::cref(work));
+      return;
+    }
+    Workspace& place = host_;
     if (stream != nullptr) {
       enqueue(call, *stream, [&place, work](const Call& numbered) { work(place, numbered); });
       return;
@@ -54,11 +76,16 @@ class Group : public std::enable_shared_from_this<Group> {
  private:
   class Ticket;
 
-  std::uint64_t number(Call& call) {
+  void label(Call& call) {
     call.communicator = identity_.id;
     call.sequence = is_collective(call.op) ? ++collectives_ : ++other_calls_;
     call.rank = identity_.rank;
     call.ranks = identity_.ranks;
+  }
+
+  /// Returns its turn among the host's calls.
+  std::uint64_t number(Call& call) {
+    label(call);
     return issued_++;
   }
 
@@ -75,6 +102,7 @@ class Group : public std::enable_shared_from_this<Group> {
     }
   }
 
+  void submit_to_gpu(Call call, Stream* stream, const GpuLane::Work& work);
   void enqueue(Call call, Stream& stream, std::function<void(const Call&)> work);
   void wait_for_turn(const Call& call, std::uint64_t turn);
   /// Call it while handling an exception.
@@ -96,6 +124,9 @@ class Group : public std::enable_shared_from_this<Group> {
   std::optional<Error> failure_;  // Set once, before failed_.
   std::mutex mutex_;
   std::condition_variable turned_;
+
+  std::string reason_;
+  std::unique_ptr<GpuLane> gpu_;  // Last, since until it goes it may report a failure.
 };
 
 }  // namespace weft::core

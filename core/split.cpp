@@ -31,12 +31,15 @@ std::shared_ptr<Group> Group::split(int color, int key) {
     const Range range(call, nvtx::Category::kCall);
     const std::vector<int> members = find_members(workspace.backend(), call, color, key);
     std::unique_ptr<Backend> host = workspace.backend().split(call, members);
+    auto for_gpus = gpu_ ? workspace.backend().split(call, members) : nullptr;
     if (members.empty()) return;
     const auto place = std::find(members.begin(), members.end(), call.rank) - members.begin();
     const std::uint64_t id = hash_combine(hash_combine(identity_.id, call.sequence), color);
-    group = std::make_shared<Group>(
-        GroupIdentity{static_cast<int>(place), static_cast<int>(members.size()), id >> 11U},
-        timeout_, std::move(host));
+    const GroupIdentity identity{static_cast<int>(place), static_cast<int>(members.size()),
+                                 id >> 11U};
+    auto gpu =
+        gpu_ ? connect_gpus(connect_call(identity), gpu_->choice(), std::move(for_gpus)) : nullptr;
+    group = std::make_shared<Group>(identity, timeout_, std::move(host), std::move(gpu), reason_);
   });
   return group;
 }

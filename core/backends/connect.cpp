@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "core/arguments.h"
+#include "core/backends/gpu_choice.h"
 #include "core/backends/mpi/mpi_backend.h"
 #include "core/backends/shm/shm_backend.h"
+#include "core/backends/tcp/tcp_wire.h"
 #include "core/bootstrap/launcher.h"
 
 namespace weft::core {
@@ -20,21 +24,59 @@ void check_options(const Options& options) {
     refuse(Op::kConnect,
            fmt::format("the paced link is {} bytes/s, but must be 0 (off), or 1 or more.", rate));
   }
+  if (options.gpu < -1) {
+    refuse(Op::kConnect,
+           fmt::format("`gpu` is {}, but must be a device number, or -1.", options.gpu));
+  }
 }
 
-Connection connect_host(const Options& options) {
-  if (options.backend == "shm") return shm::connect(membership_on_one_host(options), options);
-  if (options.backend == "mpi") return mpi::connect(options);
+Connection connect_host(const std::string& name, const Options& options) {
+  if (name == "shm") return shm::connect(membership_on_one_host(options), options);
+  if (name == "mpi") return mpi::connect(options);
+  if (name == "tcp") return tcp::connect(options);
   refuse(Op::kConnect,
-         fmt::format("there is no back end '{}'. Choose shm or mpi.", options.backend));
+         fmt::format("there is no back end '{}'. Choose shm, mpi, tcp, cuda, nccl or auto.", name));
+}
+
+const char* host_backend_beside_gpus(const Options& options) {
+  if (options.backend == "cuda" || options.membership || !launcher_spans_hosts()) return "shm";
+  return launcher_is_mpi() ? "mpi" : "tcp";
+}
+
+std::shared_ptr<Group> connect_with_gpus(const Options& options) {
+  const GpuSurvey survey = survey_gpus();
+  if (options.backend != "auto" && survey.gpus.empty()) {
+    throw Error(ErrorCode::kUnavailable, fmt::format("connect: cannot use the back end {}: {}",
+                                                     options.backend, survey.problem));
+  }
+  Connection host = connect_host(host_backend_beside_gpus(options), options);
+  const Call call = connect_call(host.identity);
+  try {
+    Verdict verdict = agree_on_gpus(*host.backend, call, options, survey);
+    std::unique_ptr<GpuLane> gpu;
+    if (verdict.gpu) {
+      std::vector<int> everyone(call.ranks);
+      std::iota(everyone.begin(), everyone.end(), 0);
+      gpu = connect_gpus(call, *verdict.gpu, host.backend->split(call, everyone));
+    }
+    return std::make_shared<Group>(host.identity, options.timeout, std::move(host.backend),
+                                   std::move(gpu), std::move(verdict.reason));
+  } catch (const Error& error) {
+    // All ranks find the same thing unavailable, and each should get to say so.
+    if (host.backend && error.code() != ErrorCode::kUnavailable) host.backend->abort(error);
+    throw;
+  }
 }
 
 }  // namespace
 
 std::shared_ptr<Group> connect(const Options& options) {
   check_options(options);
-  Connection host = connect_host(options);
-  return std::make_shared<Group>(host.identity, options.timeout, std::move(host.backend));
+  const std::string& name = options.backend;
+  if (name == "cuda" || name == "nccl" || name == "auto") return connect_with_gpus(options);
+  Connection host = connect_host(name, options);
+  return std::make_shared<Group>(host.identity, options.timeout, std::move(host.backend), nullptr,
+                                 "as asked");
 }
 
 }  // namespace weft::core

@@ -18,6 +18,7 @@ struct Launcher {
   const char* local_ranks;
   const char* hosts;
   std::array<const char*, 4> job;  ///< Together, they tell this job from the user's others.
+  bool is_mpi = false;
 };
 
 // Innermost first: torchrun may run under mpirun, and either under srun.
@@ -32,13 +33,14 @@ constexpr std::array<Launcher, 5> kLaunchers = {{
      "OMPI_COMM_WORLD_SIZE",
      "OMPI_COMM_WORLD_LOCAL_SIZE",
      nullptr,
-     {"PMIX_NAMESPACE", "OMPI_MCA_orte_hnp_uri"}},
+     {"PMIX_NAMESPACE", "OMPI_MCA_orte_hnp_uri"},
+     true},
     {"SLURM_PROCID",
      "SLURM_STEP_NUM_TASKS",
      nullptr,
      "SLURM_STEP_NUM_NODES",
      {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
-    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", nullptr, {"PMI_KVSNAME"}},
+    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", nullptr, {"PMI_KVSNAME"}, true},
 }};
 
 const char* variable(const char* name) { return name != nullptr ? std::getenv(name) : nullptr; }
@@ -61,15 +63,16 @@ const Launcher* find_launcher() {
   return nullptr;
 }
 
-void require_one_host(const Launcher& launcher) {
-  const int ranks = *number_in(launcher.ranks);
-  if (number_in(launcher.local_ranks).value_or(ranks) == ranks &&
-      number_in(launcher.hosts).value_or(1) == 1) {
-    return;
-  }
-  refuse(core::Op::kConnect, fmt::format("the launcher spread {} ranks over several hosts, but "
-                                         "shared memory joins only one. Use the back end mpi.",
-                                         ranks));
+std::optional<int> meeting_port() {
+  if (const auto port = number_in("WEFT_PORT")) return port;
+  // torchrun's own store listens on MASTER_PORT itself.
+  if (const auto port = number_in("MASTER_PORT")) return std::min(*port, 65535) + 1;
+  const auto job = number_in("SLURM_JOB_ID");
+  if (!job) return std::nullopt;
+  // Below the ports that Linux hands out by itself.
+  const std::uint64_t step =
+      core::hash_combine(core::hash_combine(0, *job), number_in("SLURM_STEP_ID").value_or(0));
+  return 20000 + static_cast<int>(step % 9000);
 }
 
 }  // namespace
@@ -86,7 +89,7 @@ std::optional<Membership> membership_from_environment() {
   return membership;
 }
 
-Membership core::membership_on_one_host(const Options& options) {
+Membership core::membership_of(const Options& options) {
   const auto membership = options.membership ? options.membership : membership_from_environment();
   if (!membership) {
     refuse(Op::kConnect,
@@ -97,8 +100,62 @@ Membership core::membership_on_one_host(const Options& options) {
     refuse(Op::kConnect, fmt::format("there is no rank {} among {}. Ranks count from 0.",
                                      membership->rank, membership->ranks));
   }
-  if (!options.membership) require_one_host(*find_launcher());
   return *membership;
+}
+
+Membership core::membership_on_one_host(const Options& options) {
+  Membership membership = membership_of(options);
+  if (options.membership || !launcher_spans_hosts()) return membership;
+  refuse(Op::kConnect, fmt::format("the launcher spread {} ranks over several hosts, but shared "
+                                   "memory joins only one. Use the back end mpi, tcp or nccl.",
+                                   membership.ranks));
+}
+
+bool core::launcher_spans_hosts() {
+  const Launcher* const launcher = find_launcher();
+  if (launcher == nullptr) return false;
+  const int ranks = *number_in(launcher->ranks);
+  return number_in(launcher->local_ranks).value_or(ranks) != ranks ||
+         number_in(launcher->hosts).value_or(1) != 1;
+}
+
+bool core::launcher_is_mpi() {
+  const Launcher* const launcher = find_launcher();
+  return launcher != nullptr && launcher->is_mpi;
+}
+
+std::string core::first_host_in(std::string_view node_list) {
+  std::string host;
+  bool in_brackets = false;
+  bool past_first = false;
+  for (const char letter : node_list) {
+    if (letter == '[' || letter == ']') {
+      in_brackets = letter == '[';
+      past_first = false;
+    } else if (letter == ',' && !in_brackets) {
+      break;
+    } else if (in_brackets && (letter == ',' || letter == '-')) {
+      past_first = true;
+    } else if (!past_first) {
+      host += letter;
+    }
+  }
+  return host;
+}
+
+core::Endpoint core::meeting_point() {
+  const char* const address = variable("MASTER_ADDR");
+  const char* const nodes = variable("SLURM_STEP_NODELIST");
+  const std::optional<int> port = meeting_port();
+  if ((address == nullptr && nodes == nullptr) || !port) {
+    refuse(Op::kConnect,
+           "nothing says where the ranks meet. Set MASTER_ADDR to the host of rank 0 "
+           "and WEFT_PORT to a free port there, or start them with torchrun or srun.");
+  }
+  if (*port < 1 || *port > 65535) {
+    refuse(Op::kConnect, fmt::format("there is no port {}. Set WEFT_PORT to a free one.", *port));
+  }
+  return {address != nullptr ? address : first_host_in(nodes), *port};
 }
 
 }  // namespace weft

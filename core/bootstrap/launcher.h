@@ -8,4 +8,22 @@ namespace weft::core {
 /// none, if it makes no sense, or if the launcher says that the job spans hosts.
 Membership membership_on_one_host(const Options& options);
 
+/// The same, wherever the ranks are.
+Membership membership_of(const Options& options);
+
+bool launcher_spans_hosts();
+bool launcher_is_mpi();
+
+/// Where rank 0 listens when the ranks meet over TCP.
+struct Endpoint {
+  std::string host;
+  int port = 0;
+};
+
+/// Throws Error(kInvalidArgument) if the environment names none.
+Endpoint meeting_point();
+
+/// "gpu07" for Slurm's "gpu[07-09,12],login1".
+std::string first_host_in(std::string_view node_list);
+
 }  // namespace weft::core

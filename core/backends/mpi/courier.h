@@ -22,6 +22,7 @@ class Courier {
   /// As Backend::exchange. Empty messages travel too.
   void exchange(const Call& call, std::span<const Send> sends, std::span<const Recv> recvs);
   void abort(const Error& error) noexcept { watch_.fail(error); }
+  void check_peers(const Call& call) { watch_.check(call, rank(), {}); }
   /// Sets how long a wait beside compute sleeps between polls.
   void expect_rate(double bytes_per_s);
 

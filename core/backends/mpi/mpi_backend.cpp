@@ -15,7 +15,8 @@ namespace {
 
 class MpiBackend final : public Backend {
  public:
-  explicit MpiBackend(Roster roster) : courier_(std::move(roster)), reducer_(courier_) {}
+  MpiBackend(const char* name, Roster roster)
+      : name_(name), courier_(std::move(roster)), reducer_(courier_) {}
 
   /// Collective. Returns the group's id.
   std::uint64_t greet(const Call& call) {
@@ -25,11 +26,12 @@ class MpiBackend final : public Backend {
     return gather_values(courier_, call, (std::uint64_t{random()} << 21U) ^ random()).front();
   }
 
-  const char* name() const override { return "mpi"; }
+  const char* name() const override { return name_; }
   Engine& engine() override { return *engine_; }
   LinkCosts link() const override { return link_; }
   PeerMemory* peer_memory() override { return nullptr; }
   void abort(const Error& error) noexcept override { courier_.abort(error); }
+  void check_peers(const Call& call) override { courier_.check_peers(call); }
 
   void agree(const Call& call) override { mpi::barrier(courier_, call); }
   void barrier(const Call& call) override { mpi::barrier(courier_, call); }
@@ -69,7 +71,7 @@ class MpiBackend final : public Backend {
       if (member == parent.rank) roster.rank = roster.ranks();
       roster.members.push_back(addresses[member]);
     }
-    auto backend = std::make_unique<MpiBackend>(std::move(roster));
+    auto backend = std::make_unique<MpiBackend>(name_, std::move(roster));
     backend->set_link(link_);
     return backend;
   }
@@ -80,6 +82,7 @@ class MpiBackend final : public Backend {
     courier_.expect_rate(link.bytes_per_s);
   }
 
+  const char* name_;
   Courier courier_;
   Reducer reducer_;
   LinkCosts link_;
@@ -117,13 +120,17 @@ Connection connect(const Options& options) {
     refuse(Op::kConnect,
            "only shm can pace its link; mpi uses the real one. Drop the pace, or choose shm.");
   }
-  const std::shared_ptr<Wire> wire = open_wire(options.timeout);
+  return connect_over(open_wire(options.timeout), "mpi", options);
+}
+
+Connection connect_over(const std::shared_ptr<Wire>& wire, const char* name,
+                        const Options& options) {
   const Call call{.op = Op::kConnect, .rank = wire->rank(), .ranks = wire->ranks()};
   wait_for_all_ranks(*wire, call, options.timeout);
   Roster roster{wire, {}, call.rank, options.timeout};
   const int first_tag = wire->reserve_tags(kTopics);  // The same everywhere on a new wire.
   for (int rank = 0; rank < call.ranks; ++rank) roster.members.push_back({rank, first_tag});
-  auto backend = std::make_unique<MpiBackend>(std::move(roster));
+  auto backend = std::make_unique<MpiBackend>(name, std::move(roster));
   try {
     check_membership(call, options.membership);
     const std::uint64_t id = backend->greet(call);

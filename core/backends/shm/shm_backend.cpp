@@ -69,6 +69,13 @@ class ShmBackend final : public Backend {
             .runs_beside_compute = sleeps || cores_per_rank_ >= 2};
   }
 
+  void announce(const Call& call) override { team_.enter(call); }
+  void check_peers(const Call& call) override {
+    team_.check_health(call);
+    team_.check_for_deaths(call);
+  }
+  Error blame(const Call& call, double seconds) override { return team_.blame(call, seconds); }
+
   void agree(const Call& call) override { barrier(call); }
   void barrier(const Call& call) override { Steps(team_, steps_, call).step(); }
 

@@ -55,6 +55,21 @@ std::string Team::whereabouts(int peer) const {
   return last.sequence == 0 ? "it has made no call yet" : "it last entered " + describe(last);
 }
 
+Error Team::blame(const Call& call, double seconds) const {
+  for (int peer = 0; peer < ranks_; ++peer) {
+    const Call theirs = last_call_of(peer);
+    if (is_collective(call.op) ? theirs.sequence < call.sequence : peer == call.peer) {
+      return timeout_error(call, peer, seconds, whereabouts(peer));
+    }
+    const bool differs = pack_kind(theirs) != pack_kind(call) ||
+                         (has_common_size(call.op) && theirs.bytes != call.bytes);
+    if (is_collective(call.op) && theirs.sequence == call.sequence && differs) {
+      return mismatch_error(call, peer, theirs);
+    }
+  }
+  return unfinished_error(call, seconds);
+}
+
 void Team::throw_if_deadlocked(const Call& call, const std::vector<int>& circle) const {
   if (circle.empty()) return;
   std::string places;

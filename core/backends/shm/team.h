@@ -70,6 +70,8 @@ class Team {
   void check_for_deaths(const Call& call) const {
     check_presence(call, rank(), [] { return false; });
   }
+  /// Names the rank that has not entered `call`, or has entered another in its place.
+  Error blame(const Call& call, double seconds) const;
 
  private:
   static constexpr int kSpins = 400;

@@ -26,9 +26,9 @@ std::optional<Membership> membership_from_environment();
 
 /// All ranks pass the same, but for `membership` and `gpu`.
 struct Options {
-  /// For host buffers: "shm" (processes on one host) or "mpi". For both host and GPU buffers:
-  /// "cuda" (peer access on one host) or "nccl". "auto" chooses by the GPUs and hosts that it
-  /// finds.
+  /// For host buffers: "shm" (processes on one host), "mpi" or "tcp". For both host and GPU
+  /// buffers: "cuda" (peer access on one host) or "nccl". "auto" chooses by the GPUs and hosts that
+  /// it finds.
   std::string backend = "shm";
   /// How long a call waits for a peer that is alive but makes no progress.
   std::chrono::milliseconds timeout = std::chrono::minutes(5);

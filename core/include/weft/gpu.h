@@ -10,13 +10,18 @@
 
 /// Enough of CUDA to use the GPU back ends without its headers. Programs that have their own device
 /// memory and streams need only Device::kCuda and borrow_cuda_stream(). Without a driver, or in a
-/// build without CUDA, all but survey_gpus() throw Error(kUnavailable).
+/// build without CUDA, all but the surveys throw Error(kUnavailable).
+///
+/// On "nccl", reductions round as NCCL does, not as ReduceOp says: in an order of its own, with
+/// 16-bit floats rounded at each step, a floating average scaled before it is summed, a bias added
+/// to the rounded result, and no promise about NaNs in kMin and kMax. All ranks get the same bits.
 namespace weft {
 
 struct Gpu {
   std::string name;
   int compute_capability = 0;  ///< 90 for sm_90.
   std::size_t memory_bytes = 0;
+  std::string uuid;           ///< The same in every process, unlike its number.
   std::vector<bool> reaches;  ///< By device number: whether it has peer access.
 };
 
@@ -29,6 +34,14 @@ struct GpuSurvey {
 };
 
 GpuSurvey survey_gpus();
+
+struct NcclSurvey {
+  int version = 0;      ///< 22809 for 2.28.9; 0 if it cannot be used.
+  std::string problem;  ///< Why not, and the cure.
+};
+
+/// Loads NCCL, which needs no driver.
+NcclSurvey survey_nccl();
 
 /// A new stream on the communicator's GPU. Waiting for it fails when the communicator does.
 Stream make_cuda_stream(Communicator& comm);

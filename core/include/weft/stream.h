@@ -49,9 +49,12 @@ class Stream {
   /// Queues the caller's own work. Host streams only.
   void enqueue(std::function<void()> task);
   Event record();
-  /// Later work on this stream waits for `event`; the caller does not.
+  /// Later work on this stream waits for `event`; the caller does not. A CUDA stream cannot wait
+  /// for a host stream.
   void wait(const Event& event);
   void synchronize();
+
+  core::Queue& queue() const { return *queue_; }
 
  private:
   std::unique_ptr<core::Queue> queue_;

@@ -1,0 +1,158 @@
+// Each call is one NCCL group on the call's stream. weft/gpu.h says how its rounding differs.
+
+#include "core/backends/nccl/session.h"
+#include "core/cuda/gpu_engine.h"
+#include "core/cuda/runtime.h"
+
+namespace weft::core::nccl {
+namespace {
+
+using cuda::stream_of;
+
+ncclDataType_t type_of(ConstBuffer buffer) {
+  constexpr std::array kTypes = {ncclFloat64, ncclFloat32, ncclFloat16, ncclBfloat16,
+                                 ncclInt64,   ncclInt32,   ncclInt8,    ncclUint8};
+  return kTypes.at(static_cast<std::size_t>(buffer.dtype));
+}
+
+ncclRedOp_t op_of(const Call& call) {
+  constexpr std::array kOps = {ncclSum, ncclAvg, ncclProd, ncclMin, ncclMax};
+  return kOps.at(static_cast<std::size_t>(call.reduce_op.value_or(ReduceOp::kSum)));
+}
+
+bool has_failed(ncclResult_t result) { return result != ncclSuccess && result != ncclInProgress; }
+
+class NcclBackend final : public GpuBackend {
+ public:
+  NcclBackend(const Call& call, const GpuSeat& seat)
+      : spans_hosts_(seat.spans_hosts), session_(call, seat) {}
+
+  const char* name() const override { return "nccl"; }
+  Engine& engine() override { return *engine_; }
+  PeerMemory* peer_memory() override { return nullptr; }
+  void abort(const Error& error) noexcept override { session_.abort(error); }
+  void check_health(const Call& call) override { session_.check_health(call); }
+
+  // Not measured: about one 400 Gb/s adapter for each GPU, or NVLink.
+  LinkCosts link() const override {
+    return spans_hosts_ ? LinkCosts{40e9, 25e-6} : LinkCosts{200e9, 12e-6};
+  }
+
+  // NCCL cannot compare calls, and asking on the host would stop the caller from running ahead.
+  void agree(const Call& /*call*/) override {}
+
+  void barrier(const Call& call) override {
+    cuda::check(cudaMemsetAsync(token_.get(), 0, 1, stream_of(call)), "cudaMemsetAsync");
+    const Buffer token(token_.get(), 1, DType::kUInt8, Device::kCuda);
+    all_reduce(call, token, token, nullptr, AllReduceAlgorithm::kAuto);
+  }
+
+  void all_reduce(const Call& call, ConstBuffer in, Buffer out, const void* bias,
+                  AllReduceAlgorithm /*algorithm*/) override {
+    all_reduce_list(call, {&in, 1}, {&out, 1});
+    if (bias == nullptr || out.count == 0) return;
+    const std::array<const void*, 2> terms = {out.data, bias};
+    engine_->reduce(call, {terms, out.data, out.count, out.dtype, ReduceOp::kSum});
+  }
+
+  bool all_reduce_list(const Call& call, std::span<const ConstBuffer> ins,
+                       std::span<const Buffer> outs) override {
+    session_.issue(call, [&](ncclComm_t comm) {
+      for (std::size_t index = 0; index < ins.size(); ++index) {
+        const ConstBuffer& in = ins[index];
+        if (in.count == 0) continue;
+        const ncclResult_t result = nccl_.all_reduce(
+            in.data, outs[index].data, in.count, type_of(in), op_of(call), comm, stream_of(call));
+        if (has_failed(result)) return result;
+      }
+      return ncclSuccess;
+    });
+    return true;
+  }
+
+  void all_gather(const Call& call, ConstBuffer in, Buffer out) override {
+    if (in.count == 0) return;
+    session_.issue(call, [&](ncclComm_t comm) {
+      return nccl_.all_gather(in.data, out.data, in.count, type_of(in), comm, stream_of(call));
+    });
+  }
+
+  void reduce_scatter(const Call& call, ConstBuffer in, Buffer out) override {
+    if (in.count == 0) return;
+    session_.issue(call, [&](ncclComm_t comm) {
+      return nccl_.reduce_scatter(in.data, out.data, out.count, type_of(in), op_of(call), comm,
+                                  stream_of(call));
+    });
+  }
+
+  void broadcast(const Call& call, ConstBuffer in, Buffer out) override {
+    if (in.count == 0) return;
+    session_.issue(call, [&](ncclComm_t comm) {
+      return nccl_.broadcast(in.data, out.data, in.count, type_of(in), call.peer, comm,
+                             stream_of(call));
+    });
+  }
+
+  void reduce(const Call& call, ConstBuffer in, Buffer out) override {
+    if (in.count == 0) return;
+    session_.issue(call, [&](ncclComm_t comm) {
+      return nccl_.reduce(in.data, out.data, in.count, type_of(in), op_of(call), call.peer, comm,
+                          stream_of(call));
+    });
+  }
+
+  void all_to_all(const Call& call, std::span<const ConstBuffer> ins,
+                  std::span<const Buffer> outs) override {
+    const ConstBuffer own = ins[call.rank];
+    if (own.count != outs[call.rank].count) {
+      throw call_error(call, ErrorCode::kMismatch,
+                       "this rank sends itself another count than it expects. Check the splits.");
+    }
+    engine_->copy(call, {outs[call.rank].data, own.data, own.bytes()});
+    std::vector<Send> sends;
+    std::vector<Recv> recvs;
+    for (int peer = 0; peer < call.ranks; ++peer) {
+      if (peer == call.rank) continue;
+      sends.push_back({ins[peer], peer});
+      recvs.push_back({outs[peer], peer});
+    }
+    exchange(call, sends, recvs);
+  }
+
+  void exchange(const Call& call, std::span<const Send> sends,
+                std::span<const Recv> recvs) override {
+    session_.issue(call, [&](ncclComm_t comm) {
+      const ncclResult_t sent = post(nccl_.send, sends, comm, call);
+      return has_failed(sent) ? sent : post(nccl_.recv, recvs, comm, call);
+    });
+  }
+
+ private:
+  // Both ends leave out an empty message.
+  template <typename Function, typename Message>
+  static ncclResult_t post(Function function, std::span<const Message> messages, ncclComm_t comm,
+                           const Call& call) {
+    for (const Message& message : messages) {
+      const auto& buffer = message.buffer;
+      if (buffer.count == 0) continue;
+      const ncclResult_t result =
+          function(buffer.data, buffer.count, type_of(buffer), message.peer, comm, stream_of(call));
+      if (has_failed(result)) return result;
+    }
+    return ncclSuccess;
+  }
+
+  const Library& nccl_ = library();
+  bool spans_hosts_;
+  std::unique_ptr<Engine> engine_ = cuda::make_engine(StreamLayout::kComputeAndTransfer);
+  std::shared_ptr<std::byte> token_ = cuda::allocate_on_device(1);
+  Session session_;  // Goes first, since freeing memory waits for its kernels.
+};
+
+}  // namespace
+
+std::unique_ptr<GpuBackend> connect(const Call& call, const GpuSeat& seat) {
+  return std::make_unique<NcclBackend>(call, seat);
+}
+
+}  // namespace weft::core::nccl

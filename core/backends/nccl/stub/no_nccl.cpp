@@ -1,0 +1,17 @@
+#include "core/gpu_backend.h"
+#include "weft/gpu.h"
+
+namespace weft {
+
+NcclSurvey survey_nccl() {
+  return {.problem =
+              "this weft was built without NCCL. Install CUDA 13 and NCCL's headers, and "
+              "build again with -DWEFT_CUDA=ON."};
+}
+
+std::unique_ptr<core::GpuBackend> core::nccl::connect(const Call& /*call*/,
+                                                      const GpuSeat& /*seat*/) {
+  throw Error(ErrorCode::kUnavailable, survey_nccl().problem);
+}
+
+}  // namespace weft

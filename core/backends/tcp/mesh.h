@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "core/bootstrap/descriptor.h"
+#include "core/bootstrap/launcher.h"
+
+namespace weft::core::tcp {
+
+/// Collective and blocking. Returns a non-blocking socket to each other rank, by rank. Nothing
+/// listens afterwards.
+std::vector<Descriptor> join_mesh(const Membership& membership, const Endpoint& meeting_point,
+                                  std::chrono::milliseconds timeout);
+
+}  // namespace weft::core::tcp

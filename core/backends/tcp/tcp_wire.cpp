@@ -1,0 +1,227 @@
+#include "core/backends/tcp/tcp_wire.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <map>
+
+#include "core/arguments.h"
+#include "core/backends/mpi/mpi_backend.h"
+#include "core/backends/tcp/mesh.h"
+
+namespace weft::core::tcp {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+
+struct Envelope {
+  std::int32_t tag = 0;
+  std::uint32_t bytes = 0;
+};
+
+// Well above any parcel.
+constexpr std::uint32_t kLargestMessageBytes = 1U << 24U;
+// A rank that fails says why before it hangs up, and that is the better message.
+constexpr std::chrono::milliseconds kLastWordsTime{100};
+
+/// Whole messages to and from one rank, over a socket that never blocks.
+class Link {
+ public:
+  explicit Link(Descriptor socket) : socket_(std::move(socket)) {}
+
+  pollfd interest() const {
+    return {socket_.get(), static_cast<short>(outbox_.empty() ? POLLIN : POLLIN | POLLOUT), 0};
+  }
+
+  /// Returns the message's number.
+  std::uint64_t post(int tag, const void* data, int bytes) {
+    const Envelope envelope{tag, static_cast<std::uint32_t>(bytes)};
+    Bytes& message = outbox_.emplace_back(sizeof(envelope) + bytes);
+    std::memcpy(message.data(), &envelope, sizeof(envelope));
+    std::memcpy(message.data() + sizeof(envelope), data, bytes);
+    write();
+    return posted_++;
+  }
+
+  bool has_sent(std::uint64_t number) const { return number < posted_ - outbox_.size(); }
+  bool is_lost() const {
+    return !socket_ && std::chrono::steady_clock::now() - lost_at_ > kLastWordsTime;
+  }
+
+  std::optional<Bytes> take(int tag) {
+    const auto found = inbox_.lower_bound(tag);
+    if (found == inbox_.end() || found->first != tag) return std::nullopt;
+    return std::move(inbox_.extract(found).mapped());
+  }
+
+  void write() {
+    while (!outbox_.empty()) {
+      const Bytes& message = outbox_.front();
+      const ssize_t sent =
+          ::send(socket_.get(), message.data() + written_, message.size() - written_, MSG_NOSIGNAL);
+      if (sent < 0 && (errno == EAGAIN || errno == EINTR)) return;
+      // What cannot be delivered is dropped: the loss shows when this rank waits for that one.
+      written_ = sent < 0 ? message.size() : written_ + sent;
+      if (written_ < message.size()) continue;
+      outbox_.pop_front();
+      written_ = 0;
+    }
+  }
+
+  void read() {
+    while (socket_) {
+      if (!body_) {
+        if (!fill(&envelope_, sizeof(envelope_))) return;
+        if (envelope_.bytes > kLargestMessageBytes) return hang_up();
+        body_.emplace(envelope_.bytes);
+      }
+      if (!fill(body_->data(), body_->size())) return;
+      inbox_.emplace(envelope_.tag, std::move(*body_));
+      body_.reset();
+    }
+  }
+
+ private:
+  bool fill(void* data, std::size_t bytes) {
+    while (filled_ < bytes) {
+      const ssize_t got =
+          ::recv(socket_.get(), static_cast<std::byte*>(data) + filled_, bytes - filled_, 0);
+      if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) hang_up();
+      if (got <= 0) return false;
+      filled_ += got;
+    }
+    filled_ = 0;
+    return true;
+  }
+
+  void hang_up() {
+    socket_ = Descriptor();
+    outbox_.clear();
+    lost_at_ = std::chrono::steady_clock::now();
+  }
+
+  Descriptor socket_;
+  std::chrono::steady_clock::time_point lost_at_;
+  std::deque<Bytes> outbox_;
+  std::size_t written_ = 0;
+  std::uint64_t posted_ = 0;
+  Envelope envelope_;
+  std::optional<Bytes> body_;
+  std::size_t filled_ = 0;
+  std::multimap<int, Bytes> inbox_;  // Equal tags stay in the order of arrival.
+};
+
+/// A receive takes its message when it is tested. Those for one rank and tag are tested in order.
+class TcpWire final : public mpi::Wire {
+ public:
+  TcpWire(int rank, std::vector<Descriptor> sockets) : rank_(rank) {
+    for (Descriptor& socket : sockets) links_.emplace_back(std::move(socket));
+  }
+
+  int rank() const override { return rank_; }
+  int ranks() const override { return static_cast<int>(links_.size()); }
+  bool is_ready() override { return true; }
+  int reserve_tags(int count) override { return next_tag_.fetch_add(count); }
+  void note_failure() noexcept override {}
+
+  Request send(const void* data, int bytes, int rank, int tag) override {
+    const std::lock_guard lock(mutex_);
+    return add({.rank = rank, .number = links_[rank].post(tag, data, bytes)});
+  }
+
+  Request receive(void* data, int capacity, int rank, int tag) override {
+    const std::lock_guard lock(mutex_);
+    return add({.rank = rank, .tag = tag, .data = data, .capacity = capacity});
+  }
+
+  bool test(Request request) override {
+    const std::lock_guard lock(mutex_);
+    auto entry = requests_.extract(request);  // A request that throws has ended too.
+    if (finish(entry.mapped())) return true;
+    make_progress();
+    if (finish(entry.mapped())) return true;
+    requests_.insert(std::move(entry));
+    return false;
+  }
+
+  void abandon(Request request, bool /*is_receive*/,
+               std::unique_ptr<std::byte[]> /*memory*/) noexcept override {
+    const std::lock_guard lock(mutex_);
+    requests_.erase(request);
+  }
+
+ private:
+  struct Pending {
+    int rank = 0;
+    std::uint64_t number = 0;  ///< Of a send.
+    int tag = 0;
+    void* data = nullptr;  ///< Of a receive.
+    int capacity = 0;
+  };
+
+  Request add(const Pending& pending) {
+    requests_[++last_request_] = pending;
+    return last_request_;
+  }
+
+  void make_progress() {
+    interests_.clear();
+    for (const Link& link : links_) interests_.push_back(link.interest());
+    if (poll(interests_.data(), interests_.size(), 0) <= 0) return;
+    for (std::size_t peer = 0; peer < links_.size(); ++peer) {
+      if (interests_[peer].revents == 0) continue;
+      links_[peer].read();
+      links_[peer].write();
+    }
+  }
+
+  static bool deliver(Link& link, const Pending& pending) {
+    const std::optional<Bytes> message = link.take(pending.tag);
+    if (!message) return false;
+    std::copy_n(message->data(), std::min<std::size_t>(message->size(), pending.capacity),
+                static_cast<std::byte*>(pending.data));
+    return true;
+  }
+
+  bool finish(const Pending& pending) {
+    if (pending.rank == kAnyRank) {
+      return std::any_of(links_.begin(), links_.end(),
+                         [&pending](Link& link) { return deliver(link, pending); });
+    }
+    Link& link = links_[pending.rank];
+    if (pending.data == nullptr) return link.has_sent(pending.number);
+    if (deliver(link, pending)) return true;
+    if (!link.is_lost()) return false;
+    throw Error(ErrorCode::kPeerFailed,
+                fmt::format("rank {} of the job lost its connection to rank {}, which has died or "
+                            "left. That rank's output or exit status may say why.",
+                            rank_, pending.rank));
+  }
+
+  int rank_;
+  std::atomic<int> next_tag_ = 0;
+  std::mutex mutex_;
+  std::deque<Link> links_;
+  std::vector<pollfd> interests_;
+  std::map<Request, Pending> requests_;
+  Request last_request_ = 0;
+};
+
+}  // namespace
+
+Connection connect(const Options& options) {
+  if (options.paced_link_bytes_per_s != 0) {
+    refuse(Op::kConnect,
+           "only shm can pace its link; tcp uses the real one. Drop the pace, or choose shm.");
+  }
+  const Membership membership = membership_of(options);
+  const auto wire = std::make_shared<TcpWire>(
+      membership.rank, join_mesh(membership, meeting_point(), options.timeout));
+  return mpi::connect_over(wire, "tcp", options);
+}
+
+}  // namespace weft::core::tcp

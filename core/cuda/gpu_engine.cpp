@@ -1,0 +1,162 @@
+#include "core/cuda/gpu_engine.h"
+
+#include <bit>
+#include <map>
+
+#include "core/cuda/runtime.h"
+#include "kernels/cuda/gemm.h"
+#include "kernels/cuda/local.h"
+
+namespace weft::core::cuda {
+namespace {
+
+namespace launch = kernels::cuda;
+
+/// Scratch is lent, and freed only with the pool: queued work and captured graphs may still point
+/// to it, and cudaFree would wait for kernels that wait for peers. Calls run in order, so the next
+/// borrower is safe.
+class ScratchPool : public std::enable_shared_from_this<ScratchPool> {
+ public:
+  std::shared_ptr<std::byte> lend(std::size_t bytes) {
+    // Powers of two, so that ever larger calls leave little behind.
+    const std::size_t size = std::bit_ceil(std::max(bytes, std::size_t{1} << 16U));
+    auto idle = idle_.extract(size);
+    const std::shared_ptr<std::byte> block = idle ? idle.mapped() : allocate_on_device(size);
+    return {block.get(), [pool = shared_from_this(), size, block](std::byte* /*memory*/) {
+              pool->idle_.emplace(size, block);
+            }};
+  }
+
+ private:
+  std::multimap<std::size_t, std::shared_ptr<std::byte>> idle_;
+};
+
+class GpuEngine final : public Engine {
+ public:
+  explicit GpuEngine(StreamLayout layout)
+      : layout_(layout),
+        // A stream of transfers alone must get its few blocks in between those of the GEMM.
+        side_(make_stream(layout == StreamLayout::kComputeAndTransfer)) {
+    launch::load_local_kernels();
+    launch::load_attention_kernels();
+  }
+
+  std::shared_ptr<std::byte> allocate(std::size_t bytes) override { return pool_->lend(bytes); }
+
+  void copy(const Call& call, const RowCopy& copy) override {
+    if (copy.row_bytes == 0 || copy.rows == 0) return;
+    // cudaMemcpy2D limits the pitch, but rows that far apart are few.
+    if (copy.rows > 1 && std::max(copy.to_pitch, copy.from_pitch) <= INT32_MAX) {
+      check(cudaMemcpy2DAsync(copy.to, copy.to_pitch, copy.from, copy.from_pitch, copy.row_bytes,
+                              copy.rows, cudaMemcpyDeviceToDevice, stream_of(call)),
+            "cudaMemcpy2DAsync");
+      return;
+    }
+    for (std::size_t row = 0; row < copy.rows; ++row) {
+      check(cudaMemcpyAsync(static_cast<std::byte*>(copy.to) + row * copy.to_pitch,
+                            static_cast<const std::byte*>(copy.from) + row * copy.from_pitch,
+                            copy.row_bytes, cudaMemcpyDeviceToDevice, stream_of(call)),
+            "cudaMemcpyAsync");
+    }
+  }
+
+  void copy_all(const Call& call, std::span<const Move> moves) override {
+    std::vector<launch::ByteCopy> copies;
+    for (const Move& move : moves) {
+      if (move.bytes > 0) copies.push_back({move.to, move.from, move.bytes});
+    }
+    if (!copies.empty()) launch::copy_all(copies, call.stream);
+  }
+
+  void from_float32(const Call& call, Buffer out, const float* in) override {
+    launch::from_float32(out.data, out.dtype, in, out.count, call.stream);
+  }
+
+  void reduce(const Call& call, const kernels::Reduction& reduction) override {
+    launch::reduce(reduction, call.stream);
+  }
+
+  void gemm(const Call& call, const GemmProblem& problem) override {
+    auto& workspace = gemm_workspaces_.at(call.stream == side_.get() ? kSideStream : kMainStream);
+    if (!workspace) workspace = allocate_on_device(launch::Gemm::kWorkspaceBytes);
+    const RelaxedCapture relaxed;  // cuBLASLt allocates when it starts.
+    gemm_.run(problem, workspace.get(), call.stream);
+  }
+
+  void attend(const Call& call, const kernels::Attention& problem) override {
+    launch::attend(problem, call.stream);
+  }
+
+  void merge_attention(const Call& call, const kernels::AttentionMerge& problem) override {
+    launch::merge_attention(problem, call.stream);
+  }
+
+  ComputeCosts costs(DType dtype) const override {
+    // About an H100, whichever GPU this is: ranks with different ones must still choose alike.
+    return {.flops_per_s = size_of(dtype) == 2 ? 600e12 : 45e12,
+            .weight_bytes_per_s = 2e12,
+            .handoff_s = 8e-6};
+  }
+
+  StreamLayout layout() const override { return layout_; }
+
+  void execute(const Call& call, const Plan& plan, const StepRunner& run,
+               const std::function<void(const Error&)>& stop) override {
+    while (std::ssize(events_) < plan.events) events_.push_back(make_event());
+    Call side_call = call;
+    side_call.stream = side_.get();
+    order(stream_of(call), side_.get());
+    try {
+      for (const Step& step : plan.steps) {
+        queue_step(step.stream == kMainStream ? call : side_call, step, run);
+      }
+    } catch (const Error& error) {
+      stop(error);
+      join_after_failure(call);
+      throw;
+    } catch (...) {
+      join_after_failure(call);
+      throw;
+    }
+    order(side_.get(), stream_of(call));
+  }
+
+ private:
+  void queue_step(const Call& call, const Step& step, const StepRunner& run) {
+    if (step.action == Action::kRecord) {
+      check(cudaEventRecord(events_[step.channel].get(), stream_of(call)), "cudaEventRecord");
+    } else if (step.action == Action::kAwait) {
+      check(cudaStreamWaitEvent(stream_of(call), events_[step.channel].get(), 0),
+            "cudaStreamWaitEvent");
+    } else {
+      run(call, step);
+    }
+  }
+
+  void order(cudaStream_t earlier, cudaStream_t later) {
+    check(cudaEventRecord(handoff_.get(), earlier), "cudaEventRecord");
+    check(cudaStreamWaitEvent(later, handoff_.get(), 0), "cudaStreamWaitEvent");
+  }
+
+  // So that waiting for the caller's stream covers all that was queued, and a capture can end.
+  void join_after_failure(const Call& call) {
+    cudaEventRecord(handoff_.get(), side_.get());
+    cudaStreamWaitEvent(stream_of(call), handoff_.get(), 0);
+  }
+
+  StreamLayout layout_;
+  OwnedStream side_;
+  OwnedEvent handoff_ = make_event();
+  std::vector<OwnedEvent> events_;
+  std::shared_ptr<ScratchPool> pool_ = std::make_shared<ScratchPool>();
+  launch::Gemm gemm_;
+  std::array<std::shared_ptr<std::byte>, 2> gemm_workspaces_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_engine(StreamLayout layout) {
+  return std::make_unique<GpuEngine>(layout);
+}
+
+}  // namespace weft::core::cuda

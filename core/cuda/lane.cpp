@@ -1,0 +1,91 @@
+#include "core/cuda/lane.h"
+
+#include <fmt/core.h>
+
+#include "core/arguments.h"
+#include "core/cuda/gpu_queue.h"
+
+namespace weft::core {
+namespace cuda {
+
+Lane::Lane(const Call& call, const GpuChoice& choice, std::unique_ptr<Backend> host,
+           std::unique_ptr<GpuBackend> backend)
+    : choice_(choice),
+      host_(std::move(host)),
+      monitor_(std::make_shared<Monitor>(call, choice.seat, *backend)),
+      workspace_(std::make_unique<Workspace>(std::move(backend))) {}
+
+Lane::~Lane() {
+  monitor_->on_failure(nullptr);
+  std::optional<DeviceGuard> guard;
+  try {
+    guard.emplace(choice_.seat.device);
+    if (eager_.event) wait_for(eager_.event.get(), {monitor_});
+  } catch (const Error& error) {
+    monitor_->abort(error);
+  }
+  monitor_->close();
+  workspace_.reset();
+}
+
+void Lane::check_stream(Op op, const Stream& stream) const {
+  const int gpu = dynamic_cast<const GpuQueue&>(stream.queue()).gpu();
+  if (gpu == choice_.seat.device) return;
+  refuse(op, fmt::format("the stream is on GPU {}, but the communicator is on GPU {}. Use a "
+                         "stream that was made for it.",
+                         gpu, choice_.seat.device));
+}
+
+void Lane::run(Call call, Stream* stream, const Work& work) {
+  const DeviceGuard guard(choice_.seat.device);
+  if (is_collective(call.op)) host_->announce(call);
+  if (stream != nullptr) {
+    static_cast<GpuQueue&>(stream->queue()).watch(monitor_);
+    call.stream = stream->native();
+    queue(call, work);
+    return;
+  }
+  // Like cudaMemcpy, a blocking call sees what was queued on the default stream.
+  check(cudaEventRecord(default_stream_tail_.get(), cudaStreamLegacy), "cudaEventRecord");
+  check(cudaStreamWaitEvent(blocking_stream_.get(), default_stream_tail_.get(), 0),
+        "cudaStreamWaitEvent");
+  call.stream = blocking_stream_.get();
+  queue(call, work);
+  wait_for(eager_.event.get(), {monitor_});
+}
+
+// An event from outside a capture would break it, and one from inside would draw another stream in.
+// So calls are chained within each capture, and apart from that, outside all captures. A stream's
+// handle may be reused, so even the same one waits.
+void Lane::queue(const Call& call, const Work& work) {
+  const std::uint64_t capture = capture_of(stream_of(call));
+  Tail& tail = capture == 0 ? eager_ : captured_;
+  if (tail.event && tail.capture == capture) {
+    check(cudaStreamWaitEvent(stream_of(call), tail.event.get(), 0), "cudaStreamWaitEvent");
+  }
+  work(*workspace_, call);
+  tail.capture = capture;
+  if (capture == 0) {
+    tail.event = monitor_->record(call);
+  } else {
+    check(cudaEventRecord(tail.event.get(), stream_of(call)), "cudaEventRecord");
+  }
+}
+
+}  // namespace cuda
+
+std::unique_ptr<GpuLane> connect_gpus(const Call& call, GpuChoice choice,
+                                      std::unique_ptr<Backend> host) {
+  choice.seat.host = host.get();
+  try {
+    const cuda::DeviceGuard guard(choice.seat.device);
+    auto backend = choice.kind == GpuBackendKind::kCuda ? cuda::connect(call, choice.seat)
+                                                        : nccl::connect(call, choice.seat);
+    return std::make_unique<cuda::Lane>(call, choice, std::move(host), std::move(backend));
+  } catch (const Error& error) {
+    if (host) host->abort(error);
+    throw;
+  }
+}
+
+}  // namespace weft::core

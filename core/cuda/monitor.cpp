@@ -1,0 +1,172 @@
+#include "core/cuda/monitor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "core/interrupt.h"
+
+namespace weft::core::cuda {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// Asking the driver costs about as much as a launch, so ended calls are retired in batches.
+constexpr std::size_t kRetireFrom = 64;
+// Kernels with a deadline of their own know better whom they wait for, so they speak first.
+constexpr auto kGrace = 500ms;
+constexpr auto kCheckPeriod = 2ms;
+constexpr auto kSettleTime = 5s;
+
+std::uint64_t check_all(const Monitors& monitors) {
+  std::uint64_t progress = 0;
+  for (const auto& monitor : monitors) {
+    progress += monitor->progress();
+    monitor->check(true);
+  }
+  return progress;
+}
+
+[[noreturn]] void give_up_on(const Monitors& monitors, std::chrono::milliseconds timeout) {
+  for (const auto& monitor : monitors) monitor->give_up();
+  throw Error(ErrorCode::kTimeout,
+              fmt::format("a CUDA stream has not finished after {:g} s, and no call of weft is "
+                          "queued on it. Look at its other work, or raise the timeout.",
+                          std::chrono::duration<double>(timeout).count()));
+}
+
+void poll_until(cudaEvent_t event, const Monitors& monitors) {
+  const auto start = Clock::now();
+  auto last_move = start;
+  auto next_check = start + kCheckPeriod;
+  std::chrono::milliseconds timeout{};
+  for (const auto& monitor : monitors) timeout = std::max(timeout, monitor->timeout());
+  for (std::uint64_t seen = 0; !has_happened(event);) {
+    const auto now = Clock::now();
+    if (now >= next_check) {
+      next_check = now + kCheckPeriod;
+      if (const auto progress = check_all(monitors); progress != seen) {
+        seen = progress;
+        last_move = now;
+      }
+      if (now - last_move > timeout + kGrace) give_up_on(monitors, timeout);
+    }
+    // A sleep overshoots by some 50 us, which only a long wait can afford.
+    now - start < kCheckPeriod ? std::this_thread::yield() : std::this_thread::sleep_for(50us);
+  }
+}
+
+}  // namespace
+
+void Monitor::on_failure(std::function<void(const Error&)> listener) {
+  const std::lock_guard lock(mutex_);
+  listener_ = std::move(listener);
+}
+
+OwnedEvent Monitor::record(const Call& call) {
+  const std::lock_guard lock(mutex_);
+  if (spare_.empty() && queued_.size() >= kRetireFrom) retire();
+  if (spare_.empty()) spare_.push_back(make_event());
+  cuda::check(cudaEventRecord(spare_.back().get(), stream_of(call)), "cudaEventRecord");
+  queued_.push_back({call, std::move(spare_.back())});
+  spare_.pop_back();
+  return queued_.back().end;
+}
+
+void Monitor::retire() {
+  while (!queued_.empty() && has_happened(queued_.front().end.get())) {
+    last_ = queued_.front().call;
+    spare_.push_back(std::move(queued_.front().end));
+    queued_.pop_front();
+    ++ended_;
+  }
+}
+
+std::uint64_t Monitor::progress() {
+  const std::lock_guard lock(mutex_);
+  retire();
+  return ended_;
+}
+
+void Monitor::check(bool is_waiting) {
+  const std::lock_guard lock(mutex_);
+  if (failure_) throw Error(*failure_);
+  if (backend_ == nullptr) return;
+  try {
+    if (is_waiting) {
+      check_interrupt(oldest());
+      seat_.host->check_peers(oldest());
+    }
+    backend_->check_health(oldest());
+  } catch (const Error& error) {
+    fail(error);
+    throw;
+  }
+}
+
+void Monitor::give_up() {
+  const std::lock_guard lock(mutex_);
+  if (backend_ == nullptr || queued_.empty()) return;
+  fail(seat_.host->blame(oldest(), std::chrono::duration<double>(seat_.timeout).count()));
+  throw Error(*failure_);
+}
+
+void Monitor::fail(const Error& error) noexcept {
+  abort(error);
+  if (listener_) listener_(error);
+}
+
+void Monitor::abort(const Error& error) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (failure_ || backend_ == nullptr) return;
+  failure_ = error;
+  seat_.host->abort(error);
+  std::optional<DeviceGuard> guard;
+  try {
+    guard.emplace(seat_.device);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // The device is lost, but the back end may still be able to tell the others.
+  }
+  backend_->abort(error);
+}
+
+void Monitor::settle() noexcept try {
+  for (const auto end = Clock::now() + kSettleTime; Clock::now() < end;) {
+    {
+      const std::lock_guard lock(mutex_);
+      retire();
+      if (!failure_ || queued_.empty()) return;
+    }
+    std::this_thread::sleep_for(100us);
+  }
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  // A device that has failed runs nothing more.
+}
+
+void Monitor::close() {
+  const std::lock_guard lock(mutex_);
+  backend_ = nullptr;
+  listener_ = nullptr;
+}
+
+bool Monitor::is_spent() {
+  const std::lock_guard lock(mutex_);
+  return backend_ == nullptr && !failure_;
+}
+
+void wait_for(cudaEvent_t event, const Monitors& monitors) {
+  try {
+    poll_until(event, monitors);
+    for (const auto& monitor : monitors) {
+      monitor->check(false);
+      monitor->progress();
+    }
+  } catch (const Error&) {
+    for (const auto& monitor : monitors) monitor->settle();
+    throw;
+  }
+}
+
+}  // namespace weft::core::cuda

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "core/cuda/runtime.h"
+#include "core/gpu_backend.h"
+
+namespace weft::core::cuda {
+
+/// Follows one group's queued calls, so that a wait can tell slow from stuck. Streams share it, and
+/// may outlive the group. Any thread may call it.
+class Monitor {
+ public:
+  Monitor(const Call& connected, const GpuSeat& seat, GpuBackend& backend)
+      : seat_(seat), backend_(&backend), last_(connected) {}
+
+  int device() const { return seat_.device; }
+  std::chrono::milliseconds timeout() const { return seat_.timeout; }
+  void on_failure(std::function<void(const Error&)> listener);
+
+  /// Marks the end of `call` on its stream.
+  OwnedEvent record(const Call& call);
+  /// How many calls have ended so far.
+  std::uint64_t progress();
+  /// Throws if the group has failed. Peers matter only to work that has not ended.
+  void check(bool is_waiting);
+  /// Throws the error for a deadline, if a call is unfinished.
+  void give_up();
+  void abort(const Error& error) noexcept;
+  /// Gives aborted work a few seconds to let go of the caller's buffers.
+  void settle() noexcept;
+
+  /// The back end is about to go.
+  void close();
+  /// Nothing can come of it any more.
+  bool is_spent();
+
+ private:
+  struct Queued {
+    Call call;
+    OwnedEvent end;
+  };
+
+  void retire();
+  const Call& oldest() const { return queued_.empty() ? last_ : queued_.front().call; }
+  void fail(const Error& error) noexcept;
+
+  GpuSeat seat_;
+  std::recursive_mutex mutex_;  // The listener calls abort().
+  GpuBackend* backend_;
+  std::function<void(const Error&)> listener_;
+  std::deque<Queued> queued_;
+  std::vector<OwnedEvent> spare_;
+  std::uint64_t ended_ = 0;
+  Call last_;
+  std::optional<Error> failure_;
+};
+
+using Monitors = std::vector<std::shared_ptr<Monitor>>;
+
+/// Polls, since work that waits for a lost peer would hold cudaEventSynchronize for ever. Throws
+/// if one of the groups fails, or none of their calls ends within the longest of their timeouts.
+void wait_for(cudaEvent_t event, const Monitors& monitors);
+
+}  // namespace weft::core::cuda

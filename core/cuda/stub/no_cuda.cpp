@@ -1,0 +1,44 @@
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "core/gpu_lane.h"
+#include "weft/gpu.h"
+
+namespace weft {
+namespace {
+
+constexpr const char* kNotBuilt =
+    "this weft was built without CUDA. Install the CUDA toolkit 13, and build again with "
+    "-DWEFT_CUDA=ON.";
+
+[[noreturn]] void throw_not_built() { throw Error(ErrorCode::kUnavailable, kNotBuilt); }
+
+}  // namespace
+
+GpuSurvey survey_gpus() { return {.problem = kNotBuilt}; }
+
+Stream make_cuda_stream(Communicator& /*comm*/) { throw_not_built(); }
+
+Stream borrow_cuda_stream(Communicator& /*comm*/, void* /*cuda_stream*/) { throw_not_built(); }
+
+GpuBuffer::GpuBuffer(Communicator& /*comm*/, std::size_t /*count*/, DType /*dtype*/) {
+  throw_not_built();
+}
+
+void copy(Communicator& /*comm*/, Buffer to, ConstBuffer from) {
+  if (to.device != Device::kHost || from.device != Device::kHost) throw_not_built();
+  if (to.bytes() != from.bytes()) {
+    throw Error(ErrorCode::kInvalidArgument,
+                fmt::format("copy: `to` has {} bytes, but `from` has {}. Pass equal sizes.",
+                            to.bytes(), from.bytes()));
+  }
+  if (to.count > 0) std::memmove(to.data, from.data, to.bytes());
+}
+
+std::unique_ptr<core::GpuLane> core::connect_gpus(const Call& /*call*/, GpuChoice /*choice*/,
+                                                  std::unique_ptr<Backend> /*host*/) {
+  throw_not_built();
+}
+
+}  // namespace weft
