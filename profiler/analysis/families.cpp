@@ -13,6 +13,7 @@ struct FamilyRule {
 
 // Names are demangled signatures, so a return type and namespaces often come first.
 constexpr auto kFamilyRules = std::to_array<FamilyRule>({
+    {"weft", "weft_peer_"},
     {"NCCL", "ncclKernel"},
     {"NCCL", "ncclDevKernel"},  // RCCL's ncclDevKernel_Generic too.
     {"NCCL", "ncclSymk"},

@@ -44,7 +44,9 @@ class PassQWorkload final : public Workload {
     }
   }
 
-  void run() override { pass_q_decode(comm_, queries_, {keys_, values_, lengths_}, out_); }
+  void run() override {
+    pass_q_decode(comm_, queries_, {keys_, values_, lengths_}, out_, {}, stream());
+  }
 
   std::int64_t count_wrong(std::uint64_t seed) const override {
     return memory_.inspect(out_.buffer, [&](ConstBuffer host) {

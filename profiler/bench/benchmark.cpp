@@ -22,6 +22,14 @@ std::vector<Result> results_from_bytes(const std::string& bytes) {
   return results;
 }
 
+void note_venue(model::Run& run, const Venue& venue) {
+  if (venue.is_simulated) run.attributes[model::attribute::kSimulatedGpu] = venue.gpu.data();
+  if (!venue.shares_gpu) return;
+  run.warn("shared_gpu",
+           "Ranks share a GPU and take turns on it: results are checked, but timings mean nothing. "
+           "Give each rank a GPU of its own.");
+}
+
 void describe_in_run(Benchmark& benchmark) {
   model::Run& run = benchmark.run;
   const std::optional<std::string> link = benchmark.settings.paced_link();
@@ -31,6 +39,7 @@ void describe_in_run(Benchmark& benchmark) {
   run.kind = "bench";
   run.attributes[model::attribute::kBench] = json.text();
   if (link) run.attributes[model::attribute::kPacedLink] = *link;
+  if (!benchmark.results.empty()) note_venue(run, benchmark.results.front().venue);
   if (const std::int64_t wrong = total_wrong(benchmark.results); wrong > 0) {
     run.warn("wrong_results", fmt::format("Elements with a wrong value: {}.", wrong));
   }
@@ -86,6 +95,7 @@ std::optional<Benchmark> measure_as_rank(const Flags& flags, const Membership& m
 
 Benchmark measure(const Flags& flags) {
   Benchmark benchmark{make_settings(flags)};
+  check_gpu_is_present(benchmark.settings.backend);
   Job job{to_arguments(flags), benchmark.settings.ranks, !benchmark.settings.traced.empty()};
   job.arguments.insert(job.arguments.begin(), "bench");
   record_outcome(benchmark, launch(job));

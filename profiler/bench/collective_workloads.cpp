@@ -9,7 +9,8 @@ class AllReduceWorkload final : public BufferWorkload {
   using BufferWorkload::BufferWorkload;
 
   void run() override {
-    all_reduce(comm(), in(), out(), {.op = reduce_op(), .algorithm = settings().algorithm});
+    all_reduce(comm(), in(), out(), {.op = reduce_op(), .algorithm = settings().algorithm},
+               stream());
   }
   std::int64_t count_wrong(std::uint64_t seed) const override { return wrong_in_reduction(seed); }
 };
@@ -28,7 +29,7 @@ class CoalescedWorkload final : public BufferWorkload {
       ins_[i] = all_in.slice(first, counts_[i]);
       outs_[i] = all_out.slice(first, counts_[i]);
     }
-    all_reduce_coalesced(comm(), ins_, outs_, reduce_op());
+    all_reduce_coalesced(comm(), ins_, outs_, reduce_op(), stream());
   }
   std::int64_t count_wrong(std::uint64_t seed) const override { return wrong_in_reduction(seed); }
 
@@ -49,7 +50,7 @@ class AllGatherWorkload final : public BufferWorkload {
  public:
   using BufferWorkload::BufferWorkload;
 
-  void run() override { all_gather(comm(), in(), out()); }
+  void run() override { all_gather(comm(), in(), out(), stream()); }
 
   std::int64_t count_wrong(std::uint64_t seed) const override {
     std::int64_t wrong = 0;
@@ -70,7 +71,7 @@ class ReduceScatterWorkload final : public BufferWorkload {
  public:
   using BufferWorkload::BufferWorkload;
 
-  void run() override { reduce_scatter(comm(), in(), out(), reduce_op()); }
+  void run() override { reduce_scatter(comm(), in(), out(), reduce_op(), stream()); }
   std::int64_t count_wrong(std::uint64_t seed) const override {
     return wrong_in_reduction(seed, out().count * comm().rank());
   }
@@ -87,7 +88,7 @@ class BroadcastWorkload final : public BufferWorkload {
  public:
   using BufferWorkload::BufferWorkload;
 
-  void run() override { broadcast(comm(), in(), out(), point().root); }
+  void run() override { broadcast(comm(), in(), out(), point().root, stream()); }
   std::int64_t count_wrong(std::uint64_t seed) const override {
     return wrong_in_copy(seed, out(), point().root);
   }
@@ -97,7 +98,7 @@ class ReduceWorkload final : public BufferWorkload {
  public:
   using BufferWorkload::BufferWorkload;
 
-  void run() override { reduce(comm(), in(), out(), point().root, reduce_op()); }
+  void run() override { reduce(comm(), in(), out(), point().root, reduce_op(), stream()); }
   std::int64_t count_wrong(std::uint64_t seed) const override {
     return comm().rank() == point().root ? wrong_in_reduction(seed) : 0;
   }
@@ -107,7 +108,7 @@ class BarrierWorkload final : public BufferWorkload {
  public:
   using BufferWorkload::BufferWorkload;
 
-  void run() override { barrier(comm()); }
+  void run() override { barrier(comm(), stream()); }
   std::int64_t count_wrong(std::uint64_t /*seed*/) const override { return 0; }  // No elements.
 };
 

@@ -86,7 +86,7 @@ class AllToAllSingleWorkload final : public ExchangeWorkload {
 
   void run() override {
     all_to_all_single(comm(), in(), out(),
-                      settings().uneven ? Splits{sent(), received()} : Splits{});
+                      settings().uneven ? Splits{sent(), received()} : Splits{}, stream());
   }
 };
 
@@ -97,7 +97,7 @@ class AllToAllWorkload final : public ExchangeWorkload {
   void run() override {
     cut(in(), sent(), ins_);
     cut(out(), received(), outs_);
-    all_to_all(comm(), ins_, outs_);
+    all_to_all(comm(), ins_, outs_, stream());
   }
 
  private:
@@ -123,7 +123,7 @@ class SendRecvWorkload final : public BufferWorkload {
   void run() override {
     const Send to_next{in(), (comm().rank() + 1) % comm().size()};
     const Recv from_previous{out(), previous()};
-    send_recv(comm(), {&to_next, 1}, {&from_previous, 1});
+    send_recv(comm(), {&to_next, 1}, {&from_previous, 1}, stream());
   }
   std::int64_t count_wrong(std::uint64_t seed) const override {
     return wrong_in_copy(seed, out(), previous());

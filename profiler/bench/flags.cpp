@@ -9,7 +9,8 @@ namespace weft::bench {
 std::span<const FlagSpec> flag_specs() {
   static const std::vector<FlagSpec> specs = {
       {"--ranks", &Flags::ranks, "N", "Processes to start (default: 2, or the launcher's)"},
-      {"--backend", &Flags::backend, "NAME", "shm (the default), or mpi under mpirun"},
+      {"--backend", &Flags::backend, "NAME",
+       "shm (the default), mpi under mpirun, cuda, nccl or auto"},
       {"-b,--minbytes", &Flags::min_bytes, "SIZE", "The first size, as in 8 or 4K (default: 32M)"},
       {"-e,--maxbytes", &Flags::max_bytes, "SIZE", "The last size (default: 32M)"},
       {"-i,--stepbytes", &Flags::step_bytes, "SIZE", "Add this from size to size (default: 1M)"},

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "kernels/host/gemm.h"
+#include "core/group.h"
 #include "profiler/bench/memory.h"
 #include "profiler/bench/patterns.h"
 #include "profiler/bench/workload.h"
@@ -78,18 +78,24 @@ class FusedWorkload : public Workload {
     return {dtype_, shape_, comm_.size(), reduce_op_, seed};
   }
 
+  // With the very GEMM that the ops use.
   void multiply_alone() const {
-    kernels::gemm({.m = shape_.m,
-                   .n = shape_.n,
-                   .k = shape_.k,
-                   .a = a().buffer.data,
-                   .a_stride = shape_.k,
-                   .b = b().buffer.data,
-                   .b_stride = shape_.n,
-                   .c = c().buffer.data,
-                   .c_stride = shape_.n,
-                   .dtype = dtype_,
-                   .c_dtype = dtype_});
+    const core::Call call{.device = a_.bytes.device,
+                          .stream = stream() != nullptr ? stream()->native() : nullptr};
+    comm_.group()
+        .workspace(call.device)
+        .engine()
+        .gemm(call, {.m = shape_.m,
+                     .n = shape_.n,
+                     .k = shape_.k,
+                     .a = a().buffer.data,
+                     .a_stride = shape_.k,
+                     .b = b().buffer.data,
+                     .b_stride = shape_.n,
+                     .c = c().buffer.data,
+                     .c_stride = shape_.n,
+                     .dtype = dtype_,
+                     .c_dtype = dtype_});
   }
 
   Communicator& comm_;
@@ -114,7 +120,7 @@ class AllGatherMatmulWorkload final : public FusedWorkload {
 
  private:
   FusedReport run_op(const FusedOptions& fusion) override {
-    return all_gather_matmul(comm(), own_rows(a()), b(), c(), {.fusion = fusion});
+    return all_gather_matmul(comm(), own_rows(a()), b(), c(), {.fusion = fusion}, stream());
   }
 };
 
@@ -129,7 +135,7 @@ class MatmulReduceScatterWorkload final : public FusedWorkload {
  private:
   FusedReport run_op(const FusedOptions& fusion) override {
     return matmul_reduce_scatter(comm(), a(), b(), own_rows(c()),
-                                 {.op = reduce_op(), .fusion = fusion});
+                                 {.op = reduce_op(), .fusion = fusion}, stream());
   }
 };
 

@@ -7,8 +7,10 @@
 #include <cstring>
 
 #include "profiler/bench/patterns.h"
+#include "profiler/bench/venue.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
+#include "weft/gpu.h"
 #include "weft/symmetric.h"
 
 namespace weft::bench {
@@ -16,9 +18,16 @@ namespace weft::bench {
 Region Memory::allocate(std::size_t bytes) {
   bytes = std::max<std::size_t>(bytes, 1);
   if (symmetric_) {
-    const auto shared = std::make_shared<SymmetricBuffer>(comm_, bytes, DType::kUInt8);
+    const auto shared =
+        std::make_shared<SymmetricBuffer>(comm_, bytes, DType::kUInt8, device_of(comm_));
     owners_.push_back(shared);
     return {shared->local()};
+  }
+  if (device_of(comm_) == Device::kCuda) {
+    const auto owner = std::make_shared<GpuBuffer>(comm_, bytes, DType::kUInt8);
+    owners_.push_back(owner);
+    write(owner->view(), [](Buffer host) { std::memset(host.data, 0, host.bytes()); });
+    return {owner->view()};
   }
   constexpr std::size_t kPageBytes = 4096;
   void* data = nullptr;
@@ -33,15 +42,23 @@ Region Memory::allocate(std::size_t bytes) {
   return {{data, bytes, DType::kUInt8}};
 }
 
-// NOLINTBEGIN(readability-convert-member-functions-to-static): host memory needs no staging.
-void Memory::write(Buffer buffer, const std::function<void(Buffer)>& fill) { fill(buffer); }
+void Memory::write(Buffer buffer, const std::function<void(Buffer)>& fill) {
+  if (buffer.device == Device::kHost) return fill(buffer);
+  std::vector<std::byte> staging(buffer.bytes());
+  const Buffer host(staging.data(), buffer.count, buffer.dtype);
+  fill(host);
+  if (buffer.count > 0) copy(comm_, buffer, host);
+}
 
 void Memory::spoil(Buffer buffer) { write(buffer, bench::spoil); }
 
 std::int64_t Memory::inspect(ConstBuffer buffer,
                              const std::function<std::int64_t(ConstBuffer)>& count) const {
-  return count(buffer);
+  if (buffer.device == Device::kHost) return count(buffer);
+  std::vector<std::byte> staging(buffer.bytes());
+  const Buffer host(staging.data(), buffer.count, buffer.dtype);
+  if (buffer.count > 0) copy(comm_, host, buffer);
+  return count(host);
 }
-// NOLINTEND(readability-convert-member-functions-to-static)
 
 }  // namespace weft::bench

@@ -24,7 +24,7 @@ class Memory {
  public:
   Memory(Communicator& comm, bool symmetric) : comm_(comm), symmetric_(symmetric) {}
 
-  /// Zeroed and aligned to a page. Collective if symmetric.
+  /// Zeroed, and on the communicator's GPU if it has one. Collective if symmetric.
   Region allocate(std::size_t bytes);
   /// `fill` gets host memory, and must set all of it.
   void write(Buffer buffer, const std::function<void(Buffer)>& fill);

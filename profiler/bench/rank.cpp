@@ -8,13 +8,17 @@
 
 #include "profiler/bench/placement.h"
 #include "profiler/bench/steps.h"
+#include "profiler/bench/venue.h"
 
 namespace weft::bench {
 namespace {
 
 std::string injected_tool() {
-  const char* tool = std::getenv("NVTX_INJECTION64_PATH");
-  return tool != nullptr ? tool : "";
+  for (const char* variable : {"NVTX_INJECTION64_PATH", "CUDA_INJECTION64_PATH"}) {
+    const char* tool = std::getenv(variable);
+    if (tool != nullptr && *tool != '\0') return tool;
+  }
+  return "";
 }
 
 void add_silent_ranks(model::Run& run, int ranks) {
@@ -35,6 +39,7 @@ std::optional<Error> run_as_rank(const Membership& member, const Options& option
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int) { interrupt(); });
   pin_rank(member.rank, member.ranks);
   name_thread("compute");
+  set_gpu_capture(false);  // Only the traced pass turns it on.
 
   std::optional<Communicator> comm;
   const auto fail = [&](const Error& error) {
@@ -64,9 +69,10 @@ model::Run assemble_run(const record::Session& session, const readers::ClockOffs
                         int ranks, Capture capture, bool failed) {
   model::Run run;
   if (capture == Capture::kOtherTool) {
-    run.warn("not_captured", fmt::format("There is no timeline: the ranges went to {}. Unset "
-                                         "NVTX_INJECTION64_PATH for weft to record them.",
-                                         injected_tool()));
+    run.warn("not_captured",
+             fmt::format("There is no timeline: the ranges went to {}. Unset "
+                         "NVTX_INJECTION64_PATH and CUDA_INJECTION64_PATH for weft to record them.",
+                         injected_tool()));
   } else if (capture == Capture::kOwn) {
     // A trace that cannot be read must not cost the figures, or hide why the ranks failed.
     try {

@@ -17,7 +17,7 @@ std::optional<Error> run_as_rank(const Membership& member, const Options& option
 
 enum class Capture : std::uint8_t { kNone, kOwn, kOtherTool };
 
-/// A tool that NVTX_INJECTION64_PATH names already keeps the ranges.
+/// A tool that is injected already, through NVTX or CUDA, keeps its place.
 Capture choose_capture(bool wanted);
 
 /// A run with every rank. Where there is no timeline although one was wanted, a warning says why.

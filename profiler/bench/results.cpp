@@ -30,6 +30,13 @@ void write_op_settings(model::JsonWriter& json, const Point& point, const Settin
   }
 }
 
+void write_venue(model::JsonWriter& json, const Venue& venue) {
+  json.field("backend_reason", venue.reason.data());
+  if (!venue.on_gpu()) return;
+  json.field("gpu", venue.gpu.data()).field("simulated", venue.is_simulated);
+  json.field("shares_gpu", venue.shares_gpu);
+}
+
 void write_fused_fields(model::JsonWriter& json, const Result& result) {
   const GemmShape& shape = result.point.shape;
   json.field("m", shape.m).field("n", shape.n).field("k", shape.k);
@@ -100,7 +107,8 @@ void write_result_fields(model::JsonWriter& json, const Result& result, const Se
   const auto if_checked = [&](std::int64_t wrong) {
     return settings.checks > 0 ? std::optional(wrong) : std::nullopt;
   };
-  json.field("op", settings.op->name).field("backend", settings.backend);
+  json.field("op", settings.op->name).field("backend", result.venue.backend.data());
+  write_venue(json, result.venue);
   json.field("ranks", settings.ranks).field("dtype", name_of(point.dtype));
   json.field("redop", point.reduce_op ? std::optional(name_of(*point.reduce_op)) : std::nullopt);
   json.field("symmetric", settings.symmetric).field("paced_link", settings.paced_link());

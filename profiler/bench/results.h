@@ -5,6 +5,7 @@
 #include <span>
 
 #include "profiler/bench/settings.h"
+#include "profiler/bench/venue.h"
 #include "storage/model/json_writer.h"
 #include "weft/fused.h"
 
@@ -18,6 +19,7 @@ struct FormResult {
 /// The figures of one point. It holds no pointers: it reaches the launcher as bytes.
 struct Result {
   Point point;
+  Venue venue;
   std::array<FormResult, kFormCount> forms{};
   FusedPath path = FusedPath::kUnfused;  ///< What the library chose for a fused op, and why.
   int chunks = 1;

@@ -9,6 +9,7 @@
 #include "profiler/bench/workload.h"
 #include "weft/annotations.h"
 #include "weft/collectives.h"
+#include "weft/gpu.h"
 
 namespace weft::bench {
 namespace {
@@ -24,10 +25,13 @@ class Passes {
       : comm_(comm),
         settings_(settings),
         progress_(progress),
-        workload_(settings.op->make(comm, settings)) {}
+        workload_(settings.op->make(comm, settings)),
+        venue_(describe_venue(comm)) {
+    if (venue_.on_gpu()) workload_->use_stream(&stream_.emplace(make_cuda_stream(comm)));
+  }
 
   Result check(const Point& point) {
-    Result result{.point = point};
+    Result result{.point = point, .venue = venue_};
     for (const Form form : settings_.op->forms) {
       if (form == Form::kGemmAlone) continue;
       std::array<std::int64_t, 1> wrong{};
@@ -36,6 +40,7 @@ class Passes {
         // With new inputs each time, what an earlier call left in the library's buffers is wrong.
         workload_->fill(++seed_);
         workload_->run();
+        finish();
         wrong[0] += workload_->count_wrong(seed_);
         workload_->rotate();
       }
@@ -48,6 +53,7 @@ class Passes {
   void trace(const Point& point) {
     for (const Form form : settings_.traced) {
       workload_->select(point, form);
+      set_gpu_capture(true);
       barrier(comm_);
       set_annotations_enabled(true);
       {
@@ -55,8 +61,10 @@ class Passes {
         std::optional<Annotation> label;
         if (settings_.traced.size() > 1) label.emplace(form == Form::kFused ? "fused" : "unfused");
         for (int call = 0; call < kTracedCalls; ++call) workload_->run();
+        finish();
       }
       set_annotations_enabled(false);
+      set_gpu_capture(false);
     }
   }
 
@@ -99,6 +107,10 @@ class Passes {
   }
 
  private:
+  void finish() {
+    if (stream_) stream_->synchronize();
+  }
+
   void note_choice(Result& result) const {
     const FusedReport choice = workload_->choice();
     result.path = choice.path;
@@ -126,8 +138,11 @@ class Passes {
         workload_->run();
         workload_->rotate();
       }
-      if (settings_.barrier_per_iteration) barrier(comm_);
+      if (!settings_.barrier_per_iteration) continue;
+      finish();
+      barrier(comm_);
     }
+    finish();
     const std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start;
     return took.count() / static_cast<double>(iterations * settings_.calls_per_iteration);
   }
@@ -136,6 +151,8 @@ class Passes {
   const Settings& settings_;
   const model::Progress& progress_;
   std::unique_ptr<Workload> workload_;
+  Venue venue_;
+  std::optional<Stream> stream_;  // After the buffers, so that it drains before they are freed.
   std::uint64_t seed_ = 0;
 };
 

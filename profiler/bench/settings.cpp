@@ -59,11 +59,18 @@ void choose_ranks(const Flags& flags, std::optional<int> launched, Settings& set
   }
   if (!flags.backend.empty()) settings.backend = flags.backend;
   if (settings.backend == "shm") return;
-  if (settings.backend != "mpi") refuse_value("--backend", flags.backend, "shm or mpi");
-  if (settings.symmetric || !flags.link.empty()) {
-    refuse_flags("--symmetric and --link need --backend shm. Leave them out with mpi.");
+  const bool may_share_memory = settings.backend == "cuda" || settings.backend == "auto";
+  if (!may_share_memory && settings.backend != "mpi" && settings.backend != "nccl") {
+    refuse_value("--backend", flags.backend, "one of shm, mpi, cuda, nccl, auto");
   }
-  if (launched) return;
+  if (!flags.link.empty()) {
+    refuse_flags(fmt::format("--link needs --backend shm. Leave it out with {}.", flags.backend));
+  }
+  if (settings.symmetric && !may_share_memory) {
+    refuse_flags(fmt::format("--symmetric needs --backend shm or cuda. Leave it out with {}.",
+                             flags.backend));
+  }
+  if (launched || settings.backend != "mpi") return;
   std::string command = fmt::format("mpirun -n {} weft bench", settings.ranks);
   for (const std::string& word : to_arguments(flags)) command += " " + word;
   refuse_flags("mpirun starts the ranks of --backend mpi. Run: " + command);

@@ -58,8 +58,8 @@ enum class Average : std::uint8_t { kRankZero, kMean, kLeast, kMost };
 struct Settings {
   const Op* op = nullptr;
   int ranks = 2;
-  std::string backend = "shm";
-  std::vector<Point> points;  ///< At least one.
+  std::string backend = "shm";  ///< As asked for.
+  std::vector<Point> points;    ///< At least one.
   std::int64_t iterations = 20;
   std::int64_t warmups = 1;
   std::int64_t calls_per_iteration = 1;

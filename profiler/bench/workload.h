@@ -20,7 +20,7 @@ class Workload {
   virtual void select(const Point& point, Form form) = 0;
   /// Writes the inputs that belong to `seed`, and spoils the output.
   virtual void fill(std::uint64_t seed) = 0;
-  /// One blocking call.
+  /// One call: queued on stream() if there is one, else blocking.
   virtual void run() = 0;
   /// Moves on to other memory where there is room, so that repeated calls do not stay in a cache.
   virtual void rotate() {}
@@ -28,6 +28,15 @@ class Workload {
   virtual std::int64_t count_wrong(std::uint64_t seed) const = 0;
   /// What the library chose in the last run() of a fused op.
   virtual FusedReport choice() const { return {}; }
+
+  void use_stream(Stream* stream) { stream_ = stream; }
+
+ protected:
+  /// Null for host buffers.
+  Stream* stream() const { return stream_; }
+
+ private:
+  Stream* stream_ = nullptr;
 };
 
 /// How an op's points are chosen.

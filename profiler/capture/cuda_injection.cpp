@@ -52,3 +52,13 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
 extern "C" [[gnu::visibility("default")]] void weft_record_devices(int on) {
   weft::capture::set_recording_devices(on != 0);
 }
+
+extern "C" [[gnu::visibility("default")]] int weft_probe_cupti(char* text, int size) {
+  try {
+    std::snprintf(text, size, "API version %u", weft::capture::cupti_version());
+    return 1;
+  } catch (const std::exception& error) {
+    std::snprintf(text, size, "%s", error.what());
+    return 0;
+  }
+}

@@ -11,6 +11,9 @@ namespace weft::capture {
 /// Called once, as the CUDA driver starts. If it cannot record, it leaves a note that says why.
 void start_recording_devices();
 
+/// Loads CUPTI and returns its version. Throws std::runtime_error with the cure.
+std::uint32_t cupti_version();
+
 /// See spool::kSwitchSymbol.
 void set_recording_devices(bool on);
 

@@ -123,6 +123,7 @@ Examples:
   weft bench reduce_scatter --ranks 4 -d bfloat16 -o avg --json
   weft bench all_to_all_single --ranks 3 --splits 3,0,1 -e 1M
   weft bench all_gather_matmul --shape 32:4096,1024,1024 --link 200MB/s --name slow-link
+  weft bench matmul_reduce_scatter --backend cuda --ranks 8 -d bfloat16 --shape 8192,8192,1024
   mpirun -n 4 weft bench all_reduce --backend mpi)",
       .options = bench_options(*options),
       .run = [options](const Context& context) { return run_bench(*options, context); },

@@ -33,13 +33,25 @@ std::string op_details(const bench::Settings& settings) {
   return text;
 }
 
-std::string bench_heading(const bench::Settings& settings) {
+std::string venue_details(const bench::Venue& venue, const bench::Settings& settings) {
+  std::string text;
+  if (settings.backend == "auto") {
+    text += fmt::format("# auto picked {}: {}\n", venue.backend.data(), venue.reason.data());
+  }
+  if (venue.on_gpu()) text += fmt::format("# GPU of rank 0: {}\n", venue.gpu.data());
+  if (venue.is_simulated) text += "# Simulated GPU: the times say nothing about hardware\n";
+  if (venue.shares_gpu)
+    text += "# Ranks share a GPU: results are checked, but timings mean nothing\n";
+  return text;
+}
+
+std::string bench_heading(const bench::Settings& settings, const bench::Venue& venue) {
   std::string text =
       fmt::format("# weft bench {}: {} on {}{}, {} after {}\n", settings.op->name,
-                  counted(settings.ranks, "rank"), settings.backend,
+                  counted(settings.ranks, "rank"), venue.backend.data(),
                   settings.symmetric ? " with symmetric buffers" : "",
                   counted(settings.iterations, "iteration"), counted(settings.warmups, "warm-up"));
-  text += op_details(settings);
+  text += venue_details(venue, settings) + op_details(settings);
   if (const auto link = settings.paced_link()) {
     text += fmt::format("# Paced link: {} from each rank, simulated by sleeping\n", *link);
   }
@@ -126,7 +138,7 @@ std::string bench_text(const bench::Benchmark& benchmark) {
   if (benchmark.results.empty()) return {};
   const bench::Settings& settings = benchmark.settings;
   const std::int64_t wrong = bench::total_wrong(benchmark.results);
-  std::string text = bench_heading(settings);
+  std::string text = bench_heading(settings, benchmark.results.front().venue);
   text += settings.op->fused() ? fused_table(benchmark) : collective_table(benchmark);
   if (settings.checks > 0)
     text += fmt::format("# Out of bounds values : {} {}\n", wrong, wrong == 0 ? "OK" : "FAILED");
@@ -145,7 +157,8 @@ std::string bench_text(const bench::Benchmark& benchmark) {
   }
   if (!last.overlap_efficiency()) {
     text +=
-        "# Communication adds under 5% to the GEMM: too little to measure overlap. Try --link.\n";
+        fmt::format("# Communication adds under 5% to the GEMM: too little to measure overlap.{}\n",
+                    last.venue.on_gpu() ? "" : " Try --link.");
   }
   return text;
 }

@@ -10,6 +10,9 @@ namespace weft::spool {
 /// The capture library exports `void kSwitchSymbol(int on)`, which pauses and resumes the recording
 /// of device activity. Pausing writes out what has finished. It may be called before CUDA starts.
 inline constexpr const char* kSwitchSymbol = "weft_record_devices";
+/// It also exports `int kProbeSymbol(char* text, int size)`: 1 and CUPTI's version if it can load
+/// it, else 0 and why not.
+inline constexpr const char* kProbeSymbol = "weft_probe_cupti";
 
 enum class WorkKind : std::uint16_t { kKernel, kCopy, kPeerCopy, kFill };
 

@@ -37,7 +37,7 @@ Cupti Cupti::load() {
   decltype(&cuptiGetVersion) get_version = nullptr;
   find_in(library, "cuptiGetVersion", get_version);
   find_in(library, "cuptiGetResultString", cupti.result_string);
-  std::uint32_t version = 0;
+  std::uint32_t& version = cupti.version;
   cupti.check(get_version(&version), "cuptiGetVersion");
   if (!has_our_layout(version)) {
     throw std::runtime_error("CUPTI is of version " + std::to_string(version) +

@@ -14,6 +14,7 @@ struct Cupti {
   /// Throws std::runtime_error unless `result` is success.
   void check(CUptiResult result, const char* call) const;
 
+  std::uint32_t version = 0;
   decltype(&cuptiGetResultString) result_string = nullptr;
   decltype(&cuptiSubscribe) subscribe = nullptr;
   decltype(&cuptiGetCallbackName) callback_name = nullptr;

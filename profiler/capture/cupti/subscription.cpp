@@ -151,6 +151,8 @@ void start_recording_devices() {
   or_give_up(subscribe_to_activities);
 }
 
+std::uint32_t cupti_version() { return Cupti::load().version; }
+
 void set_recording_devices(bool on) {
   Subscription& state = subscription();
   const std::lock_guard lock(state.mutex);

@@ -1,11 +1,18 @@
+#include <stdexcept>
+
 #include "profiler/capture/devices.h"
 
 namespace weft::capture {
+namespace {
 
-void start_recording_devices() {
-  write_device_note(spool::NoteKind::kUnavailable,
-                    "this weft was built without CUPTI. Install the CUDA toolkit and build again");
-}
+constexpr const char* kNoCupti =
+    "this weft was built without CUPTI. Install the CUDA 13 toolkit and build again";
+
+}  // namespace
+
+void start_recording_devices() { write_device_note(spool::NoteKind::kUnavailable, kNoCupti); }
+
+std::uint32_t cupti_version() { throw std::runtime_error(kNoCupti); }
 
 void set_recording_devices(bool /*on*/) {}
 
