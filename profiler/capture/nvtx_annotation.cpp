@@ -1,7 +1,5 @@
 #include "profiler/capture/nvtx_annotation.h"
 
-#include <nvtx3/nvToolsExtPayload.h>
-
 #include <bit>
 
 namespace weft::capture {
@@ -69,16 +67,18 @@ void NvtxAnnotation::read_payload(const nvtxEventAttributes_t& attributes) {
       return set_payload(PayloadType::kReal, std::bit_cast<std::uint64_t>(value.dValue));
     case NVTX_PAYLOAD_TYPE_FLOAT:
       return set_payload(PayloadType::kReal, std::bit_cast<std::uint64_t>(double{value.fValue}));
-    case NVTX_PAYLOAD_TYPE_EXT: {
-      const auto* data = std::bit_cast<const nvtxPayloadData_t*>(value.ullValue);
-      // A size of SIZE_MAX asks the tool to work it out from a schema, which is not kept.
-      if (data == nullptr || data->payload == nullptr || data->size == SIZE_MAX) return;
-      return set_payload(PayloadType::kStructured, data->schemaId,
-                         {static_cast<const char*>(data->payload), data->size});
-    }
+    case NVTX_PAYLOAD_TYPE_EXT:
+      return read_structured_payload(std::bit_cast<const nvtxPayloadData_t*>(value.ullValue));
     default:
       return;
   }
+}
+
+void NvtxAnnotation::read_structured_payload(const nvtxPayloadData_t* data) {
+  // A size of SIZE_MAX asks the tool to work it out from a schema, which is not kept.
+  if (data == nullptr || data->payload == nullptr || data->size == SIZE_MAX) return;
+  set_payload(spool::PayloadType::kStructured, data->schemaId,
+              {static_cast<const char*>(data->payload), data->size});
 }
 
 void NvtxAnnotation::set_payload(spool::PayloadType type, std::uint64_t word,

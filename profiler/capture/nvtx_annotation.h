@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 
 #include <cstdint>
 #include <string>
@@ -26,9 +27,15 @@ class NvtxAnnotation {
   explicit NvtxAnnotation(const char* name) { set_text(utf8(name)); }
   explicit NvtxAnnotation(const wchar_t* name) { set_wide_text(name); }
   explicit NvtxAnnotation(const nvtxEventAttributes_t* attributes);
+  explicit NvtxAnnotation(const nvtxPayloadData_t* payload) { read_structured_payload(payload); }
   NvtxAnnotation(const NvtxAnnotation&) = delete;
   NvtxAnnotation& operator=(const NvtxAnnotation&) = delete;
   ~NvtxAnnotation() = default;
+
+  /// `id` is the string id of `name`.
+  bool is_named(std::string_view name, std::uint32_t id) const {
+    return fields_.name != 0 ? fields_.name == id : text_ == name;
+  }
 
   /// `leading` is what the record type puts before its annotation.
   template <typename... Leading>
@@ -52,6 +59,7 @@ class NvtxAnnotation {
   }
   void set_wide_text(const wchar_t* text);
   void read_payload(const nvtxEventAttributes_t& attributes);
+  void read_structured_payload(const nvtxPayloadData_t* data);
   void set_payload(spool::PayloadType type, std::uint64_t word, std::string_view rest = {});
 
   spool::Annotation fields_;

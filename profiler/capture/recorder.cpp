@@ -1,6 +1,7 @@
 #include "profiler/capture/recorder.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
@@ -38,7 +39,8 @@ struct Recorder {
   std::unordered_map<std::string, std::uint32_t> string_ids;
   std::map<DefinitionKey, std::string> definitions;  // Kept for the spools of children.
   Output* output = nullptr;
-  std::vector<const void*> abandoned;  // A parent's state, kept from leak checkers.
+  const ThreadLog* forking_thread = nullptr;  // In a child: the log of the thread that made it.
+  std::vector<const void*> abandoned;         // A parent's state, kept from leak checkers.
 };
 
 Recorder* recorder = nullptr;  // Never destroyed: threads may record while the process exits.
@@ -77,6 +79,7 @@ void end_thread(void* log) {
 void start_over_in_child() {
   recorder->abandoned.push_back(recorder->output);
   recorder->abandoned.push_back(current_thread_log);
+  if (current_thread_log != nullptr) recorder->forking_thread = current_thread_log;
   recorder->output = nullptr;
   current_thread_log = nullptr;
   pthread_setspecific(recorder->thread_exit_key, nullptr);
@@ -108,6 +111,9 @@ void start_recorder(const std::string& folder) {
 ThreadLog& make_thread_log() {
   const std::lock_guard lock(recorder->mutex);
   current_thread_log = new ThreadLog(open_spool(), recorder->clock);
+  if (recorder->forking_thread != nullptr && gettid() == getpid()) {
+    current_thread_log->inherit_ranges(*recorder->forking_thread);
+  }
   pthread_setspecific(recorder->thread_exit_key, current_thread_log);
   return *current_thread_log;
 }

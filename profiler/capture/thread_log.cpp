@@ -11,6 +11,10 @@ ThreadLog::ThreadLog(SpoolFile& file, const TickClock& clock)
       clock_(clock),
       start_ticks_(file.start_ticks()) {}
 
+void ThreadLog::inherit_ranges(const ThreadLog& parent) {
+  for (const Stack& open : parent.stacks_) stack(open.domain).resize(open.ranges.size());
+}
+
 /// The process may die at any time, so the last records can lie after the last point. The gaps
 /// between points double, so that a reader never extrapolates further than it has measured. Their
 /// limit, some 20 ms, follows a clock that NTP is steering.

@@ -8,6 +8,12 @@
 
 namespace weft::capture {
 
+/// What the end of a range must do.
+struct OpenRange {
+  bool is_recorded = false;
+  bool is_capture_range = false;
+};
+
 /// What one thread records. Writing takes no lock until a chunk is full.
 class ThreadLog {
  public:
@@ -21,19 +27,22 @@ class ThreadLog {
     if (ticks >= next_clock_point_ticks_) write_clock_point();
   }
 
-  /// How many pushed ranges of a domain are open.
-  int& depth(std::uint32_t domain) {
+  /// The pushed ranges of a domain that are open, innermost last.
+  std::vector<OpenRange>& stack(std::uint32_t domain) {
     for (Stack& stack : stacks_) {
-      if (stack.domain == domain) return stack.depth;
+      if (stack.domain == domain) return stack.ranges;
     }
-    stacks_.push_back({domain, 0});
-    return stacks_.back().depth;
+    stacks_.push_back({domain, {}});
+    return stacks_.back().ranges;
   }
+
+  /// A forked child may pop its parent's ranges, which are the parent's to record.
+  void inherit_ranges(const ThreadLog& parent);
 
  private:
   struct Stack {
     std::uint32_t domain;
-    int depth;
+    std::vector<OpenRange> ranges;
   };
 
   void write_clock_point();

@@ -4,9 +4,7 @@
 
 #include "profiler/cli/common.h"
 #include "profiler/cli/progress_line.h"
-#include "profiler/cli/table.h"
 #include "profiler/cli/verbs.h"
-#include "storage/model/text.h"
 
 namespace weft::cli {
 namespace {
@@ -28,12 +26,7 @@ int run_import(const ImportOptions& options, const Context& context) {
     fmt::print("{}\n", json.text());
     return kExitDone;
   }
-  fmt::print("Saved {} as run {} in {}: {}, {}.\n", run.name, run.id,
-             model::printable(context.store.string()), counted(run.rank_count, "rank"),
-             counted(run.event_count, "event"));
-  const bool usual_store = context.store == source::store_path("");
-  fmt::print("Next: weft report {}{}\n", run.id,
-             usual_store ? "" : " --db " + model::printable(context.store.string()));
+  print_saved(stdout, run, context);
   return kExitDone;
 }
 
@@ -43,7 +36,7 @@ Verb import_verb() {
   const auto options = std::make_shared<ImportOptions>();
   return {
       .name = "import",
-      .summary = "Save PyTorch profiler traces in the store, as one run",
+      .summary = "Save PyTorch profiler traces, or spools, in the store, as one run",
       .details =
           R"(Each file is one rank, plain or gzipped. A name that is taken gains a suffix, so no run is
 ever replaced.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
 
 #include "profiler/source/source.h"
@@ -15,6 +16,7 @@ constexpr const char* kProgramDetails = R"(Examples:
   weft demo                      see fused ops hide their communication; needs no GPU
   weft report traces/            figures for a folder of PyTorch traces, a file per rank
   weft import traces/ --name a   keep them in the store
+  weft record -- ./train         capture any program and its children
   weft view a                    open the timeline
 
 `weft VERB --help` says more. Exit codes: 0 done, 1 a check failed, 2 bad usage or input,
@@ -79,6 +81,21 @@ const Verb* chosen_verb(const CLI::App& app, const std::vector<Verb>& verbs) {
   return nullptr;
 }
 
+/// Hands what follows "--" to a verb that takes a command, and returns how many arguments are left.
+/// CLI11 must not see them: it would read "[a,b]" as a list.
+int split_off_command(const std::vector<Verb>& verbs, int argc, const char* const* argv) {
+  const std::vector<std::string_view> words(argv, argv + argc);
+  const auto dashes = std::find(words.begin(), words.end(), "--");
+  if (dashes == words.end()) return argc;
+  const std::size_t verb_at = words[1] == "--db" ? 3 : words[1].starts_with("--db=") ? 2 : 1;
+  for (const Verb& verb : verbs) {
+    if (verb.command == nullptr || verb_at >= words.size() || words[verb_at] != verb.name) continue;
+    verb.command->assign(dashes + 1, words.end());
+    return static_cast<int>(dashes - words.begin());
+  }
+  return argc;
+}
+
 }  // namespace
 
 int run_command_line(const std::vector<Verb>& verbs, int argc, const char* const* argv) {
@@ -98,7 +115,7 @@ int run_command_line(const std::vector<Verb>& verbs, int argc, const char* const
   }
 
   try {
-    app.parse(argc, argv);
+    app.parse(split_off_command(verbs, argc, argv), argv);
   } catch (const CLI::CallForHelp&) {
     const Verb* verb = chosen_verb(app, verbs);
     print_help(stdout, app.help(), verb != nullptr ? verb->details.c_str() : kProgramDetails);
@@ -110,7 +127,11 @@ int run_command_line(const std::vector<Verb>& verbs, int argc, const char* const
     const Verb* verb = chosen_verb(app, verbs);
     if (verb != nullptr && verb->is_told_elsewhere && verb->is_told_elsewhere())
       return kExitBadInput;
-    throw Error(ErrorCode::kInvalidArgument, describe_usage_error(app, error));
+    const bool lacks_command =
+        verb != nullptr && verb->command != nullptr && verb->command->empty();
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        describe_usage_error(app, error) + (lacks_command ? " The command goes after --." : ""));
   }
   if (const Verb* verb = chosen_verb(app, verbs)) return verb->run({source::store_path(store)});
   print_help(stderr, app.help(), kProgramDetails);

@@ -44,6 +44,8 @@ struct Verb {
   /// If set, it is asked before bad usage is told. True means that another process tells it.
   std::function<bool()> is_told_elsewhere;
   bool hidden = false;
+  /// If set, it receives all that follows "--", untouched.
+  std::vector<std::string>* command = nullptr;
 };
 
 }  // namespace weft::cli

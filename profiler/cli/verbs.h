@@ -6,10 +6,12 @@ namespace weft::cli {
 
 Verb demo_verb();
 Verb bench_verb();
+Verb record_verb();
 Verb import_verb();
 Verb list_verb();
 Verb report_verb();
 Verb export_verb();
 Verb view_verb();
+Verb doctor_verb();
 
 }  // namespace weft::cli

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
+#include "profiler/import/spool_nccl.h"
 #include "profiler/import/spool_records.h"
 #include "weft/nvtx_payload.h"
 
@@ -40,6 +42,7 @@ void write_structured_payload(model::JsonWriter& args, std::string_view domain,
     write_weft_payload(args, payload.rest());
     return;
   }
+  if (domain == kNcclDomain && write_nccl_payload(args, schema, payload.rest())) return;
   std::string hex;
   for (const char byte : payload.rest()) {
     hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
@@ -68,6 +71,42 @@ void write_payload_args(model::JsonWriter& args, std::string_view domain, spool:
     case spool::PayloadType::kNone:
       break;
   }
+}
+
+ClosingPayloads::ClosingPayloads(const SpoolContents& contents) {
+  using spool::RecordType;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<const char*>> stacks;
+  std::unordered_map<std::uint64_t, SpoolCursor> ends;
+  contents.for_each_record([&](const auto& chunk, const spool::Record& record, SpoolCursor body) {
+    if (record.type == RecordType::kEnd) {
+      const auto range = body.take<std::uint64_t>();
+      if (!body.rest().empty()) ends.emplace(range, body);
+    } else if (record.type == RecordType::kPush) {
+      stacks[{chunk.writer, record.domain}].push_back(body.rest().data());
+    } else if (record.type == RecordType::kPop) {
+      std::vector<const char*>& stack = stacks[{chunk.writer, record.domain}];
+      if (stack.empty()) return;
+      if (!body.rest().empty()) closings_.emplace(stack.back(), body);
+      stack.pop_back();
+    }
+  });
+  if (ends.empty()) return;
+  // Another thread may have ended a range, so its start can come later in the file.
+  contents.for_each_record([&](const auto& /*chunk*/, const auto& record, SpoolCursor body) {
+    if (record.type != RecordType::kStart) return;
+    const auto end = ends.find(body.take<std::uint64_t>());
+    if (end != ends.end()) closings_.emplace(body.rest().data(), end->second);
+  });
+}
+
+void ClosingPayloads::write_args(model::JsonWriter& args, std::string_view domain,
+                                 const char* opening) const {
+  const auto found = closings_.find(opening);
+  if (found == closings_.end()) return;
+  SpoolCursor body = found->second;
+  const auto annotation = body.take<spool::Annotation>();
+  write_payload_args(args, domain, annotation.payload_type,
+                     body.take_bytes(annotation.payload_bytes));
 }
 
 }  // namespace weft::readers

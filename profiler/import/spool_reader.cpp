@@ -7,6 +7,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "profiler/import/spool_devices.h"
 #include "profiler/import/spool_payload.h"
 #include "profiler/import/spool_records.h"
 #include "storage/model/json_writer.h"
@@ -54,6 +55,7 @@ class SpoolDecoder {
   /// Ranges that are still open last until `capture_end_ns`, unless the process ended before.
   void decode(std::int64_t capture_end_ns) {
     const SpoolContents& contents = process_.contents;
+    const auto first_range = static_cast<model::EventId>(rank_.events.size());
     // A range may come before its name in the file, and an end before its start.
     contents.for_each_record([&](const auto& /*chunk*/, const auto& record, SpoolCursor body) {
       read_definition(record, body);
@@ -63,12 +65,20 @@ class SpoolDecoder {
     });
     pair_starts_with_ends();
     close_open_ranges(header_.exit_monotonic_ns != 0 ? process_.last_ns() : capture_end_ns);
+    read_device_records(contents, lookups(), first_range, run_, rank_);
     report_losses();
   }
 
  private:
   using DefinitionKey = std::tuple<RecordType, std::uint32_t, std::uint32_t>;  // Domain, id.
   using StackKey = std::pair<std::uint32_t, std::uint32_t>;                    // Writer, domain.
+
+  SpoolLookups lookups() {
+    return {[this](std::uint32_t id) { return string(id); },
+            [this](std::uint32_t thread_id) { return track(thread_id); },
+            [this](std::int64_t ns) { return process_.monotonic_to_epoch(ns); },
+            [this](auto code, auto what, std::int64_t count) { warn(code, what, count); }};
+  }
 
   void read_definition(const spool::Record& record, SpoolCursor body) {
     if (!is_definition(record.type)) return;
@@ -85,6 +95,7 @@ class SpoolDecoder {
 
   void read_event(const spool::ChunkHeader& chunk, const spool::Record& record, SpoolCursor body) {
     if (record.type == RecordType::kClock || is_definition(record.type)) return;
+    if (is_device_record(record.type)) return;
     const std::optional<std::int64_t> time_ns = process_.epoch_ns(record.ticks);
     if (!time_ns) return warn_of_damage();
     const auto add = [&](model::Phase phase) {
@@ -115,6 +126,7 @@ class SpoolDecoder {
 
   model::EventId add_event(const spool::ChunkHeader& chunk, std::uint32_t domain_id,
                            std::int64_t start_ns, model::Phase phase, SpoolCursor body) {
+    const char* opening = body.rest().data();
     const auto annotation = body.take<spool::Annotation>();
     const std::string_view payload = body.take_bytes(annotation.payload_bytes);
     const std::string text = model::valid_utf8(body.take_bytes(annotation.text_bytes));
@@ -129,6 +141,7 @@ class SpoolDecoder {
     args.begin_object();
     const std::string_view category = classify(domain_id, domain, annotation.category, args);
     write_payload_args(args, domain, annotation.payload_type, payload);
+    if (payload.empty()) closing_payloads_.write_args(args, domain, opening);
     const std::string_view json = args.end_object().text();
     return rank_.events.append({.label = run_.labels.intern(name, category, phase),
                                 .track = track(chunk.thread_id),
@@ -243,6 +256,7 @@ class SpoolDecoder {
   const spool::FileHeader& header_;
   model::Run& run_;
   model::Rank& rank_;
+  ClosingPayloads closing_payloads_{process_.contents};
   std::map<DefinitionKey, std::string> definitions_;
   std::unordered_map<std::uint32_t, model::TrackId> tracks_;
   std::map<StackKey, std::vector<model::EventId>> stacks_;

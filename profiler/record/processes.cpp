@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -152,6 +153,22 @@ Outcome run_processes(const std::vector<Command>& commands) {
     if (Clock::now() >= kill_time) children.send(SIGKILL);
   }
   return {children.exits(), interrupted};
+}
+
+Exit run_in_foreground(const Command& command) {
+  const SignalWatch signals({SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
+  Children child;
+  child.start(command, signals);
+  while (child.any_running()) {
+    const auto signal = signals.wait(kPollPeriod);
+    // A hang-up may have come to this process alone, as the leader of its session.
+    if (signal && signal->number != SIGCHLD &&
+        (!signal->from_terminal || (signal->number == SIGHUP && getsid(0) == getpid()))) {
+      child.send(signal->number);
+    }
+    child.reap(WNOHANG);
+  }
+  return child.exits().front();
 }
 
 std::filesystem::path own_program() {

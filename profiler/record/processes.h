@@ -27,6 +27,10 @@ struct Outcome {
 /// has failed, the others get a few seconds to say why and are then killed.
 Outcome run_processes(const std::vector<Command>& commands);
 
+/// Runs one command as if the shell had: signals for this process are passed on, and it is the
+/// command that decides whether and when to stop. It does not outlive this process.
+Exit run_in_foreground(const Command& command);
+
 /// The path of the running program.
 std::filesystem::path own_program();
 

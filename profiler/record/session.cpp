@@ -28,30 +28,41 @@ std::filesystem::path find_capture_library() {
   return library;
 }
 
-std::filesystem::path make_private_folder() {
-  const char* chosen = std::getenv("TMPDIR");
-  const std::string parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+std::filesystem::path make_private_folder(std::filesystem::path parent) {
+  const bool is_temporary = parent.empty();
+  if (is_temporary) {
+    const char* chosen = std::getenv("TMPDIR");
+    parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  } else {
+    std::error_code told_below;
+    std::filesystem::create_directories(parent, told_below);
+  }
   std::string folder = std::filesystem::absolute(parent) / "weft-capture-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) {
-    throw Error(ErrorCode::kSystem,
-                fmt::format("Cannot make a folder for the capture in {} ({}). Set TMPDIR to a "
+    throw Error(is_temporary ? ErrorCode::kSystem : ErrorCode::kBadInput,
+                fmt::format("Cannot make a folder for the capture in {} ({}). Set {} to a "
                             "folder that you can write to.",
-                            parent, std::strerror(errno)));
+                            parent.string(), std::strerror(errno),
+                            is_temporary ? "TMPDIR" : "--spool-dir"));
   }
   return folder;
 }
 
 }  // namespace
 
-Session::Session() : capture_library_(find_capture_library()) { folder_ = make_private_folder(); }
+Session::Session(const std::filesystem::path& parent) : capture_library_(find_capture_library()) {
+  folder_ = make_private_folder(parent);
+}
 
 Session::~Session() {
   std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
+  if (!is_kept_) std::filesystem::remove_all(folder_, ignored);
 }
 
 Environment Session::environment() const {
-  return {{"NVTX_INJECTION64_PATH", capture_library_}, {spool::kFolderVariable, folder_}};
+  return {{"NVTX_INJECTION64_PATH", capture_library_},
+          {"CUDA_INJECTION64_PATH", capture_library_},
+          {spool::kFolderVariable, folder_}};
 }
 
 void Session::capture_this_process() const {

@@ -12,16 +12,18 @@ namespace weft::record {
 
 using Environment = std::map<std::string, std::string>;
 
-/// A private temporary folder for the spools of processes under capture, removed at the end.
+/// A private folder for the spools of processes under capture, removed at the end unless kept.
 class Session {
  public:
   /// Throws Error(kUnavailable) if the capture library is not beside the running program.
-  Session();
+  /// The folder is made in `parent`, or in $TMPDIR if that is empty.
+  explicit Session(const std::filesystem::path& parent = {});
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
   const std::filesystem::path& folder() const { return folder_; }
+  void keep() { is_kept_ = true; }
 
   /// What a process needs in its environment to be captured into folder().
   Environment environment() const;
@@ -37,6 +39,7 @@ class Session {
  private:
   std::filesystem::path folder_;
   std::filesystem::path capture_library_;
+  bool is_kept_ = false;
 };
 
 }  // namespace weft::record

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
@@ -26,7 +27,7 @@ void queue_signal(int number, siginfo_t* info, void* /*context*/) {
 
 }  // namespace
 
-SignalWatch::SignalWatch() {
+SignalWatch::SignalWatch(std::initializer_list<int> others) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
     throw Error(ErrorCode::kSystem,
@@ -37,7 +38,9 @@ SignalWatch::SignalWatch() {
   struct sigaction action {};
   action.sa_sigaction = queue_signal;
   action.sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP;
-  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &action, &previous_[i]);
+  for (const int number : {SIGINT, SIGTERM, SIGCHLD})
+    sigaction(number, &action, &previous_[number]);
+  for (const int number : others) sigaction(number, &action, &previous_[number]);
 }
 
 SignalWatch::~SignalWatch() {
@@ -55,7 +58,7 @@ std::optional<SignalWatch::Signal> SignalWatch::wait(std::chrono::milliseconds l
 }
 
 void SignalWatch::restore() const {
-  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
+  for (const auto& [number, action] : previous_) sigaction(number, &action, nullptr);
 }
 
 }  // namespace weft::record

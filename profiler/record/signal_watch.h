@@ -1,14 +1,15 @@
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <csignal>
+#include <initializer_list>
+#include <map>
 #include <optional>
 
 namespace weft::record {
 
-/// While it lives, SIGINT, SIGTERM and SIGCHLD are queued for wait(), whichever thread gets them.
-/// Only one may exist at a time.
+/// While it lives, SIGINT, SIGTERM, SIGCHLD and `others` are queued for wait(), whichever thread
+/// gets them. Only one may exist at a time.
 class SignalWatch {
  public:
   struct Signal {
@@ -16,7 +17,7 @@ class SignalWatch {
     bool from_terminal = false;  ///< Then the whole process group got it.
   };
 
-  SignalWatch();
+  explicit SignalWatch(std::initializer_list<int> others = {});
   SignalWatch(const SignalWatch&) = delete;
   SignalWatch& operator=(const SignalWatch&) = delete;
   ~SignalWatch();
@@ -28,10 +29,8 @@ class SignalWatch {
   void restore() const;
 
  private:
-  static constexpr std::array<int, 3> kSignals = {SIGINT, SIGTERM, SIGCHLD};
-
   int read_end_ = -1;
-  std::array<struct sigaction, kSignals.size()> previous_{};
+  std::map<int, struct sigaction> previous_;
 };
 
 }  // namespace weft::record

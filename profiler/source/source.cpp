@@ -103,6 +103,11 @@ RunInfo import_traces(std::span<const std::filesystem::path> paths, const std::s
                       const std::filesystem::path& store, const model::Progress& progress) {
   check_can_save(store, name);
   model::Run run = readers::read_run(paths, progress);
+  return save_as(run, name, store, progress);
+}
+
+RunInfo save_as(model::Run& run, const std::string& name, const std::filesystem::path& store,
+                const model::Progress& progress) {
   run.name = name.empty() ? model::printable(run.name) : name;
   if (!store::is_run_name(run.name)) run.name = "run-" + run.name;  // A folder called 2025.
   const std::int64_t id = save(run, store, progress);

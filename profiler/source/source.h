@@ -33,6 +33,10 @@ void check_can_save(const std::filesystem::path& store, const std::string& name)
 std::int64_t save(model::Run& run, const std::filesystem::path& store,
                   const model::Progress& progress = {});
 
+/// Saves the run as `name`. If that is empty, run.name is made into a name that the store takes.
+RunInfo save_as(model::Run& run, const std::string& name, const std::filesystem::path& store,
+                const model::Progress& progress = {});
+
 /// Reads traces as the ranks of one run and saves it as `name`, or named after the first path.
 RunInfo import_traces(std::span<const std::filesystem::path> paths, const std::string& name,
                       const std::filesystem::path& store, const model::Progress& progress = {});

@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "profiler/cli/common.h"
+#include "profiler/cli/verbs.h"
+#include "profiler/record/recording.h"
+
+namespace weft::cli {
+namespace {
+
+struct RecordOptions {
+  std::vector<std::string> command;
+  std::string name;
+  std::string delay;
+  std::string duration;
+  std::string range;
+  std::string spool_folder;
+  bool no_save = false;
+};
+
+// Standard output belongs to the command.
+int run_record(const RecordOptions& options, const Context& context) {
+  const record::Recording recording = record::record_command(
+      {.command = options.command,
+       .bounds = {.delay_ns = record::parse_seconds_ns("--delay", options.delay),
+                  .duration_ns = record::parse_seconds_ns("--duration", options.duration),
+                  .range = options.range},
+       .spool_folder = options.spool_folder,
+       .save = !options.no_save,
+       .store = context.store,
+       .name = options.name});
+  for (const std::string& note : recording.notes) fmt::print(stderr, "weft: {}\n", note);
+  if (recording.saved) {
+    print_warnings(recording.saved->warnings);
+    print_saved(stderr, *recording.saved, context);
+  }
+  return recording.exit.code;
+}
+
+}  // namespace
+
+Verb record_verb() {
+  const auto options = std::make_shared<RecordOptions>();
+  return {
+      .name = "record",
+      .summary = "Run any program, and save its NVTX ranges and GPU work as a run",
+      .details =
+          R"(Everything after -- is the command. It and all its child processes are captured unmodified.
+It keeps stdin and stdout, always runs to its end, and gives weft its exit code.
+
+Examples:
+  weft record -- python train.py
+  weft record --delay 60 --duration 5 -- torchrun --nproc-per-node 8 train.py
+  weft record --capture-range step --name tuned -- mpirun -n 4 ./solver
+  srun weft record --spool-dir spools --no-save -- ./solver && weft import spools)",
+      .options = {{"--name", &options->name, "RUN", "The run's name (default: the program's)"},
+                  {"--delay", &options->delay, "SECONDS", "Capture nothing before this time"},
+                  {"--duration", &options->duration, "SECONDS", "Capture for this long"},
+                  {"--capture-range", &options->range, "NAME",
+                   "Capture only while an NVTX range of this name is open"},
+                  {"--spool-dir", &options->spool_folder, "FOLDER",
+                   "Keep the raw capture here, for `weft import`"},
+                  {"--no-save", &options->no_save, "", "Only fill --spool-dir; save no run"}},
+      .run = [options](const Context& context) { return run_record(*options, context); },
+      .command = &options->command};
+}
+
+}  // namespace weft::cli
