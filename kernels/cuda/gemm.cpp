@@ -116,6 +116,16 @@ void multiply(cublasLtHandle_t handle, const GemmProblem& p, void* workspace, cu
       "multiply");
 }
 
+void clear(const GemmProblem& p, cudaStream_t stream) {
+  const std::size_t element = size_of(p.c_dtype);
+  const std::int64_t rows_at_once = p.c_stride == p.n ? p.m : 1;
+  for (std::int64_t row = 0; row < p.m; row += rows_at_once) {
+    check(cudaMemsetAsync(static_cast<std::byte*>(p.c) + row * p.c_stride * element, 0,
+                          rows_at_once * p.n * element, stream),
+          "clear a product");
+  }
+}
+
 }  // namespace
 
 class Gemm::Handle {
@@ -133,10 +143,7 @@ void Gemm::run(const GemmProblem& problem, void* workspace, void* stream) {
   auto* const on = static_cast<cudaStream_t>(stream);
   if (problem.m == 0 || problem.n == 0 || (problem.k == 0 && problem.accumulate)) return;
   if (problem.k == 0) {
-    const std::size_t element = size_of(problem.c_dtype);
-    check(cudaMemset2DAsync(problem.c, std::max(problem.c_stride, problem.n) * element, 0,
-                            problem.n * element, problem.m, on),
-          "clear a product");
+    clear(problem, on);
     return;
   }
   if (!handle_) handle_ = std::make_unique<Handle>();

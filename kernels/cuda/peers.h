@@ -6,9 +6,9 @@
 
 #include "weft/dtype.h"
 
-/// Kernels that reach into other ranks' GPU memory. Each word has one writer, so no atomics cross a
-/// link, and all counters live on the device, so a captured graph replays correctly. A block waits
-/// only for the block of the same number on other ranks, so they need not all be resident at once.
+/// Kernels that reach into other ranks' GPU memory. Each counter has one writer, so no atomics
+/// cross a link, and all live on the device, so a captured graph replays correctly. A block waits
+/// only for the block of the same number on other ranks, and grids are small enough to be resident.
 namespace weft::kernels::cuda {
 
 inline constexpr int kMaxPeers = 16;

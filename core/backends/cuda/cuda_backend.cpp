@@ -1,41 +1,36 @@
-#include "core/backends/cuda/cuda_backend.h"
+// The back end `cuda`: the GPUs of one host, which read and write each other's memory.
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <numeric>
-
 #include "core/backends/cuda/algorithms.h"
 #include "core/backends/cuda/crew.h"
+#include "core/cuda/gpu_engine.h"
+#include "core/gpu_backend.h"
 #include "kernels/cuda/local.h"
 
 namespace weft::core::p2p {
 namespace {
 
-static_assert(kMaxRanks <= kernels::cuda::kMaxPeers && kChannels <= kernels::cuda::kPeerChannels);
+static_assert(cuda::kMostRanks <= kernels::cuda::kMaxPeers &&
+              kChannels <= kernels::cuda::kPeerChannels);
 
 // Up to here, reading more costs less than a second meeting. An estimate, for NVLink.
 constexpr std::size_t kOneShotTrafficBytes = std::size_t{1} << 20U;
 
-class CudaBackend final : public Backend, public PeerMemory {
+class CudaBackend final : public GpuBackend, public PeerMemory {
  public:
-  CudaBackend(const Call& call, std::unique_ptr<Backend> host, Settings settings,
-              const IpcMemory* parent)
-      : settings_(std::move(settings)),
-        memory_(std::move(host), settings_.device, parent),
-        engine_(settings_.make_engine()),
-        crew_(call, memory_, settings_.device, settings_.timeout) {}
+  CudaBackend(const Call& call, const GpuSeat& seat)
+      : memory_(*seat.host, seat.device),
+        engine_(cuda::make_engine()),
+        crew_(call, memory_, seat.device, seat.timeout) {}
 
   const char* name() const override { return "cuda"; }
   Engine& engine() override { return *engine_; }
   LinkCosts link() const override { return {.bytes_per_s = 200e9, .latency_s = 8e-6}; }
   PeerMemory* peer_memory() override { return this; }
-  void check_health() override { crew_.check_health(); }
+  void check_health(const Call& /*call*/) override { crew_.check_health(); }
 
-  void abort(const Error& error) noexcept override {
-    crew_.abort(error);
-    memory_.host().abort(error);
-  }
+  void abort(const Error& error) noexcept override { crew_.abort(error); }
 
   void agree(const Call& call) override { barrier(call); }
   void barrier(const Call& call) override { run_round(peers(call), {}, call.stream); }
@@ -87,16 +82,6 @@ class CudaBackend final : public Backend, public PeerMemory {
     p2p::exchange(peers(call), call, sends, recvs);
   }
 
-  std::unique_ptr<Backend> split(const Call& call, const std::vector<int>& members) override {
-    std::unique_ptr<Backend> host = memory_.host().split(call, members);
-    if (members.empty()) return nullptr;
-    Call within = call;
-    within.rank =
-        static_cast<int>(std::find(members.begin(), members.end(), call.rank) - members.begin());
-    within.ranks = static_cast<int>(members.size());
-    return std::make_unique<CudaBackend>(within, std::move(host), settings_, &memory_);
-  }
-
   std::shared_ptr<SymmetricRegion> allocate(const Call& call, std::size_t bytes) override {
     return memory_.allocate(call, bytes, bytes);
   }
@@ -123,26 +108,26 @@ class CudaBackend final : public Backend, public PeerMemory {
     return crew_.peers_for(call);
   }
 
-  Settings settings_;
   IpcMemory memory_;
   std::unique_ptr<Engine> engine_;
   Crew crew_;
 };
 
 }  // namespace
+}  // namespace weft::core::p2p
 
-std::unique_ptr<Backend> connect(const Call& call, Backend& host, const Settings& settings) {
-  if (call.ranks > kMaxRanks || host.peer_memory() == nullptr) {
-    throw call_error(
-        call, ErrorCode::kUnavailable,
-        fmt::format("the back end cuda joins at most {} ranks, on one host. Use nccl.", kMaxRanks));
+namespace weft::core::cuda {
+
+std::unique_ptr<GpuBackend> connect(const Call& call, const GpuSeat& seat) {
+  if (call.ranks > kMostRanks || seat.host->peer_memory() == nullptr) {
+    throw call_error(call, ErrorCode::kUnavailable,
+                     fmt::format("the back end cuda joins at most {} ranks, on one host. Use nccl.",
+                                 kMostRanks));
   }
   kernels::cuda::load_local_kernels();
   kernels::cuda::load_round_kernels();
   kernels::cuda::load_message_kernels();
-  std::vector<int> everyone(call.ranks);
-  std::iota(everyone.begin(), everyone.end(), 0);
-  return std::make_unique<CudaBackend>(call, host.split(call, everyone), settings, nullptr);
+  return std::make_unique<p2p::CudaBackend>(call, seat);
 }
 
-}  // namespace weft::core::p2p
+}  // namespace weft::core::cuda

@@ -139,12 +139,6 @@ bool any_share_a_context(const std::vector<Offer>& offers) {
 
 }  // namespace
 
-IpcMemory::IpcMemory(std::unique_ptr<Backend> host, int device, const IpcMemory* parent)
-    : host_(std::move(host)),
-      device_(device),
-      is_whole_job_(parent == nullptr),
-      shares_context_(parent != nullptr && parent->shares_context_) {}
-
 IpcMemory::~IpcMemory() {
   if (shares_context_) return;
   const DeviceVisit visit(device_);
@@ -156,12 +150,10 @@ std::shared_ptr<SymmetricRegion> IpcMemory::allocate(const Call& call, std::size
   const auto allocation = std::make_shared<Allocation>();
   allocation->device = device_;
   allocation->rank = call.rank;
-  allocation->tallies = host_->peer_memory()->allocate(call, sizeof(int));
-  if (!shares_context_ || is_whole_job_) {
-    Released::instance().sweep(device_);
-    host_->barrier(call);
-    Released::instance().sweep(device_);  // Now that the others have let go too.
-  }
+  allocation->tallies = host_.peer_memory()->allocate(call, sizeof(int));
+  Released::instance().sweep(device_);
+  host_.barrier(call);
+  Released::instance().sweep(device_);  // Now that the others have let go too.
   std::shared_ptr<SymmetricRegion> region(new SymmetricRegion{.bytes = bytes},
                                           [allocation](const SymmetricRegion* unused) {
                                             Released::instance().add(std::move(*allocation));
@@ -170,13 +162,13 @@ std::shared_ptr<SymmetricRegion> IpcMemory::allocate(const Call& call, std::size
 
   const Offer own = make_offer(call, *allocation, bytes, zeroed_bytes);
   std::vector<Offer> offers(call.ranks);
-  host_->all_gather(call, {&own, sizeof(own), DType::kUInt8},
-                    {offers.data(), offers.size() * sizeof(own), DType::kUInt8});
-  shares_context_ = shares_context_ || any_share_a_context(offers);
+  host_.all_gather(call, {&own, sizeof(own), DType::kUInt8},
+                   {offers.data(), offers.size() * sizeof(own), DType::kUInt8});
+  shares_context_ = any_share_a_context(offers);
   for (int peer = 0; peer < call.ranks; ++peer) {
     region->bases.push_back(accept_offer(call, *allocation, peer, offers[peer]));
   }
-  host_->barrier(call);
+  host_.barrier(call);
   return region;
 }
 

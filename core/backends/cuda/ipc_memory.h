@@ -11,25 +11,22 @@ namespace weft::core::p2p {
 /// the others have done the same.
 class IpcMemory {
  public:
-  /// `host` has shared memory. `parent` is that of the group this one was split from, or null.
-  IpcMemory(std::unique_ptr<Backend> host, int device, const IpcMemory* parent);
+  /// `host` has shared memory.
+  IpcMemory(Backend& host, int device) : host_(host), device_(device) {}
   IpcMemory(const IpcMemory&) = delete;
   IpcMemory& operator=(const IpcMemory&) = delete;
   ~IpcMemory();
-
-  Backend& host() const { return *host_; }
 
   /// Collective and blocking. The first `zeroed_bytes` are zeroed.
   std::shared_ptr<SymmetricRegion> allocate(const Call& call, std::size_t bytes,
                                             std::size_t zeroed_bytes);
 
  private:
-  std::unique_ptr<Backend> host_;
+  Backend& host_;
   int device_;
-  bool is_whole_job_;
   // A sweep waits for the whole GPU. Where ranks are threads that share one, it would wait for
-  // their kernels, which may be waiting for this rank.
-  bool shares_context_;
+  // their kernels, which may be waiting for this rank. They sweep only together, in allocate().
+  bool shares_context_ = false;
 };
 
 }  // namespace weft::core::p2p
