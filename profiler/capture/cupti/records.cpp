@@ -45,7 +45,9 @@ std::string spelled(const std::array<const char*, Size>& names, std::size_t inde
 }
 
 /// "cudaMemcpyAsync_ptsz_v7000" is cudaMemcpyAsync.
-std::string_view without_suffixes(std::string_view name) { return name.substr(0, name.find('_')); }
+std::string_view without_suffixes(std::string_view name) {
+  return name.substr(0, name.find('_', 2));
+}
 
 template <typename Activity>
 spool::DeviceWork work_of(const Activity& activity, spool::WorkKind kind, std::string_view name) {
