@@ -68,6 +68,7 @@ void Lane::queue(const Call& call, const Work& work) {
   if (capture == 0) {
     tail.event = monitor_->record(call);
   } else {
+    monitor_->note_captured(call);
     check(cudaEventRecord(tail.event.get(), stream_of(call)), "cudaEventRecord");
   }
 }

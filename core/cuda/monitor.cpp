@@ -75,6 +75,11 @@ OwnedEvent Monitor::record(const Call& call) {
   return queued_.back().end;
 }
 
+void Monitor::note_captured(const Call& call) {
+  const std::lock_guard lock(mutex_);
+  captured_ = call;
+}
+
 void Monitor::retire() {
   while (!queued_.empty() && has_happened(queued_.front().end.get())) {
     last_ = queued_.front().call;
@@ -108,9 +113,12 @@ void Monitor::check(bool is_waiting) {
 
 void Monitor::give_up() {
   const std::lock_guard lock(mutex_);
-  if (backend_ == nullptr || queued_.empty()) return;
-  fail(seat_.host->blame(oldest(), std::chrono::duration<double>(seat_.timeout).count()));
-  throw Error(*failure_);
+  if (backend_ == nullptr || (queued_.empty() && !captured_)) return;
+  const double seconds = std::chrono::duration<double>(seat_.timeout).count();
+  const Error error = queued_.empty() && captured_ ? unfinished_error(*captured_, seconds)
+                                                   : seat_.host->blame(oldest(), seconds);
+  fail(error);
+  throw Error(error);
 }
 
 void Monitor::fail(const Error& error) noexcept {

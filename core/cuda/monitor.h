@@ -23,11 +23,13 @@ class Monitor {
 
   /// Marks the end of `call` on its stream.
   OwnedEvent record(const Call& call);
+  /// A graph may replay `call` at any time, unseen.
+  void note_captured(const Call& call);
   /// How many calls have ended so far.
   std::uint64_t progress();
   /// Throws if the group has failed. Peers matter only to work that has not ended.
   void check(bool is_waiting);
-  /// Throws the error for a deadline, if a call is unfinished.
+  /// Throws the error for a deadline, if a call may be unfinished.
   void give_up();
   void abort(const Error& error) noexcept;
   /// Gives aborted work a few seconds to let go of the caller's buffers.
@@ -56,6 +58,7 @@ class Monitor {
   std::vector<OwnedEvent> spare_;
   std::uint64_t ended_ = 0;
   Call last_;
+  std::optional<Call> captured_;
   std::optional<Error> failure_;
 };
 

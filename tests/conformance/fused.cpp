@@ -101,9 +101,9 @@ class Ledger {
     return {arrays_.back().buffer, dense.shape};
   }
 
-  Tensor output(const Dense& expected, DType dtype, const std::string& what) {
+  Tensor output(const Dense& expected, DType dtype, const std::string& what, double tolerance = 0) {
     arrays_.push_back(rig_.blank(expected.values.size(), dtype));
-    results_.push_back({arrays_.back().buffer, expected.values, what});
+    results_.push_back({arrays_.back().buffer, expected.values, what, tolerance});
     return {arrays_.back().buffer, expected.shape};
   }
 
@@ -113,7 +113,9 @@ class Ledger {
       call(rig_.pick_stream());
     }
     rig_.finish();
-    for (const Result& result : results_) rig_.expect(result.buffer, result.expected, result.what);
+    for (const Result& result : results_) {
+      rig_.expect(result.buffer, result.expected, result.what, result.tolerance);
+    }
   }
 
  private:
@@ -121,6 +123,7 @@ class Ledger {
     Buffer buffer;
     Values expected;
     std::string what;
+    double tolerance;
   };
 
   Rig& rig_;
@@ -183,8 +186,13 @@ void check_matmul_reduce_scatter(Rig& rig) {
       own_b = ledger.input(b, round.dtype);
     }
     total.values = reduced(products, options.op, round.dtype);
+    // The pipeline sums the ranks' products itself, on every back end.
+    const double largest_product = 4.0 * static_cast<double>(round.shape.back());
+    const double tolerance = round.fusion.path == FusedPath::kFused
+                                 ? 0
+                                 : rig.tolerance(options.op, round.dtype, largest_product);
     const Tensor out =
-        ledger.output(sliced(total, round.dim, rig.rank, rig.ranks), round.dtype, what);
+        ledger.output(sliced(total, round.dim, rig.rank, rig.ranks), round.dtype, what, tolerance);
     calls.emplace_back([=, &rig](Stream* stream) {
       const FusedReport report =
           matmul_reduce_scatter(rig.comm, own_a, own_b, out, options, stream);

@@ -1,6 +1,7 @@
 #include "tests/conformance/ranks.h"
 
 #include <fmt/core.h>
+#include <netinet/in.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -55,6 +56,18 @@ std::vector<int> run_as_processes(int ranks, const std::function<void(int)>& run
 std::string unique_job() {
   static std::atomic<int> jobs = 0;
   return fmt::format("test {} {}", getpid(), ++jobs);
+}
+
+int free_port() {
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* const any = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof(address);
+  const int probe = socket(AF_INET, SOCK_STREAM, 0);
+  if (probe < 0) throw std::runtime_error("cannot open a socket");
+  const bool found = bind(probe, any, size) == 0 && getsockname(probe, any, &size) == 0;
+  close(probe);
+  if (!found) throw std::runtime_error("no port is free");
+  return ntohs(address.sin_port);
 }
 
 Options options_for(int rank, int ranks, const std::string& job) {

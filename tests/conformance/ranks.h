@@ -23,6 +23,8 @@ enum class RankKind { kThread, kProcess };
 /// Options for one rank of a job that no other test shares, with a deadline fit for a test.
 Options options_for(int rank, int ranks, const std::string& job);
 std::string unique_job();
+/// On loopback.
+int free_port();
 
 /// Runs `body(rank)` for each rank at once.
 std::vector<RankOutcome> run_each(RankKind kind, int ranks, const std::function<void(int)>& body);

@@ -30,7 +30,8 @@ void all_reduce_once(Rig& rig, DType dtype, std::size_t count, AllReduceOptions 
   rig.finish();
   rig.expect(out.buffer, expected,
              fmt::format("all_reduce, {}, algorithm {}", name_of(options.op),
-                         static_cast<int>(options.algorithm)));
+                         static_cast<int>(options.algorithm)),
+             rig.tolerance(options.op, dtype));
   if (!in_place) rig.expect(in.buffer, inputs[rig.rank], "all_reduce's input");
 }
 
@@ -69,8 +70,14 @@ void check_same_bits(Rig& rig) {
     for (const AllReduceAlgorithm algorithm : kAlgorithms) {
       const Array data = rig.upload(own, dtype, rig.pick_symmetric());
       all_reduce(rig.comm, data.buffer, data.buffer, {.algorithm = algorithm});
-      rig.expect(data.buffer, {in_rank_order.begin(), in_rank_order.end()},
-                 "a float32 sum in rank order");
+      if (rig.rounds_in_rank_order()) {
+        rig.expect(data.buffer, {in_rank_order.begin(), in_rank_order.end()},
+                   "a float32 sum in rank order");
+      } else {
+        const Array on_first = rig.blank(kCount, dtype);
+        broadcast(rig.comm, data.buffer, on_first.buffer, 0);
+        rig.expect(data.buffer, rig.download(on_first.buffer), "the sum that rank 0 got");
+      }
     }
   }
 }
@@ -85,7 +92,7 @@ void check_reduce_scatter(Rig& rig) {
     reduce_scatter(rig.comm, in.buffer, out, op, rig.pick_stream());
     rig.finish();
     rig.expect(out, part_of(reduced(inputs, op, dtype), count * rig.rank, count),
-               fmt::format("reduce_scatter, {}", name_of(op)));
+               fmt::format("reduce_scatter, {}", name_of(op)), rig.tolerance(op, dtype));
   };
   for (const DType dtype : kAllDTypes) {
     for (const ReduceOp op : kAllReduceOps) {
@@ -122,7 +129,8 @@ void check_coalesced(Rig& rig) {
       }
       rig.finish();
       for (std::size_t index = 0; index < outs.size(); ++index) {
-        rig.expect(outs[index], expected[index], fmt::format("coalesced {}", name_of(op)));
+        rig.expect(outs[index], expected[index], fmt::format("coalesced {}", name_of(op)),
+                   rig.tolerance(op, dtype));
       }
     }
   }
@@ -138,7 +146,8 @@ void check_reduce(Rig& rig) {
     reduce(rig.comm, in.buffer, out.buffer, root, op, rig.pick_stream());
     rig.finish();
     if (rig.rank == root) {
-      rig.expect(out.buffer, reduced(inputs, op, dtype), fmt::format("reduce, {}", name_of(op)));
+      rig.expect(out.buffer, reduced(inputs, op, dtype), fmt::format("reduce, {}", name_of(op)),
+                 rig.tolerance(op, dtype));
     } else {
       rig.expect(in.buffer, inputs[rig.rank], "reduce's input");
     }

@@ -38,6 +38,19 @@ DeviceAccess host_access() {
       .make_stream = [] { return Stream(); }};
 }
 
+DeviceAccess gpu_access(Communicator& comm) {
+  const auto allocate = [&comm](std::size_t bytes) {
+    const auto memory = std::make_shared<GpuBuffer>(comm, bytes, DType::kUInt8);
+    return std::shared_ptr<void>(memory, memory->view().data);
+  };
+  // CUDA tells by the addresses which end is on the host.
+  const auto copy_bytes = [&comm](void* to, const void* from, std::size_t bytes) {
+    copy(comm, {to, bytes, DType::kUInt8, Device::kCuda},
+         {from, bytes, DType::kUInt8, Device::kCuda});
+  };
+  return {Device::kCuda, allocate, copy_bytes, [&comm] { return make_cuda_stream(comm); }};
+}
+
 Rig::Rig(Communicator& communicator, unsigned seed, DeviceAccess access)
     : comm(communicator),
       rank(comm.rank()),
@@ -73,6 +86,14 @@ std::vector<Values> Rig::pick_inputs(std::size_t count, DType dtype) {
     for (double& value : inputs[source]) value = std::min(value, 1.0);
   }
   return inputs;
+}
+
+double Rig::tolerance(ReduceOp op, DType dtype, double largest) const {
+  const bool scales_exactly = (ranks & (ranks - 1)) == 0;
+  if (rounds_in_rank_order() || op != ReduceOp::kAvg || !is_floating(dtype) || scales_exactly)
+    return 0;
+  constexpr std::array kDigits = {53, 24, 11, 8};
+  return std::ldexp(largest * (ranks + 2), -kDigits.at(static_cast<std::size_t>(dtype)));
 }
 
 void Rig::stagger() {

@@ -23,6 +23,8 @@ struct DeviceAccess {
 };
 
 DeviceAccess host_access();
+/// The communicator's GPU. It must outlive the result.
+DeviceAccess gpu_access(Communicator& comm);
 
 /// Elements on the rig's device.
 struct Array {
@@ -55,6 +57,12 @@ class Rig {
   /// Holds this rank back for a time of its own, so that ranks meet in every order.
   void stagger();
   void finish() { stream_.synchronize(); }
+
+  /// NCCL promises only that all ranks get the same bits.
+  bool rounds_in_rank_order() const { return comm.backend(access_.device) != std::string("nccl"); }
+  /// How far a reduction of whole numbers up to `largest` may be off: 0, but for NCCL's floating
+  /// average, which rounds 1 / ranks, each scaled input and each sum.
+  double tolerance(ReduceOp op, DType dtype, double largest = 2) const;
 
   bool has_symmetric_memory() const { return has_symmetric_memory_; }
   bool pick_symmetric() { return flip() && has_symmetric_memory_; }

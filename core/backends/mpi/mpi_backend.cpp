@@ -31,7 +31,10 @@ class MpiBackend final : public Backend {
   LinkCosts link() const override { return link_; }
   PeerMemory* peer_memory() override { return nullptr; }
   void abort(const Error& error) noexcept override { courier_.abort(error); }
-  void check_peers(const Call& call) override { courier_.check_peers(call); }
+  void check_peers(const Call& call) override {
+    const std::lock_guard lock(watchers_);
+    courier_.check_peers(call);
+  }
 
   void agree(const Call& call) override { mpi::barrier(courier_, call); }
   void barrier(const Call& call) override { mpi::barrier(courier_, call); }
@@ -83,6 +86,7 @@ class MpiBackend final : public Backend {
   }
 
   const char* name_;
+  std::mutex watchers_;  // Several threads may wait for the GPU at once.
   Courier courier_;
   Reducer reducer_;
   LinkCosts link_;
