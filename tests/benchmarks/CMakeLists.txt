@@ -2,6 +2,9 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_compile_options(-O2)
 
+add_executable(range_cost range_cost.cpp)
+target_link_libraries(range_cost PRIVATE weft_core weft_nvtx)
+
 find_package(MPI COMPONENTS C)
 if(MPI_C_FOUND)
   add_executable(beside_mpi beside_mpi.cpp)

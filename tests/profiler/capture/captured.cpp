@@ -28,7 +28,11 @@ int Capture::run(const std::function<void()>& program) const {
 }
 
 std::vector<std::filesystem::path> Capture::spools() const {
-  return {std::filesystem::directory_iterator(folder_.path()), {}};
+  std::vector<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_.path())) {
+    if (!entry.path().filename().string().starts_with('.')) files.push_back(entry.path());
+  }
+  return files;
 }
 
 model::Run Capture::read() const { return readers::read_spools(spools()); }
