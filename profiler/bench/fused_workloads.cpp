@@ -78,24 +78,23 @@ class FusedWorkload : public Workload {
     return {dtype_, shape_, comm_.size(), reduce_op_, seed};
   }
 
-  // With the very GEMM that the ops use.
+  // With the very GEMM that the ops use, submitted as a call that no other rank takes part in.
   void multiply_alone() const {
-    const core::Call call{.device = a_.bytes.device,
-                          .stream = stream() != nullptr ? stream()->native() : nullptr};
-    comm_.group()
-        .workspace(call.device)
-        .engine()
-        .gemm(call, {.m = shape_.m,
-                     .n = shape_.n,
-                     .k = shape_.k,
-                     .a = a().buffer.data,
-                     .a_stride = shape_.k,
-                     .b = b().buffer.data,
-                     .b_stride = shape_.n,
-                     .c = c().buffer.data,
-                     .c_stride = shape_.n,
-                     .dtype = dtype_,
-                     .c_dtype = dtype_});
+    const GemmProblem problem{.m = shape_.m,
+                              .n = shape_.n,
+                              .k = shape_.k,
+                              .a = a().buffer.data,
+                              .a_stride = shape_.k,
+                              .b = b().buffer.data,
+                              .b_stride = shape_.n,
+                              .c = c().buffer.data,
+                              .c_stride = shape_.n,
+                              .dtype = dtype_,
+                              .c_dtype = dtype_};
+    comm_.group().submit({.op = core::Op::kSignal, .device = a_.bytes.device}, stream(),
+                         [problem](core::Workspace& place, const core::Call& call) {
+                           place.engine().gemm(call, problem);
+                         });
   }
 
   Communicator& comm_;

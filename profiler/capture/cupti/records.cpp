@@ -25,7 +25,8 @@ constexpr std::array kMemories = {"Unknown", "Pageable", "Pinned",        "Devic
 constexpr auto kIdleCalls = std::to_array<std::string_view>(
     {"cudaGetDevice", "cudaSetDevice", "cudaGetLastError", "cudaPeekAtLastError", "cudaStreamQuery",
      "cudaEventQuery", "cuStreamQuery", "cuEventQuery", "cuCtxGetCurrent", "cuCtxSetCurrent",
-     "cuCtxGetDevice", "cuGetProcAddress", "cuDeviceGetAttribute"});
+     "cuCtxGetDevice", "cuGetProcAddress", "cuDeviceGetAttribute",
+     "cudaThreadExchangeStreamCaptureMode", "cudaStreamIsCapturing"});
 
 /// The correlation ids of recent calls that were made while the capture was off. Their work is not
 /// written. Where the work comes before its call, the reader leaves it out instead.

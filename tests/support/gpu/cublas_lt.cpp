@@ -202,6 +202,8 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
   Preference& fields = *reinterpret_cast<Preference*>(preference);
   if (attribute == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES)
     return assign(fields.workspace_bytes, value, bytes);
+  std::uint32_t schemes = 0;  // There is only one way to sum here.
+  if (attribute == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK) return assign(schemes, value, bytes);
   const int matrix = attribute - CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES;
   if (matrix < 0 || matrix > 3) return CUBLAS_STATUS_NOT_SUPPORTED;
   return assign(fields.alignments[matrix], value, bytes);
