@@ -22,7 +22,8 @@ def launch(ranks: int, settings: dict[str, str], only: str) -> list[list[str]]:
     command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)]
     for name, value in {"pml": "ob1", "btl": "self,vader", **settings}.items():
         command += ["--mca", name, value]
-    result = subprocess.run([*command, PROGRAM, only], check=True, stdout=subprocess.PIPE, text=True)
+    command += [str(PROGRAM), only]
+    result = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
     return [line.split() for line in result.stdout.splitlines()]
 
 
