@@ -34,6 +34,12 @@ std::string message_text(std::uint64_t tag) {
   return fmt::format("{} bytes of {}", Exchange::bytes_of(tag), name_of(Exchange::type_of(tag)));
 }
 
+// As on the host, where the same news may arrive first.
+ErrorCode code_of_hearsay(Cause cause) {
+  if (cause == Cause::kAborted) return ErrorCode::kPeerFailed;
+  return cause == Cause::kTimeout ? ErrorCode::kTimeout : ErrorCode::kMismatch;
+}
+
 std::string hearsay(Failure failure) {
   if (failure.cause == Cause::kAborted) return "it aborted the communicator";
   if (failure.cause == Cause::kTimeout) {
@@ -89,7 +95,7 @@ Error Crew::explain(Failure failure) const {
   call.rank = peers_.rank;
   call.ranks = peers_.ranks;
   if (failure.finder != call.rank) {
-    return call_error(call, ErrorCode::kPeerFailed,
+    return call_error(call, code_of_hearsay(failure.cause),
                       fmt::format("rank {} failed: {}. See its own message for the cure.",
                                   failure.finder, hearsay(failure)));
   }

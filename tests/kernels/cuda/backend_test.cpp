@@ -155,7 +155,7 @@ TEST_CASE("a kernel that waits for a missing rank ends at the deadline, and name
   if (!has_gpu()) return;
   const auto outcomes = without_last_rank(3, [](Communicator& comm) { sum_of(comm, 10); });
   expect_errors(outcomes, {0}, ErrorCode::kTimeout, {"all_reduce #1", "from rank 2 after 3 s"});
-  expect_errors(outcomes, {1}, ErrorCode::kPeerFailed, {"rank 0 failed", "from rank 2"});
+  expect_errors(outcomes, {1}, ErrorCode::kTimeout, {"rank 0", "nothing from rank 2"});
 }
 
 TEST_CASE("an abort ends other ranks' waits for a collective, a message and a signal") {
@@ -185,10 +185,10 @@ TEST_CASE("kernels notice calls and messages that do not match") {
   if (!has_gpu()) return;
   const auto calls =
       run_on_cuda(2, [](Communicator& comm) { sum_of(comm, comm.rank() == 0 ? 10 : 50'000); });
-  INFO(failures(calls));
-  CHECK((calls[0].code && calls[1].code));
-  expect_errors(calls, {calls[0].code == ErrorCode::kMismatch ? 0 : 1}, ErrorCode::kMismatch,
-                {"40 bytes", "200000 bytes"});
+  expect_errors(calls, {0, 1}, ErrorCode::kMismatch, {"all_reduce #1"});
+  const std::string both = failures(calls);  // One rank may only hear of it.
+  CHECK(both.find("40 bytes") != std::string::npos);
+  CHECK(both.find("200000 bytes") != std::string::npos);
 
   const auto messages = run_on_cuda(2, [](Communicator& comm) {
     const OnGpu values{Integers(3 + comm.rank())};
