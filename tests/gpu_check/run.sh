@@ -55,6 +55,7 @@ look_at_machine() {
   # NCCL refuses to share a GPU, and cuda's ranks can.
   cuda_ranks=$((ranks > 1 ? ranks : 2))
   backends=()
+  ((gpus > 0)) || return
   if ((ranks == 1)) || has "peer access"; then backends+=(cuda); else skip cuda "no peer access"; fi
   if has NCCL; then backends+=(nccl); else skip nccl "no NCCL"; fi
   if ((ranks == 1)); then export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-0}; fi

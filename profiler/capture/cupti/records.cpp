@@ -26,7 +26,8 @@ constexpr auto kIdleCalls = std::to_array<std::string_view>(
     {"cudaGetDevice", "cudaSetDevice", "cudaGetLastError", "cudaPeekAtLastError", "cudaStreamQuery",
      "cudaEventQuery", "cuStreamQuery", "cuEventQuery", "cuCtxGetCurrent", "cuCtxSetCurrent",
      "cuCtxGetDevice", "cuGetProcAddress", "cuDeviceGetAttribute",
-     "cudaThreadExchangeStreamCaptureMode", "cudaStreamIsCapturing"});
+     "cudaThreadExchangeStreamCaptureMode", "cudaStreamIsCapturing",
+     "cuThreadExchangeStreamCaptureMode", "cuStreamIsCapturing"});
 
 /// The correlation ids of recent calls that were made while the capture was off. Their work is not
 /// written. Where the work comes before its call, the reader leaves it out instead.
