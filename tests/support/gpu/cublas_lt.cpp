@@ -1,4 +1,4 @@
-// cuBLASLt's matmul, D = alpha op(A) op(B) + beta C, as a plain loop that accumulates in float.
+// cuBLASLt's matmul, D = alpha op(A) op(B) + beta C, as a plain loop that accumulates in double.
 
 #include <cublasLt.h>
 
@@ -23,7 +23,10 @@ struct Layout {
   std::int64_t leading;
   std::int32_t order = CUBLASLT_ORDER_COL;
 
-  std::size_t element_bytes() const { return type == CUDA_R_32F ? 4 : 2; }
+  std::size_t element_bytes() const {
+    if (type == CUDA_R_64F) return 8;
+    return type == CUDA_R_32F ? 4 : 2;
+  }
   std::uint64_t inner() const { return order == CUBLASLT_ORDER_COL ? rows : columns; }
   std::size_t index(std::size_t row, std::size_t column) const {
     return order == CUBLASLT_ORDER_COL ? column * leading + row : row * leading + column;
@@ -37,23 +40,27 @@ struct Layout {
            is_accessible(current_device(), data,
                          (index(rows - 1, columns - 1) + 1) * element_bytes());
   }
-  float load(const void* data, std::size_t row, std::size_t column) const {
+  double load(const void* data, std::size_t row, std::size_t column) const {
     const std::size_t at = index(row, column);
     if (type == CUDA_R_16F) return to_float(static_cast<const Float16*>(data)[at]);
     if (type == CUDA_R_16BF) return to_float(static_cast<const BFloat16*>(data)[at]);
+    if (type == CUDA_R_64F) return static_cast<const double*>(data)[at];
     return static_cast<const float*>(data)[at];
   }
-  void store(void* data, std::size_t row, std::size_t column, float value) const {
+  void store(void* data, std::size_t row, std::size_t column, double sum) const {
+    const auto value = static_cast<float>(sum);
     const std::size_t at = index(row, column);
     if (type == CUDA_R_16F) static_cast<Float16*>(data)[at] = to_float16(value);
     if (type == CUDA_R_16BF) static_cast<BFloat16*>(data)[at] = to_bfloat16(value);
     if (type == CUDA_R_32F) static_cast<float*>(data)[at] = value;
+    if (type == CUDA_R_64F) static_cast<double*>(data)[at] = sum;
   }
 };
 
 struct Operation {
   std::int32_t on_a = CUBLAS_OP_N;
   std::int32_t on_b = CUBLAS_OP_N;
+  bool is_double = false;
 };
 
 /// Also stands for the algorithm that it selects, which relies on the alignments promised.
@@ -65,6 +72,7 @@ struct Preference {
 /// A, B, C and D, with the transpositions applied.
 struct Problem {
   Layout a, b, c, d;
+  bool is_double;
 
   Problem(cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t a_layout,
           cublasLtMatrixLayout_t b_layout, cublasLtMatrixLayout_t c_layout,
@@ -74,7 +82,8 @@ struct Problem {
         b(reinterpret_cast<Layout*>(b_layout)->transposed_if(
             reinterpret_cast<Operation*>(operation)->on_b)),
         c(*reinterpret_cast<Layout*>(c_layout)),
-        d(*reinterpret_cast<Layout*>(d_layout)) {}
+        d(*reinterpret_cast<Layout*>(d_layout)),
+        is_double(reinterpret_cast<Operation*>(operation)->is_double) {}
 
   cublasStatus_t status() const {
     const bool shapes_fit = a.columns == b.rows && a.rows == d.rows && b.columns == d.columns &&
@@ -84,21 +93,26 @@ struct Problem {
       if (layout.leading < std::max<std::int64_t>(layout.inner(), 1))
         return CUBLAS_STATUS_INVALID_VALUE;
     }
-    const bool types_fit =
-        a.type == b.type && c.type == d.type && (d.type == a.type || d.type == CUDA_R_32F);
+    const bool types_fit = a.type == b.type && c.type == d.type &&
+                           (d.type == a.type || (d.type == CUDA_R_32F && !is_double)) &&
+                           is_double == (a.type == CUDA_R_64F);
     return types_fit ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
   }
 
-  void multiply(float alpha, const void* a_data, const void* b_data, float beta, const void* c_data,
-                void* d_data) const {
-    std::vector<float> wide(a.rows * a.columns);
+  double scalar(const void* value) const {
+    return is_double ? *static_cast<const double*>(value) : *static_cast<const float*>(value);
+  }
+
+  void multiply(double alpha, const void* a_data, const void* b_data, double beta,
+                const void* c_data, void* d_data) const {
+    std::vector<double> wide(a.rows * a.columns);
     for (std::size_t k = 0; k < a.columns; ++k) {
       for (std::size_t i = 0; i < a.rows; ++i) wide[k * a.rows + i] = a.load(a_data, i, k);
     }
     for (std::size_t j = 0; j < d.columns; ++j) {
-      std::vector<float> sums(d.rows);
+      std::vector<double> sums(d.rows);
       for (std::size_t k = 0; k < a.columns; ++k) {
-        const float factor = b.load(b_data, k, j);
+        const double factor = b.load(b_data, k, j);
         for (std::size_t i = 0; i < a.rows; ++i) sums[i] += wide[k * a.rows + i] * factor;
       }
       for (std::size_t i = 0; i < d.rows; ++i) {
@@ -157,7 +171,7 @@ const char* cublasLtGetStatusName(cublasStatus_t status) { return cublasLtGetSta
 
 cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout, cudaDataType type,
                                           uint64_t rows, uint64_t columns, int64_t leading) {
-  if (type != CUDA_R_32F && type != CUDA_R_16F && type != CUDA_R_16BF)
+  if (type != CUDA_R_64F && type != CUDA_R_32F && type != CUDA_R_16F && type != CUDA_R_16BF)
     return CUBLAS_STATUS_NOT_SUPPORTED;
   return create(layout, Layout{type, rows, columns, leading});
 }
@@ -175,6 +189,9 @@ cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) {
 
 cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* operation,
                                         cublasComputeType_t compute, cudaDataType_t scale) {
+  if (compute == CUBLAS_COMPUTE_64F && scale == CUDA_R_64F) {
+    return create(operation, Operation{.is_double = true});
+  }
   if (compute != CUBLAS_COMPUTE_32F || scale != CUDA_R_32F) return CUBLAS_STATUS_NOT_SUPPORTED;
   return create(operation, Operation{});
 }
@@ -237,8 +254,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
   if (handle == nullptr) return CUBLAS_STATUS_NOT_INITIALIZED;
   const Problem problem(operation, a_layout, b_layout, c_layout, d_layout);
   if (const cublasStatus_t status = problem.status()) return status;
-  const float scale = *static_cast<const float*>(alpha);
-  const float keep = *static_cast<const float*>(beta);
+  const double scale = problem.scalar(alpha);
+  const double keep = problem.scalar(beta);
   const int device = current_device();
   if (handle->device != device || device_of_stream(stream) != device) {
     return refuse_matmul("the handle or the stream is not the current device's");
