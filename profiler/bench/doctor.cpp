@@ -83,7 +83,7 @@ Need nccl_need() {
 
 Need capture_need() {
   return probed("capture library", "Build the target weft_capture, and keep lib/ beside bin/.", [] {
-    const std::string path = own_file("lib/libweft_capture.so");
+    std::string path = own_file("lib/libweft_capture.so");
     DynamicLibrary(path, "").get<void()>("InitializeInjectionNvtx2");
     return path;
   });
