@@ -7,6 +7,7 @@
 #include <charconv>
 #include <string>
 
+#include "profiler/analysis/steps.h"
 #include "profiler/analysis/work.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
@@ -56,19 +57,55 @@ Interval parse_window(std::string_view text) {
                           model::printable(text)));
 }
 
-std::string describe_ranks(const model::Run& run) {
-  std::vector<std::int64_t> numbers;
-  for (const model::Rank& rank : run.ranks) {
-    if (rank.number) numbers.push_back(*rank.number);
-  }
-  if (numbers.empty()) return "It states no rank numbers: leave --ranks out";
+std::string describe_numbers(const std::vector<std::int64_t>& numbers) {
   std::string text = "It has ";
   for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] <= numbers[last] + 1) ++last;
+    while (last + 1 < numbers.size() && numbers[last + 1] - 1 <= numbers[last]) ++last;
     text += fmt::format("{}{}", first == 0 ? "" : ",", numbers[first]);
     if (numbers[last] != numbers[first]) text += fmt::format("-{}", numbers[last]);
   }
   return text;
+}
+
+std::vector<std::int64_t> step_numbers(const std::vector<RankSteps>& ranks) {
+  std::vector<std::int64_t> numbers;
+  for (const RankSteps& rank : ranks) {
+    for (const Step& step : rank.steps) numbers.push_back(step.number);
+  }
+  std::sort(numbers.begin(), numbers.end());
+  return numbers;
+}
+
+std::string describe_steps(const std::vector<std::int64_t>& numbers, std::string_view name) {
+  if (!numbers.empty()) return describe_numbers(numbers);
+  return fmt::format("No range is called {}: name the one that marks a step with --step-name",
+                     name.empty() ? "ProfilerStep#N" : model::printable(name));
+}
+
+void warn_of_doubtful_owners(const RankSteps& steps, model::Run& run) {
+  if (steps.is_by_time) {
+    run.warn("steps_by_time",
+             "a rank records no launches, so its device work counts towards the step in which it "
+             "starts");
+  }
+  if (steps.unlaunched_work > 0) {
+    run.warn("work_without_step",
+             "device work whose launch was not captured belongs to no step, and is left out",
+             steps.unlaunched_work);
+  }
+}
+
+model::Events events_of_steps(const model::Events& all, const RankSteps& found,
+                              const NumberList& chosen) {
+  model::Events kept;
+  model::ArgsReader args(all.args);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (found.owners[i] == kNoStep || !chosen.holds(found.steps[found.owners[i]].number)) continue;
+    kept.append({all.label[i], all.track[i], all.start_ns[i], all.duration_ns[i], all.link[i]},
+                args.at(i));
+  }
+  kept.args.seal();
+  return kept;
 }
 
 std::int64_t shift_offset(std::int64_t offset_ns, std::int64_t origin_ns) {
@@ -95,27 +132,49 @@ std::int64_t time_origin_ns(const model::Run& run) {
   return first_event_ns != kAllTime.end_ns ? first_event_ns : 0;
 }
 
-Selection::Selection(std::string_view ranks, std::string_view window) {
-  for (std::size_t start = 0; !ranks.empty() && start <= ranks.size();) {
-    const std::string_view part = ranks.substr(start, ranks.find(',', start) - start);
+NumberList::NumberList(std::string_view option, std::string_view text) {
+  for (std::size_t start = 0; !text.empty() && start <= text.size();) {
+    const std::string_view part = text.substr(start, text.find(',', start) - start);
     const std::size_t dash = part.find('-');
     const auto first = parse_digits<int>(part.substr(0, dash));
     const auto last =
         dash == std::string_view::npos ? first : parse_digits<int>(part.substr(dash + 1));
     if (!first || !last || *first > *last) {
       throw Error(ErrorCode::kInvalidArgument,
-                  fmt::format("--ranks {}: write numbers and ranges, as in 0,4-7.",
-                              model::printable(ranks)));
+                  fmt::format("{} {}: write numbers and ranges, as in 0,4-7.", option,
+                              model::printable(text)));
     }
-    ranks_.push_back({*first, *last});
+    ranges_.push_back({*first, *last});
     start += part.size() + 1;
   }
+}
+
+bool NumberList::holds(std::int64_t number) const {
+  return std::any_of(ranges_.begin(), ranges_.end(),
+                     [&](Range range) { return range.holds(number); });
+}
+
+std::optional<std::string> NumberList::first_missing(
+    const std::vector<std::int64_t>& numbers) const {
+  for (const Range range : ranges_) {
+    const auto held = [&](std::int64_t number) { return range.holds(number); };
+    if (std::any_of(numbers.begin(), numbers.end(), held)) continue;
+    return range.first == range.last ? std::to_string(range.first)
+                                     : fmt::format("{} to {}", range.first, range.last);
+  }
+  return std::nullopt;
+}
+
+Selection::Selection(std::string_view ranks, std::string_view window, std::string_view steps,
+                     std::string_view step_name)
+    : ranks_("--ranks", ranks), steps_("--steps", steps), step_name_(step_name) {
   if (!window.empty()) offsets_ = parse_window(window);
 }
 
 Interval Selection::narrow(model::Run& run) const {
   const Interval window = window_in(run);  // First, so that choosing ranks does not move time 0.
   keep_ranks(run);
+  keep_steps(run);
   return window;
 }
 
@@ -138,19 +197,36 @@ Interval Selection::window_in(const model::Run& run) const {
 
 void Selection::keep_ranks(model::Run& run) const {
   if (ranks_.empty()) return;
-  for (const RankRange range : ranks_) {
-    const auto held = [&](const model::Rank& rank) { return range.holds(rank); };
-    if (std::any_of(run.ranks.begin(), run.ranks.end(), held)) continue;
-    throw Error(
-        ErrorCode::kInvalidArgument,
-        fmt::format("--ranks: {} has no rank {}{}. {}.", model::printable(run.name), range.first,
-                    range.last == range.first ? "" : fmt::format(" to {}", range.last),
-                    describe_ranks(run)));
+  std::vector<std::int64_t> numbers;
+  for (const model::Rank& rank : run.ranks) {
+    if (rank.number) numbers.push_back(*rank.number);
+  }
+  if (const auto missing = ranks_.first_missing(numbers)) {
+    throw Error(ErrorCode::kInvalidArgument,
+                fmt::format("--ranks: {} has no rank {}. {}.", model::printable(run.name), *missing,
+                            numbers.empty() ? "It states no rank numbers: leave --ranks out"
+                                            : describe_numbers(numbers)));
   }
   std::erase_if(run.ranks, [&](const model::Rank& rank) {
-    return std::none_of(ranks_.begin(), ranks_.end(),
-                        [&](RankRange range) { return range.holds(rank); });
+    return !rank.number || !ranks_.holds(*rank.number);
   });
+}
+
+void Selection::keep_steps(model::Run& run) const {
+  if (steps_.empty()) return;
+  const std::vector<RankSteps> found = find_steps(run, classify(run), step_name_);
+  const std::vector<std::int64_t> numbers = step_numbers(found);
+  if (const auto missing = steps_.first_missing(numbers)) {
+    throw Error(ErrorCode::kInvalidArgument,
+                fmt::format("--steps: {} has no step {}. {}.", model::printable(run.name), *missing,
+                            describe_steps(numbers, step_name_)));
+  }
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    model::Events& events = run.ranks[i].events;
+    events = events_of_steps(events, found[i], steps_);
+    warn_of_doubtful_owners(found[i], run);
+    if (events.size() == 0) run.warn("rank_without_step", "a rank has none of the chosen steps");
+  }
 }
 
 }  // namespace weft::analysis

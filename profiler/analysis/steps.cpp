@@ -1,0 +1,146 @@
+#include "profiler/analysis/steps.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "profiler/analysis/launches.h"
+
+namespace weft::analysis {
+namespace {
+
+/// What a label says about steps.
+struct StepMark {
+  bool is_step = false;
+  std::optional<std::int64_t> number;
+};
+
+StepMark mark_named(const model::Label& label, std::string_view name) {
+  // The device's copy of a range has the range's name.
+  if (!model::is_slice(label.phase) || label.category == "gpu_user_annotation" ||
+      !label.name.starts_with(name)) {
+    return {};
+  }
+  const std::string_view rest = std::string_view(label.name).substr(name.size());
+  // PyTorch appends ", op_id = 17" to the ranges that it sends to NVTX.
+  if (rest.empty() || rest.starts_with(", ")) return {true, std::nullopt};
+  if (rest[0] != '#' && rest[0] != ' ') return {};
+  std::int64_t number = 0;
+  const char* end = rest.data() + rest.size();
+  const auto parsed = std::from_chars(rest.data() + 1, end, number);
+  if (parsed.ec != std::errc() || number < 0) return {};
+  return {parsed.ptr == end || *parsed.ptr == ',', number};
+}
+
+struct StepRule {
+  std::vector<StepMark> marks;  ///< By label.
+  bool main_thread_only = false;
+};
+
+StepRule step_rule(const model::Run& run, std::string_view name) {
+  const bool is_bench = name.empty() && run.attributes.contains(model::attribute::kBench);
+  StepRule rule{.main_thread_only = is_bench};
+  for (const model::Label& label : run.labels) {
+    const bool is_wefts = model::is_slice(label.phase) && label.category.starts_with("weft_");
+    rule.marks.push_back(is_bench ? StepMark{is_wefts, std::nullopt}
+                                  : mark_named(label, name.empty() ? "ProfilerStep" : name));
+  }
+  return rule;
+}
+
+std::vector<Step> list_steps(const model::Rank& rank, const RankWork& work, const StepRule& rule) {
+  const model::Events& events = rank.events;
+  std::vector<model::EventId> ranges;
+  for (model::EventId event = 0; event < events.size(); ++event) {
+    if (!rule.marks[events.label[event]].is_step) continue;
+    if (work.basis == Basis::kDevice && work.events[event] != Work::kNone) continue;
+    const model::Track& track = rank.tracks[events.track[event]];
+    if (!rule.main_thread_only || track.thread_id == track.process_id) ranges.push_back(event);
+  }
+  sort_outermost_first(events, ranges);
+  std::vector<Step> steps;
+  for (const model::EventId range : ranges) {
+    if (!steps.empty() && events.end_ns(range) <= steps.back().host.end_ns) continue;
+    steps.push_back({.number = rule.marks[events.label[range]].number.value_or(std::ssize(steps)),
+                     .range = range,
+                     .host = interval_of(events, range)});
+  }
+  return steps;
+}
+
+StepIndex step_at(const std::vector<Step>& steps, std::int64_t time_ns) {
+  const auto after = std::partition_point(
+      steps.begin(), steps.end(), [&](const Step& step) { return step.host.start_ns <= time_ns; });
+  if (after == steps.begin() || time_ns >= after[-1].host.end_ns) return kNoStep;
+  return static_cast<StepIndex>(after - steps.begin() - 1);
+}
+
+/// What else is drawn on a stream, such as a range or the end of a flow, goes with the work that
+/// it leads to.
+void follow_next_work(const model::Events& events, const RankWork& work,
+                      const std::vector<model::EventId>& launches,
+                      const std::vector<bool>& on_device, std::vector<StepIndex>& owners) {
+  std::vector<std::vector<model::EventId>> streams(on_device.size());
+  for (model::EventId event = 0; event < events.size(); ++event) {
+    if (work.events[event] != Work::kNone) streams[events.track[event]].push_back(event);
+  }
+  for (std::vector<model::EventId>& stream : streams) sort_outermost_first(events, stream);
+  for (model::EventId event = 0; event < events.size(); ++event) {
+    const bool is_settled = work.events[event] != Work::kNone || launches[event] != kNoEvent;
+    if (!on_device[events.track[event]] || is_settled) continue;
+    const std::vector<model::EventId>& stream = streams[events.track[event]];
+    const auto next = std::partition_point(stream.begin(), stream.end(), [&](model::EventId other) {
+      return events.start_ns[other] < events.start_ns[event];
+    });
+    if (next != stream.end()) owners[event] = owners[*next];
+  }
+}
+
+void assign_owners(const model::Rank& rank, const model::LabelTable& labels, const RankWork& work,
+                   RankSteps& found) {
+  const model::Events& events = rank.events;
+  const std::vector<model::EventId> launches = find_launches(rank, labels, work);
+  const bool has_launches = std::any_of(launches.begin(), launches.end(),
+                                        [](model::EventId launch) { return launch != kNoEvent; });
+  const bool on_device = work.basis == Basis::kDevice;
+  found.is_by_time = on_device && !has_launches;
+  for (model::EventId event = 0; event < events.size(); ++event) {
+    const model::EventId launch = launches[event];
+    if (launch == kNoEvent && on_device && has_launches && work.events[event] != Work::kNone) {
+      ++found.unlaunched_work;
+      continue;
+    }
+    found.owners[event] =
+        step_at(found.steps, events.start_ns[launch == kNoEvent ? event : launch]);
+  }
+  if (!has_launches) return;
+  follow_next_work(events, work, launches, find_device_tracks(rank, labels, work), found.owners);
+}
+
+void measure_extents(const model::Events& events, const RankWork& work, RankSteps& found) {
+  for (std::size_t event = 0; event < events.size(); ++event) {
+    if (work.events[event] == Work::kNone || found.owners[event] == kNoStep) continue;
+    std::optional<Interval>& extent = found.steps[found.owners[event]].device;
+    const Interval own = interval_of(events, event);
+    const Interval before = extent.value_or(own);
+    extent = {std::min(before.start_ns, own.start_ns), std::max(before.end_ns, own.end_ns)};
+  }
+}
+
+}  // namespace
+
+std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankWork>& work,
+                                  std::string_view name) {
+  const StepRule rule = step_rule(run, name);
+  std::vector<RankSteps> found(run.ranks.size());
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const model::Rank& rank = run.ranks[i];
+    found[i].steps = list_steps(rank, work[i], rule);
+    found[i].owners.assign(rank.events.size(), kNoStep);
+    if (found[i].steps.empty()) continue;
+    assign_owners(rank, run.labels, work[i], found[i]);
+    measure_extents(rank.events, work[i], found[i]);
+  }
+  return found;
+}
+
+}  // namespace weft::analysis

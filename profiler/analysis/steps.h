@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "profiler/analysis/intervals.h"
+#include "profiler/analysis/work.h"
+
+namespace weft::analysis {
+
+struct Step {
+  std::int64_t number = 0;  ///< The N of "ProfilerStep#N". Steps that state none count from 0.
+  model::EventId range = 0;
+  Interval host;
+  /// From the first start to the last end of the work that it owns, which can be long after `host`.
+  /// Under Basis::kHost that is host work. Empty if it owns none.
+  std::optional<Interval> device;
+};
+
+using StepIndex = std::uint32_t;
+inline constexpr StepIndex kNoStep = std::numeric_limits<StepIndex>::max();
+
+struct RankSteps {
+  std::vector<Step> steps;  ///< In time order. None lies within another.
+  /// For each event, its index in `steps`, or kNoStep. A host event belongs to the step in which
+  /// it starts, on any thread, and device work to the step of its launch.
+  std::vector<StepIndex> owners;
+  std::int64_t unlaunched_work = 0;  ///< Device events in no step for want of a launch.
+  /// The rank records no launch at all, so its device work went to the step in which it starts.
+  bool is_by_time = false;
+};
+
+/// One for each of run.ranks; `work` is classify(run). Steps are the host ranges called `name`,
+/// "name#N" or "name N". With no name they are "ProfilerStep#N", or in a run of `weft bench` the
+/// outermost ranges of the calling thread.
+std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankWork>& work,
+                                  std::string_view name = {});
+
+}  // namespace weft::analysis
