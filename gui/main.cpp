@@ -40,6 +40,7 @@ void run_viewer(const Options& options) {
     return;
   }
   App app(source::store_path(options.db));
+  app.rules = options.rules;
   if (!options.screenshot.empty() || options.frame_stats) return run_headless(app, options);
   open_first_run(app, options.source);
   if (!options.source.empty() && app.loader()->ends_within(kPatienceBeforeWindow)) {

@@ -54,6 +54,9 @@ Options parse_options(const std::vector<std::string>& words) {
       options.db = value();
     } else if (word == "--screenshot") {
       options.screenshot = value();
+    } else if (word == "--rule") {
+      const analysis::Rules more = analysis::parse_rules(value(), word);
+      options.rules.insert(options.rules.end(), more.begin(), more.end());
     } else if (word == "--size") {
       options.size = parse_size(value());
     } else if (word == "--frame-stats") {

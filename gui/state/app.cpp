@@ -33,7 +33,7 @@ void App::open(const std::string& source) {
   view_.reset();
   error_.clear();
   source_ = source;
-  loader_ = std::make_unique<Loader>(source, store_);
+  loader_ = std::make_unique<Loader>(source, store_, rules);
 }
 
 void App::finish_loading() {

@@ -49,6 +49,7 @@ class App {
 
   void perform(Command command);
 
+  analysis::Rules rules;  ///< For every run that is opened from now on.
   timeline::Theme theme = timeline::kLightTheme;
   double zoom_anchor = 0.5;  ///< Where in the plot the keys zoom: at the pointer, if it is there.
 

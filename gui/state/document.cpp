@@ -5,12 +5,15 @@
 
 namespace weft::gui {
 
-Loader::Loader(const std::string& source, const std::filesystem::path& store)
-    : result_(std::async(std::launch::async, [this, source, store] {
+Loader::Loader(const std::string& source, const std::filesystem::path& store,
+               const analysis::Rules& rules)
+    : result_(std::async(std::launch::async, [this, source, store, rules] {
         const model::Progress progress = [this](std::string_view activity, double fraction) {
           report(activity, fraction);
         };
-        return std::make_shared<const Document>(source::open(source, store, progress), progress);
+        model::Run run = source::open(source, store, progress);
+        analysis::apply_rules(rules, run);
+        return std::make_shared<const Document>(std::move(run), progress);
       })) {}
 
 Loader::Status Loader::status() const {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "profiler/analysis/rules.h"
 #include "profiler/timeline/timeline.h"
 
 namespace weft::gui {
@@ -30,7 +31,8 @@ class Loader {
     double fraction = 0;
   };
 
-  Loader(const std::string& source, const std::filesystem::path& store);
+  Loader(const std::string& source, const std::filesystem::path& store,
+         const analysis::Rules& rules = {});
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
   ~Loader() { cancelled_ = true; }

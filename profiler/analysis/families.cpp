@@ -1,5 +1,6 @@
 #include "profiler/analysis/families.h"
 
+#include <algorithm>
 #include <array>
 
 namespace weft::analysis {
@@ -30,6 +31,7 @@ constexpr auto kFamilyRules = std::to_array<FamilyRule>({
     {"Async tensor parallel", "symmetric_memory::barrier_kernel"},
     {"Async tensor parallel", "symmetric_memory::put_signal_kernel"},
     {"Async tensor parallel", "symmetric_memory::wait_signal_kernel"},
+    {"XLA", "^MemcpyP2P"},
     {"vLLM, SGLang", "cross_device_reduce"},
     {"TensorRT-LLM, FlashInfer", "allreduce_fusion_kernel"},
     {"TensorRT-LLM, FlashInfer", "oneShotAllReduceKernel"},
@@ -55,6 +57,15 @@ std::optional<std::string_view> communication_family(std::string_view name) {
     if (has_fragment(name, rule.fragment) && !has_fragment(name, rule.unless)) return rule.family;
   }
   return std::nullopt;
+}
+
+bool is_xla_collective(std::string_view hlo_category) {
+  // Each also stands for its "-start" and "-done".
+  constexpr auto kCollectives = std::to_array<std::string_view>(
+      {"all-reduce", "all-gather", "all-to-all", "ragged-all-to-all", "reduce-scatter",
+       "collective-permute", "collective-broadcast"});
+  return std::any_of(kCollectives.begin(), kCollectives.end(),
+                     [&](std::string_view name) { return hlo_category.starts_with(name); });
 }
 
 }  // namespace weft::analysis

@@ -5,6 +5,7 @@
 
 #include "profiler/analysis/families.h"
 #include "profiler/analysis/intervals.h"
+#include "profiler/analysis/rules.h"
 
 namespace weft::analysis {
 namespace {
@@ -14,37 +15,73 @@ struct LabelRole {
   Work on_device = Work::kNone;
   Work on_host = Work::kNone;
   bool occupies_thread = false;  // Host communication that runs on the thread it is drawn on.
+  bool is_device_work = false;
 };
 
-Work device_work(std::string_view name, std::string_view category) {
+Verdict xla_verdict(std::string_view hlo_category) {
+  const std::string rule = "hlo_category " + std::string(hlo_category);
+  if (is_xla_collective(hlo_category)) return {Work::kCommunication, rule};
+  // These enclose other ops, and would hide the collectives among them.
+  const bool encloses =
+      hlo_category == "while" || hlo_category == "conditional" || hlo_category == "call";
+  return {encloses ? Work::kNone : Work::kCompute, rule};
+}
+
+Verdict mtia_verdict(std::string_view name) {
+  if (name.starts_with("pe_exe")) return {Work::kCompute, "MTIA compute"};
+  if (name.starts_with("dma_request")) return {Work::kLocalCopy, "MTIA transfer"};
+  return {Work::kNone, name.starts_with("event_") ? "MTIA bookkeeping" : "no rule"};
+}
+
+std::optional<Verdict> device_verdict(std::string_view name, std::string_view category) {
+  constexpr std::string_view kXla = "xla:";
+  if (category.starts_with(kXla)) return xla_verdict(category.substr(kXla.size()));
+  if (category == "mtia_ccp_events") return mtia_verdict(name);
   const bool kernel = category == "kernel" || category == "Kernel";
   const bool copy = category == "gpu_memcpy" || category == "gpu_memset" || category == "Memcpy" ||
                     category == "Memset";
-  if (!kernel && !copy) return Work::kNone;
-  if (communication_family(name)) return Work::kCommunication;
-  // Some ROCm versions report copies and fills as kernels.
-  if (copy || name.starts_with("__amd_rocclr_copy") || name.starts_with("__amd_rocclr_fill")) {
-    return Work::kLocalCopy;
+  if (!kernel && !copy) return std::nullopt;
+  if (const auto family = communication_family(name)) {
+    return Verdict{Work::kCommunication, std::string(*family)};
   }
-  return Work::kCompute;
+  if (copy) return Verdict{Work::kLocalCopy, "local copy or fill"};
+  // Some ROCm versions report copies and fills as kernels.
+  if (name.starts_with("__amd_rocclr_copy") || name.starts_with("__amd_rocclr_fill")) {
+    return Verdict{Work::kLocalCopy, "ROCm copy or fill"};
+  }
+  return Verdict{Work::kCompute, "any other kernel"};
 }
 
-Work host_work(std::string_view name, std::string_view category) {
-  if (category == "weft_comm") return Work::kCommunication;
-  if (category == "weft_compute") return Work::kCompute;
-  if (category == "weft_copy") return Work::kLocalCopy;
-  if (category == "gpu_user_annotation") return Work::kNone;
-  if (name.starts_with("gloo:")) return Work::kCommunication;
-  return name.starts_with("aten::") ? Work::kCompute : Work::kNone;
+std::optional<Verdict> host_verdict(std::string_view name, std::string_view category) {
+  if (category == "weft_comm") return Verdict{Work::kCommunication, "weft"};
+  if (category == "weft_compute") return Verdict{Work::kCompute, "weft"};
+  if (category == "weft_copy") return Verdict{Work::kLocalCopy, "weft"};
+  if (category == "gpu_user_annotation" || category == "cuda_sync") return std::nullopt;
+  if (name.starts_with("gloo:")) return Verdict{Work::kCommunication, "Gloo"};
+  if (name.starts_with("aten::")) return Verdict{Work::kCompute, "PyTorch operator"};
+  return Verdict{Work::kNone, "no rule"};
 }
 
-LabelRole role_of(const model::Label& label) {
+LabelVerdicts judge_label(const model::Label& label, const Rules& rules) {
   if (!model::is_slice(label.phase)) return {};
-  const Work on_host = host_work(label.name, label.category);
+  LabelVerdicts verdicts{device_verdict(label.name, label.category), {}};
+  if (!verdicts.device) verdicts.host = host_verdict(label.name, label.category);
+  std::optional<Verdict>& verdict = verdicts.device ? verdicts.device : verdicts.host;
+  if (!verdict) return {};
+  const bool was_work = verdict->work != Work::kNone;
+  const auto rule = std::find_if(rules.begin(), rules.end(),
+                                 [&](const Rule& one) { return one.matches(label.name); });
+  if (rule != rules.end()) *verdict = {rule->work, rule->text(), true};
+  verdicts.is_device_work = verdicts.device && (was_work || verdict->work != Work::kNone);
+  return verdicts;
+}
+
+LabelRole role_of(const model::Label& label, const LabelVerdicts& verdicts) {
+  const Work on_host = verdicts.host ? verdicts.host->work : Work::kNone;
   // These two are drawn on the caller's thread until it waits, and it may compute meanwhile.
   const bool posted = label.name.starts_with("gloo:send") || label.name.starts_with("gloo:recv");
-  return {device_work(label.name, label.category), on_host,
-          on_host == Work::kCommunication && !posted};
+  return {verdicts.device ? verdicts.device->work : Work::kNone, on_host,
+          on_host == Work::kCommunication && !posted, verdicts.is_device_work};
 }
 
 // A thread does one thing at a time: the copies and sums that a collective makes on its own thread
@@ -70,7 +107,7 @@ void drop_work_inside_communication(const model::Rank& rank, const std::vector<L
 RankWork classify_rank(const model::Rank& rank, const std::vector<LabelRole>& roles) {
   const auto& labels = rank.events.label;
   const bool on_device = std::any_of(labels.begin(), labels.end(), [&](model::LabelId label) {
-    return roles[label].on_device != Work::kNone;
+    return roles[label].is_device_work;
   });
   RankWork work{on_device ? Basis::kDevice : Basis::kHost, {}};
   work.events.reserve(labels.size());
@@ -99,10 +136,21 @@ const char* work_name(Work work) {
   return "none";
 }
 
+std::vector<LabelVerdicts> judge_labels(const model::Run& run) {
+  const Rules rules = rules_of(run);
+  std::vector<LabelVerdicts> verdicts;
+  verdicts.reserve(run.labels.size());
+  for (const model::Label& label : run.labels) verdicts.push_back(judge_label(label, rules));
+  return verdicts;
+}
+
 std::vector<RankWork> classify(const model::Run& run) {
+  const std::vector<LabelVerdicts> verdicts = judge_labels(run);
   std::vector<LabelRole> roles;
   roles.reserve(run.labels.size());
-  for (const model::Label& label : run.labels) roles.push_back(role_of(label));
+  for (const model::Label& label : run.labels) {
+    roles.push_back(role_of(label, verdicts[roles.size()]));
+  }
   std::vector<RankWork> work;
   work.reserve(run.ranks.size());
   for (const model::Rank& rank : run.ranks) work.push_back(classify_rank(rank, roles));

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "storage/model/run.h"
@@ -22,6 +24,23 @@ const char* work_name(Work work);
 enum class Basis : std::uint8_t { kDevice, kHost };
 
 const char* basis_name(Basis basis);
+
+/// What events are, and why.
+struct Verdict {
+  Work work = Work::kNone;
+  std::string rule;
+  bool by_user = false;
+};
+
+/// What a label's events are under each basis. Empty where no rule could make them work.
+struct LabelVerdicts {
+  std::optional<Verdict> device;
+  std::optional<Verdict> host;
+  bool is_device_work = false;  ///< Even if a user's rule ignores it: that changes no basis.
+};
+
+/// One entry for each of run.labels.
+std::vector<LabelVerdicts> judge_labels(const model::Run& run);
 
 struct RankWork {
   Basis basis = Basis::kDevice;

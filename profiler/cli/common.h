@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "profiler/analysis/selection.h"
+#include "profiler/cli/rule_options.h"
 #include "profiler/cli/verb.h"
 #include "profiler/source/source.h"
 #include "storage/model/json_writer.h"
@@ -22,16 +23,20 @@ struct Selected {
   model::Run run;
   analysis::Interval window = analysis::kAllTime;  ///< In the events' own time.
   std::optional<analysis::Interval> offsets;       ///< The same, as the user wrote it.
-  std::optional<std::int64_t> origin_ns;  ///< The whole run's time 0, if ranks were left out.
+  std::optional<std::int64_t> origin_ns;  ///< The whole run's time 0, if a part was left out.
+  std::string steps;                      ///< As the user wrote them.
 };
 
-/// SOURCE, --ranks and --window.
+/// SOURCE, and the options that narrow it.
 struct SourceOptions {
   std::string source;
   std::string ranks;
   std::string window;
+  std::string steps;
+  std::string step_name;
+  RuleOptions rules;
 
-  /// These three, then `others`.
+  /// These, then `others`, then the rules.
   std::vector<Option> before(const std::vector<Option>& others);
   /// Shows progress, and prints the run's warnings.
   Selected open(const Context& context) const;

@@ -52,8 +52,10 @@ CLI::Option* bind_option(CLI::App& app, const Option& option) {
     };
     return app.add_option_function<std::string>(option.names, take, option.help);
   }
-  return app.add_option(option.names, *std::get<std::vector<std::string>*>(option.target),
-                        option.help);
+  // A flag is repeated for each value, so that it cannot swallow a positional argument.
+  return app
+      .add_option(option.names, *std::get<std::vector<std::string>*>(option.target), option.help)
+      ->allow_extra_args(!option.names.starts_with('-'));
 }
 
 void declare_option(CLI::App& app, const Option& option) {

@@ -10,6 +10,7 @@ Verb record_verb();
 Verb import_verb();
 Verb list_verb();
 Verb report_verb();
+Verb classes_verb();
 Verb export_verb();
 Verb view_verb();
 Verb doctor_verb();

@@ -17,6 +17,7 @@ struct ViewOptions {
   std::string screenshot;
   std::string size;
   bool frame_stats = false;
+  RuleOptions rules;
 };
 
 int run_view(const ViewOptions& options, const Context& context) {
@@ -26,6 +27,9 @@ int run_view(const ViewOptions& options, const Context& context) {
   if (!options.screenshot.empty()) words.insert(words.end(), {"--screenshot", options.screenshot});
   if (!options.size.empty()) words.insert(words.end(), {"--size", options.size});
   if (options.frame_stats) words.emplace_back("--frame-stats");
+  for (const analysis::Rule& rule : options.rules.read()) {
+    words.insert(words.end(), {"--rule", rule.text()});
+  }
 
   std::vector<char*> argv(words.size() + 1, nullptr);
   for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
@@ -48,12 +52,12 @@ Examples:
   weft view
   weft view traces/
   weft view baseline --screenshot timeline.png --size 1600x900)",
-          .options = {{"SOURCE", &options->source, "", kSourceHelp},
-                      {"--screenshot", &options->screenshot, "FILE",
-                       "Save the window as a PNG and exit"},
-                      {"--size", &options->size, "WxH", "The window's size in pixels"},
-                      {"--frame-stats", &options->frame_stats, "",
-                       "Time a scripted zoom and pan, and print JSON"}},
+          .options = options->rules.after(
+              {{"SOURCE", &options->source, "", kSourceHelp},
+               {"--screenshot", &options->screenshot, "FILE", "Save the window as a PNG and exit"},
+               {"--size", &options->size, "WxH", "The window's size in pixels"},
+               {"--frame-stats", &options->frame_stats, "",
+                "Time a scripted zoom and pan, and print JSON"}}),
           .run = [options](const Context& context) { return run_view(*options, context); }};
 }
 

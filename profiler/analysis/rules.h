@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profiler/analysis/work.h"
+
+namespace weft::analysis {
+
+/// A user's word on what the events of some names are. It goes before weft's own rules.
+struct Rule {
+  Work work = Work::kNone;
+  /// Found anywhere in a name. '*' is any text; a leading '^' and a trailing '$' are its ends.
+  std::string pattern;
+
+  bool matches(std::string_view name) const;
+  /// As a line of a rules file.
+  std::string text() const;
+};
+
+/// The first that matches decides.
+using Rules = std::vector<Rule>;
+
+/// Throws Error(kInvalidArgument), naming `origin`, unless the pattern is one line of some text.
+Rule make_rule(Work work, std::string_view pattern, std::string_view origin);
+
+/// Lines like "communication my_kernel". Throws Error(kBadInput), naming `origin` and the line.
+Rules parse_rules(std::string_view text, std::string_view origin);
+Rules read_rules(const std::filesystem::path& file);
+
+/// Makes classify() follow these rules for this run, and says so in the run's warnings.
+void apply_rules(const Rules& rules, model::Run& run);
+Rules rules_of(const model::Run& run);
+
+}  // namespace weft::analysis
