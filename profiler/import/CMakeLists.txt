@@ -1,5 +1,6 @@
 find_package(simdjson REQUIRED)
+find_package(SQLite3 REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 
 weft_room(import USES weft_model simdjson::simdjson
-  PRIVATE weft_spool PkgConfig::isal PkgConfig::zstd)
+  PRIVATE weft_spool PkgConfig::isal PkgConfig::zstd SQLite::SQLite3)

@@ -53,7 +53,7 @@ TEST_CASE("real traces give the reference's figures, read directly and from the 
   for (const auto entry : cases) {
     const std::string name(entry.key);
     const std::vector<std::string> expected = device_figures(entry.value);
-    if (expected.empty() || name.starts_with("nsys") || name.starts_with("jax")) continue;
+    if (expected.empty()) continue;
     CAPTURE(name);
     const std::string path = "'" + (reference->parent_path() / name).string() + "'";
     const std::string id = std::to_string(++compared);
@@ -65,7 +65,7 @@ TEST_CASE("real traces give the reference's figures, read directly and from the 
       CHECK_MESSAGE(device_figures(parser.parse(report)["ranks"], guessed) == expected, source);
     }
   }
-  CHECK(compared >= 13);
+  CHECK(compared >= 17);
 }
 
 TEST_CASE("a trace is imported, listed, reported and exported") {
