@@ -21,13 +21,14 @@ struct HostCall {
 };
 
 /// Numbers each track's process. A source that puts several processes in one rank calls their
-/// devices "PROCESS/DEVICE"; in any other, a rank is one process.
+/// devices "PID/DEVICE"; in any other, a rank is one process.
 std::vector<std::uint32_t> number_processes(const std::vector<model::Track>& tracks,
                                             const std::vector<bool>& on_device) {
   std::map<std::string_view, std::uint32_t> numbers;
   const auto process_of = [&](std::size_t track) {
     const std::string_view id = tracks[track].process_id;
-    return id.substr(0, id.find('/'));
+    const std::size_t end = id.find_first_not_of("0123456789");
+    return end != 0 && end < id.size() && id[end] == '/' ? id.substr(0, end) : id;
   };
   for (std::size_t track = 0; track < tracks.size(); ++track) {
     if (!on_device[track] || process_of(track) == tracks[track].process_id) continue;

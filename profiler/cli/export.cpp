@@ -14,17 +14,23 @@ namespace {
 struct ExportVerbOptions {
   SourceOptions source;
   std::string output;
+  writers::ExportOptions look;
   bool json = false;
 };
 
 int run_export(const ExportVerbOptions& options, const Context& context) {
-  writers::check_export_path(options.output);
-  const Selected selected = options.source.open(context);
-  writers::export_run(selected.run, options.output,
-                      {.window = selected.window, .origin_ns = selected.origin_ns});
+  writers::check_export(options.output, options.look);
+  Selected selected = options.source.open(context);
+  const std::string name = selected.run.name;
+  if (!selected.steps.empty()) selected.run.name += ", step " + selected.steps;  // For the title.
+  writers::ExportOptions chosen = options.look;
+  chosen.window = selected.window;
+  chosen.origin_ns = selected.origin_ns;
+  chosen.step_name = options.source.step_name;
+  writers::export_run(selected.run, options.output, chosen);
   if (options.json) {
     model::JsonWriter json;
-    json.begin_object().field("name", selected.run.name).field("output", options.output);
+    json.begin_object().field("name", name).field("output", options.output);
     write_caveats(json, selected.run.attributes, selected.run.warnings);
     fmt::print("{}\n", json.end_object().text());
   } else {
@@ -37,17 +43,27 @@ int run_export(const ExportVerbOptions& options, const Context& context) {
 
 Verb export_verb() {
   const auto options = std::make_shared<ExportVerbOptions>();
-  return {.name = "export",
-          .summary = "Write a run's timeline as a picture",
-          .details = R"(The suffix chooses the format: .svg. No display is needed.
+  return {
+      .name = "export",
+      .summary = "Write a run for another viewer, as a picture or as a table",
+      .details = R"(The suffix chooses the format. None needs a display.
+  .json, .json.gz  Chrome's trace format, with all ranks; weft reads it back
+  .pftrace         Perfetto's protobuf
+  .svg, .png       The timeline as a picture
+  .csv             A line for each event
 
 Examples:
   weft export traces/ --output timeline.svg
+  weft export traces/ --steps 3-5 -o steps.pftrace
   weft export baseline --ranks 0-1 --window 2ms:10ms -o step.svg)",
-          .options = options->source.before(
-              {{"-o,--output", &options->output, "FILE", "The file to write", true},
-               json_option(options->json)}),
-          .run = [options](const Context& context) { return run_export(*options, context); }};
+      .options = options->source.before(
+          {{"-o,--output", &options->output, "FILE", "The file to write", true},
+           {"--width", &options->look.width, "PIXELS", "A picture's width (default: 1200)"},
+           {"--scale", &options->look.scale, "N", "A PNG's pixels for each of those (default: 2)"},
+           {"--theme", &options->look.theme, "NAME",
+            "A picture's colours: light (default) or dark"},
+           json_option(options->json)}),
+      .run = [options](const Context& context) { return run_export(*options, context); }};
 }
 
 }  // namespace weft::cli

@@ -46,6 +46,8 @@ std::string report_as_json(const Selected& selected, const analysis::Report& rep
   model::JsonWriter json;
   json.begin_object().field("name", run.name).field("kind", run.kind);
   write_caveats(json, run.attributes, run.warnings);
+  json.field("selected_steps",
+             selected.steps.empty() ? std::nullopt : std::optional(selected.steps));
   json.key("window");
   if (selected.offsets) {
     write_window(json, *selected.offsets);

@@ -42,6 +42,7 @@ std::string heading_text(const Selected& selected) {
   if (run.attributes.contains(model::attribute::kSimulatedGpu)) {
     text += "Simulated GPU: a CPU stood in for it, so the times say nothing about hardware.\n";
   }
+  if (!selected.steps.empty()) text += fmt::format("Steps: {}\n", selected.steps);
   if (const auto& offsets = selected.offsets) {
     const auto spell = [](std::int64_t offset_ns, std::int64_t open_ns, const char* open) {
       return offset_ns == open_ns ? std::string(open) : format_duration(offset_ns);

@@ -4,7 +4,12 @@
 
 #include <array>
 
+#include "profiler/export/chrome_json.h"
+#include "profiler/export/csv.h"
+#include "profiler/export/gzip.h"
 #include "profiler/export/output_file.h"
+#include "profiler/export/perfetto.h"
+#include "profiler/export/png.h"
 #include "profiler/export/svg.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
@@ -17,7 +22,20 @@ struct Format {
   void (*write)(const model::Run&, const ExportOptions&, std::ostream&);
 };
 
-constexpr std::array kFormats = {Format{".svg", write_svg}};
+void write_gzipped_json(const model::Run& run, const ExportOptions& options, std::ostream& out) {
+  write_gzipped(out, [&](std::ostream& plain) { write_chrome_json(run, options, plain); });
+}
+
+constexpr std::array kFormats = {
+    Format{".json", write_chrome_json}, Format{".json.gz", write_gzipped_json},
+    Format{".pftrace", write_perfetto}, Format{".svg", write_svg},
+    Format{".png", write_png},          Format{".csv", write_csv}};
+
+void check_between(const char* option, std::int64_t value, std::int64_t least, std::int64_t most) {
+  if (value >= least && value <= most) return;
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("{} {}: choose from {} to {}.", option, value, least, most));
+}
 
 const Format& format_of(const std::filesystem::path& output) {
   std::string known;
@@ -32,14 +50,20 @@ const Format& format_of(const std::filesystem::path& output) {
 
 }  // namespace
 
-void check_export_path(const std::filesystem::path& output) {
+void check_export(const std::filesystem::path& output, const ExportOptions& options) {
   format_of(output);
   check_output_place(output);
+  check_between("--width", options.width, 600, 8000);
+  check_between("--scale", options.scale, 1, 4);
+  if (options.theme != "light" && options.theme != "dark") {
+    throw Error(ErrorCode::kInvalidArgument,
+                fmt::format("--theme {}: choose light or dark.", model::printable(options.theme)));
+  }
 }
 
 void export_run(const model::Run& run, const std::filesystem::path& output,
                 const ExportOptions& options) {
-  check_export_path(output);
+  check_export(output, options);
   write_whole_file(output, [&](std::ostream& out) { format_of(output).write(run, options, out); });
 }
 

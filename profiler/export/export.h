@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "profiler/analysis/intervals.h"
 #include "storage/model/run.h"
@@ -11,10 +12,15 @@ namespace weft::writers {
 struct ExportOptions {
   analysis::Interval window = analysis::kAllTime;  ///< In the events' own time.
   std::optional<std::int64_t> origin_ns;           ///< The axis's 0, if not the run's first work.
+  std::string step_name;                           ///< That of analysis::find_steps().
+  std::int64_t width = 1200;                       ///< Of a picture, in logical pixels.
+  std::int64_t scale = 2;                          ///< A PNG's pixels to a logical one.
+  std::string theme = "light";                     ///< Of a picture; or "dark".
 };
 
-/// Throws Error(kInvalidArgument) if the suffix names no format. Call it before long work.
-void check_export_path(const std::filesystem::path& output);
+/// Throws Error(kInvalidArgument) if the suffix names no format, or an option is out of range. Call
+/// it before long work.
+void check_export(const std::filesystem::path& output, const ExportOptions& options);
 
 /// Writes the run in the format that the suffix names. The file appears whole or not at all.
 void export_run(const model::Run& run, const std::filesystem::path& output,

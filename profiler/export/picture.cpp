@@ -1,6 +1,7 @@
 #include "profiler/export/picture.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "profiler/timeline/heading.h"
 #include "profiler/timeline/labels.h"
@@ -9,7 +10,6 @@
 namespace weft::writers {
 namespace {
 
-constexpr float kPageWidth = 1200;
 constexpr float kPageMargin = 20;
 constexpr float kRowsBudget = 640;
 constexpr float kNoteHeight = 16;
@@ -53,19 +53,25 @@ std::vector<std::string> wrap(std::string_view text, float width,
 
 }  // namespace
 
+float baseline_of(const timeline::Text& text) {
+  return std::round(text.middle_y + 0.36F * timeline::font_size(text.font));
+}
+
 Picture compose_picture(const model::Run& run, const ExportOptions& options,
                         const timeline::MeasureText& measure) {
   constexpr auto kMedium = timeline::Medium::kPicture;
   const timeline::Timeline lanes(run);
   const auto rows =
       timeline::stack_rows(lanes, timeline::default_details(lanes, kRowsBudget, kMedium), kMedium);
+  const auto width = static_cast<float>(options.width);
   timeline::Frame frame = {
-      .area = {kPageMargin, kPageMargin, kPageWidth - kPageMargin, 0},
+      .area = {kPageMargin, kPageMargin, width - kPageMargin, 0},
       .viewport = counted_from(viewport_for(lanes, options.window), options.origin_ns),
+      .theme = options.theme == "dark" ? timeline::kDarkTheme : timeline::kLightTheme,
       .medium = kMedium,
       .measure = measure};
 
-  Picture picture = {.width = kPageWidth};
+  Picture picture = {.width = width};
   timeline::Scene& scene = picture.scene;
   scene.boxes.push_back({{}, frame.theme.background});
   timeline::lay_out_heading(lanes, options.window, frame, scene);

@@ -12,6 +12,9 @@ struct Picture {
   timeline::Scene scene;
 };
 
+/// Renderers disagree about how to centre a line, so its baseline is placed by hand.
+float baseline_of(const timeline::Text& text);
+
 Picture compose_picture(const model::Run& run, const ExportOptions& options,
                         const timeline::MeasureText& measure);
 

@@ -54,10 +54,9 @@ void write_box(const timeline::Box& box, std::ostream& out) {
 }
 
 void write_text(const timeline::Text& text, std::ostream& out) {
-  // Renderers disagree about dominant-baseline, so the baseline is placed by hand.
   const float size = timeline::font_size(text.font);
   out << fmt::format(R"(<text x="{:g}" y="{:.0f}" font-size="{:g}" fill="#{:06x}")", text.x,
-                     text.middle_y + 0.36F * size, size, text.color.rgb);
+                     baseline_of(text), size, text.color.rgb);
   if (timeline::is_bold(text.font)) out << R"( font-weight="600")";
   if (text.align == timeline::Align::kCenter) out << R"( text-anchor="middle")";
   if (text.align == timeline::Align::kRight) out << R"( text-anchor="end")";

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "profiler/export/export.h"
+
+namespace weft::writers {
+
+/// A line for each event but flows. No cell is a formula to a spreadsheet.
+void write_csv(const model::Run& run, const ExportOptions& options, std::ostream& out);
+
+}  // namespace weft::writers

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "profiler/export/export.h"
+
+namespace weft::writers {
+
+/// Perfetto's protobuf of track events, with all ranks in one file.
+void write_perfetto(const model::Run& run, const ExportOptions& options, std::ostream& out);
+
+}  // namespace weft::writers

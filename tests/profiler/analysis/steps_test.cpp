@@ -1,0 +1,133 @@
+#include "profiler/analysis/steps.h"
+
+#include <doctest/doctest.h>
+
+#include <random>
+
+#include "profiler/analysis/launches.h"
+#include "profiler/analysis/overlap.h"
+#include "profiler/analysis/selection.h"
+#include "weft/error.h"
+
+namespace weft::analysis {
+namespace {
+
+constexpr model::TrackId kMain = 0, kBackward = 1, kStream = 2;
+
+struct Job {
+  Job() { run.ranks.push_back({.tracks = {{"10", "10"}, {"10", "11"}, {"0", "7"}}}); }
+
+  model::EventId add(std::string_view name, std::string_view category, model::TrackId track,
+                     Interval time, std::int64_t link = model::kNoLink) {
+    return run.ranks[0].events.append(
+        {run.labels.intern(name, category), track, time.start_ns, time.length_ns(), link});
+  }
+  std::vector<model::EventId> launches() const {
+    return find_launches(run.ranks[0], run.labels, classify(run)[0]);
+  }
+  RankSteps steps(std::string_view name = {}) const {
+    return find_steps(run, classify(run), name)[0];
+  }
+
+  model::Run run;
+};
+
+/// The device runs a whole step behind the host.
+Job lagging_job() {
+  Job job;
+  job.add("ProfilerStep#3", "user_annotation", kMain, {0, 100});
+  job.add("ProfilerStep#4", "user_annotation", kMain, {100, 200});
+  job.add("early", "kernel", kStream, {5, 20}, 99);
+  job.add("cudaGraphLaunch", "cuda_runtime", kMain, {10, 20}, 1);
+  job.add("cuLaunchKernel", "cuda_driver", kBackward, {110, 120}, 2);
+  job.add("ProfilerStep#3", "gpu_user_annotation", kStream, {120, 190});
+  job.add("gemm", "kernel", kStream, {120, 150}, 1);
+  job.add("ncclKernel", "kernel", kStream, {150, 190}, 1);
+  job.add("gemm", "kernel", kStream, {230, 237}, 2);
+  return job;
+}
+
+}  // namespace
+
+TEST_CASE("device work belongs to the step that launched it, graphs included") {
+  const Job job = lagging_job();
+  const model::EventId none = kNoEvent;
+  CHECK(job.launches() == std::vector<model::EventId>{none, none, none, none, none, none, 3, 3, 4});
+  const RankSteps found = job.steps();
+  REQUIRE(found.steps.size() == 2);
+  CHECK(found.steps[0].number == 3);
+  CHECK(found.steps[0].host == Interval{0, 100});
+  CHECK(found.steps[0].device == Interval{120, 190});
+  CHECK(found.steps[1].device == Interval{230, 237});
+  CHECK(found.owners == std::vector<StepIndex>{0, 1, kNoStep, 0, 1, 0, 0, 0, 1});
+  CHECK(found.unlaunched_work == 1);
+}
+
+TEST_CASE("a correlation id joins only events of one process") {
+  Job job;
+  job.run.ranks[0].tracks = {{"10", "10"}, {"20", "20"}, {"10/0", "7"}, {"20/0", "7"}};
+  job.add("launch", "cuda_runtime", 0, {0, 1}, 5);
+  job.add("launch", "cuda_runtime", 1, {2, 3}, 5);
+  job.add("launch", "cuda_runtime", 1, {4, 5}, 6);
+  job.add("gemm", "kernel", 2, {10, 20}, 5);
+  job.add("gemm", "kernel", 3, {10, 20}, 5);
+  job.add("gemm", "kernel", 2, {20, 30}, 6);
+  CHECK(job.launches() ==
+        std::vector<model::EventId>{kNoEvent, kNoEvent, kNoEvent, 0, 1, kNoEvent});
+}
+
+TEST_CASE("an event's parent is the last-begun slice of its track that holds it") {
+  std::mt19937 random(5);
+  Job job;
+  for (int i = 0; i < 300; ++i) {
+    const std::int64_t start = i * 7 % 300;
+    job.add("op", "cpu_op", random() % 2, {start, start + static_cast<int>(random() % 60)});
+  }
+  const model::Events& events = job.run.ranks[0].events;
+  const Nesting nesting(job.run.ranks[0], job.run.labels);
+  for (model::EventId inner = 0; inner < events.size(); ++inner) {
+    model::EventId best = kNoEvent;
+    for (model::EventId outer = 0; outer < events.size(); ++outer) {
+      const bool holds = events.track[outer] == events.track[inner] &&
+                         events.start_ns[outer] < events.start_ns[inner] &&
+                         events.end_ns(outer) >= events.end_ns(inner);
+      if (holds && (best == kNoEvent || events.start_ns[outer] > events.start_ns[best]))
+        best = outer;
+    }
+    CHECK(nesting.parent(inner) == best);
+    if (best == kNoEvent) continue;
+    CHECK(nesting.enclosing(inner).size() == nesting.enclosing(best).size() + 1);
+  }
+}
+
+TEST_CASE("a chosen range marks steps, counted from 0 unless it states a number") {
+  Job job;
+  job.add("train", "nvtx", kMain, {50, 90});
+  job.add("train", "nvtx", kMain, {60, 70});
+  job.add("training", "nvtx", kMain, {100, 110});
+  job.add("train, op_id = 4", "nvtx", kMain, {0, 40});
+  job.add("train 17", "nvtx", kMain, {200, 210});
+  job.add("gemm", "kernel", kStream, {55, 95});
+  const RankSteps found = job.steps("train");
+  REQUIRE(found.steps.size() == 3);
+  CHECK(found.steps[1].number == 1);
+  CHECK(found.steps[1].device == Interval{55, 95});
+  CHECK(found.steps[2].number == 17);
+  CHECK(found.is_by_time);
+  CHECK(job.steps().steps.empty());
+}
+
+TEST_CASE("choosing steps keeps what they own, and says what no step owns") {
+  Job job = lagging_job();
+  CHECK_THROWS_WITH(Selection("", "", "5").narrow(job.run), doctest::Contains("It has 3-4"));
+  CHECK_THROWS_WITH(Selection("", "", "3", "x").narrow(job.run), doctest::Contains("--step-name"));
+  CHECK_THROWS_AS(Selection("", "", "4-3"), Error);
+  Selection("", "", "3").narrow(job.run);
+  const RankFigures figures = measure(job.run)[0];
+  CHECK(figures.compute_ns == 30);
+  CHECK(figures.comm_ns == 40);
+  REQUIRE(job.run.warnings.size() == 1);
+  CHECK(job.run.warnings[0].code == "work_without_step");
+}
+
+}  // namespace weft::analysis
