@@ -13,6 +13,8 @@
 #include <vector>
 
 #include "profiler/import/input_error.h"
+#include "profiler/import/json_limits.h"
+#include "profiler/import/wide_text.h"
 
 namespace weft::readers {
 namespace {
@@ -20,17 +22,20 @@ namespace {
 constexpr std::size_t kCompressedReadBytes = 128 << 10;
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
 constexpr std::string_view kZstdMagic = "\x28\xb5\x2f\xfd";
+constexpr std::string_view kZstdSkippableMagic = "\x50\x2a\x4d\x18";  // pzstd begins with one.
 
 class FileSource final : public ByteSource {
  public:
   FileSource(const std::filesystem::path& path, OnRead on_read)
-      : on_read_(std::move(on_read)), file_(std::fopen(path.c_str(), "rbe")) {
+      : on_read_(std::move(on_read)), file_(path == "-" ? stdin : std::fopen(path.c_str(), "rbe")) {
     if (!file_) throw_unreadable();
   }
 
  private:
   struct Close {
-    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+    void operator()(std::FILE* file) const {
+      if (file != stdin) static_cast<void>(std::fclose(file));
+    }
   };
 
   [[noreturn]] static void throw_unreadable() {
@@ -66,9 +71,20 @@ class CompressedInput {
     offset_ += bytes;
   }
 
+  /// Counts what the decoder made of it.
+  std::size_t produce(std::size_t bytes) {
+    produced_ += bytes;
+    if (produced_ > kFreeExpansionBytes && produced_ / kMaxExpansion > offset_) {
+      throw BadFile(fmt::format(
+          "the first {} bytes of {} data expand over {} times, which is past weft's limit. If it "
+          "is a real trace, decompress it first.",
+          offset_, format_, kMaxExpansion));
+    }
+    return bytes;
+  }
+
   [[noreturn]] void fail(std::string_view state) const {
-    throw BadFile(fmt::format("the {} data is {} at byte {}. Copy or export the trace again.",
-                              format_, state, offset_));
+    throw BrokenStream(fmt::format("the {} data is {} at byte {}", format_, state, offset_));
   }
 
  private:
@@ -77,6 +93,7 @@ class CompressedInput {
   std::vector<char> buffer_ = std::vector<char>(kCompressedReadBytes);
   std::span<char> rest_;
   std::uint64_t offset_ = 0;
+  std::uint64_t produced_ = 0;
 };
 
 class GzipSource final : public ByteSource {
@@ -100,6 +117,7 @@ class GzipSource final : public ByteSource {
   std::size_t read_some(std::span<char> out) override {
     const auto room = static_cast<std::uint32_t>(std::min<std::size_t>(out.size(), 1 << 30));
     while (true) {
+      if (is_damaged_) input_.fail("damaged");
       if (state_.block_state == ISAL_BLOCK_FINISH) {
         if (!has_another_member()) return 0;
         start_member();
@@ -111,14 +129,15 @@ class GzipSource final : public ByteSource {
       state_.avail_out = room;
       const int status = isal_inflate(&state_);
       input_.consume(in.size() - state_.avail_in);
-      if (status != ISAL_DECOMP_OK) input_.fail("damaged");
-      if (state_.avail_out < room) return room - state_.avail_out;
+      is_damaged_ = status != ISAL_DECOMP_OK;
+      if (state_.avail_out < room) return input_.produce(room - state_.avail_out);
       if (in.empty() && state_.block_state != ISAL_BLOCK_FINISH) input_.fail("cut off");
     }
   }
 
   CompressedInput input_;
   inflate_state state_{};
+  bool is_damaged_ = false;
 };
 
 class ZstdSource final : public ByteSource {
@@ -129,7 +148,8 @@ class ZstdSource final : public ByteSource {
 
  private:
   std::size_t read_some(std::span<char> out) override {
-    ZSTD_outBuffer output{out.data(), out.size(), 0};
+    // What a failing call has written is lost, so a call gets room for one block only.
+    ZSTD_outBuffer output{out.data(), std::min(out.size(), ZSTD_DStreamOutSize()), 0};
     while (output.pos == 0) {
       const std::span<char> in = input_.available();
       if (in.empty() && !in_frame_) break;
@@ -140,7 +160,7 @@ class ZstdSource final : public ByteSource {
       in_frame_ = wanted != 0;
       if (in.empty() && in_frame_ && output.pos == 0) input_.fail("cut off");
     }
-    return output.pos;
+    return input_.produce(output.pos);
   }
 
   CompressedInput input_;
@@ -153,7 +173,9 @@ class ZstdSource final : public ByteSource {
 std::size_t ByteSource::read(std::span<char> out) {
   const std::size_t bytes = peeked_.copy(out.data(), out.size());
   peeked_.erase(0, bytes);
-  return bytes + fill(out.subspan(bytes));
+  const std::size_t filled = bytes + fill(out.subspan(bytes));
+  if (filled == 0 && broken_) std::rethrow_exception(broken_);
+  return filled;
 }
 
 std::string_view ByteSource::peek(std::size_t bytes) {
@@ -161,15 +183,20 @@ std::string_view ByteSource::peek(std::size_t bytes) {
     peeked_.resize(bytes);
     peeked_.resize(held + fill(std::span(peeked_).subspan(held)));
   }
+  if (peeked_.empty() && broken_) std::rethrow_exception(broken_);
   return std::string_view(peeked_).substr(0, bytes);
 }
 
 std::size_t ByteSource::fill(std::span<char> out) {
   std::size_t filled = 0;
-  while (filled < out.size()) {
-    const std::size_t bytes = read_some(out.subspan(filled));
-    if (bytes == 0) break;
-    filled += bytes;
+  try {
+    while (filled < out.size() && !broken_) {
+      const std::size_t bytes = read_some(out.subspan(filled));
+      if (bytes == 0) break;
+      filled += bytes;
+    }
+  } catch (const BrokenStream&) {
+    broken_ = std::current_exception();
   }
   return filled;
 }
@@ -177,9 +204,10 @@ std::size_t ByteSource::fill(std::span<char> out) {
 std::unique_ptr<ByteSource> open_bytes(const std::filesystem::path& path, OnRead on_read) {
   auto file = std::make_unique<FileSource>(path, std::move(on_read));
   const std::string_view magic = file->peek(kZstdMagic.size());
-  if (magic.starts_with(kGzipMagic)) return std::make_unique<GzipSource>(std::move(file));
-  if (magic == kZstdMagic) return std::make_unique<ZstdSource>(std::move(file));
-  return file;
+  if (magic.starts_with(kGzipMagic)) return as_utf8(std::make_unique<GzipSource>(std::move(file)));
+  if (magic == kZstdMagic || magic == kZstdSkippableMagic)
+    return as_utf8(std::make_unique<ZstdSource>(std::move(file)));
+  return as_utf8(std::move(file));
 }
 
 }  // namespace weft::readers

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -18,7 +19,8 @@ class ByteSource {
   ByteSource& operator=(const ByteSource&) = delete;
   virtual ~ByteSource() = default;
 
-  /// Fills `out` unless the bytes end first, and returns how many it wrote. Throws BadFile.
+  /// Fills `out` unless the bytes end first, and returns how many it wrote. Throws BadFile;
+  /// BrokenStream only once all bytes before the damage are read.
   std::size_t read(std::span<char> out);
   /// Up to `bytes` of what read() will give next. Valid until the next call.
   std::string_view peek(std::size_t bytes);
@@ -29,12 +31,13 @@ class ByteSource {
   std::size_t fill(std::span<char> out);
 
   std::string peeked_;
+  std::exception_ptr broken_;
 };
 
 /// Told how many more bytes of the file, as it lies on disk, have been read.
 using OnRead = std::function<void(std::size_t bytes)>;
 
-/// The content of a file, decompressed if it is gzip or zstd.
+/// The content of a file, decompressed if it is gzip or zstd, and in UTF-8 if it is wide text.
 std::unique_ptr<ByteSource> open_bytes(const std::filesystem::path& path, OnRead on_read = {});
 
 }  // namespace weft::readers

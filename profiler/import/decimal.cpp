@@ -51,15 +51,48 @@ bool split_decimal(std::string_view text, Decimal& number) {
   return text.empty();
 }
 
+/// The usual number, "123" or "123.456" of at most 19 digits, read in one pass.
+struct PlainDecimal {
+  std::uint64_t digits = 0;
+  int decimals = 0;
+};
+
+inline bool read_plain_decimal(std::string_view text, PlainDecimal& number) {
+  constexpr std::size_t kMaxDigits = 19;
+  std::size_t point = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto digit = static_cast<unsigned>(text[at] - '0');
+    if (digit <= 9) {
+      number.digits = number.digits * 10 + digit;
+    } else if (text[at] == '.' && point == 0 && at > 0 && at + 1 < text.size()) {
+      point = at;
+    } else {
+      return false;
+    }
+  }
+  if (text.empty() || (text[0] == '0' && text.size() > 1 && point != 1)) return false;
+  if (text.size() > kMaxDigits + (point == 0 ? 0 : 1)) return false;
+  number.decimals = point == 0 ? 0 : static_cast<int>(text.size() - point - 1);
+  return true;
+}
+
 }  // namespace
 
 bool is_json_number(std::string_view text) {
+  if (PlainDecimal plain; read_plain_decimal(text, plain)) return true;
   Decimal number;
   return split_decimal(text, number);
 }
 
 std::optional<std::int64_t> scaled_integer(std::string_view text, int shift) {
   constexpr std::uint64_t kLargest = std::numeric_limits<std::int64_t>::max();
+  if (PlainDecimal plain; read_plain_decimal(text, plain) && plain.decimals <= shift) {
+    for (; plain.decimals < shift && plain.digits <= kLargest / 10; ++plain.decimals) {
+      plain.digits *= 10;
+    }
+    if (plain.decimals < shift || plain.digits > kLargest) return std::nullopt;
+    return static_cast<std::int64_t>(plain.digits);
+  }
   Decimal number;
   if (!split_decimal(text, number)) return std::nullopt;
 

@@ -18,14 +18,22 @@ constexpr int kMicrosecondDigits = 3;
 constexpr auto kStreamCategories = std::to_array<std::string_view>(
     {"kernel", "gpu_memcpy", "gpu_memset", "Kernel", "Memcpy", "Memset", "cuda_sync",
      "gpu_user_annotation", "cuda_runtime", "cuda_driver", "Runtime", "cpu_op", "Operator",
-     "user_annotation"});
+     "user_annotation", "mtia_ccp_events", "mtia_runtime"});
 
 std::optional<model::Phase> phase_named(std::string_view name) {
   switch (name.size() == 1 ? name[0] : '?') {
     case 'X':
+    case 'B':
+    case 'E':
+    case 'b':
+    case 'e':
+    case 'S':
+    case 'F':
       return model::Phase::kSlice;
     case 'i':
     case 'I':
+    case 'n':
+    case 'R':
       return model::Phase::kInstant;
     case 's':
       return model::Phase::kFlowStart;
@@ -54,37 +62,55 @@ std::int64_t link_of(const EventFields& fields, model::Phase phase) {
 
 void EventBatch::add(const EventFields& fields) {
   if (fields.phase == "M") return add_note(fields);
+  // JAX ends its list with {}.
+  if (fields.phase.empty() && fields.name.empty() && fields.time_us.empty()) return;
   const auto phase = phase_named(fields.phase);
   if (!phase) {
-    return warn("unknown_phase", fields,
+    return warn("unknown_phase", fields.offset,
                 fields.phase.empty() ? "has no \"ph\" and was left out"
                                      : "is of a kind (\"ph\") that weft does not read, and was "
                                        "left out");
   }
   const auto start_ns = scaled_integer(fields.time_us, kMicrosecondDigits);
   std::optional<std::int64_t> duration_ns = 0;
-  if (*phase == model::Phase::kSlice && !fields.duration_us.empty()) {
+  const bool is_complete = fields.phase == "X";
+  if (is_complete && !fields.duration_us.empty()) {
     duration_ns = scaled_integer(fields.duration_us, kMicrosecondDigits);
   }
   std::int64_t end_ns = 0;
   if (!start_ns || !duration_ns || __builtin_add_overflow(*start_ns, *duration_ns, &end_ns)) {
-    return warn("impossible_time", fields, "has no usable time and was left out");
+    return warn("impossible_time", fields.offset, "has no usable time and was left out");
   }
   if (*duration_ns < 0) {
-    warn("negative_duration", fields, "has a negative duration, taken as 0");
+    warn("negative_duration", fields.offset, "has a negative duration, taken as 0");
     duration_ns = 0;
-  } else if (*phase == model::Phase::kSlice && fields.duration_us.empty()) {
-    warn("missing_duration", fields, "has no duration, taken as 0");
+  } else if (is_complete && fields.duration_us.empty()) {
+    warn("missing_duration", fields.offset, "has no duration, taken as 0");
   }
-  if (*phase == model::Phase::kSlice && fields.has_device && fields.has_stream) {
-    check_device_slice(fields);
+  if (is_complete || fields.phase == "B") {
+    // The profiler before Kineto timed operators on the GPU, and no kernels.
+    if ((fields.has_device && fields.has_stream) || fields.process == "CUDA functions") {
+      check_device_slice(fields);
+    }
   }
+  if (*phase == model::Phase::kSlice && !is_complete) add_edge(fields);
+  offsets_.push_back(fields.offset);
   events_.append({.label = labels_.intern(fields.name, fields.category, *phase),
                   .track = track_of(fields),
                   .start_ns = *start_ns,
                   .duration_ns = *duration_ns,
                   .link = link_of(fields, *phase)},
                  fields.args);
+}
+
+void EventBatch::add_edge(const EventFields& fields) {
+  RangeEdge edge{.event = events_.size(),
+                 .is_begin = fields.phase == "B" || fields.phase == "b" || fields.phase == "S"};
+  if (fields.phase != "B" && fields.phase != "E") {
+    const std::string key = fmt::format("{}\n{}\n{}", fields.category, fields.id, fields.name);
+    edge.async_id = std::hash<std::string>{}(key) | 1U;
+  }
+  edges_.push_back(edge);
 }
 
 void EventBatch::add_note(const EventFields& fields) {
@@ -99,11 +125,11 @@ void EventBatch::add_note(const EventFields& fields) {
 void EventBatch::check_device_slice(const EventFields& fields) {
   if (std::find(kStreamCategories.begin(), kStreamCategories.end(), fields.category) ==
       kStreamCategories.end()) {
-    warn("unknown_category", fields,
+    warn("unknown_category", fields.offset,
          "is on a device stream, but weft does not know its category (\"cat\"): no figure counts "
          "it");
   } else if (fields.name.empty()) {
-    warn("missing_name", fields,
+    warn("missing_name", fields.offset,
          "is on a device stream and has no name, so it cannot count as communication");
   }
 }
@@ -116,14 +142,14 @@ model::TrackId EventBatch::track_of(const EventFields& fields) {
   return tracks_.intern(fields.process, fields.thread);
 }
 
-void EventBatch::warn(std::string_view code, const EventFields& fields, std::string_view problem) {
+void EventBatch::warn(std::string_view code, std::uint64_t offset, std::string_view problem) {
   for (model::Warning& warning : warnings_) {
     if (warning.code != code) continue;
     ++warning.count;
     return;
   }
   warnings_.push_back(
-      {std::string(code), 1, fmt::format("the event at byte {} {}", fields.offset, problem)});
+      {std::string(code), 1, fmt::format("the event at byte {} {}", offset, problem)});
 }
 
 }  // namespace weft::readers

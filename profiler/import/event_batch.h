@@ -26,12 +26,21 @@ struct TrackNote {
   std::string value;
 };
 
+/// An event that begins or ends a range. Pairs can lie anywhere in the file.
+struct RangeEdge {
+  std::size_t event = 0;
+  std::size_t async_id = 0;  ///< 0 for a range that nests on its track.
+  bool is_begin = false;
+};
+
 /// Neighbouring events of one file, with label and track ids of its own, so that batches can be
 /// built side by side.
 class EventBatch {
  public:
   /// Keeps the event, or counts in a warning why not.
   void add(const EventFields& fields);
+  /// Counts "the event at byte `offset` `problem`".
+  void warn(std::string_view code, std::uint64_t offset, std::string_view problem);
   void seal() { events_.args.seal(); }
 
   const model::Events& events() const { return events_; }
@@ -39,18 +48,23 @@ class EventBatch {
   /// By track id: the process id as `name` and the thread id as `category`.
   const model::LabelTable& tracks() const { return tracks_; }
   const std::vector<TrackNote>& notes() const { return notes_; }
+  const std::vector<RangeEdge>& edges() const { return edges_; }
+  /// Of each event in the file.
+  const std::vector<std::uint64_t>& offsets() const { return offsets_; }
   const std::vector<model::Warning>& warnings() const { return warnings_; }
 
  private:
   void add_note(const EventFields& fields);
   void check_device_slice(const EventFields& fields);
   model::TrackId track_of(const EventFields& fields);
-  void warn(std::string_view code, const EventFields& fields, std::string_view problem);
+  void add_edge(const EventFields& fields);
 
   model::Events events_;
   model::LabelTable labels_;
   model::LabelTable tracks_;
   std::vector<TrackNote> notes_;
+  std::vector<RangeEdge> edges_;
+  std::vector<std::uint64_t> offsets_;
   std::vector<model::Warning> warnings_;
 };
 

@@ -5,7 +5,9 @@
 #include <array>
 
 #include "profiler/import/input_error.h"
+#include "profiler/import/jax_devices.h"
 #include "profiler/import/json_scan.h"
+#include "profiler/import/nsight_reader.h"
 #include "profiler/import/spool_reader.h"
 
 namespace weft::readers {
@@ -18,16 +20,13 @@ bool mentions(std::string_view head, std::string_view text) {
 }
 
 std::string_view json_start(std::string_view head) {
+  head = skip_space(head);
   return skip_space(head.substr(head.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0));
 }
 
 bool is_blank_file(std::string_view head) { return json_start(head).empty(); }
 
 bool is_sqlite_file(std::string_view head) { return head.starts_with("SQLite format 3"); }
-
-bool is_utf16_text(std::string_view head) {
-  return head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF");
-}
 
 bool is_archive_file(std::string_view head) {
   constexpr std::size_t kTarMagicOffset = 257;
@@ -42,9 +41,8 @@ bool is_execution_trace(std::string_view head) {
          !mentions(head, R"("traceEvents")");
 }
 
-bool is_jax_trace(std::string_view head) {
-  return mentions(head, R"("process_name")") && !mentions(head, R"("cat")") &&
-         (mentions(head, R"("/device:)") || mentions(head, R"("/host:CPU)"));
+model::Run read_chrome_json(ByteSource& source, const ReadOptions& options) {
+  return split_jax_devices(read_kineto(source, options));
 }
 
 /// An object's events can follow a header of any length, so its reader has the last word.
@@ -58,15 +56,14 @@ constexpr std::array<Format, 8> kFormats = {{
     {.matches = is_blank_file, .refusal = "is empty"},
     {.matches = is_spool,
      .read_all = [](std::span<const std::filesystem::path> files) { return read_spools(files); }},
-    {.matches = is_sqlite_file,
-     .refusal =
-         "is an SQLite database, not a trace that weft imports (name a weft store with --db)"},
+    {.matches = is_weft_store,
+     .refusal = "is a weft store, to be named with --db (`weft list --db FILE` shows its runs)"},
+    {.matches = is_sqlite_file, .read_file = read_nsight_export},
+    {.matches = is_nsight_report, .read_file = read_nsight_report},
     {.matches = is_archive_file, .refusal = "is an archive, and must be unpacked first"},
-    {.matches = is_utf16_text, .refusal = "is UTF-16 text, and must be saved as UTF-8 first"},
     {.matches = is_execution_trace,
      .refusal = "is a PyTorch execution trace, which has no durations to measure"},
-    {.matches = is_jax_trace, .refusal = "is a JAX trace, which weft does not import"},
-    {.matches = is_chrome_json, .read_one = read_kineto},
+    {.matches = is_chrome_json, .read_one = read_chrome_json},
 }};
 
 }  // namespace

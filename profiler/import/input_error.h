@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "weft/error.h"
@@ -17,6 +18,18 @@ class NotATrace : public BadFile {
  public:
   using BadFile::BadFile;
 };
+
+/// Compressed data that is cut off or damaged. What came before it has been delivered.
+class BrokenStream : public BadFile {
+ public:
+  explicit BrokenStream(const std::string& problem)
+      : BadFile(problem + ". Copy or export the trace again.") {}
+};
+
+[[noreturn]] inline void throw_past_limit(std::uint64_t offset, const std::string& problem) {
+  throw BadFile("the value at byte " + std::to_string(offset) + " " + problem +
+                ", which is past weft's limit. Remove it, or export the trace again.");
+}
 
 inline constexpr const char* kTraceAdvice =
     "Give the JSON file that torch.profiler's export_chrome_trace() writes, or a folder of them.";

@@ -61,6 +61,10 @@ std::vector<InputFile> list_input_files(std::span<const fs::path> paths) {
   };
   for (const fs::path& path : paths) {
     try {
+      if (path == "-") {
+        files.push_back({path, 0, true});
+        continue;
+      }
       if (!fs::exists(path)) {
         throw Error(ErrorCode::kBadInput,
                     about_file(path, "no such file or folder. Check the path."));
@@ -81,10 +85,12 @@ std::vector<InputFile> list_input_files(std::span<const fs::path> paths) {
 }
 
 std::string run_name_of(const fs::path& path) {
+  if (path == "-") return "stdin";
   fs::path whole = fs::absolute(path).lexically_normal();
   if (!whole.has_filename()) whole = whole.parent_path();
   std::string name = whole.filename().string();
-  for (const std::string_view suffix : {".gz", ".zst", ".json", ".trace", ".pt"}) {
+  for (const std::string_view suffix :
+       {".gz", ".zst", ".json", ".trace", ".pt", ".sqlite", ".nsys-rep"}) {
     if (name.size() > suffix.size() && lower_case(name).ends_with(suffix)) {
       name.resize(name.size() - suffix.size());
     }
@@ -102,6 +108,7 @@ std::optional<int> rank_in_file_name(std::string_view name) {
 }
 
 std::string about_file(const fs::path& path, std::string_view text) {
+  if (path == "-") return fmt::format("standard input: {}", text);
   return fmt::format("{}: {}", path.empty() ? "\"\"" : model::printable(path.string()), text);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "profiler/import/decimal.h"
+#include "profiler/import/json_limits.h"
 #include "profiler/import/json_scan.h"
 
 // simdjson's on-demand parser gives the digits of a number, which its DOM does not. It checks only
@@ -76,7 +77,7 @@ class Minifier {
 
   /// Returns the text of a scalar, and nothing for a container.
   std::string_view copy(JsonNode& node, int depth) {
-    if (depth > kMaxJsonDepth) reject_json();
+    if (depth >= kMaxJsonDepth && (node.is_object() || node.is_array())) reject_json();
     if (node.is_object()) {
       copy_object(node, depth, [](std::string_view, std::string_view) {});
     } else if (node.is_array()) {
@@ -150,25 +151,28 @@ class ListParser {
     padded_.assign("[").append(text).append("]").append(simdjson::SIMDJSON_PADDING, ' ');
     minifier_.reserve(padded_.size());
     try {
-      ondemand::document document =
-          parser_.iterate(padded_.data(), text.size() + 2, padded_.size());
-      for (auto element : ondemand::array(document.get_array())) {
+      document_ = parser_.iterate(padded_.data(), text.size() + 2, padded_.size());
+      for (auto element : ondemand::array(document_.get_array())) {
         minifier_.clear();
         JsonNode node(element.value());
         visit(node, static_cast<std::size_t>(node.token.data() - padded_.data() - 1));
       }
       // Anything left means that the list's bracket was closed from within `text`.
-      return document.current_location().error() == simdjson::OUT_OF_BOUNDS;
+      return document_.current_location().error() == simdjson::OUT_OF_BOUNDS;
     } catch (const simdjson::simdjson_error& error) {
       if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
       return false;
     }
   }
 
+  /// Where in `text` the token after the value that was just visited lies.
+  std::size_t offset_reached() { return document_.current_location().value() - padded_.data() - 1; }
+
   Minifier& minifier() { return minifier_; }
 
  private:
   ondemand::parser parser_;
+  ondemand::document document_;
   std::string padded_;
   Minifier minifier_;
 };
@@ -187,9 +191,9 @@ std::string_view read_event_args(JsonNode& args, Minifier& minifier, EventFields
   return json == "{}" ? std::string_view() : json;
 }
 
-void read_event(JsonNode& event, std::uint64_t offset, Minifier& minifier, EventBatch& batch) {
-  EventFields fields{.offset = offset};
-  std::string wrapped_args;
+/// False for {}, with which some writers end the list to spare a comma.
+bool read_event(JsonNode& event, Minifier& minifier, EventFields& fields,
+                std::string& wrapped_args) {
   bool is_empty = true;
   visit_members(event, [&](std::string_view key, std::string_view, JsonNode& node) {
     is_empty = false;
@@ -204,20 +208,33 @@ void read_event(JsonNode& event, std::uint64_t offset, Minifier& minifier, Event
       fields.args = wrapped_args.assign("{\"value\":").append(minifier.text(), start).append("}");
     }
   });
-  if (!is_empty) batch.add(fields);  // Some writers end the list with {} to spare a comma.
+  return !is_empty;
 }
 
 }  // namespace
 
-std::optional<EventBatch> parse_events(std::string_view text, std::uint64_t offset) {
+std::size_t parse_events(std::string_view text, std::uint64_t offset, EventBatch& batch) {
   ListParser& parser = ListParser::of_this_thread();
-  EventBatch batch;
-  const bool valid = parser.parse(text, [&](JsonNode& event, std::size_t at) {
-    read_event(event, offset + at, parser.minifier(), batch);
+  std::size_t taken = 0;
+  std::string wrapped_args;
+  parser.parse(text, [&](JsonNode& event, std::size_t at) {
+    EventFields fields{.offset = offset + at};
+    const bool has_fields = read_event(event, parser.minifier(), fields, wrapped_args);
+    // A quote and a brace within a name look like the end of an event, but no event follows.
+    const std::size_t end = parser.offset_reached();
+    if (end > text.size() ||
+        (end < text.size() &&
+         (text[end] != ',' || !skip_space(text.substr(end + 1)).starts_with('{')))) {
+      reject_json();
+    }
+    if (has_fields) batch.add(fields);
+    taken = end;
   });
-  if (!valid) return std::nullopt;
-  batch.seal();
-  return batch;
+  return taken;
+}
+
+bool parse_event(std::string_view text, std::uint64_t offset, EventBatch& batch) {
+  return parse_events(text, offset, batch) > 0;
 }
 
 std::optional<HeaderValue> parse_header_value(std::string_view text) {

@@ -11,11 +11,12 @@
 /// The strict parser. It accepts valid JSON only, and can be called from many threads.
 namespace weft::readers {
 
-inline constexpr int kMaxJsonDepth = 128;
+/// Adds events with commas between them, found at `offset` in their file, to `batch`. Stops before
+/// the first that is not valid, or earlier, and returns how much of `text` it took.
+std::size_t parse_events(std::string_view text, std::uint64_t offset, EventBatch& batch);
 
-/// Parses events with commas between them, found at `offset` in their file. Empty unless all of
-/// `text` is just that.
-std::optional<EventBatch> parse_events(std::string_view text, std::uint64_t offset);
+/// The same for exactly one event.
+bool parse_event(std::string_view text, std::uint64_t offset, EventBatch& batch);
 
 struct HeaderValue {
   std::string text;           ///< A string's content, nothing for null, or else one line of JSON.

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <string_view>
 
-/// Finds where JSON values begin and end in partial text, which simdjson cannot do.
+/// Finds landmarks in JSON that may be partial or damaged, which simdjson cannot do.
 namespace weft::readers {
 
 inline constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
@@ -23,15 +22,40 @@ constexpr std::string_view trim_space_end(std::string_view text) {
   return text;
 }
 
-enum class Extent : std::uint8_t { kWhole, kUnfinished, kBroken };
+/// Text that more may follow. It notes any look past its end: what was concluded from such a look
+/// must wait for more text, so that no result depends on where a file was cut into pieces.
+class PartialText {
+ public:
+  PartialText(std::string_view text, bool is_complete) : text_(text), is_complete_(is_complete) {}
 
-struct ScannedValue {
-  Extent extent = Extent::kWhole;
-  std::size_t bytes = 0;  ///< Of a whole value.
+  bool ends_at(std::size_t at) {
+    if (at < text_.size()) return false;
+    saw_end_ = true;
+    return true;
+  }
+  /// 0 past the end.
+  char operator[](std::size_t at) { return ends_at(at) ? '\0' : text_[at]; }
+  std::string_view between(std::size_t from, std::size_t to) const {
+    return text_.substr(from, to - from);
+  }
+  bool needs_more() const { return saw_end_ && !is_complete_; }
+
+  std::size_t after_space(std::size_t at);
+  /// The first quote from `at` on that has no backslash, or else the end.
+  std::size_t next_quote(std::size_t at);
+  /// Whether `"key":` stands here, with a key that events, or trace headers, are known to have.
+  bool has_event_key(std::size_t at);
+  bool has_header_key(std::size_t at);
+  /// Whether an event seems to start here, and not an object within one.
+  bool starts_event(std::size_t at);
+
+ private:
+  std::string_view short_key(std::size_t at);
+
+  std::string_view text_;
+  bool is_complete_;
+  bool saw_end_ = false;
 };
-
-/// Measures the value that `text` starts with by its quotes and brackets, without validating it.
-ScannedValue scan_value(std::string_view text);
 
 /// The last place that looks like the start of an event after another, or npos. It is a guess: the
 /// same bytes can occur within an event.

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 
-#include "profiler/import/json_parser.h"
+#include "profiler/import/event_list.h"
+#include "profiler/import/input_error.h"
 #include "profiler/import/json_scan.h"
 #include "profiler/import/pipeline.h"
 #include "profiler/import/trace_document.h"
 
 // Finding the true ends of events takes a pass over every byte on one core. So the file is cut
-// where an event seems to start, and each piece is parsed in parallel as if that were so. The
-// ordered merge then has proof: a piece that starts at an event and parses as a list of events also
-// ends at one. Any other piece, be it header, damage or a wrong guess, takes the careful path.
+// where an event seems to start, and each piece is read in parallel as if that were so, repairs
+// included. The ordered merge then has proof: if the text before a piece ended between two events,
+// the guess was right. Any other piece is read again, in order.
 namespace weft::readers {
 namespace {
 
@@ -24,7 +24,9 @@ constexpr std::size_t kMaxParseThreads = 16;
 struct FilePiece {
   std::string text;
   std::uint64_t offset = 0;
-  std::optional<EventBatch> batch;
+  Sequel sequel = Sequel::kUnknown;
+  EventBatch batch;
+  std::size_t batch_bytes = 0;
 };
 
 class Splitter {
@@ -39,38 +41,58 @@ class Splitter {
     text = std::exchange(remainder_, {});
     const std::size_t held = text.size();
     text.resize(held + piece_bytes_);
-    text.resize(held + source_->read(std::span(text).subspan(held)));
+    text.resize(held + read(std::span(text).subspan(held)));
     if (text.empty()) return nullptr;
 
     if (const std::size_t cut = last_likely_event_start(text); cut != std::string::npos) {
       remainder_ = text.substr(cut);
       text.resize(cut);
+      piece->sequel = Sequel::kEventStart;
     }
     piece->offset = offset_;
     offset_ += text.size();
     return piece;
   }
 
+  /// Why the bytes ended early, if they did.
+  const std::string& stream_damage() const { return stream_damage_; }
+
  private:
+  std::size_t read(std::span<char> out) {
+    try {
+      return source_->read(out);
+    } catch (const BrokenStream& error) {
+      stream_damage_ = error.what();
+      return 0;
+    }
+  }
+
   ByteSource* source_;
   std::size_t piece_bytes_;
   std::string remainder_;
+  std::string stream_damage_;
   std::uint64_t offset_ = 0;
 };
 
 void parse_ahead(FilePiece& piece) {
-  std::string_view events = trim_space_end(piece.text);
-  if (piece.offset == 0 || !events.starts_with('{') || !events.ends_with(',')) return;
-  events.remove_suffix(1);
-  piece.batch = parse_events(events, piece.offset);
+  if (piece.offset == 0 || !piece.text.starts_with('{')) return;
+  try {
+    const ListProgress progress =
+        read_event_list(piece.text, piece.offset, piece.sequel, piece.batch);
+    // The document must see the list's end for itself.
+    if (progress.stop == ListStop::kMoreText) piece.batch_bytes = progress.bytes;
+  } catch (const BadFile&) {
+    piece.batch_bytes = 0;  // If the guess was right, reading in order meets the same limit.
+  }
 }
 
 void merge_piece(const FilePiece& piece, TraceDocument& document) {
-  if (piece.batch && document.is_before_event()) {
-    document.accept(*piece.batch, piece.text.size());
-  } else {
-    document.feed(piece.text);
+  std::string_view text = piece.text;
+  if (piece.batch_bytes > 0 && document.is_before_event()) {
+    document.accept(piece.batch, piece.batch_bytes);
+    text.remove_prefix(piece.batch_bytes);
   }
+  document.feed(text, piece.sequel);
 }
 
 }  // namespace
@@ -86,7 +108,15 @@ model::Run read_kineto(ByteSource& source, const ReadOptions& options) {
       return [piece, &document] { merge_piece(*piece, document); };
     };
   });
-  return std::move(document).finish();
+  const std::string& damage = splitter.stream_damage();
+  try {
+    model::Run run = std::move(document).finish();
+    if (!damage.empty()) run.warn("broken_stream", damage + " What came before is kept");
+    return run;
+  } catch (const NotATrace&) {
+    if (damage.empty()) throw;
+    throw BadFile(damage);
+  }
 }
 
 }  // namespace weft::readers

@@ -12,7 +12,7 @@ struct ReadOptions {
   std::size_t piece_bytes = 1 << 20;  ///< The result does not depend on it.
 };
 
-/// Reads the PyTorch profiler's JSON as a run of one rank. Throws BadFile.
+/// Reads the PyTorch profiler's JSON as a run of one rank per document. Throws BadFile.
 model::Run read_kineto(ByteSource& source, const ReadOptions& options = {});
 
 }  // namespace weft::readers

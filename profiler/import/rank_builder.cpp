@@ -11,7 +11,9 @@
 #include <utility>
 
 #include "profiler/import/decimal.h"
+#include "profiler/import/event_times.h"
 #include "profiler/import/input_error.h"
+#include "profiler/import/merged_ranks.h"
 
 namespace weft::readers {
 namespace {
@@ -24,11 +26,12 @@ struct KeptHeader {
   const char* attribute;
 };
 
-constexpr std::array<KeptHeader, 10> kKeptHeaders = {{
-    {kTimeBaseKey, "base_time_ns"},
+constexpr std::array<KeptHeader, 11> kKeptHeaders = {{
+    {kTimeBaseKey, kTimeBaseAttribute},
     {kDistributedKey, "distributed_info"},
     {"deviceProperties", "device_properties"},
     {"host_name", model::attribute::kHost},
+    {kMergedRanksKey, kMergedRanksKey},
     {"trace_id", "trace_id"},
     {"cupti_version", "cupti_version"},
     {"cuda_runtime_version", "cuda_runtime_version"},
@@ -44,11 +47,6 @@ const char* attribute_of_header(std::string_view key) {
   return nullptr;
 }
 
-template <typename T>
-void append_column(std::vector<T>& column, const std::vector<T>& more) {
-  column.insert(column.end(), more.begin(), more.end());
-}
-
 }  // namespace
 
 std::vector<model::LabelId> merge_labels(const model::LabelTable& from, model::LabelTable& into) {
@@ -60,17 +58,41 @@ std::vector<model::LabelId> merge_labels(const model::LabelTable& from, model::L
   return ids;
 }
 
+void merge_runs(model::Run part, model::Run& into) {
+  if (into.kind.empty()) into.kind = part.kind;
+  into.attributes.merge(part.attributes);
+  for (const model::Warning& warning : part.warnings) {
+    into.warn(warning.code, warning.message, warning.count);
+  }
+  const auto labels = merge_labels(part.labels, into.labels);
+  for (model::Rank& rank : part.ranks) {
+    for (model::LabelId& label : rank.events.label) label = labels[label];
+    into.ranks.push_back(std::move(rank));
+  }
+}
+
+void OffsetColumn::append(std::uint64_t offset) {
+  while (wraps_.size() < offset >> 32U) wraps_.push_back(low_halves_.size());
+  low_halves_.push_back(static_cast<std::uint32_t>(offset));
+}
+
+std::uint64_t OffsetColumn::operator[](std::size_t event) const {
+  const std::uint64_t high = std::upper_bound(wraps_.begin(), wraps_.end(), event) - wraps_.begin();
+  return high << 32U | low_halves_[event];
+}
+
 bool RankBuilder::wants_header(std::string_view key) { return attribute_of_header(key) != nullptr; }
 
 void RankBuilder::set_header(std::string_view key, const HeaderValue& value) {
   if (value.text.empty()) return;
-  rank_.attributes[attribute_of_header(key)] = value.text;
-  if (key == kDistributedKey) set_distributed_info(value);
   if (key == kTimeBaseKey) {
     const auto base_ns = scaled_integer(value.text);
-    if (!base_ns) throw BadFile("baseTimeNanoseconds is not a time. Correct or remove that key.");
+    if (!base_ns)
+      return warn("damaged_header", "baseTimeNanoseconds is no time, and was set aside");
     base_ns_ = *base_ns;
   }
+  rank_.attributes[attribute_of_header(key)] = value.text;
+  if (key == kDistributedKey) set_distributed_info(value);
 }
 
 void RankBuilder::set_distributed_info(const HeaderValue& info) {
@@ -91,6 +113,11 @@ void RankBuilder::append(const EventBatch& batch) {
   if (events.size() + more.size() > std::numeric_limits<model::EventId>::max()) {
     throw BadFile("holds more than 4 billion events. Profile fewer steps.");
   }
+  for (RangeEdge edge : batch.edges()) {
+    edge.event += events.size();
+    edges_.push_back(edge);
+  }
+  for (const std::uint64_t offset : batch.offsets()) offsets_.append(offset);
   const auto labels = merge_labels(batch.labels(), run_.labels);
   const auto tracks = merge_labels(batch.tracks(), tracks_);
   for (const model::LabelId label : more.label) events.label.push_back(labels[label]);
@@ -105,10 +132,18 @@ void RankBuilder::append(const EventBatch& batch) {
   }
 }
 
+void RankBuilder::mark_cut_off(std::uint64_t offset) {
+  rank_.attributes[kCutOffAttribute] = std::to_string(offset);
+  warn("cut_off", fmt::format("the file is cut off; it was read up to byte {}. Later events, and "
+                              "perhaps its rank and time base, are missing",
+                              offset));
+}
+
 model::Run RankBuilder::finish() && {
   name_tracks();
-  check_time_origin();
-  add_time_base();
+  settle_times(
+      rank_.events, std::move(edges_), base_ns_,
+      [this](std::size_t event) { return offsets_[event]; }, run_);
   run_.kind = "kineto";
   run_.ranks.push_back(std::move(rank_));
   return std::move(run_);
@@ -136,31 +171,6 @@ void RankBuilder::name_tracks() {
                                : fmt::format("{} ({})", track.process_name, label);
     }
     rank_.tracks.push_back(std::move(track));
-  }
-}
-
-/// CUPTI leaves 0 where it lost a timestamp.
-void RankBuilder::check_time_origin() {
-  constexpr std::int64_t kYear2001Ns = 1'000'000'000'000'000'000;
-  const auto& starts = rank_.events.start_ns;
-  const auto zeros = std::count(starts.begin(), starts.end(), 0);
-  if (zeros == 0 || *std::max_element(starts.begin(), starts.end()) < kYear2001Ns) return;
-  run_.warn("zero_time", "an event starts at time 0 among epoch times, which stretches the span",
-            zeros);
-}
-
-void RankBuilder::add_time_base() {
-  // Within these bounds, the distance between any two times fits in 64 bits as well.
-  constexpr std::int64_t kLimitNs = std::numeric_limits<std::int64_t>::max() / 2;
-  model::Events& events = rank_.events;
-  for (std::size_t event = 0; event < events.size(); ++event) {
-    std::int64_t& start_ns = events.start_ns[event];
-    if (__builtin_add_overflow(start_ns, base_ns_, &start_ns) || start_ns < -kLimitNs ||
-        events.duration_ns[event] > kLimitNs - start_ns) {
-      throw BadFile(fmt::format(
-          "event {} lies more than a century from 1970. Check that ts and dur are microseconds.",
-          event + 1));
-    }
   }
 }
 

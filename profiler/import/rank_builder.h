@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <string_view>
 #include <vector>
 
@@ -9,6 +10,20 @@
 #include "storage/model/run.h"
 
 namespace weft::readers {
+
+inline constexpr const char* kTimeBaseAttribute = "base_time_ns";
+inline constexpr const char* kCutOffAttribute = "cut_off_at_byte";
+
+/// Each event's place in its file, in four bytes. Places never fall.
+class OffsetColumn {
+ public:
+  void append(std::uint64_t offset);
+  std::uint64_t operator[](std::size_t event) const;
+
+ private:
+  std::deque<std::uint32_t> low_halves_;
+  std::vector<std::size_t> wraps_;  // The first event past each multiple of 4 GiB.
+};
 
 /// Gathers the batches and the header of one Kineto file. The header can come last, so the time
 /// base and the names of tracks are applied at the end.
@@ -19,6 +34,7 @@ class RankBuilder {
   void set_header(std::string_view key, const HeaderValue& value);
   void append(const EventBatch& batch);
   void warn(std::string_view code, std::string_view message) { run_.warn(code, message); }
+  void mark_cut_off(std::uint64_t offset);
 
   /// A run of one rank.
   model::Run finish() &&;
@@ -26,17 +42,25 @@ class RankBuilder {
  private:
   void set_distributed_info(const HeaderValue& info);
   void name_tracks();
-  void check_time_origin();
-  void add_time_base();
 
   model::Run run_;
   model::Rank rank_;
   model::LabelTable tracks_;
   std::vector<TrackNote> notes_;
+  std::vector<RangeEdge> edges_;
+  OffsetColumn offsets_;
   std::int64_t base_ns_ = 0;
 };
 
 /// Adds the labels of `from` to `into`, and returns their ids there.
 std::vector<model::LabelId> merge_labels(const model::LabelTable& from, model::LabelTable& into);
+
+/// Moves the ranks and warnings of `part` to `into`.
+void merge_runs(model::Run part, model::Run& into);
+
+template <typename T>
+void append_column(std::vector<T>& column, const std::vector<T>& more) {
+  column.insert(column.end(), more.begin(), more.end());
+}
 
 }  // namespace weft::readers

@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <utility>
 
+#include "profiler/import/event_list.h"
 #include "profiler/import/input_error.h"
+#include "profiler/import/json_limits.h"
 #include "profiler/import/json_parser.h"
-#include "profiler/import/json_scan.h"
+#include "profiler/import/json_repair.h"
 #include "storage/model/text.h"
 
 namespace weft::readers {
@@ -16,165 +19,172 @@ void TraceDocument::accept(const EventBatch& batch, std::size_t bytes) {
   pending_offset_ += bytes;
 }
 
-void TraceDocument::feed(std::string_view text) {
+void TraceDocument::feed(std::string_view text, Sequel sequel) {
   pending_.append(text);
   if (pending_.size() < rescan_bytes_ && pending_.size() <= kMaxJsonValueBytes) return;
-  scan();
+  scan(sequel);
   if (pending_.size() > kMaxJsonValueBytes) {
-    fail(pending_,
-         fmt::format("a value runs on for more than {}", model::format_bytes(kMaxJsonValueBytes)));
+    const std::string problem = "runs on for over " + model::format_bytes(kMaxJsonValueBytes);
+    if (has_event_list_) throw_past_limit(pending_offset_, problem);
+    reject_document(fmt::format("the value at byte {} {}", pending_offset_, problem));
   }
   // An unfinished value is scanned again from its start. Doubling keeps the total linear.
   rescan_bytes_ = 2 * pending_.size();
 }
 
 model::Run TraceDocument::finish() && {
-  scan();
+  scan(Sequel::kNothing);
+  if (place_ == Place::kOutside || place_ == Place::kIgnored) return std::move(run_);
   if (!has_event_list_) {
-    if (place_ != Place::kEnd) fail(pending_, "the file ends before any event");
-    throw NotATrace(
-        fmt::format("is JSON but not a trace: it has no traceEvents list. {}", kTraceAdvice));
+    reject_document(fmt::format("it is cut off or no JSON at byte {}, before any traceEvents list",
+                                pending_offset_));
+    return std::move(run_);
   }
-  if (place_ != Place::kEnd) report_cut_off();
-  return std::move(builder_).finish();
+  if (!is_unbracketed_ || !pending_.empty()) builder_.mark_cut_off(pending_offset_);
+  end_document();
+  return std::move(run_);
 }
 
-void TraceDocument::scan() {
+void TraceDocument::scan(Sequel sequel) {
   std::string_view rest = pending_;
   do {
     rest = skip_space(rest);
-  } while (!rest.empty() && step(rest));
-  parse_found_events();
+  } while (!rest.empty() && step(rest, sequel));
   pending_offset_ = offset_of(rest);
   pending_.erase(0, pending_.size() - rest.size());
 }
 
-bool TraceDocument::step(std::string_view& rest) {
+bool TraceDocument::step(std::string_view& rest, Sequel sequel) {
+  PartialText text(rest, sequel == Sequel::kNothing);
   switch (place_) {
-    case Place::kStart:
-      return read_opening(rest);
-    case Place::kBeforeKey:
-      return read_member(rest);
-    case Place::kAfterValue:
-      return read_separator(rest, '}', Place::kBeforeKey, Place::kEnd);
-    case Place::kBeforeEvent:
-      return find_event(rest);
-    case Place::kAfterEvent:
-      return read_separator(rest, ']', Place::kBeforeEvent, place_after_events());
-    case Place::kEnd:
+    case Place::kOutside:
+      return read_opening(rest, text);
+    case Place::kHeader:
+      return read_member(rest, text);
+    case Place::kEvents:
+      return read_events(rest, sequel);
+    case Place::kIgnored:
+      rest.remove_prefix(rest.size());
+      break;
+    case Place::kCutOff:
       break;
   }
-  fail(rest, "more text follows the end of the document");
+  return false;
 }
 
-bool TraceDocument::read_opening(std::string_view& rest) {
-  if (rest[0] == kUtf8Mark[0] && rest.size() < kUtf8Mark.size()) return false;
-  if (rest.starts_with(kUtf8Mark)) {
+bool TraceDocument::read_opening(std::string_view& rest, PartialText& text) {
+  const bool has_mark =
+      text[0] == kUtf8Mark[0] && text[1] == kUtf8Mark[1] && text[2] == kUtf8Mark[2];
+  const std::size_t key = text[0] == '{' ? text.after_space(1) : 0;
+  // One event a line, as jq -c prints them. Other keys begin logs and settings as well.
+  const bool is_event =
+      key > 0 && text.has_event_key(key) && rest.substr(key).starts_with(R"("ph")");
+  if (text.needs_more()) return false;
+  document_offset_ = offset_of(rest);
+  if (has_mark) {
     rest.remove_prefix(kUtf8Mark.size());
-    return true;
+  } else if (rest[0] == '{' || rest[0] == '[') {
+    has_event_list_ = is_bare_list_ = rest[0] == '[' || is_event;
+    place_ = is_bare_list_ ? Place::kEvents : Place::kHeader;
+    is_unbracketed_ = is_event;
+    if (!is_event) rest.remove_prefix(1);
+  } else {
+    reject_document(fmt::format("expected '{{' or '[' at byte {}", document_offset_));
   }
-  if (rest[0] != '{' && rest[0] != '[') fail(rest, "expected '{' or '['");
-  has_event_list_ = is_bare_list_ = rest[0] == '[';
-  place_ = is_bare_list_ ? Place::kBeforeEvent : Place::kBeforeKey;
-  rest.remove_prefix(1);
   return true;
 }
 
-bool TraceDocument::read_member(std::string_view& rest) {
-  if (rest[0] == '}') {
-    place_ = Place::kAfterValue;
+bool TraceDocument::read_member(std::string_view& rest, PartialText& text) {
+  if (rest[0] == ',' || rest[0] == '}') {
+    if (rest[0] == '}') end_document();
+    rest.remove_prefix(1);
     return true;
   }
-  const ScannedValue quoted = scan_value(rest);
-  if (rest[0] != '"' || quoted.extent == Extent::kBroken) fail(rest, "expected a key in quotes");
-  if (quoted.extent == Extent::kUnfinished) return false;
-  const std::string_view key = rest.substr(1, quoted.bytes - 2);
-  std::string_view value = skip_space(rest.substr(quoted.bytes));
-  if (value.empty()) return false;
-  if (value[0] != ':') fail(value, "expected ':'");
-  value = skip_space(value.substr(1));
-  if (value.empty()) return false;
+  if (rest[0] != '"') return skip_damaged_member(rest, text);
+  const std::size_t key_end = text.next_quote(1);
+  const std::size_t colon = text.after_space(key_end + 1);
+  if (text[colon] != ':') return skip_damaged_member(rest, text);
+  const std::string_view key = text.between(1, key_end);
+  const std::size_t start = text.after_space(colon + 1);
+  if (text.ends_at(start)) return false;
 
   if (key == "traceEvents") {
+    if (text[start] != '[') {
+      throw BadFile(fmt::format("traceEvents, at byte {}, is not a list. Export the trace again.",
+                                offset_of(rest)));
+    }
     has_event_list_ = true;
-    if (value[0] != '[') fail(value, "traceEvents is not a list");
-    place_ = Place::kBeforeEvent;
-    rest = value.substr(1);
+    place_ = Place::kEvents;
+    rest.remove_prefix(start + 1);
     return true;
   }
-  const ScannedValue scanned = scan_value(value);
-  if (scanned.extent == Extent::kUnfinished) return false;
-  if (scanned.extent == Extent::kBroken) fail(value, "a header value is not valid JSON");
+  std::optional<RepairedValue> value;
+  try {
+    value = repair_value(text, start, ValueRole::kHeader, offset_of(rest));
+  } catch (const BadFile& error) {
+    if (has_event_list_) throw;
+    throw NotATrace(error.what());  // For all that is known, it is some other JSON in the folder.
+  }
+  if (!value) return skip_damaged_member(rest, text);
+  if (text.needs_more()) return false;
+  if (value->damage != nullptr) {
+    builder_.warn("repaired_header", fmt::format("the header value at byte {} has {}, and was "
+                                                 "repaired",
+                                                 offset_of(rest), value->damage));
+  }
   if (RankBuilder::wants_header(key)) {
-    const auto parsed = parse_header_value(value.substr(0, scanned.bytes));
-    if (!parsed) fail(value, fmt::format("{} is not valid JSON", key));
+    const auto parsed = parse_header_value(value->json);
+    if (!parsed) return skip_damaged_member(rest, text);
     builder_.set_header(key, *parsed);
   }
-  place_ = Place::kAfterValue;
-  rest = value.substr(scanned.bytes);
+  rest.remove_prefix(value->end);
   return true;
 }
 
-bool TraceDocument::find_event(std::string_view& rest) {
-  if (rest[0] != ']') {
-    const ScannedValue event = scan_value(rest);
-    if (rest[0] != '{' || event.extent == Extent::kBroken) {
-      parse_found_events();  // The damage may have begun earlier.
-      fail(rest, "an event is not a valid JSON object");
-    }
-    if (event.extent == Extent::kUnfinished) return false;
-    found_events_.push_back(rest.substr(0, event.bytes));
-    rest.remove_prefix(event.bytes);
-  }
-  place_ = Place::kAfterEvent;
+bool TraceDocument::skip_damaged_member(std::string_view& rest, PartialText& text) {
+  std::size_t end = 1;
+  while (!text.ends_at(end) && !text.has_header_key(end)) ++end;
+  if (text.ends_at(end) || text.needs_more()) return false;
+  builder_.warn("damaged_header", fmt::format("the header is beyond repair at byte {}; {} bytes "
+                                              "were set aside",
+                                              offset_of(rest), end));
+  rest.remove_prefix(end);
   return true;
 }
 
-bool TraceDocument::read_separator(std::string_view& rest, char closer, Place next, Place outer) {
-  if (rest[0] != ',') {
-    parse_found_events();
-    if (rest[0] != closer) fail(rest, fmt::format("expected ',' or '{}'", closer));
-  }
-  place_ = rest[0] == ',' ? next : outer;
-  rest.remove_prefix(1);
+bool TraceDocument::read_events(std::string_view& rest, Sequel sequel) {
+  EventBatch batch;
+  const ListProgress progress = read_event_list(rest, offset_of(rest), sequel, batch);
+  builder_.append(batch);
+  rest.remove_prefix(progress.bytes);
+  if (progress.stop == ListStop::kCutOff) place_ = Place::kCutOff;
+  if (progress.stop != ListStop::kEnded) return false;
+  place_ = Place::kHeader;
+  if (is_bare_list_) end_document();
   return true;
 }
 
-void TraceDocument::parse_found_events() {
-  const std::vector<std::string_view> events = std::exchange(found_events_, {});
-  if (events.empty()) return;
-  const std::string_view all(events.front().data(), events.back().data() + events.back().size());
-  if (const auto batch = parse_events(all, offset_of(all))) return builder_.append(*batch);
-  for (const std::string_view event : events) {
-    const auto batch = parse_events(event, offset_of(event));
-    if (!batch) {
-      fail(event, fmt::format("an event is not valid JSON, or nests over {} deep", kMaxJsonDepth));
-    }
-    builder_.append(*batch);
-  }
-}
-
-void TraceDocument::report_cut_off() {
-  // A lost quote or bracket also leaves a value open, but with further events inside it.
-  if (place_ == Place::kBeforeEvent && last_likely_event_start(pending_) != std::string::npos) {
-    fail(pending_, "an event never ends");
-  }
-  builder_.warn("cut_off", fmt::format("the file is cut off; it was read up to byte {}. Later "
-                                       "events, and perhaps its rank and time base, are missing",
-                                       pending_offset_));
+void TraceDocument::end_document() {
+  if (!has_event_list_) return reject_document("it is JSON with no traceEvents list");
+  model::Run part = std::exchange(builder_, RankBuilder()).finish();
+  if (!is_first_document_ && part.event_count() == 0) part.ranks.clear();
+  merge_runs(std::move(part), run_);
+  place_ = Place::kOutside;
+  has_event_list_ = is_first_document_ = false;
 }
 
 std::uint64_t TraceDocument::offset_of(std::string_view part) const {
   return pending_offset_ + (part.data() - pending_.data());
 }
 
-void TraceDocument::fail(std::string_view at, std::string_view problem) const {
-  if (!has_event_list_ && pending_.find("\"traceEvents\"") == std::string::npos) {
-    throw NotATrace(
-        fmt::format("is not a trace: at byte {}, {}. {}", offset_of(at), problem, kTraceAdvice));
+void TraceDocument::reject_document(std::string_view problem) {
+  if (is_first_document_) {
+    throw NotATrace(fmt::format("is not a trace: {}. {}", problem, kTraceAdvice));
   }
-  throw BadFile(fmt::format("is damaged at byte {}: {}. Mend it there, or export the trace again.",
-                            offset_of(at), problem));
+  run_.warn("trailing_text", fmt::format("what follows the trace, from byte {}, is no trace and "
+                                         "was set aside",
+                                         document_offset_));
+  place_ = Place::kIgnored;
 }
 
 }  // namespace weft::readers

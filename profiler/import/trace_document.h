@@ -4,60 +4,51 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "profiler/import/event_list.h"
+#include "profiler/import/json_scan.h"
 #include "profiler/import/rank_builder.h"
 
 namespace weft::readers {
 
-/// The largest event or header value.
-inline constexpr std::size_t kMaxJsonValueBytes = 64 << 20;
-
 /// Follows a Chrome trace file from its first byte to its last, in pieces cut anywhere. It alone
-/// knows where in the document a piece lies. This is the careful path: it reads the header and
-/// the ends of the event list, and is where damage is located.
+/// knows where in the document a piece lies. Documents that follow each other are a rank each.
 class TraceDocument {
  public:
-  /// Whether the next byte starts an event, so that a piece parsed ahead of time can be trusted.
-  bool is_before_event() const { return place_ == Place::kBeforeEvent && pending_.empty(); }
-  /// Takes a piece of `bytes` that holds these events and a comma. Needs is_before_event().
+  /// Whether the next byte lies between events, so that a piece read ahead of time can be trusted.
+  bool is_before_event() const { return place_ == Place::kEvents && pending_.empty(); }
+  /// Takes the events of the next `bytes`. Needs is_before_event().
   void accept(const EventBatch& batch, std::size_t bytes);
   /// Takes any piece.
-  void feed(std::string_view text);
+  void feed(std::string_view text, Sequel sequel);
   model::Run finish() &&;
 
  private:
-  enum class Place : std::uint8_t {
-    kStart,
-    kBeforeKey,
-    kAfterValue,
-    kBeforeEvent,
-    kAfterEvent,
-    kEnd,
-  };
+  enum class Place : std::uint8_t { kOutside, kHeader, kEvents, kCutOff, kIgnored };
 
-  void scan();
+  void scan(Sequel sequel);
   /// Each of these consumes the start of `rest`, or returns false if it needs more text.
-  bool step(std::string_view& rest);
-  bool read_opening(std::string_view& rest);
-  bool read_member(std::string_view& rest);
-  bool find_event(std::string_view& rest);
-  bool read_separator(std::string_view& rest, char closer, Place next, Place outer);
+  bool step(std::string_view& rest, Sequel sequel);
+  bool read_opening(std::string_view& rest, PartialText& text);
+  bool read_member(std::string_view& rest, PartialText& text);
+  bool skip_damaged_member(std::string_view& rest, PartialText& text);
+  bool read_events(std::string_view& rest, Sequel sequel);
 
-  Place place_after_events() const { return is_bare_list_ ? Place::kEnd : Place::kAfterValue; }
-  void parse_found_events();
-  void report_cut_off();
+  void end_document();
   std::uint64_t offset_of(std::string_view part) const;
-  [[noreturn]] void fail(std::string_view at, std::string_view problem) const;
+  void reject_document(std::string_view problem);
 
+  model::Run run_;  // Of the documents that have ended.
   RankBuilder builder_;
-  Place place_ = Place::kStart;
+  Place place_ = Place::kOutside;
   bool is_bare_list_ = false;
+  bool is_unbracketed_ = false;
   bool has_event_list_ = false;
+  bool is_first_document_ = true;
+  std::uint64_t document_offset_ = 0;
   std::string pending_;
   std::uint64_t pending_offset_ = 0;
   std::size_t rescan_bytes_ = 0;
-  std::vector<std::string_view> found_events_;  // In `pending_`, and not parsed yet.
 };
 
 }  // namespace weft::readers

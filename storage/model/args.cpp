@@ -20,9 +20,15 @@ constexpr std::size_t kMaxArgsBlockBytes = std::size_t{1} << 30;
 
 std::string decompress_args(const std::string& compressed) {
   const auto bytes = ZSTD_getFrameContentSize(compressed.data(), compressed.size());
-  if (bytes > kMaxArgsBlockBytes) throw_damaged_args();
+  // No zstd block grows more, so a false size is found before memory is taken for it.
+  constexpr std::size_t kMaxGrowth = ZSTD_BLOCKSIZE_MAX / 4;
+  if (bytes > kMaxArgsBlockBytes || bytes > compressed.size() * kMaxGrowth) throw_damaged_args();
   std::string text(bytes, '\0');
-  if (ZSTD_decompress(text.data(), bytes, compressed.data(), compressed.size()) != bytes) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
+  if (ZSTD_decompressDCtx(context.get(), text.data(), bytes, compressed.data(),
+                          compressed.size()) != bytes) {
     throw_damaged_args();
   }
   return text;

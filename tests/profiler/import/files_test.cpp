@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "profiler/import/input_files.h"
@@ -46,7 +48,8 @@ void check_compressor(const std::string& program) {
   dir.write("t", counting_trace(0, "k", kEvents));
   const auto script = fmt::format(
       "{0} -c t > one && head -c 999 t | {0} > two && tail -c +1000 t | {0} >> two && "
-      "head -c 5000 one > cut && (head -c -4 one; printf abcd) > bad",
+      "head -c 9 one > stub && "
+      "head -c $(($(wc -c < one) * 3 / 4)) one > cut && (head -c -4 one; printf abcd) > bad",
       program);
   REQUIRE(run_shell(dir.path(), script).exit_code == 0);
   std::vector<std::int64_t> starts_ns(kEvents);
@@ -54,8 +57,16 @@ void check_compressor(const std::string& program) {
   for (const char* name : {"t", "one", "two"}) {
     CHECK(read_path(dir / name).ranks.at(0).events.start_ns == starts_ns);
   }
-  check_refused(dir / "cut", "cut off at byte 5000");
-  check_refused(dir / "bad", "damaged at byte");
+  const model::Run cut = read_path(dir / "cut");
+  CHECK(warning_counts(cut) == "cut_off x1, broken_stream x1");
+  CHECK(holds_text(cut.warnings.at(1).message, "cut off at byte"));
+  CHECK(cut.event_count() > kEvents / 4);
+  starts_ns.resize(cut.event_count());
+  CHECK(cut.ranks.at(0).events.start_ns == starts_ns);
+  const model::Run bad = read_path(dir / "bad");
+  CHECK(holds_text(bad.warnings.back().message, "damaged at byte"));
+  CHECK(bad.event_count() > kEvents * 9 / 10);
+  check_refused(dir / "stub", "cut off at byte 9");
 }
 
 }  // namespace
@@ -82,11 +93,53 @@ TEST_CASE("a folder's ranks are stated, else guessed, else unknown, and sorted")
   CHECK(run.ranks[0].attributes.at(model::attribute::kFile) == (dir / "job/d.json").string());
 }
 
-TEST_CASE("a damaged trace in a folder is an error, not a missing rank") {
+TEST_CASE("captures of one process join, in any order, and those of another stay apart") {
   const TempDir dir;
-  dir.write("a.json", counting_trace(0, "a"));
-  dir.write("b.json", counting_trace(1, "b\"c\""));
-  check_refused(dir.path(), "b.json: is damaged at byte 16");
+  const auto capture = [&](std::string_view name, int process, int start_us) {
+    dir.write(
+        name,
+        fmt::format(
+            R"({{"distributedInfo":{{"rank":1,"world_size":8}},"traceEvents":[)"
+            R"({{"ph":"X","cat":"cpu_op","pid":{},"ts":{},"dur":5,"args":{{"correlation":1}}}}]}})",
+            process, start_us));
+  };
+  capture("a", 7, 10);
+  capture("b", 7, 30);
+  capture("c", 7, 20);
+  capture("d", 8, 40);
+  const model::Run run = read_path(dir.path());
+  CHECK(warning_counts(run) == "captures_joined x2, duplicate_rank x1, missing_ranks x6");
+  const model::Events& events = run.ranks.at(0).events;
+  CHECK(events.start_ns == std::vector<std::int64_t>{10'000, 30'000, 20'000});
+  CHECK(std::set(events.link.begin(), events.link.end()).size() == 3);
+  CHECK(run.ranks[0].tracks.size() == 1);
+}
+
+TEST_CASE("a cut-off rank takes the time base of the others") {
+  const TempDir dir;
+  dir.write("a",
+            R"({"traceEvents":[{"ph":"i","ts":1}],"baseTimeNanoseconds":1700000000000000000})");
+  dir.write("b", R"({"traceEvents":[{"ph":"i","ts":2},{"ph)");
+  const model::Run run = read_path(dir.path());
+  CHECK(warning_counts(run) == "cut_off x1, time_base_guessed x1");
+  CHECK(run.ranks.at(1).events.start_ns.at(0) == 1'700'000'000'000'002'000);
+}
+
+TEST_CASE("a dash is standard input") {
+  const TempDir dir;
+  REQUIRE(std::freopen(dir.write("t", counting_trace(3, "k")).c_str(), "r", stdin) != nullptr);
+  const model::Run run = read_path("-");
+  CHECK(rank_summary(run) == "3:k ");
+  CHECK(run.name == "stdin");
+}
+
+TEST_CASE("a decompression bomb is refused") {
+  if (!has_program("zstd")) return;
+  const TempDir dir;
+  const char* script = R"(head -c 10000000 /dev/zero | tr '\0' ' ' | zstd > blank &&
+      (echo '[{"ph":"i","ts":1},' | zstd; for i in $(seq 999); do echo blank; done | xargs cat) > t)";
+  REQUIRE(run_shell(dir.path(), script).exit_code == 0);
+  check_refused(dir / "t", "expand over 500 times");
 }
 
 TEST_CASE("names give ranks and runs") {
@@ -107,7 +160,7 @@ TEST_CASE("what is not a trace is refused in one line that names it") {
   check_refused(dir.write("text", "hello"), "is not a trace");
   check_refused(dir.write("list", "[1, 2]"), "is not a trace");
   check_refused(dir.write("object", R"({"a": {"traceEvents": []}})"), "no traceEvents list");
-  check_refused(dir.write("python", "{'a': 1}"), "is not a trace: at byte 1");
+  check_refused(dir.write("python", "{'a': 1}"), "no JSON at byte 1");
   check_refused(dir.write("et", R"({"schema": "1.0.1", "nodes": []})"), "execution trace");
   check_refused(dir.write("db", "SQLite format 3"), "SQLite");
   check_refused(dir.write("idle", R"({"traceEvents": []})"), "holds no events");

@@ -4,46 +4,11 @@
 
 #include <vector>
 
+#include "tests/profiler/import/kineto_text.h"
 #include "tests/profiler/import/trace_text.h"
 
 namespace weft::test {
 namespace {
-
-class TextSource final : public readers::ByteSource {
- public:
-  explicit TextSource(std::string_view text) : rest_(text) {}
-
- private:
-  std::size_t read_some(std::span<char> out) override {
-    const std::size_t bytes = rest_.copy(out.data(), out.size());
-    rest_.remove_prefix(bytes);
-    return bytes;
-  }
-
-  std::string_view rest_;
-};
-
-model::Run read_text(std::string_view text, const readers::ReadOptions& options = {}) {
-  TextSource source(text);
-  return readers::read_kineto(source, options);
-}
-
-/// Each event as one line: phase, category, name, track, start, duration, link, args.
-std::vector<std::string> event_lines(const model::Run& run) {
-  const model::Rank& rank = run.ranks.at(0);
-  const model::Events& events = rank.events;
-  model::ArgsReader args(events.args);
-  std::vector<std::string> lines;
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    const model::Label& label = run.labels[events.label[i]];
-    const model::Track& track = rank.tracks.at(events.track[i]);
-    const std::string link = events.link[i] == model::kNoLink ? "" : std::to_string(events.link[i]);
-    lines.push_back(fmt::format("{}|{}|{}|{}/{}|{}+{}|{}|{}", "XUistfC"[int(label.phase)],
-                                label.category, label.name, track.process_id, track.thread_id,
-                                events.start_ns[i], events.duration_ns[i], link, args.at(i)));
-  }
-  return lines;
-}
 
 // The header, an arg and a name each hold bytes that look like the border of two events.
 constexpr std::string_view kTrickyTrace =
@@ -137,32 +102,41 @@ TEST_CASE("flow ids that are text or beyond 64 bits still pair") {
   CHECK(links[0] != links[1]);
 }
 
-TEST_CASE("damage is reported at its event, on the fast path as on the careful one") {
-  constexpr std::size_t kMiddleOffset = 16 + 6 * (kGoodEvent.size() + 1);
-  const std::string too_deep = R"({"args":)" + std::string(200, '[') + std::string(200, ']') + "}";
-  for (const std::string_view event : std::initializer_list<std::string_view>{
-           R"({"ph":"X","name":"say "hi"","ts":1})", R"({"ph":"X","name":"5" disk","ts":1})",
-           R"({"ph":"X","name":"C:\users","ts":1})", "{\"ph\":\"X\",\"name\":\"a\nb\",\"ts\":1}",
-           "{\"ph\":\"X\",\"name\":\"\xff\",\"ts\":1}", R"({"ph":"X","ts":1 000})",
-           R"({"ph":"X","ts":1,"args":{"a": ,"b":2}})", R"({"ph":"X","ts":1,"args":{"a":tru}})",
-           R"({"ph":"X","ts":1,"args":{"a":"b":"c"}})", R"({"ph":"X","ts":1,"args":{"a":[1}]})",
-           R"({"ph":"X","ts":1,"args":{"\q":1}})", R"({"ph":"X","ts":1,"args":{"a":[1,]}})",
-           R"({"ph":"X","ts":1,"args":{"a":1})", R"({"ph":"X","ts":[1]})", "7", "", too_deep}) {
-    for (const std::size_t bytes : {7, 100, 1 << 20}) {
-      CAPTURE(event);
-      CAPTURE(bytes);
-      const std::string message = refusal_of(
-          [&] { return read_text(trace_around(event), {.threads = 2, .piece_bytes = bytes}); });
-      CAPTURE(message);
-      CHECK(holds_text(message, fmt::format("damaged at byte {}:", kMiddleOffset)));
-    }
-  }
+TEST_CASE("documents that follow each other are a rank each, and other text is set aside") {
+  const std::string one = trace_around(kGoodEvent);
+  const model::Run run = read_text(one + "\n" + one + "Killed", {.piece_bytes = 100});
+  CHECK(run.ranks.size() == 2);
+  CHECK(run.event_count() == 26);
+  CHECK(warning_counts(run) == "trailing_text x1");
 }
 
-TEST_CASE("a second document in one file is not overlooked") {
-  const std::string one = trace_around(kGoodEvent);
-  CHECK(holds_text(refusal_of([&] { return read_text(one + one, {.piece_bytes = 100}); }),
-                   fmt::format("byte {}: more text", one.size())));
+TEST_CASE("begins pair with ends by time on each track, and by id across tracks") {
+  const model::Run run = read_text(R"([{"ph":"E","tid":1,"ts":9,"args":{"b":2}},
+      {"ph":"B","name":"outer","tid":1,"ts":1,"args":{"a":1}}, {"ph":"E","tid":2,"ts":2},
+      {"ph":"B","name":"inner","tid":1,"ts":2}, {"ph":"B","name":"open","tid":2,"ts":3},
+      {"ph":"E","tid":1,"ts":4}, {"ph":"b","name":"io","id":1,"tid":3,"ts":1},
+      {"ph":"b","name":"io","id":2,"tid":3,"ts":2}, {"ph":"e","name":"io","id":1,"tid":4,"ts":5},
+      {"ph":"e","name":"io","id":2,"tid":4,"ts":8}])");
+  CHECK(event_lines(run) ==
+        std::vector<std::string>{R"(X||outer|/1|1000+8000||{"a":1,"b":2})",
+                                 "X||inner|/1|2000+2000||", "U||open|/2|3000+6000||",
+                                 "X||io|/3|1000+4000||", "X||io|/3|2000+6000||"});
+  CHECK(warning_counts(run) == "unmatched_end x1, unmatched_begin x1");
+}
+
+TEST_CASE("an impossible time costs its event alone") {
+  for (const std::string_view times : {R"("ts":0,"dur":1700000000000000)", R"("ts":0,"dur":1)",
+                                       R"("ts":1700000000000000,"dur":1700000000000000)",
+                                       R"("ts":-5,"dur":1)", R"("ts":9e15,"dur":1)"}) {
+    CAPTURE(times);
+    const std::string good = R"({"ph":"X","ts":1700000000000000,"dur":1,"args":{"a":1}})";
+    const model::Run run = read_text(fmt::format(R"([{0},{{"ph":"X",{1}}},{0}])", good, times));
+    CHECK(event_lines(run) ==
+          std::vector<std::string>(2, R"(X|||/|1700000000000000000+1000||{"a":1})"));
+    REQUIRE(run.warnings.size() == 1);
+    CHECK(holds_text(run.warnings[0].message, fmt::format("byte {} ", good.size() + 2)));
+  }
+  CHECK(read_text(R"([{"ph":"i","ts":0},{"ph":"i","ts":5000000}])").warnings.empty());
 }
 
 TEST_CASE("a file cut off at any byte keeps its whole events and warns") {
