@@ -1,0 +1,143 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profiler/analysis/intervals.h"
+#include "profiler/analysis/launches.h"
+#include "profiler/analysis/steps.h"
+#include "profiler/analysis/work.h"
+
+/// Each rank's communication calls, and which of them are one collective. docs/collectives.md has
+/// the method. A "rank index" is a place in run.ranks; a "rank" is the job's own number.
+namespace weft::analysis {
+
+inline constexpr std::uint32_t kNoIndex = std::numeric_limits<std::uint32_t>::max();
+
+struct ProcessGroup {
+  std::string name;         ///< The trace's own, or made up where it has none.
+  std::string description;  ///< "default_pg", or a framework's label. Often empty.
+  std::vector<int> ranks;   ///< In group order. Empty if unknown.
+  std::optional<int> size;
+  bool is_inferred = false;  ///< The trace does not say that its calls used it.
+};
+
+/// One rank's part in a collective or a message.
+struct Call {
+  /// "all_reduce", "send", "all_gather_matmul", ... as in `weft bench`. "sendrecv" is a batch of
+  /// messages, "unknown" a kernel whose name tells nothing.
+  std::string op;
+  std::string dtype;                  ///< "float32", ... Empty if unknown.
+  std::optional<std::int64_t> bytes;  ///< nccl-tests' size: the larger of input and output.
+  std::optional<std::int64_t> in_elems;
+  std::optional<std::int64_t> out_elems;
+  std::vector<std::int64_t> in_split_elems;  ///< Empty if even or unknown.
+  std::vector<std::int64_t> out_split_elems;
+  std::uint32_t group = kNoIndex;  ///< In Collectives::groups.
+  std::optional<std::int64_t> sequence;
+  std::optional<int> peer;  ///< The other end, or the root, counted within the group.
+
+  std::vector<model::EventId> events;  ///< Its communication work, by start. Never empty.
+  Interval time;                       ///< From their first start to last end, on the rank's clock.
+  std::int64_t busy_ns = 0;            ///< Their union: less than `time` in a fused op.
+  std::int64_t exposed_ns = 0;         ///< The part of that with no compute beside it.
+  model::EventId launch = kNoEvent;    ///< The host event that issued it.
+  std::string issuer;                  ///< The operator, module or range around that. May be empty.
+  StepIndex step = kNoStep;
+
+  std::uint32_t collective = kNoIndex;  ///< In Collectives::matched. Every call has one.
+  std::optional<std::int64_t> wait_ns;  ///< Of busy_ns. Empty if no peer's call was found.
+};
+
+struct CallRef {
+  std::uint32_t rank_index = 0;
+  std::uint32_t call = 0;  ///< In that rank's RankCalls::calls.
+};
+
+struct Collective {
+  std::string op;                     ///< A matched send and recv are one "send".
+  std::optional<std::int64_t> bytes;  ///< The largest of its calls'.
+  std::uint32_t group = kNoIndex;
+  std::vector<CallRef> calls;      ///< By rank index. Just one if it could not be matched.
+  Interval time;                   ///< On aligned clocks.
+  bool is_complete = false;        ///< Every member's call is here. If not, waits are lower bounds.
+  bool is_point_to_point = false;  ///< Its waiting is a pipeline bubble, and blames no rank.
+
+  std::optional<std::uint32_t> last_rank_index;  ///< Who started last. Empty with one call.
+  std::int64_t late_ns = 0;                      ///< That start minus the first.
+  /// Of late_ns, what the last rank was behind already when its capture began.
+  std::int64_t brought_in_ns = 0;
+  /// The mean over its calls of busy_ns - wait_ns. With one call, that includes any waiting.
+  std::int64_t transfer_ns = 0;
+  std::optional<double> algbw_gbps;  ///< bytes / transfer_ns; lower bounds unless is_complete.
+  std::optional<double> busbw_gbps;
+};
+
+struct RankCalls {
+  std::vector<Call> calls;                     ///< By start.
+  std::int64_t clock_offset_ns = 0;            ///< Add it to the rank's times to align them.
+  std::optional<std::int64_t> clock_error_ns;  ///< 0 on one host. Empty if nothing ties it down.
+};
+
+/// The collectives of one op, size and process group. Times are means over the ranks that took
+/// part, summed over the collectives.
+struct CollectiveTotal {
+  std::string op;
+  std::optional<std::int64_t> bytes;
+  std::uint32_t group = kNoIndex;
+  std::string issuer;                      ///< That of the most exposed time.
+  std::vector<std::uint32_t> collectives;  ///< In Collectives::matched.
+  std::int64_t busy_ns = 0;
+  std::int64_t exposed_ns = 0;
+  std::optional<std::int64_t> wait_ns;
+  std::optional<double> algbw_gbps;
+  std::optional<double> busbw_gbps;
+};
+
+/// Something that a late rank did while its peers waited.
+struct Pastime {
+  std::string name;         ///< A kernel, operator or range; or "nothing recorded".
+  Work work = Work::kNone;  ///< kNone for host code that is not the rank's work.
+  std::int64_t total_ns = 0;
+  model::EventId example = kNoEvent;  ///< The longest.
+};
+
+/// A rank that others waited for. Pipeline messages do not count.
+struct LateRank {
+  std::uint32_t rank_index = 0;
+  std::vector<std::uint32_t> collectives;  ///< Those that it started last, the dearest first.
+  /// How long at least one peer waited for it: a union, so concurrent collectives count once.
+  std::int64_t late_ns = 0;
+  std::int64_t brought_in_ns = 0;    ///< Of late_ns, the part before its capture began.
+  std::int64_t wait_ns = 0;          ///< Its peers' waits, summed over ranks and calls.
+  std::int64_t exposed_wait_ns = 0;  ///< The same, as a union on each peer, with no compute beside.
+  std::vector<Pastime> instead;      ///< During the rest of late_ns. The longest few.
+};
+
+struct Collectives {
+  std::vector<ProcessGroup> groups;
+  std::vector<RankCalls> ranks;         ///< One for each of run.ranks.
+  std::vector<Collective> matched;      ///< In time order, on aligned clocks.
+  std::vector<CollectiveTotal> totals;  ///< The most exposed first.
+  std::vector<LateRank> late_ranks;     ///< The longest late_ns first.
+
+  /// Sums over all calls with a wait_ns: their busy time, and of that the waiting in collectives
+  /// and the waiting in pipeline messages.
+  std::int64_t compared_ns = 0;
+  std::int64_t wait_ns = 0;
+  std::int64_t bubble_ns = 0;
+
+  std::vector<model::Warning> notes;  ///< What was inferred, and what cannot be known.
+
+  const Call& call(CallRef ref) const { return ranks[ref.rank_index].calls[ref.call]; }
+  std::optional<double> wait_pct() const;
+};
+
+/// `work` is classify(run), and `steps` is find_steps(run, work), or empty to leave steps out.
+Collectives find_collectives(const model::Run& run, const std::vector<RankWork>& work,
+                             const std::vector<RankSteps>& steps = {});
+
+}  // namespace weft::analysis
