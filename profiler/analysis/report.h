@@ -1,34 +1,51 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
+#include "profiler/analysis/breakdown.h"
+#include "profiler/analysis/collectives/collectives.h"
+#include "profiler/analysis/findings/exposure.h"
+#include "profiler/analysis/findings/finding.h"
+#include "profiler/analysis/findings/overlap_cost.h"
 #include "profiler/analysis/overlap.h"
+#include "profiler/analysis/totals.h"
 
 namespace weft::analysis {
 
-/// The work events of one label. Events that run at once each count in full.
-struct KernelTotal {
-  model::LabelId label = 0;
-  Work work = Work::kNone;
-  std::int64_t calls = 0;
-  std::int64_t total_ns = 0;
-  std::int64_t exposed_ns = 0;  ///< Communication only.
-};
-
 struct RankReport {
   RankFigures figures;
+  Breakdown time;
+  std::vector<StepBreakdown> steps;  ///< In time order.
   std::vector<KernelTotal> kernels;
+  Exposure exposure;
 };
 
-/// Everything that is derived from a run, for the terminal, the store and the window alike.
+/// One step over the ranks that have it.
+struct StepSummary {
+  std::int64_t number = 0;
+  std::int64_t ranks = 0;
+  std::uint32_t slowest = 0;  ///< The index in run.ranks of the rank with the longest span.
+  Breakdown time;             ///< That rank's.
+};
+
+/// Everything that is derived from a run, for the terminal, the page and the window alike.
 struct Report {
-  std::vector<RankReport> ranks;  ///< One for each of run.ranks.
+  std::vector<Finding> findings;   ///< The dearest first. Empty for a healthy run.
+  std::vector<RankReport> ranks;   ///< One for each of run.ranks.
+  std::vector<StepSummary> steps;  ///< By number.
   /// Summed over the ranks: the most exposed first, then the longest.
   std::vector<KernelTotal> kernels;
+  std::array<CauseTotal, kCauses.size()> causes{};  ///< Means over the ranks, in kCauses' order.
+  Collectives collectives;                          ///< Those that touch the window.
+  OverlapCost overlap_cost;
+  std::int64_t mean_span_ns = 0;  ///< Over the ranks: what a finding's cost is a share of.
 };
 
-/// Counts only what lies within `window`.
-Report make_report(const model::Run& run, Interval window = kAllTime);
+/// Counts only what lies within `window`. `step_name` is that of find_steps().
+Report make_report(const model::Run& run, Interval window = kAllTime,
+                   std::string_view step_name = {});
 
 }  // namespace weft::analysis
