@@ -61,6 +61,19 @@ std::string valid_utf8(std::string_view text) { return rewrite_utf8(text, false)
 
 std::string printable(std::string_view text) { return rewrite_utf8(text, true); }
 
+std::string csv_cell(std::string_view raw) {
+  // Excel holds 32,767 characters in a cell, and starts a new row with the rest, unquoted.
+  constexpr std::size_t kMaxCellBytes = 32'000;
+  std::string text = printable(raw);
+  if (text.empty()) return text;
+  if (text.size() > kMaxCellBytes) text = valid_utf8(text.substr(0, kMaxCellBytes)) + "…";
+  const std::size_t first = text.find_first_not_of(' ');
+  const bool is_formula = first != std::string::npos && text.find_first_of("=+-@") == first;
+  std::string cell = is_formula ? "\"'" : "\"";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
 std::string format_duration(std::int64_t ns) {
   if (ns > -1000 && ns < 1000) return fmt::format("{} ns", ns);
   constexpr std::array kUnits = {"us", "ms", "s"};

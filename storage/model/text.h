@@ -13,6 +13,9 @@ std::string valid_utf8(std::string_view text);
 /// One line that cannot steer a terminal or break XML: control characters become escapes.
 std::string printable(std::string_view text);
 
+/// printable() as one quoted CSV cell, which no spreadsheet takes for a formula or overflows.
+std::string csv_cell(std::string_view raw);
+
 /// Three significant digits and a unit: "812 ns", "2.14 ms", "12.9 s".
 std::string format_duration(std::int64_t ns);
 

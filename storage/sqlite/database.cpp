@@ -1,11 +1,11 @@
 #include "storage/sqlite/database.h"
 
 #include <fmt/core.h>
-#include <sqlite3.h>
 
 #include <algorithm>
 
 #include "storage/model/text.h"
+#include "storage/sqlite/sqlite_api.h"
 #include "weft/error.h"
 
 namespace weft::store {
@@ -30,6 +30,12 @@ Database::Database(const std::filesystem::path& file, bool create)
   sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
   sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
   sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+}
+
+Database::Database(sqlite3* connection)
+    : handle_(connection, [](sqlite3* /*borrowed*/) { return SQLITE_OK; }) {
+  const char* file = sqlite3_db_filename(connection, "main");
+  file_name_ = file != nullptr && *file != '\0' ? model::printable(file) : "this database";
 }
 
 void Database::execute(const std::string& sql) {
@@ -78,8 +84,15 @@ void Database::check(int status) const {
     case SQLITE_CONSTRAINT:
     case SQLITE_ERROR:  // Our SQL is fixed, so a table or a column is missing.
       throw_damaged(sqlite3_errmsg(handle_.get()));
-    case SQLITE_CANTOPEN:
     case SQLITE_READONLY:
+      if (sqlite3_extended_errcode(handle_.get()) == SQLITE_READONLY_ROLLBACK) {
+        throw Error(ErrorCode::kBadInput,
+                    fmt::format("{} holds an interrupted save, and is read-only. Have its owner "
+                                "run `weft list`, or copy it together with its -journal file.",
+                                file_name_));
+      }
+      [[fallthrough]];
+    case SQLITE_CANTOPEN:
     case SQLITE_PERM:
       return fail(ErrorCode::kBadInput, "Check its permissions, or name another store with --db.");
     case SQLITE_BUSY:
@@ -92,7 +105,7 @@ void Database::check(int status) const {
 Statement::Statement(Database& database, const char* sql)
     : database_(&database), handle_(nullptr, sqlite3_finalize) {
   sqlite3_stmt* handle = nullptr;
-  database.check(sqlite3_prepare_v2(database.handle_.get(), sql, -1, &handle, nullptr));
+  database.check(sqlite3_prepare_v2(database.handle(), sql, -1, &handle, nullptr));
   handle_.reset(handle);
 }
 
@@ -133,10 +146,7 @@ void Statement::bind(int index, Blob blob) {
                                        SQLITE_STATIC));
 }
 
-void Statement::bind(int index, const std::optional<int>& number) {
-  database_->check(number ? sqlite3_bind_int(handle_.get(), index, *number)
-                          : sqlite3_bind_null(handle_.get(), index));
-}
+void Statement::bind_null(int index) { database_->check(sqlite3_bind_null(handle_.get(), index)); }
 
 Transaction::Transaction(Database& database, Kind kind) : database_(&database) {
   // A writer takes its lock at once: two that upgrade later would deadlock.
@@ -144,7 +154,7 @@ Transaction::Transaction(Database& database, Kind kind) : database_(&database) {
 }
 
 Transaction::~Transaction() {
-  sqlite3* handle = database_->handle_.get();
+  sqlite3* handle = database_->handle();
   if (sqlite3_get_autocommit(handle) == 0) {
     sqlite3_exec(handle, "ROLLBACK", nullptr, nullptr, nullptr);
   }

@@ -16,6 +16,8 @@ namespace weft::store {
 class Database {
  public:
   Database(const std::filesystem::path& file, bool create);
+  /// Borrows another's connection, and leaves its settings alone.
+  explicit Database(sqlite3* connection);
 
   void execute(const std::string& sql);
   /// The first column of the first row.
@@ -27,12 +29,11 @@ class Database {
   const std::string& file_name() const { return file_name_; }
   [[noreturn]] void throw_damaged(std::string_view what) const;
 
- private:
-  friend class Statement;
-  friend class Transaction;
-
+  sqlite3* handle() const { return handle_.get(); }
+  /// Throws unless SQLite's status is a success.
   void check(int status) const;
 
+ private:
   std::string file_name_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
@@ -63,12 +64,18 @@ class Statement {
   std::string_view bytes(int column) const;
   std::string text(int column) const;  ///< Always valid UTF-8.
 
- private:
   void reset();
+  sqlite3_stmt* handle() const { return handle_.get(); }
+
+ private:
+  void bind_null(int index);
   void bind(int index, std::int64_t number);
   void bind(int index, std::string_view text);
   void bind(int index, Blob blob);
-  void bind(int index, const std::optional<int>& number);
+  template <typename Number>
+  void bind(int index, const std::optional<Number>& number) {
+    number ? bind(index, std::int64_t{*number}) : bind_null(index);
+  }
   void bind(int index, std::size_t number) { bind(index, static_cast<std::int64_t>(number)); }
 
   Database* database_;

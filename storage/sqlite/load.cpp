@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "storage/sqlite/blocks.h"
+#include "storage/sqlite/catalog.h"
 #include "storage/sqlite/schema.h"
 #include "storage/sqlite/store.h"
 
@@ -12,26 +13,6 @@ namespace {
 
 // A wrong count must not claim all memory before the blocks disprove it.
 constexpr std::size_t kMaxReservedEvents = std::size_t{1} << 25;
-
-model::Attributes read_attributes(Statement& rows) {
-  model::Attributes attributes;
-  while (rows.next()) attributes.emplace(rows.text(0), rows.text(1));
-  return attributes;
-}
-
-model::Attributes read_run_attributes(Database& database, std::int64_t id) {
-  Statement rows(database, "SELECT key, value FROM run_attributes WHERE run_id = ?");
-  return read_attributes(rows.with(id));
-}
-
-std::vector<model::Warning> read_warnings(Database& database, std::int64_t id) {
-  Statement rows(database,
-                 "SELECT code, count, message FROM warnings WHERE run_id = ? ORDER BY position");
-  std::vector<model::Warning> warnings;
-  for (rows.with(id); rows.next();)
-    warnings.push_back({rows.text(0), rows.integer(1), rows.text(2)});
-  return warnings;
-}
 
 bool events_are_sound(const model::Rank& rank, std::size_t label_count) {
   const model::Events& events = rank.events;
@@ -60,15 +41,15 @@ class RunLoader {
                 "WHERE run_id = ? AND rank_index = ? AND field = ? ORDER BY first_event") {}
 
   model::Run load(const model::Progress& progress) {
-    Statement row(*database_, "SELECT name, kind, event_count, checksum FROM runs WHERE id = ?");
+    Statement row(*database_, "SELECT checksum FROM runs WHERE id = ?");
     require(row.with(id_).next(), "its row is missing");
-    model::Run run{row.text(0), row.text(1), read_run_attributes(*database_, id_),
-                   read_warnings(*database_, id_)};
+    const RunInfo info = read_run_info(*database_, id_);
+    model::Run run{info.name, info.kind, info.attributes, info.warnings};
     read_labels(run.labels);
 
     Statement ranks(*database_,
                     "SELECT rank, event_count FROM ranks WHERE run_id = ? ORDER BY rank_index");
-    const auto total_events = static_cast<double>(std::max<std::int64_t>(row.integer(2), 1));
+    const auto total_events = static_cast<double>(std::max<std::int64_t>(info.event_count, 1));
     double events_done = 0;
     for (ranks.with(id_); ranks.next();) {
       if (progress) progress("Loading", std::min(events_done / total_events, 1.0));
@@ -78,7 +59,7 @@ class RunLoader {
       events_done += static_cast<double>(rank.events.size());
       run.ranks.push_back(std::move(rank));
     }
-    require(description_checksum(run) == row.integer(3), "its rows fail their checksum");
+    require(description_checksum(run) == row.integer(0), "its rows fail their checksum");
     return run;
   }
 
@@ -145,30 +126,14 @@ class RunLoader {
 
 }  // namespace
 
-std::vector<RunInfo> list_runs(const std::filesystem::path& file) {
-  std::optional<Database> database = open_to_read(file);
-  if (!database) return {};
-  const Transaction snapshot(*database, Transaction::Kind::kRead);
-  Statement rows(
-      *database,
-      "SELECT id, name, kind, created_utc, rank_count, event_count FROM runs ORDER BY id");
-  std::vector<RunInfo> runs;
-  while (rows.next()) {
-    const std::int64_t id = rows.integer(0);
-    runs.push_back({id, rows.text(1), rows.text(2), rows.text(3), rows.integer(4), rows.integer(5),
-                    read_run_attributes(*database, id), read_warnings(*database, id)});
-  }
-  return runs;
-}
-
 std::optional<model::Run> load_run(const std::filesystem::path& file, std::string_view name_or_id,
                                    const model::Progress& progress) {
   std::optional<Database> database = open_to_read(file);
   if (!database) return std::nullopt;
   const Transaction snapshot(*database, Transaction::Kind::kRead);
-  Statement found(*database, "SELECT id FROM runs WHERE name = ?1 OR CAST(id AS TEXT) = ?1");
-  if (!found.with(name_or_id).next()) return std::nullopt;
-  return RunLoader(*database, found.integer(0)).load(progress);
+  const std::optional<std::int64_t> id = find_run_id(*database, name_or_id);
+  if (!id) return std::nullopt;
+  return RunLoader(*database, *id).load(progress);
 }
 
 }  // namespace weft::store

@@ -18,6 +18,8 @@ struct RunInfo {
   std::int64_t event_count = 0;
   model::Attributes attributes;
   std::vector<model::Warning> warnings;
+  std::string note;     ///< The user's own.
+  std::string same_as;  ///< The name of the first earlier run with the same events, if any.
 };
 
 }  // namespace weft::store

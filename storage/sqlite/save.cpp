@@ -2,22 +2,14 @@
 
 #include <algorithm>
 
-#include "storage/model/text.h"
 #include "storage/sqlite/blocks.h"
+#include "storage/sqlite/catalog.h"
 #include "storage/sqlite/schema.h"
 #include "storage/sqlite/store.h"
 #include "weft/error.h"
 
 namespace weft::store {
 namespace {
-
-void check_run_name(std::string_view name) {
-  if (is_run_name(name)) return;
-  throw Error(ErrorCode::kInvalidArgument,
-              fmt::format("\"{}\" cannot name a run. Use one line of text that is not just a "
-                          "number and does not start with '-'.",
-                          model::printable(name)));
-}
 
 std::string free_name(Database& database, const std::string& wanted) {
   Statement taken(database, "SELECT 1 FROM runs WHERE name = ?");
@@ -30,9 +22,10 @@ std::string free_name(Database& database, const std::string& wanted) {
 
 std::int64_t insert_run(Database& database, const model::Run& run, const std::string& name) {
   Statement(database,
-            "INSERT INTO runs (name, kind, created_utc, rank_count, event_count, checksum) "
-            "VALUES (?, ?, datetime('now'), ?, ?, ?)")
-      .with(name, run.kind, run.ranks.size(), run.event_count(), description_checksum(run))
+            "INSERT INTO runs (name, kind, created_utc, rank_count, event_count, checksum, "
+            "fingerprint) VALUES (?, ?, datetime('now'), ?, ?, ?, ?)")
+      .with(name, run.kind, run.ranks.size(), run.event_count(), description_checksum(run),
+            fingerprint(run))
       .next();
   const std::int64_t id = database.integer("SELECT last_insert_rowid()");
 
@@ -59,6 +52,9 @@ class RankWriter {
         attribute_(database, "INSERT INTO rank_attributes VALUES (?, ?, ?, ?)"),
         track_(database, "INSERT INTO tracks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"),
         kernel_(database, "INSERT INTO kernel_totals VALUES (?, ?, ?, ?, ?, ?, ?)"),
+        step_(database, "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"),
+        collective_(database,
+                    "INSERT INTO collectives VALUES (?, ?, ?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?)"),
         block_(database, "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)") {}
 
   void write_rows(std::size_t index, const model::Rank& rank, const RankSummary& summary) {
@@ -79,6 +75,22 @@ class RankWriter {
     for (const KernelRow& row : summary.kernels) {
       const std::int64_t label = row.label;
       kernel_.with(run_id_, index, label, row.work, row.calls, row.total_ns, row.exposed_ns).next();
+    }
+  }
+
+  void write_steps_and_collectives(std::size_t index, const RankSummary& summary) {
+    for (std::size_t i = 0; i < summary.steps.size(); ++i) {
+      const StepRow& row = summary.steps[i];
+      step_
+          .with(run_id_, index, i, row.step, row.start_ns, row.duration_ns, row.compute_ns,
+                row.comm_ns, row.overlapped_ns)
+          .next();
+    }
+    for (const CollectiveRow& row : summary.collectives) {
+      collective_
+          .with(run_id_, index, row.collective_id, row.op, row.group, row.bytes, row.event,
+                row.start_ns, row.duration_ns, row.wait_ns, row.exposed_ns)
+          .next();
     }
   }
 
@@ -105,16 +117,13 @@ class RankWriter {
   Statement attribute_;
   Statement track_;
   Statement kernel_;
+  Statement step_;
+  Statement collective_;
   Statement block_;
   BlockCodec codec_;
 };
 
 }  // namespace
-
-bool is_run_name(std::string_view name) {
-  return name.find_first_not_of("0123456789 ") != std::string_view::npos &&
-         !name.starts_with('-') && model::printable(name) == name;
-}
 
 void check_can_save(const std::filesystem::path& file, std::string_view name) {
   check_run_name(name);
@@ -138,6 +147,7 @@ std::int64_t save_run(const std::filesystem::path& file, model::Run& run,
     if (progress)
       progress("Saving", static_cast<double>(i) / static_cast<double>(run.ranks.size()));
     writer.write_rows(i, run.ranks[i], summaries[i]);
+    writer.write_steps_and_collectives(i, summaries[i]);
     writer.write_events(i, run.ranks[i].events);
   }
   transaction.commit();

@@ -1,5 +1,6 @@
 #include "storage/sqlite/schema.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@ namespace {
 constexpr std::string_view kApplicationId = "weft";  // Bytes 68 to 71 of the file.
 constexpr std::int64_t kApplicationIdNumber = 0x77656674;
 constexpr std::size_t kApplicationIdOffset = 68;
+constexpr std::size_t kHeaderBytes = 108;  // The file's header and its first page's.
 constexpr std::string_view kSqliteMagic = "SQLite format 3";
 
 // Entry N takes a store from format N to N + 1. Released entries never change: append another.
@@ -27,8 +29,11 @@ CREATE TABLE runs (
   created_utc TEXT NOT NULL,
   rank_count INTEGER NOT NULL,
   event_count INTEGER NOT NULL,
-  checksum INTEGER NOT NULL
+  checksum INTEGER NOT NULL,
+  fingerprint INTEGER NOT NULL,
+  note TEXT
 );
+CREATE INDEX runs_by_fingerprint ON runs (fingerprint);
 CREATE TABLE run_attributes (
   run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
   key TEXT NOT NULL,
@@ -95,6 +100,33 @@ CREATE TABLE kernel_totals (
   exposed_ns INTEGER NOT NULL,
   PRIMARY KEY (run_id, rank_index, label_id)
 ) WITHOUT ROWID;
+CREATE TABLE steps (
+  run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+  rank_index INTEGER NOT NULL,
+  position INTEGER NOT NULL,
+  step INTEGER NOT NULL,
+  start_ns INTEGER NOT NULL,
+  duration_ns INTEGER NOT NULL,
+  compute_ns INTEGER NOT NULL,
+  comm_ns INTEGER NOT NULL,
+  overlapped_ns INTEGER NOT NULL,
+  exposed_comm_ns INTEGER AS (comm_ns - overlapped_ns),
+  PRIMARY KEY (run_id, rank_index, position)
+);
+CREATE TABLE collectives (
+  run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+  rank_index INTEGER NOT NULL,
+  collective_id INTEGER NOT NULL,
+  op TEXT NOT NULL,
+  group_name TEXT,
+  bytes INTEGER,
+  event_id INTEGER NOT NULL,
+  start_ns INTEGER NOT NULL,
+  duration_ns INTEGER NOT NULL,
+  wait_ns INTEGER,
+  exposed_ns INTEGER NOT NULL,
+  PRIMARY KEY (run_id, collective_id, rank_index)
+) WITHOUT ROWID;
 CREATE TABLE blocks (
   run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
   rank_index INTEGER NOT NULL,
@@ -113,16 +145,26 @@ constexpr std::int64_t kFormat = std::ssize(kMigrations);
                                                 model::printable(file.string()), problem));
 }
 
-std::int64_t known_format(Database& database) {
+std::int64_t known_format(Database& database, std::int64_t newest = kFormat) {
   const std::int64_t format = database.integer("PRAGMA user_version");
   if (format < 0) database.throw_damaged("its format number is negative");
-  if (format > kFormat) {
+  if (format > newest) {
     throw Error(ErrorCode::kBadInput,
                 fmt::format("{} has store format {}, and this weft knows formats up to {}. Update "
                             "weft, or name another store with --db.",
-                            database.file_name(), format, kFormat));
+                            database.file_name(), format, newest));
   }
   return format;
+}
+
+/// What asking for auto-vacuum leaves in a new file, until the tables follow: one page, with a
+/// rollback journal, that mode set, no application id and an empty schema.
+bool is_blank_store(std::string_view header) {
+  const auto is_zero = [&](std::size_t offset, std::size_t bytes) {
+    return header.substr(offset, bytes).find_first_not_of('\0') == std::string_view::npos;
+  };
+  return header.size() == kHeaderBytes && header[18] == 1 && !is_zero(52, 4) &&
+         is_zero(kApplicationIdOffset, 4) && header[100] == 0x0D && is_zero(103, 2);
 }
 
 std::optional<Database> open_existing(const std::filesystem::path& file) {
@@ -134,11 +176,12 @@ std::optional<Database> open_existing(const std::filesystem::path& file) {
 
   // Judged before any SQL runs: even a query may recover or create another program's journal.
   Database database(file, false);
-  const std::string header = database.peek(kApplicationIdOffset + kApplicationId.size());
+  const std::string header = database.peek(kHeaderBytes);
   if (header.empty()) return std::nullopt;
   if (!header.starts_with(kSqliteMagic)) refuse_store(file, "is not a weft store");
-  if (header.size() <= kApplicationIdOffset) database.throw_damaged("it is cut off");
-  if (header.substr(kApplicationIdOffset) != kApplicationId) {
+  if (is_blank_store(header)) return std::nullopt;
+  if (header.size() < kHeaderBytes) database.throw_damaged("it is cut off");
+  if (header.substr(kApplicationIdOffset, kApplicationId.size()) != kApplicationId) {
     refuse_store(file, "is another program's database, not a weft store");
   }
   if (known_format(database) == 0) return std::nullopt;  // Its creation was rolled back.
@@ -189,25 +232,60 @@ void check_writable(const std::filesystem::path& file) {
   if (!std::filesystem::is_directory(folder, ignored)) {
     refuse_store(file, "cannot be created: its folder does not exist");
   }
-  if (access(folder.c_str(), W_OK) != 0) refuse_store(file, "is in a read-only folder");
+  if (faccessat(AT_FDCWD, folder.c_str(), W_OK, AT_EACCESS) != 0)
+    refuse_store(file, "is in a read-only folder");
 }
 
 Database open_to_write(const std::filesystem::path& file) {
   check_writable(file);
   // SQLite's default rollback journal stays: WAL needs shared memory, which NFS does not give.
   Database database(file, true);
-  database.execute("PRAGMA foreign_keys = ON");
-  if (known_format(database) < kFormat) {
-    Transaction transaction(database, Transaction::Kind::kWrite);
-    // Asked again under the lock, since another import may have come first.
-    for (std::int64_t format = known_format(database); format < kFormat; ++format) {
-      database.execute(kMigrations.at(format));
-    }
-    database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
-                                 kApplicationIdNumber, kFormat));
-    transaction.commit();
-  }
+  // Changed pages wait in memory, so that readers are shut out only while the commit writes them.
+  // Wiping freed pages would copy a whole run into the journal just to remove it.
+  database.execute(
+      "PRAGMA foreign_keys = ON; PRAGMA cache_spill = OFF; PRAGMA secure_delete = FAST");
+  // Each commit then gives free pages back, without the second copy that VACUUM needs.
+  if (known_format(database) == 0) database.execute("PRAGMA auto_vacuum = FULL");
+  migrate(database, kMigrations);
   return database;
+}
+
+void migrate(Database& database, std::span<const char* const> steps) {
+  const std::int64_t newest = std::ssize(steps);
+  if (known_format(database, newest) == newest) return;
+  Transaction transaction(database, Transaction::Kind::kWrite);
+  // Asked again under the lock, since another import may have come first.
+  for (const char* step : steps.subspan(known_format(database, newest))) database.execute(step);
+  database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
+                               kApplicationIdNumber, newest));
+  transaction.commit();
+}
+
+void check_is_store(Database& database) {
+  if (database.integer("PRAGMA application_id") != kApplicationIdNumber) {
+    throw Error(ErrorCode::kBadInput, database.file_name() + " is not a weft store.");
+  }
+  known_format(database);
+}
+
+std::int64_t fingerprint(const model::Run& run) {
+  std::vector<std::uint64_t> labels;  // Their ids depend on the order of the files.
+  for (const model::Label& label : run.labels) {
+    Checksum sum;
+    sum.add(label.name, label.category, static_cast<std::int64_t>(label.phase));
+    labels.push_back(sum.value());
+  }
+  std::uint64_t total = 0;
+  for (const model::Rank& rank : run.ranks) {
+    const model::Events& events = rank.events;
+    std::uint64_t hash = stir(0, rank.number.value_or(-1));
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      const std::uint64_t label = labels.at(events.label[i]);
+      hash = stir(hash, stir(stir(label, events.start_ns[i]), events.duration_ns[i]));
+    }
+    total += hash;
+  }
+  return static_cast<std::int64_t>(total);
 }
 
 std::int64_t description_checksum(const model::Run& run) {

@@ -25,6 +25,28 @@ struct KernelRow {
   std::int64_t exposed_ns = 0;
 };
 
+struct StepRow {
+  std::int64_t step = 0;  ///< Its number, as --steps takes it.
+  std::int64_t start_ns = 0;
+  std::int64_t duration_ns = 0;
+  std::int64_t compute_ns = 0;
+  std::int64_t comm_ns = 0;
+  std::int64_t overlapped_ns = 0;
+};
+
+/// One rank's part in a collective.
+struct CollectiveRow {
+  std::int64_t collective_id = 0;  ///< The same on all the ranks that take part.
+  std::string op;
+  std::string group;  ///< Empty if unknown.
+  std::optional<std::int64_t> bytes;
+  std::int64_t event = 0;
+  std::int64_t start_ns = 0;
+  std::int64_t duration_ns = 0;
+  std::optional<std::int64_t> wait_ns;
+  std::int64_t exposed_ns = 0;
+};
+
 /// What is derived from a rank's events, kept for SQL clients. weft itself derives it afresh.
 struct RankSummary {
   std::string_view basis;
@@ -34,10 +56,15 @@ struct RankSummary {
   std::int64_t comm_ns = 0;
   std::int64_t overlapped_ns = 0;
   std::vector<KernelRow> kernels;
+  std::vector<StepRow> steps;
+  std::vector<CollectiveRow> collectives;
 };
 
 /// Oldest first.
 std::vector<RunInfo> list_runs(const std::filesystem::path& file);
+
+/// Throws Error(kBadInput) if there is no such run, as do the calls that change one.
+RunInfo find_run(const std::filesystem::path& file, std::string_view name_or_id);
 
 /// Empty if there is no such run.
 std::optional<model::Run> load_run(const std::filesystem::path& file, std::string_view name_or_id,
@@ -53,5 +80,17 @@ void check_can_save(const std::filesystem::path& file, std::string_view name);
 /// run.name is taken it gains a suffix ("-2").
 std::int64_t save_run(const std::filesystem::path& file, model::Run& run,
                       std::span<const RankSummary> summaries, const model::Progress& progress = {});
+
+/// Removes all of these runs or none, and shrinks the file by what they took.
+std::vector<RunInfo> remove_runs(const std::filesystem::path& file,
+                                 std::span<const std::string> names_or_ids);
+
+/// A name that another run has is Error(kInvalidArgument).
+RunInfo rename_run(const std::filesystem::path& file, std::string_view name_or_id,
+                   std::string_view new_name);
+
+/// Replaces the run's note; an empty one clears it.
+RunInfo set_note(const std::filesystem::path& file, std::string_view name_or_id,
+                 std::string_view note);
 
 }  // namespace weft::store
