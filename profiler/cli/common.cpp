@@ -76,6 +76,8 @@ void write_run_info(model::JsonWriter& json, const source::RunInfo& run) {
   json.begin_object().field("id", run.id).field("name", run.name).field("kind", run.kind);
   json.field("created_utc", run.created_utc);
   json.field("rank_count", run.rank_count).field("event_count", run.event_count);
+  json.field("note", run.note.empty() ? std::nullopt : std::optional(run.note));
+  json.field("same_as", run.same_as.empty() ? std::nullopt : std::optional(run.same_as));
   write_caveats(json, run.attributes, run.warnings);
   json.end_object();
 }

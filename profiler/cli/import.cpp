@@ -5,6 +5,7 @@
 #include "profiler/cli/common.h"
 #include "profiler/cli/progress_line.h"
 #include "profiler/cli/verbs.h"
+#include "storage/model/text.h"
 
 namespace weft::cli {
 namespace {
@@ -20,6 +21,12 @@ int run_import(const ImportOptions& options, const Context& context) {
   const source::RunInfo run =
       source::import_traces(paths, options.name, context.store, ProgressLine().callback());
   print_warnings(run.warnings);
+  if (!run.same_as.empty()) {
+    fmt::print(stderr,
+               "note: already imported: these are the same events as {}. `weft remove {}` drops "
+               "the new copy.\n",
+               model::printable(run.same_as), run.id);
+  }
   if (options.json) {
     model::JsonWriter json;
     write_run_info(json, run);

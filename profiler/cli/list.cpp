@@ -11,11 +11,15 @@ namespace weft::cli {
 namespace {
 
 std::string run_notes(const source::RunInfo& run) {
+  constexpr std::size_t kNoteWidth = 48;
   std::string notes;
-  if (const auto link = paced_link(run.attributes)) notes = "paced link, " + *link;
-  if (run.attributes.contains(model::attribute::kSimulatedGpu)) notes = "simulated GPU";
-  if (!notes.empty() && !run.warnings.empty()) notes += "; ";
-  return run.warnings.empty() ? notes : notes + counted(std::ssize(run.warnings), "warning");
+  const auto add = [&](const std::string& note) { notes += (notes.empty() ? "" : "; ") + note; };
+  if (const auto link = paced_link(run.attributes)) add("paced link, " + *link);
+  if (run.attributes.contains(model::attribute::kSimulatedGpu)) add("simulated GPU");
+  if (!run.warnings.empty()) add(counted(std::ssize(run.warnings), "warning"));
+  if (!run.same_as.empty()) add("same as " + run.same_as);
+  if (!run.note.empty()) add(shortened(run.note, kNoteWidth));
+  return notes;
 }
 
 std::string runs_as_text(const std::vector<source::RunInfo>& runs) {

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <optional>
 
-#include "profiler/analysis/report.h"
 #include "profiler/import/import.h"
+#include "profiler/source/summaries.h"
 #include "storage/model/text.h"
 #include "storage/sqlite/store.h"
 #include "weft/error.h"
@@ -43,21 +43,6 @@ bool store_has_run(const std::filesystem::path& store, const std::string& name_o
                               : fmt::format("no store at {}. Check the path, or --db.", file)));
 }
 
-store::RankSummary summarise(const analysis::RankReport& rank) {
-  const analysis::RankFigures& figures = rank.figures;
-  store::RankSummary summary{analysis::basis_name(figures.basis),
-                             figures.device_events,
-                             figures.span_ns,
-                             figures.compute_ns,
-                             figures.comm_ns,
-                             figures.overlapped_ns};
-  for (const analysis::KernelTotal& kernel : rank.kernels) {
-    summary.kernels.push_back({kernel.label, analysis::work_name(kernel.work), kernel.calls,
-                               kernel.total_ns, kernel.exposed_ns});
-  }
-  return summary;
-}
-
 }  // namespace
 
 std::filesystem::path store_path(const std::string& flag) {
@@ -70,7 +55,7 @@ std::vector<RunInfo> list(const std::filesystem::path& store) { return store::li
 
 model::Run open(const std::string& source, const std::filesystem::path& store,
                 const model::Progress& progress) {
-  const bool is_path = path_exists(source);
+  const bool is_path = source == "-" || path_exists(source);
   if (is_path && (source.find('/') != std::string::npos || !store_has_run(store, source))) {
     const std::array paths = {std::filesystem::path(source)};
     return readers::read_run(paths, progress);
@@ -92,11 +77,7 @@ void check_can_save(const std::filesystem::path& store, const std::string& name)
 std::int64_t save(model::Run& run, const std::filesystem::path& store,
                   const model::Progress& progress) {
   if (run.name.empty()) run.name = "run";
-  std::vector<store::RankSummary> summaries;
-  for (const analysis::RankReport& rank : analysis::make_report(run).ranks) {
-    summaries.push_back(summarise(rank));
-  }
-  return store::save_run(store, run, summaries, progress);
+  return store::save_run(store, run, summarise(run), progress);
 }
 
 RunInfo import_traces(std::span<const std::filesystem::path> paths, const std::string& name,
@@ -110,12 +91,7 @@ RunInfo save_as(model::Run& run, const std::string& name, const std::filesystem:
                 const model::Progress& progress) {
   run.name = name.empty() ? model::printable(run.name) : name;
   if (!store::is_run_name(run.name)) run.name = "run-" + run.name;  // A folder called 2025.
-  const std::int64_t id = save(run, store, progress);
-  for (RunInfo& saved : list(store)) {
-    if (saved.id == id) return std::move(saved);
-  }
-  throw Error(ErrorCode::kSystem, fmt::format("{}: another program removed run {} as it was saved.",
-                                              model::printable(store.string()), id));
+  return store::find_run(store, std::to_string(save(run, store, progress)));
 }
 
 }  // namespace weft::source

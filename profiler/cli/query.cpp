@@ -1,0 +1,143 @@
+#include "storage/sqlite/query.h"
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <utility>
+
+#include "profiler/cli/common.h"
+#include "profiler/cli/table.h"
+#include "profiler/cli/verbs.h"
+#include "storage/model/text.h"
+#include "weft/error.h"
+
+namespace weft::cli {
+namespace {
+
+using QueryRow = std::span<const store::Value>;
+using ColumnNames = std::vector<std::string>;
+
+// Aligning needs every row in memory; CSV and JSON stream instead.
+constexpr std::size_t kMaxTextRows = 100'000;
+constexpr std::size_t kTextCellWidth = 120;
+// A query that fails before this much is ready prints nothing.
+constexpr std::size_t kQueryChunkBytes = 1 << 20;
+
+struct QueryOptions {
+  std::string sql;
+  bool json = false;
+  bool csv = false;
+};
+
+std::string value_text(const store::Value& value, const char* null) {
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* number = std::get_if<std::int64_t>(&value)) return std::to_string(*number);
+  if (const auto* number = std::get_if<double>(&value)) return fmt::format("{}", *number);
+  return null;
+}
+
+void print_query_text(const std::string& sql, const Context& context) {
+  ColumnNames names;
+  std::string alignments;
+  std::vector<std::vector<std::string>> rows;
+  const auto start = [&](const ColumnNames& columns) {
+    names = columns;
+    alignments.assign(names.size(), 'r');
+  };
+  store::query(context.store, sql,
+               {start, [&](QueryRow values) {
+                  if (rows.size() == kMaxTextRows) {
+                    throw Error(
+                        ErrorCode::kInvalidArgument,
+                        fmt::format("the result has over {}. Add a LIMIT, or use --csv or --json.",
+                                    counted(kMaxTextRows, "row")));
+                  }
+                  std::vector<std::string>& row = rows.emplace_back();
+                  for (const store::Value& value : values) {
+                    if (std::holds_alternative<std::string>(value)) alignments[row.size()] = 'l';
+                    row.push_back(shortened(value_text(value, "null"), kTextCellWidth));
+                  }
+                }});
+  Table table(alignments, names);
+  for (std::vector<std::string>& row : rows) table.add_row(std::move(row));
+  fmt::print("{}", table.text());
+}
+
+void print_query_csv(const std::string& sql, const Context& context) {
+  std::string text;
+  const auto add_row = [&](QueryRow values) {
+    for (const store::Value& value : values) {
+      if (&value != values.data()) text += ',';
+      const auto* words = std::get_if<std::string>(&value);
+      text += words != nullptr ? model::csv_cell(*words) : value_text(value, "");
+    }
+    text += '\n';
+    if (text.size() >= kQueryChunkBytes) fmt::print("{}", std::exchange(text, {}));
+  };
+  const auto start = [&](const ColumnNames& names) {
+    add_row(std::vector<store::Value>(names.begin(), names.end()));
+  };
+  store::query(context.store, sql, {start, add_row});
+  fmt::print("{}", text);
+}
+
+void print_query_json(const std::string& sql, const Context& context) {
+  model::JsonWriter json;
+  const auto start = [&](const ColumnNames& names) {
+    json.begin_object().key("columns").begin_array();
+    for (const std::string& name : names) json.value(name);
+    json.end_array().key("rows").begin_array();
+  };
+  const auto add_value = [&](const auto& value) {
+    if constexpr (std::is_same_v<decltype(value), const std::monostate&>) {
+      json.raw("null");
+    } else {
+      json.value(value);
+    }
+  };
+  const auto add_row = [&](QueryRow values) {
+    json.begin_array();
+    for (const store::Value& value : values) std::visit(add_value, value);
+    json.end_array();
+    if (json.text().size() >= kQueryChunkBytes) fmt::print("{}", json.take());
+  };
+  store::query(context.store, sql, {start, add_row});
+  fmt::print("{}\n", json.end_array().end_object().text());
+}
+
+int run_query(const QueryOptions& options, const Context& context) {
+  if (options.json && options.csv) {
+    throw Error(ErrorCode::kInvalidArgument, "give either --json or --csv, not both.");
+  }
+  if (options.json) {
+    print_query_json(options.sql, context);
+  } else if (options.csv) {
+    print_query_csv(options.sql, context);
+  } else {
+    print_query_text(options.sql, context);
+  }
+  return kExitDone;
+}
+
+}  // namespace
+
+Verb query_verb() {
+  const auto options = std::make_shared<QueryOptions>();
+  return {
+      .name = "query",
+      .summary = "Run read-only SQL on the store",
+      .details =
+          R"help(Tables: runs, ranks, steps, collectives, kernel_totals, events, args, labels, tracks,
+warnings, run_attributes, rank_attributes. docs/store.md describes them.
+
+Examples:
+  weft query "PRAGMA table_xinfo(events)"
+  weft query "SELECT run_id, rank, exposed_comm_ns FROM ranks" --csv
+  weft query "SELECT name, duration_ns FROM events WHERE run_id = 1 ORDER BY 2 DESC LIMIT 5")help",
+      .options = {{"SQL", &options->sql, "", "One SQLite statement", true},
+                  {"--csv", &options->csv, "", "Print CSV that is safe in a spreadsheet"},
+                  json_option(options->json)},
+      .run = [options](const Context& context) { return run_query(*options, context); }};
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,64 @@
+#include "profiler/source/summaries.h"
+
+#include "profiler/analysis/report.h"
+#include "profiler/analysis/steps.h"
+
+namespace weft::source {
+namespace {
+
+store::RankSummary summarise_rank(const analysis::RankReport& rank) {
+  const analysis::RankFigures& figures = rank.figures;
+  store::RankSummary summary{analysis::basis_name(figures.basis),
+                             figures.device_events,
+                             figures.span_ns,
+                             figures.compute_ns,
+                             figures.comm_ns,
+                             figures.overlapped_ns};
+  for (const analysis::KernelTotal& kernel : rank.kernels) {
+    summary.kernels.push_back({kernel.label, analysis::work_name(kernel.work), kernel.calls,
+                               kernel.total_ns, kernel.exposed_ns});
+  }
+  return summary;
+}
+
+/// A step's figures count only the work that it owns.
+std::vector<store::StepRow> step_rows(const model::Rank& rank, const analysis::RankWork& work,
+                                      const analysis::RankSteps& found) {
+  if (found.steps.empty()) return {};
+  std::vector<std::vector<analysis::Interval>> computing(found.steps.size());
+  std::vector<std::vector<analysis::Interval>> communicating(found.steps.size());
+  for (std::size_t event = 0; event < work.events.size(); ++event) {
+    const analysis::StepIndex owner = found.owners[event];
+    if (owner == analysis::kNoStep) continue;
+    if (work.events[event] == analysis::Work::kCompute) {
+      computing[owner].push_back(analysis::interval_of(rank.events, event));
+    } else if (work.events[event] == analysis::Work::kCommunication) {
+      communicating[owner].push_back(analysis::interval_of(rank.events, event));
+    }
+  }
+  std::vector<store::StepRow> rows;
+  for (std::size_t i = 0; i < found.steps.size(); ++i) {
+    const analysis::Step& step = found.steps[i];
+    const analysis::IntervalSet compute(std::move(computing[i]));
+    const analysis::IntervalSet comm(std::move(communicating[i]));
+    rows.push_back({step.number, step.host.start_ns, step.host.length_ns(), compute.covered_ns(),
+                    comm.covered_ns(), comm.intersect(compute).covered_ns()});
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::vector<store::RankSummary> summarise(const model::Run& run) {
+  const analysis::Report report = analysis::make_report(run);
+  const std::vector<analysis::RankWork> work = analysis::classify(run);
+  const std::vector<analysis::RankSteps> steps = analysis::find_steps(run, work);
+  std::vector<store::RankSummary> summaries;
+  for (std::size_t i = 0; i < run.ranks.size(); ++i) {
+    summaries.push_back(summarise_rank(report.ranks[i]));
+    summaries.back().steps = step_rows(run.ranks[i], work[i], steps[i]);
+  }
+  return summaries;
+}
+
+}  // namespace weft::source
