@@ -14,7 +14,10 @@ struct HostCall {
   std::int64_t start_ns = 0;
   model::EventId event = 0;
 
-  auto operator<=>(const HostCall&) const = default;
+  bool operator<(const HostCall& other) const {
+    return std::tie(process, correlation, start_ns, event) <
+           std::tie(other.process, other.correlation, other.start_ns, other.event);
+  }
   bool shares_id_with(const HostCall& other) const {
     return process == other.process && correlation == other.correlation;
   }

@@ -88,7 +88,7 @@ class PacketWriter {
     model::EventId event = 0;
     proto::Field field = 0;
     ViewerId flow = 0;
-    auto operator<=>(const FlowEnd&) const = default;
+    bool operator<(const FlowEnd& other) const { return event < other.event; }
   };
 
   template <typename Fill>
