@@ -1,6 +1,7 @@
 #include "profiler/import/rank_builder.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <array>
@@ -45,6 +46,12 @@ const char* attribute_of_header(std::string_view key) {
     if (header.key == key) return header.attribute;
   }
   return nullptr;
+}
+
+/// malloc keeps what growing columns leave behind, which for a large file is a fifth of the peak.
+void return_freed_memory(const model::Events& events) {
+  constexpr std::size_t kLargeEvents = 1 << 21;
+  if (events.size() >= kLargeEvents) malloc_trim(0);
 }
 
 }  // namespace
@@ -118,6 +125,7 @@ void RankBuilder::append(const EventBatch& batch) {
     edges_.push_back(edge);
   }
   for (const std::uint64_t offset : batch.offsets()) offsets_.append(offset);
+  const std::size_t capacity = events.start_ns.capacity();
   const auto labels = merge_labels(batch.labels(), run_.labels);
   const auto tracks = merge_labels(batch.tracks(), tracks_);
   for (const model::LabelId label : more.label) events.label.push_back(labels[label]);
@@ -126,6 +134,7 @@ void RankBuilder::append(const EventBatch& batch) {
   append_column(events.duration_ns, more.duration_ns);
   append_column(events.link, more.link);
   for (const auto& block : more.args.blocks()) events.args.append_block(block);
+  if (events.start_ns.capacity() != capacity) return_freed_memory(events);
   append_column(notes_, batch.notes());
   for (const model::Warning& warning : batch.warnings()) {
     run_.warn(warning.code, warning.message, warning.count);
@@ -144,6 +153,8 @@ model::Run RankBuilder::finish() && {
   settle_times(
       rank_.events, std::move(edges_), base_ns_,
       [this](std::size_t event) { return offsets_[event]; }, run_);
+  offsets_ = {};
+  return_freed_memory(rank_.events);
   run_.kind = "kineto";
   run_.ranks.push_back(std::move(rank_));
   return std::move(run_);
