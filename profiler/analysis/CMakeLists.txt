@@ -1,1 +1,1 @@
-weft_room(analysis FOLDERS collectives findings USES weft_model)
+weft_room(analysis FOLDERS collectives findings whatif USES weft_model)

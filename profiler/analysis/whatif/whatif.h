@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "profiler/analysis/collectives/collectives.h"
+#include "profiler/analysis/findings/finding.h"
+
+/// How long a step would take after a change. docs/what-if.md has the method and its limits.
+namespace weft::analysis {
+
+struct Estimate {
+  std::int64_t ns = 0;
+  std::int64_t low_ns = 0;
+  std::int64_t high_ns = 0;
+};
+
+/// A model's answer, never a measurement. Each stands alone: their savings do not add up.
+struct Prediction {
+  /// "fuse_all_gather_matmul", "fuse_matmul_reduce_scatter", "fuse_matmul_all_reduce",
+  /// "coalesce_all_reduces", or one of the bounds "no_straggler" and "perfect_overlap".
+  std::string kind;
+  std::string what;    ///< The change: "Fuse all_gather with the GEMM after it (4 pairs a step)".
+  std::string advice;  ///< How to make it.
+  std::string caveat;  ///< What it assumes; for a GPU trace also that no GPU run has validated it.
+  bool is_bound = false;  ///< The most that could be gained, not what a change would gain.
+
+  /// Over how many steps the figures are means. With 0 they are of the whole trace or window.
+  std::int64_t steps = 0;
+  std::int64_t count = 0;      ///< The pairs or calls concerned, over those steps, on one rank.
+  std::int64_t before_ns = 0;  ///< The step as it was traced.
+  Estimate after;              ///< The step after the change. Longer if the change would hurt.
+  /// The saving in all those steps together, as a mean over the ranks: a finding's cost.
+  std::int64_t total_saving_ns = 0;
+
+  std::vector<std::uint32_t> ranks;     ///< Where to look, as indices into run.ranks.
+  std::vector<EvidenceEvent> evidence;  ///< Of the dearest case.
+  Interval window;                      ///< Holds that case, on aligned clocks.
+
+  Estimate saving() const {
+    return {before_ns - after.ns, before_ns - after.high_ns, before_ns - after.low_ns};
+  }
+};
+
+/// The changes, the largest saving first, then the bounds. Only calls that start in `window`, on
+/// aligned clocks, count. `collectives` is find_collectives(run, work, steps).
+std::vector<Prediction> predict(const model::Run& run, const std::vector<RankWork>& work,
+                                const std::vector<RankSteps>& steps, const Collectives& collectives,
+                                Interval window = kAllTime);
+
+}  // namespace weft::analysis
