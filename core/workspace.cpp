@@ -1,5 +1,7 @@
 #include "core/workspace.h"
 
+#include <bit>
+
 namespace weft::core {
 
 std::byte* Workspace::scratch(Scratch use, std::size_t bytes) {
@@ -13,6 +15,11 @@ std::byte* Workspace::scratch(Scratch use, std::size_t bytes) {
 
 const SymmetricRegion& Workspace::shared(const Call& call, std::size_t bytes) {
   if (!shared_ || bytes > shared_->bytes) {
+    if (call.device != Device::kHost) {
+      // A captured graph may still point to it. Powers of two bound what is left behind.
+      if (shared_) outgrown_.push_back(shared_);
+      bytes = std::bit_ceil(bytes);
+    }
     shared_.reset();
     shared_ = backend_->peer_memory()->allocate(call, bytes);
   }

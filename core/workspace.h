@@ -31,6 +31,7 @@ class Workspace {
   std::unique_ptr<Backend> backend_;
   std::array<Block, 4> blocks_;
   std::shared_ptr<SymmetricRegion> shared_;
+  std::vector<std::shared_ptr<SymmetricRegion>> outgrown_;
 };
 
 }  // namespace weft::core

@@ -93,6 +93,14 @@ std::shared_ptr<CUgraphExec_st> capture(Stream& stream, const std::function<void
   return {runnable, cudaGraphExecDestroy};
 }
 
+void outgrow_fused_scratch(Communicator& comm) {
+  constexpr std::int64_t kDepth = 600'000;  // More than the 2 MiB in which GPU memory is shared.
+  const OnGpu zeros{std::vector<float>(kDepth)};
+  const OnGpu product{std::vector<float>(comm.size())};
+  all_gather_matmul(comm, {zeros.buffer(), {1, kDepth}}, {zeros.buffer(), {kDepth, 1}},
+                    {product.buffer(), {comm.size(), 1}}, {.fusion = {FusedPath::kFused, 1}});
+}
+
 // Rounds, pipes and, in the fused op, signals and pulls on two streams.
 void replay_a_graph(Communicator& comm) {
   constexpr int kCount = 5000;
@@ -116,6 +124,7 @@ void replay_a_graph(Communicator& comm) {
   work();  // Allocates what the fused op needs.
   stream.synchronize();
   const auto graph = capture(stream, work);
+  outgrow_fused_scratch(comm);
   for (int replay = 1; replay <= 5; ++replay) {
     in.write(ramp(kCount, rank, replay));
     shard.write({static_cast<float>(replay * rank), static_cast<float>(replay)});
@@ -130,7 +139,7 @@ void replay_a_graph(Communicator& comm) {
   }
 }
 
-TEST_CASE("a captured graph replays with new inputs, between ordinary calls") {
+TEST_CASE("a captured graph replays with new inputs, between ordinary and larger calls") {
   if (has_gpu()) CHECK(failures(run_on_cuda(3, replay_a_graph)) == "");
 }
 
