@@ -1,8 +1,26 @@
 #include "core/cuda/runtime.h"
 
+#include <cuda.h>
 #include <fmt/core.h>
 
 namespace weft::core::cuda {
+namespace {
+
+// Only the driver can tell without making one. Linking it would stop programs where there is none.
+bool has_context(int device) {
+  static const auto get_state = [] {
+    void* function = nullptr;
+    cudaGetDriverEntryPointByVersion("cuDevicePrimaryCtxGetState", &function, 12000,
+                                     cudaEnableDefault, nullptr);
+    return reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(function);
+  }();
+  unsigned flags = 0;
+  int is_active = 0;
+  return get_state == nullptr || get_state(device, &flags, &is_active) != CUDA_SUCCESS ||
+         is_active != 0;
+}
+
+}  // namespace
 
 Error runtime_error(cudaError_t result, const char* function) {
   cudaGetLastError();  // Or the caller's next launch would seem to have failed.
@@ -23,6 +41,10 @@ Error runtime_error(cudaError_t result, const char* function) {
                                                 "`weft doctor` checks the machine.")};
 }
 
+void return_to_device(int device) noexcept {
+  if (has_context(device)) cudaSetDevice(device);
+}
+
 DeviceGuard::DeviceGuard(int device) {
   int current = 0;
   check(cudaGetDevice(&current), "cudaGetDevice");
@@ -32,7 +54,7 @@ DeviceGuard::DeviceGuard(int device) {
 }
 
 DeviceGuard::~DeviceGuard() {
-  if (previous_ >= 0) cudaSetDevice(previous_);
+  if (previous_ >= 0) return_to_device(previous_);
 }
 
 std::uint64_t capture_of(cudaStream_t stream) {

@@ -18,7 +18,11 @@ inline void check(cudaError_t result, const char* function) {
 
 inline cudaStream_t stream_of(const Call& call) { return static_cast<cudaStream_t>(call.stream); }
 
-/// Makes a device current, and then the caller's again.
+/// Makes `device` current again, unless the process has never used it. That would cost a context,
+/// of some hundred megabytes, on GPU 0 for each rank of a program that never chooses a device.
+void return_to_device(int device) noexcept;
+
+/// Makes a device current, and then returns to the caller's.
 class DeviceGuard {
  public:
   explicit DeviceGuard(int device);

@@ -4,6 +4,7 @@
 
 #include "tests/core/outcomes.h"
 #include "tests/nccl/gpu_ranks.h"
+#include "tests/support/gpu/simulator.h"
 
 namespace weft::test {
 namespace {
@@ -87,6 +88,16 @@ TEST_CASE("mixed devices are refused, and the communicator stays usable") {
     int current = 0;
     cudaGetDevice(&current);
     require(current == 3, "the call changed the current device");
+  };
+  CHECK(failures(run_on_nccl(2, body)) == "");
+}
+
+TEST_CASE("a rank makes a context on its own GPU only") {
+  const auto body = [](Communicator& comm) {
+    reduce_on_gpu(comm);
+    for (int device = 0; device < sim::device_count(); ++device) {
+      require(sim::has_context(device) == (device == comm.gpu()), fmt::format("GPU {}", device));
+    }
   };
   CHECK(failures(run_on_nccl(2, body)) == "");
 }

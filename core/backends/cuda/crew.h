@@ -23,7 +23,7 @@ class Crew {
   Error explain(kernels::cuda::Failure failure) const;
 
   int device_;
-  OwnStream alarm_stream_ = make_stream();
+  cuda::OwnedStream alarm_stream_ = cuda::make_stream();
   kernels::cuda::Health* health_;
   std::shared_ptr<SymmetricRegion> region_;
   kernels::cuda::Peers peers_{};

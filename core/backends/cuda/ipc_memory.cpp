@@ -101,7 +101,7 @@ Offer make_offer(const Call& call, Allocation& allocation, std::size_t bytes,
                                  allocation.device, bytes, cudaGetErrorString(status)));
   }
   allocation.own = static_cast<std::byte*>(own);
-  const OwnStream stream = make_stream();
+  const cuda::OwnedStream stream = cuda::make_stream();
   check(cudaMemsetAsync(own, 0, zeroed_bytes, stream.get()), "clear GPU memory");
   check(cudaStreamSynchronize(stream.get()), "clear GPU memory");
   Offer offer{{}, allocation.own, this_process(), allocation.device};

@@ -1,20 +1,11 @@
 #pragma once
 
-#include <memory>
-
+#include "core/cuda/runtime.h"
 #include "kernels/cuda/check.h"
 
 namespace weft::core::p2p {
 
 using kernels::cuda::check;
-
-using OwnStream = std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)>;
-
-inline OwnStream make_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
-  return {stream, cudaStreamDestroy};
-}
 
 /// Makes a device current for a while, for code that must not throw.
 class DeviceVisit {
@@ -25,7 +16,7 @@ class DeviceVisit {
   }
   DeviceVisit(const DeviceVisit&) = delete;
   DeviceVisit& operator=(const DeviceVisit&) = delete;
-  ~DeviceVisit() { cudaSetDevice(before_); }
+  ~DeviceVisit() { cuda::return_to_device(before_); }
 
  private:
   int before_;

@@ -116,7 +116,15 @@ CUresult wait_value(CUstream stream, CUdeviceptr address, Word value, unsigned f
   }));
 }
 
+CUresult context_state(CUdevice device, unsigned* flags, int* is_active) {
+  if (device < 0 || device >= device_count()) return CUDA_ERROR_INVALID_DEVICE;
+  *flags = 0;
+  *is_active = has_context(device) ? 1 : 0;
+  return CUDA_SUCCESS;
+}
+
 void* driver_entry(std::string_view symbol) {
+  if (symbol == "cuDevicePrimaryCtxGetState") return reinterpret_cast<void*>(context_state);
   if (symbol == "cuStreamWriteValue32") return reinterpret_cast<void*>(write_value<cuuint32_t>);
   if (symbol == "cuStreamWriteValue64") return reinterpret_cast<void*>(write_value<cuuint64_t>);
   if (symbol == "cuStreamWaitValue32") return reinterpret_cast<void*>(wait_value<cuuint32_t>);

@@ -22,6 +22,7 @@ namespace {
 std::atomic<Observer*> the_observer;
 std::atomic<std::uint32_t> last_correlation_id;
 std::atomic<bool> was_forked;
+std::atomic<bool> was_chosen[kMaxDevices];
 std::atomic<bool> has_failed[kMaxDevices];
 std::atomic<bool> peer_access[kMaxDevices][kMaxDevices];
 
@@ -65,6 +66,7 @@ std::uint32_t random_below(std::uint32_t limit) { return generator() % limit; }
 
 int device_count() { return std::clamp(setting("WEFT_SIMULATED_GPUS", 4), 0, kMaxDevices); }
 int current_device() { return selected_device; }
+bool has_context(int device) { return was_chosen[device]; }
 
 void check_device(int device) {
   require(device >= 0 && device < device_count(), cudaErrorInvalidDevice);
@@ -174,6 +176,7 @@ cudaError_t cudaSetDevice(int device) {
   return api(__func__, [&] {
     check_device(device);
     selected_device = device;
+    was_chosen[device] = true;
   });
 }
 

@@ -18,6 +18,8 @@ std::uint64_t now_ns();
 
 int device_count();
 int current_device();
+/// Whether any thread has chosen the device, which makes its primary context.
+bool has_context(int device);
 /// The device whose memory holds all these bytes; kHost if they are not within one allocation.
 int device_of(const void* address, std::size_t bytes = 1);
 /// Whether a kernel on `device` may touch all these bytes: its own, a mapped peer's, or pinned.
