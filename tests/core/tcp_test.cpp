@@ -1,5 +1,10 @@
-#include <csignal>
+#include <netinet/in.h>
+#include <poll.h>
 
+#include <csignal>
+#include <thread>
+
+#include "core/bootstrap/descriptor.h"
 #include "core/bootstrap/launcher.h"
 #include "tests/conformance/checks.h"
 #include "tests/core/outcomes.h"
@@ -45,6 +50,107 @@ TEST_CASE("tcp names a rank that never starts, or dies") {
     barrier(comm);
   };
   expect_errors(run_on_tcp(2, die), {0}, ErrorCode::kPeerFailed, {"connection to rank 1"});
+}
+
+/// A port of this test's own on loopback, and a job of two ranks that meets there.
+class MeetingPlace {
+ public:
+  void join(int rank) const {
+    setenv("MASTER_ADDR", "127.0.0.1", 1);
+    setenv("WEFT_PORT", std::to_string(port_).c_str(), 1);
+    Options options = options_for(rank, 2, job_);
+    options.backend = "tcp";
+    Communicator comm(options);
+    barrier(comm);
+  }
+
+  core::Descriptor call() const {
+    core::Descriptor socket = attach(::connect);
+    for (int tries = 0; !socket && tries < 5000; ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      socket = attach(::connect);
+    }
+    require(static_cast<bool>(socket), "nobody listens");
+    return socket;
+  }
+
+  core::Descriptor attach(int (*how)(int, const sockaddr*, socklen_t)) const {
+    const sockaddr_in address{AF_INET, htons(port_), {htonl(INADDR_LOOPBACK)}};
+    core::Descriptor made(socket(AF_INET, SOCK_STREAM, 0));
+    if (how(made.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0) {
+      return made;
+    }
+    return core::Descriptor();
+  }
+
+ private:
+  int port_ = free_port();
+  std::string job_ = unique_job();
+};
+
+bool is_hung_up(const core::Descriptor& socket) {
+  pollfd entry{socket.get(), POLLIN, 0};
+  char byte = 0;
+  return poll(&entry, 1, 10'000) == 1 && ::recv(socket.get(), &byte, 1, 0) <= 0;
+}
+
+void say_something_else(const core::Descriptor& socket) {
+  const std::string words(200, 'x');
+  ::send(socket.get(), words.data(), words.size(), MSG_NOSIGNAL);
+}
+
+TEST_CASE("tcp hangs up on callers that are not of its job, and still connects") {
+  const MeetingPlace place;
+  const auto outcomes = run_each(RankKind::kProcess, 2, [&](int rank) {
+    std::vector<core::Descriptor> strays;
+    if (rank == 1) {
+      while (strays.size() < 100) strays.push_back(place.call());
+      say_something_else(strays.back());
+      require(is_hung_up(strays.back()), "a caller that named no job was kept");
+      require(is_hung_up(strays.front()), "all silent callers were kept");
+    }
+    place.join(rank);
+  });
+  CHECK(failures(outcomes) == "");
+}
+
+TEST_CASE("tcp says when another program has its port") {
+  const MeetingPlace place;
+  const core::Descriptor listener = place.attach(::bind);
+  REQUIRE(listen(listener.get(), 1) == 0);
+  const auto outcomes = run_each(RankKind::kProcess, 2, [&](int rank) {
+    if (rank == 1) return place.join(1);
+    const core::Descriptor socket(accept(listener.get(), nullptr, nullptr));
+    say_something_else(socket);
+    for (char byte = 0; ::recv(socket.get(), &byte, 1, 0) > 0;) {
+    }
+  });
+  expect_errors(outcomes, {1}, ErrorCode::kSystem, {"another program", "WEFT_PORT"});
+}
+
+TEST_CASE("a rank that waits for another does not hoard a large message over tcp") {
+  const auto body = [](Communicator& comm) {
+    const auto now = [] { return std::chrono::steady_clock::now().time_since_epoch().count(); };
+    std::vector<std::int64_t> wanted_from(1);
+    if (comm.rank() == 2) {
+      std::this_thread::sleep_for(std::chrono::seconds(1));
+      wanted_from[0] = now();
+      send(comm, wanted_from, 0);
+      return send(comm, wanted_from, 1);
+    }
+    // Twice what weft keeps, which leaves room for what the sockets do.
+    std::vector<std::uint8_t> large(std::size_t{64} << 20U, comm.rank());
+    if (comm.rank() == 0) {
+      recv(comm, wanted_from, 2);
+      recv(comm, large, 1);
+      return require(large.front() == 1 && large.back() == 1, "the message differs");
+    }
+    send(comm, large, 0);
+    const std::int64_t sent_at = now();
+    recv(comm, wanted_from, 2);
+    require(sent_at > wanted_from[0], "the whole message was taken before it was wanted");
+  };
+  CHECK(failures(run_on_tcp(3, body)) == "");
 }
 
 TEST_CASE("rank 0 is on the first host of Slurm's list") {

@@ -1,5 +1,5 @@
 // Each rank tells rank 0 where it listens, and gets the list of all. It then calls the ranks before
-// it, and answers those after it.
+// it, and answers those after it. Naming the job keeps out strays, but proves nothing.
 
 #include "core/backends/tcp/mesh.h"
 
@@ -20,6 +20,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr int kPollMs = 20;
+// A rank speaks as soon as it has connected, so those that stay silent longest are strangers.
+constexpr std::size_t kMostSilentCallers = 64;
 
 union Address {
   sockaddr any;
@@ -70,6 +72,7 @@ class Joiner {
     Descriptor listener = listen_on(call_.rank == 0 ? root_.port() : 0);
     if (call_.rank > 0) {
       dial(0, root_);
+      expect_root();
       transfer(0, POLLIN, addresses_.data(), addresses_.size() * sizeof(Address));
     }
     for (int peer = 1; peer < call_.rank; ++peer) dial(peer, reachable(addresses_[peer]));
@@ -77,6 +80,7 @@ class Joiner {
     // First, so that a rank that hurries on to its next communicator cannot reach this listener.
     listener = Descriptor();
     for (int peer = 1; peer < call_.ranks && call_.rank == 0; ++peer) {
+      transfer(peer, POLLOUT, &hello_, sizeof(hello_));
       transfer(peer, POLLOUT, addresses_.data(), addresses_.size() * sizeof(Address));
     }
     const int on = 1;
@@ -201,6 +205,17 @@ class Joiner {
     transfer(peer, POLLOUT, &hello_, sizeof(hello_));
   }
 
+  // Or some other server's reply would be taken for the addresses to call.
+  void expect_root() const {
+    Hello root;
+    transfer(0, POLLIN, &root, sizeof(root));
+    if (root.job == hello_.job && root.rank == 0) return;
+    throw call_error(call_, ErrorCode::kSystem,
+                     fmt::format("another program answers on port {} of {}. Set WEFT_PORT to a "
+                                 "free one.",
+                                 point_.port, point_.host));
+  }
+
   /// True once the caller has been taken in or turned away.
   bool hear(Caller& caller) {
     const ssize_t got =
@@ -239,6 +254,7 @@ class Joiner {
       if (!caller.socket && errno == EMFILE) throw_system("accept a rank", "Raise `ulimit -n`.");
       if (caller.socket) callers.push_back(std::move(caller));
       callers.remove_if([this](Caller& waiting) { return hear(waiting); });
+      if (callers.size() > kMostSilentCallers + call_.ranks) callers.pop_front();
       while (missing < call_.ranks && sockets_[missing]) ++missing;
     }
   }

@@ -25,6 +25,8 @@ struct Envelope {
 
 // Well above any parcel.
 constexpr std::uint32_t kLargestMessageBytes = 1U << 24U;
+// With so much unclaimed from one rank, its sends wait. Only a call that needs that rank reads on.
+constexpr std::size_t kBacklogBytes = std::size_t{32} << 20U;
 // A rank that fails says why before it hangs up, and that is the better message.
 constexpr std::chrono::milliseconds kLastWordsTime{100};
 
@@ -55,6 +57,7 @@ class Link {
   std::optional<Bytes> take(int tag) {
     const auto found = inbox_.lower_bound(tag);
     if (found == inbox_.end() || found->first != tag) return std::nullopt;
+    backlog_bytes_ -= weight_of(found->second);
     return std::move(inbox_.extract(found).mapped());
   }
 
@@ -72,20 +75,23 @@ class Link {
     }
   }
 
-  void read() {
-    while (socket_) {
+  void read(bool is_awaited) {
+    while (socket_ && (std::exchange(is_awaited, false) || backlog_bytes_ < kBacklogBytes)) {
       if (!body_) {
         if (!fill(&envelope_, sizeof(envelope_))) return;
         if (envelope_.bytes > kLargestMessageBytes) return hang_up();
         body_.emplace(envelope_.bytes);
       }
       if (!fill(body_->data(), body_->size())) return;
+      backlog_bytes_ += weight_of(*body_);
       inbox_.emplace(envelope_.tag, std::move(*body_));
       body_.reset();
     }
   }
 
  private:
+  static std::size_t weight_of(const Bytes& message) { return sizeof(message) + message.size(); }
+
   bool fill(void* data, std::size_t bytes) {
     while (filled_ < bytes) {
       const ssize_t got =
@@ -112,6 +118,7 @@ class Link {
   Envelope envelope_;
   std::optional<Bytes> body_;
   std::size_t filled_ = 0;
+  std::size_t backlog_bytes_ = 0;
   std::multimap<int, Bytes> inbox_;  // Equal tags stay in the order of arrival.
 };
 
@@ -142,7 +149,7 @@ class TcpWire final : public mpi::Wire {
     const std::lock_guard lock(mutex_);
     auto entry = requests_.extract(request);  // A request that throws has ended too.
     if (finish(entry.mapped())) return true;
-    make_progress();
+    make_progress(entry.mapped().rank);
     if (finish(entry.mapped())) return true;
     requests_.insert(std::move(entry));
     return false;
@@ -168,13 +175,13 @@ class TcpWire final : public mpi::Wire {
     return last_request_;
   }
 
-  void make_progress() {
+  void make_progress(int awaited) {
     interests_.clear();
     for (const Link& link : links_) interests_.push_back(link.interest());
     if (poll(interests_.data(), interests_.size(), 0) <= 0) return;
     for (std::size_t peer = 0; peer < links_.size(); ++peer) {
       if (interests_[peer].revents == 0) continue;
-      links_[peer].read();
+      links_[peer].read(static_cast<int>(peer) == awaited);
       links_[peer].write();
     }
   }
