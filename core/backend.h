@@ -54,9 +54,6 @@ class Backend {
   virtual PeerMemory* peer_memory() = 0;
   /// Ends this rank's waits, and tells the others if it can. Any thread may call it.
   virtual void abort(const Error& error) noexcept = 0;
-  /// Throws if queued work has failed. Whoever waits for a GPU polls it, from any thread, and once
-  /// more when the stream is idle.
-  virtual void check_health() {}
 
   /// These three are for calls that run on the GPUs, which a host back end only watches.
   /// Tells the others that this rank has queued a collective.

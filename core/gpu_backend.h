@@ -26,6 +26,19 @@ class GpuBackend : public Backend {
   /// work has ended. `call` is the oldest that had not finished.
   virtual void check_health(const Call& call) = 0;
 
+  /// An all_to_all, but for this rank's own entry.
+  void exchange_with_others(const Call& call, std::span<const ConstBuffer> ins,
+                            std::span<const Buffer> outs) {
+    std::vector<Send> sends;
+    std::vector<Recv> recvs;
+    for (int peer = 0; peer < call.ranks; ++peer) {
+      if (peer == call.rank) continue;
+      sends.push_back({ins[peer], peer});
+      recvs.push_back({outs[peer], peer});
+    }
+    exchange(call, sends, recvs);
+  }
+
   /// A sub-group connects its GPUs anew, over its own host back end.
   std::unique_ptr<Backend> split(const Call& /*call*/, const std::vector<int>& /*members*/) final {
     throw std::logic_error("only host back ends split");

@@ -38,7 +38,6 @@ class GpuEngine final : public Engine {
         // A stream of transfers alone must get its few blocks in between those of the GEMM.
         side_(make_stream(layout == StreamLayout::kComputeAndTransfer)) {
     launch::load_local_kernels();
-    launch::load_attention_kernels();
   }
 
   std::shared_ptr<std::byte> allocate(std::size_t bytes) override { return pool_->lend(bytes); }

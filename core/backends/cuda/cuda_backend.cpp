@@ -67,14 +67,7 @@ class CudaBackend final : public GpuBackend, public PeerMemory {
     agree(call);
     const Move own{outs[call.rank].data, ins[call.rank].data, ins[call.rank].bytes()};
     engine_->copy_all(call, {&own, 1});
-    std::vector<Send> sends;
-    std::vector<Recv> recvs;
-    for (int peer = 0; peer < call.ranks; ++peer) {
-      if (peer == call.rank) continue;
-      sends.push_back({ins[peer], peer});
-      recvs.push_back({outs[peer], peer});
-    }
-    exchange(call, sends, recvs);
+    exchange_with_others(call, ins, outs);
   }
 
   void exchange(const Call& call, std::span<const Send> sends,

@@ -109,14 +109,7 @@ class NcclBackend final : public GpuBackend {
                        "this rank sends itself another count than it expects. Check the splits.");
     }
     engine_->copy(call, {outs[call.rank].data, own.data, own.bytes()});
-    std::vector<Send> sends;
-    std::vector<Recv> recvs;
-    for (int peer = 0; peer < call.ranks; ++peer) {
-      if (peer == call.rank) continue;
-      sends.push_back({ins[peer], peer});
-      recvs.push_back({outs[peer], peer});
-    }
-    exchange(call, sends, recvs);
+    exchange_with_others(call, ins, outs);
   }
 
   void exchange(const Call& call, std::span<const Send> sends,

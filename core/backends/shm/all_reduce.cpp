@@ -2,6 +2,7 @@
 //   one-shot  1 step;  each rank reads (W - 1) n and reduces all of it.
 //   two-shot  2 steps; each rank reduces one slice, then reads the others': 2 (W - 1) n / W.
 //   pipeline  as two-shot, but one step both shares a piece's results and stages the next piece.
+// And for symmetric buffers, which are not cut into pieces:
 //   direct    2 steps in all; each rank reduces one slice and writes it to every rank's output.
 
 #include "core/backends/shm/pieces.h"
@@ -13,7 +14,9 @@ const void* bias_at(const AllReduceJob& job, std::size_t offset) {
   return job.bias != nullptr ? at(job.bias, offset) : nullptr;
 }
 
-// In a slot, share r holds input for rank r to reduce; the owner's own share holds its result.
+// In an outbox, share r holds input for rank r to reduce, and the writer's own share its result.
+// Between two ranks the outbox is the last inbox. The pipeline then stages into the share that
+// holds the peer's result, and so must have collected that first.
 void stage_slices(Steps& steps, const AllReduceJob& job, Extent piece) {
   for (int distance = 1; distance < steps.ranks(); ++distance) {
     const int peer = steps.neighbour(distance);

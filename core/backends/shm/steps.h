@@ -7,8 +7,9 @@
 namespace weft::core::shm {
 
 /// One collective's use of the slots. In a *step*, every rank fills its outbox, shows it, and waits
-/// for those of all others; it may read them until its next step. Two slots in turn suffice, since
-/// nobody begins step n + 2 before all have ended n. Each step also compares the ranks' calls.
+/// for those of all others; it may read them until it fills its next outbox. Two slots in turn
+/// suffice: a rank that fills one for step n + 2 has seen all show n + 1, so they have done reading
+/// n. Each step also compares the ranks' calls.
 class Steps {
  public:
   /// `count` is the rank's number of steps so far. `variant` tells ways of running one call apart.
@@ -27,8 +28,8 @@ class Steps {
   const Call& call() const { return call_; }
 
   /// For the next step. `bytes`, at most kSlotBytes, must be what the readers pass to inbox().
-  /// Unless it is tiny, it may be the inbox of the last step, so read that first; and its writer
-  /// cannot read it back.
+  /// Between two ranks, one that is not tiny is the last step's inbox, so read each byte of that
+  /// before writing it; and after the step it is the peer's, so its writer may not read it back.
   std::byte* outbox(std::size_t bytes = kSlotBytes) const {
     return payload(rank(), count_ + 1, bytes);
   }

@@ -6,8 +6,9 @@
 #include "weft/communicator.h"
 #include "weft/stream.h"
 
-/// Memory that every rank can address, and signals to order its use. Collectives on such memory
-/// skip their staging copies, provided that all ranks pass it.
+/// Memory that every rank can address, and signals to order its use. On `shm`, all_reduce,
+/// all_gather and reduce_scatter of 4 KiB or more read it in place instead of staging it, so all
+/// ranks must pass such memory, or none. On `cuda` they stage it like any other.
 namespace weft {
 
 namespace core {
