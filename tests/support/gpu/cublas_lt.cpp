@@ -57,7 +57,7 @@ struct Layout {
   }
 };
 
-struct Operation {
+struct MatmulDescription {
   std::int32_t on_a = CUBLAS_OP_N;
   std::int32_t on_b = CUBLAS_OP_N;
   bool is_double = false;
@@ -78,12 +78,12 @@ struct Problem {
           cublasLtMatrixLayout_t b_layout, cublasLtMatrixLayout_t c_layout,
           cublasLtMatrixLayout_t d_layout)
       : a(reinterpret_cast<Layout*>(a_layout)->transposed_if(
-            reinterpret_cast<Operation*>(operation)->on_a)),
+            reinterpret_cast<MatmulDescription*>(operation)->on_a)),
         b(reinterpret_cast<Layout*>(b_layout)->transposed_if(
-            reinterpret_cast<Operation*>(operation)->on_b)),
+            reinterpret_cast<MatmulDescription*>(operation)->on_b)),
         c(*reinterpret_cast<Layout*>(c_layout)),
         d(*reinterpret_cast<Layout*>(d_layout)),
-        is_double(reinterpret_cast<Operation*>(operation)->is_double) {}
+        is_double(reinterpret_cast<MatmulDescription*>(operation)->is_double) {}
 
   cublasStatus_t status() const {
     const bool shapes_fit = a.columns == b.rows && a.rows == d.rows && b.columns == d.columns &&
@@ -190,23 +190,23 @@ cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) {
 cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* operation,
                                         cublasComputeType_t compute, cudaDataType_t scale) {
   if (compute == CUBLAS_COMPUTE_64F && scale == CUDA_R_64F) {
-    return create(operation, Operation{.is_double = true});
+    return create(operation, MatmulDescription{.is_double = true});
   }
   if (compute != CUBLAS_COMPUTE_32F || scale != CUDA_R_32F) return CUBLAS_STATUS_NOT_SUPPORTED;
-  return create(operation, Operation{});
+  return create(operation, MatmulDescription{});
 }
 
 cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation,
                                               cublasLtMatmulDescAttributes_t attribute,
                                               const void* value, size_t bytes) {
-  Operation& fields = *reinterpret_cast<Operation*>(operation);
+  MatmulDescription& fields = *reinterpret_cast<MatmulDescription*>(operation);
   if (attribute == CUBLASLT_MATMUL_DESC_TRANSA) return assign(fields.on_a, value, bytes);
   if (attribute == CUBLASLT_MATMUL_DESC_TRANSB) return assign(fields.on_b, value, bytes);
   return CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
 cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t operation) {
-  return destroy<Operation>(operation);
+  return destroy<MatmulDescription>(operation);
 }
 
 cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t* preference) {

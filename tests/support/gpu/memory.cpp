@@ -198,8 +198,9 @@ cudaError_t cudaHostRegister(void* address, size_t bytes, unsigned) {
   return api(__func__, [&] {
     require(address != nullptr && bytes > 0, cudaErrorInvalidValue, "an empty range");
     require(!find_allocation(address, 1), cudaErrorHostMemoryAlreadyRegistered);
-    remember(AllocationPtr(
-        new Allocation{Origin::kRegistered, kHost, bytes, -1, static_cast<char*>(address)}));
+    const AllocationPtr allocation(
+        new Allocation{Origin::kRegistered, kHost, bytes, -1, static_cast<char*>(address)});
+    remember(allocation);
   });
 }
 

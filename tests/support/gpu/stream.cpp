@@ -173,6 +173,7 @@ void submit(cudaStream_t stream, Activity activity, std::function<void()> work) 
   queue.frontier[queue.id] = queue.capture->nodes.size() - 1;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): both are moved, inside the lambda.
 cudaError_t enqueue(cudaStream_t stream, Activity activity, std::function<void()> work) {
   return api("cudaLaunchKernel", [&] { submit(stream, std::move(activity), std::move(work)); });
 }
