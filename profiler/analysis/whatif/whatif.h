@@ -21,12 +21,13 @@ struct Prediction {
   /// "fuse_all_gather_matmul", "fuse_matmul_reduce_scatter", "fuse_matmul_all_reduce",
   /// "coalesce_all_reduces", or one of the bounds "no_straggler" and "perfect_overlap".
   std::string kind;
-  std::string what;    ///< The change: "Fuse all_gather with the GEMM after it (4 pairs a step)".
+  std::string what;    ///< The change: "Fuse all_gather with the GEMM after it (4 pairs)".
   std::string advice;  ///< How to make it.
   std::string caveat;  ///< What it assumes; for a GPU trace also that no GPU run has validated it.
   bool is_bound = false;  ///< The most that could be gained, not what a change would gain.
 
-  /// Over how many steps the figures are means. With 0 they are of the whole trace or window.
+  /// The times are medians over this many steps: those concerned. With 0 they are of the whole
+  /// trace or window.
   std::int64_t steps = 0;
   std::int64_t count = 0;      ///< The pairs or calls concerned, over those steps, on one rank.
   std::int64_t before_ns = 0;  ///< The step as it was traced.
@@ -43,8 +44,8 @@ struct Prediction {
   }
 };
 
-/// The changes, the largest saving first, then the bounds. Only calls that start in `window`, on
-/// aligned clocks, count. `collectives` is find_collectives(run, work, steps).
+/// The changes, the largest saving first, then the bounds. Only what lies in `window`, on
+/// aligned clocks, counts. `collectives` is find_collectives(run, work, steps).
 std::vector<Prediction> predict(const model::Run& run, const std::vector<RankWork>& work,
                                 const std::vector<RankSteps>& steps, const Collectives& collectives,
                                 Interval window = kAllTime);

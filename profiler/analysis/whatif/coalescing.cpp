@@ -1,0 +1,77 @@
+// One call in place of many pays their fixed cost once. That cost is what is left of a call's
+// transfer time when its bytes have moved at a good link's rate.
+
+#include "profiler/analysis/whatif/coalescing.h"
+
+#include <algorithm>
+#include <span>
+
+namespace weft::analysis::whatif {
+namespace {
+
+constexpr std::size_t kShortestRun = 4;
+constexpr std::int64_t kSmallBytes = 64 * 1024L;
+constexpr std::int64_t kSmallTransferNs = 50'000;  // Where the size is unknown.
+constexpr std::int64_t kTrivialComputeNs = 10'000;
+constexpr double kMostFixedNs = 250'000;  // The rest of a slower call is taken for a slow link.
+constexpr double kHostBytesPerNs = 2;
+constexpr double kDeviceBytesPerNs = 20;
+
+bool is_small_all_reduce(const Call& call) {
+  if (call.op != "all_reduce") return false;
+  return call.bytes ? *call.bytes <= kSmallBytes
+                    : call.busy_ns - call.wait_ns.value_or(0) <= kSmallTransferNs;
+}
+
+/// Real work between two calls may need the first one's result.
+bool can_join(const Subject& rank, const Call& last, const Call& next) {
+  if (!is_small_all_reduce(last) || !is_small_all_reduce(next) || last.group != next.group ||
+      last.dtype != next.dtype || last.step != next.step) {
+    return false;
+  }
+  const Interval gap{last.time.end_ns, std::max(last.time.end_ns, next.time.start_ns)};
+  return rank.gemm_from(gap.start_ns) == rank.gemm_from(gap.end_ns) &&
+         rank.activity.compute.covered_ns(gap) <= kTrivialComputeNs;
+}
+
+double fixed_cost_ns(std::span<const Call> calls, double bytes_per_ns) {
+  double total_ns = 0;
+  for (const Call& call : calls) {
+    const double moving_ns = static_cast<double>(call.bytes.value_or(0)) / bytes_per_ns;
+    total_ns += std::clamp(exposed_transfer_ns(call) - moving_ns, 0.0, kMostFixedNs);
+  }
+  return total_ns;
+}
+
+Site site_of_run(const Subject& rank, std::span<const Call> run) {
+  const double rate = rank.work.basis == Basis::kHost ? kHostBytesPerNs : kDeviceBytesPerNs;
+  const std::span<const Call> spared = run.subspan(1);
+  const Interval rest{run[0].time.end_ns, std::max(run[0].time.end_ns, run.back().time.end_ns)};
+  // At best the launches and waits between the calls go too. Calls in flight at once count once.
+  const auto most_ns =
+      static_cast<double>(rest.length_ns() - rank.activity.compute.covered_ns(rest));
+  return {.step = run[0].step,
+          .time = {run[0].time.start_ns, rest.end_ns},
+          .saving = estimate_of(std::min(fixed_cost_ns(spared, rate), most_ns),
+                                fixed_cost_ns(spared, rate / 10) / 2, most_ns),
+          .count = std::ssize(run),
+          .events = {run[0].events[0], run.back().events[0]},
+          .has_unknown_wait = !run[0].wait_ns};
+}
+
+}  // namespace
+
+std::vector<Site> find_small_runs(const Subject& rank) {
+  const std::span<const Call> calls = rank.calls();
+  std::vector<Site> sites;
+  for (std::size_t first = 0, end = 0; first < calls.size(); first = end) {
+    end = first + 1;
+    while (end < calls.size() && can_join(rank, calls[end - 1], calls[end])) ++end;
+    if (end - first < kShortestRun) continue;
+    Site site = site_of_run(rank, calls.subspan(first, end - first));
+    if (site.saving.ns > 0) sites.push_back(std::move(site));
+  }
+  return sites;
+}
+
+}  // namespace weft::analysis::whatif

@@ -1,0 +1,72 @@
+#include "profiler/analysis/whatif/ledger.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace weft::analysis::whatif {
+namespace {
+
+std::int64_t median_step_ns(std::vector<double> times_ns) {
+  std::sort(times_ns.begin(), times_ns.end());
+  const double median = (times_ns[times_ns.size() / 2] + times_ns[(times_ns.size() - 1) / 2]) / 2;
+  return std::llround(std::max(median, 0.0));
+}
+
+}  // namespace
+
+void Ledger::add(const Subject& rank, const Period& period, const Site& site) {
+  if (empty() || site.saving.ns > dearest_.saving.ns) {
+    const std::int64_t offset_ns = rank.collectives.ranks[rank.index].clock_offset_ns;
+    dearest_ = site;
+    dearest_.time = {site.time.start_ns + offset_ns, site.time.end_ns + offset_ns};
+    dearest_rank_ = rank.index;
+  }
+  StepSaving& step = steps_[period.number];
+  step.likely_ns += static_cast<double>(site.saving.ns);
+  step.low_ns += static_cast<double>(site.saving.low_ns);
+  step.high_ns += static_cast<double>(site.saving.high_ns);
+  step.quickest_ns = std::min(step.quickest_ns, period.span.length_ns() - site.saving.ns);
+  counts_[rank.index] += site.count;
+  has_unknown_wait_ |= site.has_unknown_wait;
+  has_unknown_shape_ |= site.has_unknown_shape;
+  has_unknown_group_ |= site.has_unknown_group;
+}
+
+void Ledger::settle(const std::map<std::int64_t, StepSpans>& spans, bool as_quickest,
+                    Prediction& prediction) const {
+  std::vector<double> before;
+  std::vector<double> likely;
+  std::vector<double> shortest;
+  std::vector<double> longest;
+  double total_saving_ns = 0;
+  for (const auto& [number, saving] : steps_) {
+    const StepSpans& step = spans.at(number);
+    before.push_back(step.total_ns / step.ranks);
+    likely.push_back((step.total_ns - saving.likely_ns) / step.ranks);
+    if (as_quickest)
+      likely.back() = std::min(likely.back(), static_cast<double>(saving.quickest_ns));
+    shortest.push_back(std::min(likely.back(), (step.total_ns - saving.high_ns) / step.ranks));
+    longest.push_back((step.total_ns - saving.low_ns) / step.ranks);
+    total_saving_ns += before.back() - likely.back();
+  }
+  prediction.steps = std::ssize(steps_);
+  prediction.before_ns = median_step_ns(before);
+  prediction.after = {median_step_ns(likely), median_step_ns(shortest), median_step_ns(longest)};
+  prediction.total_saving_ns = std::llround(total_saving_ns);
+
+  for (const auto& [rank, count] : counts_) {
+    prediction.ranks.push_back(rank);
+    prediction.count = std::max(prediction.count, count);
+  }
+  for (const model::EventId event : dearest_.events) {
+    prediction.evidence.push_back({dearest_rank_, event});
+  }
+  prediction.window = dearest_.time;
+  if (has_unknown_wait_) {
+    prediction.caveat += " Without the other ranks' traces, waiting counts as transfer.";
+  }
+  if (has_unknown_shape_) prediction.caveat += " The trace lacks the GEMM's shape.";
+  if (has_unknown_group_) prediction.caveat += " The group's size is a guess.";
+}
+
+}  // namespace weft::analysis::whatif

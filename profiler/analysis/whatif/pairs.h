@@ -1,0 +1,15 @@
+#pragma once
+
+#include <array>
+
+#include "profiler/analysis/whatif/subject.h"
+
+namespace weft::analysis::whatif {
+
+enum PairKind : std::uint8_t { kGatherThenGemm, kGemmThenScatter, kGemmThenAllReduce, kPairKinds };
+
+/// The exposed collectives that seem to feed a GEMM or to be fed by one, with what fusing would
+/// save. By PairKind.
+std::array<std::vector<Site>, kPairKinds> find_pairs(const Subject& rank);
+
+}  // namespace weft::analysis::whatif
