@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::int64_t kLongestLaunchGapNs = 1'000'000;
 constexpr int kUsualGroupSize = 8;
+constexpr double kUsualElementBytes = 2;
 // The range: the losses of splitting are half or twice what is assumed, and times vary a little.
 constexpr double kLossFactor = 2;
 constexpr double kTimeNoise = 0.03;
@@ -124,7 +125,8 @@ PairCosts costs_of(const Subject& rank, const Pair& pair,
   PairCosts costs{.ranks = group_size_of(rank, call).value_or(guess_group_size(rank)),
                   .transfer_ns = exposed_transfer_ns(call),
                   .bytes = static_cast<double>(call.bytes.value_or(0))};
-  const double element_bytes = whole_elems(call) > 0 ? costs.bytes / whole_elems(call) : 2;
+  const bool knows_type = call.bytes && whole_elems(call) > 0;
+  const double element_bytes = knows_type ? costs.bytes / whole_elems(call) : kUsualElementBytes;
   for (const model::EventId gemm : pair.gemms) {
     costs.gemm_ns += static_cast<double>(rank.events().duration_ns[gemm]);
     const GemmFacts& known = facts.at(gemm);

@@ -1,0 +1,243 @@
+#include "profiler/analysis/whatif/whatif.h"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "profiler/analysis/whatif/pipeline.h"
+
+namespace weft::analysis {
+namespace {
+
+constexpr std::int64_t kMicro = 1000;
+
+/// A run whose calls are stated, not found. Times are in microseconds.
+struct Scenario {
+  explicit Scenario(int ranks = 1) {
+    run.ranks.resize(ranks, {.tracks = {{"0", "7"}, {"0", "8"}, {"10", "10"}}});
+    collectives.ranks.resize(ranks);
+    collectives.groups.push_back({.size = 4});
+  }
+
+  model::EventId add(std::string_view name, std::string_view category, model::TrackId track,
+                     Interval us, std::string_view args = {}, std::int64_t link = model::kNoLink) {
+    return run.ranks[rank].events.append({run.labels.intern(name, category), track,
+                                          us.start_ns * kMicro, us.length_ns() * kMicro, link},
+                                         args);
+  }
+  void kernel(std::string_view name, Interval us) { add(name, "kernel", 0, us); }
+  void launched_gemm(Interval us, const std::string& dims) {
+    add("aten::addmm", "cpu_op", 2, {us.start_ns - 3, us.start_ns},
+        R"({"Input Dims":)" + dims + "}");
+    add("cudaLaunchKernel", "cuda_runtime", 2, {us.start_ns - 2, us.start_ns - 1}, {}, us.start_ns);
+    add("nvjet_tst_64x64", "kernel", 0, us, {}, us.start_ns);
+  }
+  Call& call(const std::string& op, Interval us, std::int64_t wait_us = 0) {
+    const model::EventId event =
+        on_host ? add(op, "weft_comm", 0, us) : add("ncclKernel", "kernel", 1, us);
+    const Interval time = interval_of(run.ranks[rank].events, event);
+    collectives.matched.push_back({.op = op, .is_point_to_point = op == "recv"});
+    collectives.ranks[rank].calls.push_back(
+        {.op = op,
+         .group = 0,
+         .events = {event},
+         .time = time,
+         .busy_ns = time.length_ns(),
+         .exposed_ns = time.length_ns(),
+         .collective = static_cast<std::uint32_t>(collectives.matched.size() - 1),
+         .wait_ns = wait_us * kMicro});
+    return collectives.ranks[rank].calls.back();
+  }
+  std::optional<Prediction> find(std::string_view kind, Interval window = kAllTime) const {
+    const std::vector<RankWork> work = classify(run);
+    for (const Prediction& one : predict(run, work, find_steps(run, work), collectives, window)) {
+      if (one.kind == kind) return one;
+    }
+    return std::nullopt;
+  }
+  Prediction get(std::string_view kind) const {
+    const std::optional<Prediction> found = find(kind);
+    REQUIRE(found);
+    return found.value_or(Prediction{});
+  }
+
+  model::Run run;
+  Collectives collectives;
+  std::size_t rank = 0;
+  bool on_host = false;
+};
+
+constexpr const char* kFuseGather = "fuse_all_gather_matmul";
+constexpr const char* kFuseScatter = "fuse_matmul_reduce_scatter";
+constexpr const char* kFuseReduce = "fuse_matmul_all_reduce";
+constexpr const char* kCoalesced = "coalesce_all_reduces";
+
+bool warns_of(const Prediction& prediction, std::string_view words) {
+  return prediction.caveat.find(words) != std::string::npos;
+}
+
+}  // namespace
+
+TEST_CASE("a pipeline takes as long as playing it chunk by chunk") {
+  const whatif::SplitCosts split{.weight_rate = 2, .handoff_ns = 3, .latency_ns = 7};
+  for (const int ranks : {2, 3, 8}) {
+    for (const int chunks : {1, 2, 5}) {
+      for (const double transfer : {10.0, 900.0, 5000.0}) {
+        const double block = 960.0 / ranks;  // Reading B takes the other 40 ns, each time.
+        double computed = 40 + block;
+        double arrived = 3;
+        for (int part = 0; part < (ranks - 1) * chunks; ++part) {
+          arrived += 7 + transfer / ((ranks - 1) * chunks);
+          computed = std::max(computed, arrived) + 3 + 40 + block / chunks;
+        }
+        CHECK(whatif::pipeline_ns({ranks, 1000, transfer, 0, 80}, split, chunks) ==
+              doctest::Approx(computed));
+      }
+    }
+  }
+}
+
+TEST_CASE("a slow link is worth more chunks, until they cost what they hide") {
+  // 10,000 + 10 + 990 / 2 / chunks: 10,505, then 10,257.5. No more chunks gain another 2%.
+  CHECK(whatif::fused_ns({2, 1000, 10'000, 0, 10}, {}) == doctest::Approx(10'257.5).epsilon(1e-9));
+}
+
+// On a GPU with 4 ranks, 1,004 us of GEMM are 4 us of start and four blocks of 250 * 1.1 us. Each
+// block starts anew, and three are handed over: 4 * 279 + 3 * 4 = 1,128 us.
+TEST_CASE("a gather hides behind the GEMM after it") {
+  Scenario job;
+  job.call("all_gather", {0, 600});
+  job.kernel("ampere_sgemm_128x64_nn", {600, 1604});
+  const Prediction fused = job.get(kFuseGather);
+  CHECK(fused.steps == 0);
+  CHECK(fused.count == 1);
+  CHECK(fused.before_ns == 1'604'000);
+  CHECK(fused.after.ns == 1'128'000);
+  CHECK(fused.after.low_ns == 1'066'100 - 48'120);  // Half the losses, and 3% of the pair.
+  CHECK(fused.after.high_ns == 1'251'200 + 48'120);
+  CHECK(fused.total_saving_ns == 476'000);
+  CHECK(fused.evidence.size() == 2);
+  CHECK(fused.window == Interval{0, 1'604'000});
+  CHECK(warns_of(fused, "No GPU run has validated"));
+  CHECK_FALSE(job.find(kFuseScatter));
+  CHECK_FALSE(job.find(kFuseGather, {700'000, 2'000'000}));
+}
+
+TEST_CASE("fusing cures no wait for a peer, and hides only half of an all-reduce") {
+  Scenario scatter;
+  scatter.kernel("Cijk_Alik_Bljk", {0, 1004});
+  Call& call = scatter.call("reduce_scatter", {1004, 1904}, 300);
+  CHECK(scatter.get(kFuseScatter).after.ns == 1'128'000 + 300'000);
+  CHECK(scatter.get(kFuseScatter).saving().low_ns > 0);
+  call.wait_ns.reset();
+  CHECK(scatter.get(kFuseScatter).saving().low_ns < 0);
+  CHECK(warns_of(scatter.get(kFuseScatter), "waiting counts as transfer"));
+
+  Scenario reduce;
+  reduce.kernel("sm90_xmma_gemm_bf16", {0, 1004});
+  reduce.call("all_reduce", {1004, 2204});
+  CHECK(reduce.get(kFuseReduce).after.ns == 1'128'000 + 600'000 + 4'000);
+}
+
+TEST_CASE("splitting a tiny GEMM is predicted to lose") {
+  Scenario job;
+  job.call("all_gather", {0, 3});
+  job.kernel("gemm", {3, 23});
+  CHECK(job.get(kFuseGather).after.ns == 4'000 + 5'000 + 3 * 12'400);
+  CHECK(job.get(kFuseGather).saving().high_ns < 0);
+}
+
+TEST_CASE("neighbours that do not feed each other are no pair") {
+  Scenario job;
+  Call& call = job.call("all_gather", {0, 600});
+  SUBCASE("real work lies between") {
+    job.kernel("layer_norm", {600, 900});
+    job.kernel("gemm", {900, 1900});
+  }
+  SUBCASE("the gather is hidden already") {
+    job.kernel("softmax", {0, 500});
+    call.exposed_ns = 100 * kMicro;
+    job.kernel("gemm", {600, 1600});
+  }
+  SUBCASE("the GEMM comes long after") { job.kernel("gemm", {9000, 10'000}); }
+  SUBCASE("it is an embedding") { job.kernel("fbgemm_gpu::permute", {600, 1600}); }
+  SUBCASE("the gathered matrix is not its A") {
+    call.out_elems = 32 * 16;
+    job.launched_gemm({600, 1600}, "[[16],[64,32],[32,16],[],[]]");
+  }
+  SUBCASE("the group has one rank") {
+    job.collectives.groups[0].size = 1;
+    job.kernel("gemm", {600, 1600});
+  }
+  CHECK_FALSE(job.find(kFuseGather));
+}
+
+TEST_CASE("shapes tell which GEMMs share a gather") {
+  Scenario job;
+  job.call("all_gather", {0, 600}).out_elems = 64 * 32;
+  job.launched_gemm({600, 1000}, "[[16],[64,32],[32,16],[],[]]");
+  job.launched_gemm({1000, 1604}, "[[24], [64, 32], [32, 24], [], []]");
+  job.launched_gemm({1604, 2000}, "[[8],[64,24],[24,8],[],[]]");
+  CHECK(job.get(kFuseGather).evidence.size() == 3);
+  CHECK_FALSE(warns_of(job.get(kFuseGather), "shape"));
+}
+
+TEST_CASE("on the host each part of a GEMM packs B again, and the median step is given") {
+  Scenario job;
+  job.on_host = true;
+  job.collectives.groups[0].size = 2;
+  for (const StepIndex step : {0, 1, 2}) {
+    const std::int64_t start = step * 100'000L;
+    const std::int64_t wait = step == 1 ? 9000 : 0;
+    job.add("ProfilerStep#" + std::to_string(step), "user_annotation", 0, {start, start + 50'000});
+    job.call("all_gather", {start, start + wait + 1000}, wait).step = step;
+    job.add("gemm", "weft_compute", 0, {start + wait + 1000, start + wait + 11'000},
+            R"({"bytes":4000000})");
+  }
+  const Prediction fused = job.get(kFuseGather);
+  CHECK(fused.steps == 3);
+  CHECK(fused.before_ns == 11'000'000);
+  CHECK(fused.after.ns == 10'000'000 + 400'000 + 20'000);  // B once more, and one handoff.
+  CHECK_FALSE(warns_of(fused, "GPU"));
+}
+
+TEST_CASE("a run of small all-reduces pays its fixed cost once") {
+  Scenario job;
+  for (std::int64_t i = 0; i < 6; ++i) job.call("all_reduce", {i * 30, i * 30 + 20}).bytes = 20'000;
+  std::vector<Call>& calls = job.collectives.ranks[0].calls;
+  const Prediction joined = job.get(kCoalesced);
+  CHECK(joined.count == 6);
+  CHECK(joined.saving().ns == 5 * 19'000);  // The bytes take 1 us of each 20.
+  CHECK(joined.saving().low_ns == 5 * 5'000);
+  CHECK(joined.after.low_ns == 20'000);
+
+  SUBCASE("but not across a GEMM") { job.kernel("gemm", {82, 88}); }
+  SUBCASE("nor a large call") { calls[2].bytes = 1 << 20; }
+  SUBCASE("nor another type") { calls[3].dtype = "int64"; }
+  CHECK_FALSE(job.find(kCoalesced));
+}
+
+TEST_CASE("the bounds remove the waiting, and hide what there is compute for") {
+  Scenario job(2);
+  job.kernel("work", {0, 100});
+  job.call("all_reduce", {100, 1000}, 600);
+  job.rank = 1;
+  job.kernel("work", {0, 700});
+  job.call("all_reduce", {700, 1000});
+  const Prediction punctual = job.get("no_straggler");
+  CHECK(punctual.is_bound);
+  CHECK(punctual.before_ns == 1'000'000);
+  CHECK(punctual.after.ns == 400'000);       // Both as quick as rank 0.
+  CHECK(punctual.after.high_ns == 700'000);  // The work shared evenly.
+  CHECK(job.get("perfect_overlap").after.ns == (900'000 + 700'000) / 2);
+}
+
+TEST_CASE("a pipeline bubble is no straggler") {
+  Scenario job;
+  job.call("recv", {0, 900}, 800);
+  job.kernel("work", {900, 1000});
+  CHECK_FALSE(job.find("no_straggler"));
+  CHECK(job.get("perfect_overlap").after.ns == 900'000);
+}
+
+}  // namespace weft::analysis
