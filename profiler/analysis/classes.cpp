@@ -32,7 +32,8 @@ std::vector<ClassedName> list_classes(const model::Run& run, Interval window) {
       ClassedName& name = tally[{label, basis, kind}];
       if (name.calls++ == 0) {
         name.label = label;
-        name.verdict = kind == verdict->work ? *verdict : Verdict{kind, "inside communication"};
+        const char* why = kind == Work::kNone ? "inside communication" : "inside a fused op";
+        name.verdict = kind == verdict->work ? *verdict : Verdict{kind, why};
       }
       name.total_ns += std::min(whole.clipped_to(window).length_ns(),
                                 std::numeric_limits<std::int64_t>::max() - name.total_ns);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "profiler/analysis/device_mark.h"
+#include "profiler/analysis/async_parallel.h"
 #include "profiler/analysis/families.h"
 #include "profiler/analysis/intervals.h"
 #include "profiler/analysis/rules.h"
@@ -106,9 +108,10 @@ void drop_work_inside_communication(const model::Rank& rank, const std::vector<L
 
 RankWork classify_rank(const model::Rank& rank, const std::vector<LabelRole>& roles) {
   const auto& labels = rank.events.label;
-  const bool on_device = std::any_of(labels.begin(), labels.end(), [&](model::LabelId label) {
-    return roles[label].is_device_work;
-  });
+  const bool on_device = rank.attributes.contains(kHadDeviceWork) ||
+                         std::any_of(labels.begin(), labels.end(), [&](model::LabelId label) {
+                           return roles[label].is_device_work;
+                         });
   RankWork work{on_device ? Basis::kDevice : Basis::kHost, {}};
   work.events.reserve(labels.size());
   for (const model::LabelId label : labels) {
@@ -153,7 +156,11 @@ std::vector<RankWork> classify(const model::Run& run) {
   }
   std::vector<RankWork> work;
   work.reserve(run.ranks.size());
-  for (const model::Rank& rank : run.ranks) work.push_back(classify_rank(rank, roles));
+  const AsyncParallel fused(run.labels, verdicts);
+  for (const model::Rank& rank : run.ranks) {
+    work.push_back(classify_rank(rank, roles));
+    fused.mark_communication(rank, work.back());
+  }
   return work;
 }
 

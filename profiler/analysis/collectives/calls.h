@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "profiler/analysis/collectives/clues.h"
+#include "profiler/analysis/collectives/collectives.h"
+
+/// One rank's calls, before anything is known of the other ranks.
+namespace weft::analysis {
+
+/// What matching needs to know of a call, beyond the Call.
+struct CallHints {
+  std::string group;  ///< These are as in Clue.
+  std::string group_description;
+  std::string group_ranks;
+  std::optional<int> group_size;
+  std::optional<int> position;
+  std::optional<std::int64_t> bytes_per_rank;
+  model::TrackId track = 0;
+  std::int64_t issued_ns = 0;  ///< Orders it among the rank's calls.
+  bool is_gloo = false;
+  bool is_vague = false;  ///< Only a kernel's name gave its op, which may stand for others.
+};
+
+struct FoundCalls {
+  std::vector<Call> calls;  ///< By start. Their groups and bytes are yet to be settled.
+  std::vector<CallHints> hints;
+  IntervalSet exposed;
+};
+
+FoundCalls find_calls(const model::Rank& rank, const model::LabelTable& labels,
+                      const std::vector<LabelClue>& label_clues, const RankWork& work);
+
+/// Completes a call's sizes, once that of its group is known if it ever will be.
+void settle_sizes(Call& call, const CallHints& hints, std::optional<int> group_size);
+
+/// When the call's events run, on its rank's clock.
+IntervalSet busy_time(const model::Events& events, const Call& call);
+
+}  // namespace weft::analysis

@@ -1,0 +1,112 @@
+#include "profiler/analysis/collectives/collectives.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "profiler/analysis/collectives/fields.h"
+#include "profiler/analysis/collectives/survey.h"
+#include "profiler/analysis/parallel.h"
+#include "storage/model/text.h"
+
+namespace weft::analysis {
+namespace {
+
+std::optional<int> stated_world_size(const model::Run& run) {
+  std::optional<std::int64_t> size;
+  for (const model::Rank& rank : run.ranks) {
+    size = std::max(size, parse_count(rank_attribute(rank, model::attribute::kWorldSize)));
+  }
+  if (!size || *size > std::numeric_limits<int>::max()) return std::nullopt;
+  return static_cast<int>(*size);
+}
+
+void gather_calls(Survey& survey, const std::vector<RankSteps>& steps) {
+  const model::Run& run = survey.run;
+  std::vector<bool> is_communication(run.labels.size());
+  for (std::size_t index = 0; index < run.ranks.size(); ++index) {
+    const std::vector<Work>& kinds = survey.work[index].events;
+    for (std::size_t event = 0; event < kinds.size(); ++event) {
+      if (kinds[event] == Work::kCommunication)
+        is_communication[run.ranks[index].events.label[event]] = true;
+    }
+  }
+  const std::vector<LabelClue> clues = read_labels(run.labels, is_communication);
+  survey.result.ranks.resize(run.ranks.size());
+  survey.hints.resize(run.ranks.size());
+  survey.exposed.resize(run.ranks.size());
+  for_each_index(run.ranks.size(), [&](std::size_t index) {
+    FoundCalls found = find_calls(run.ranks[index], run.labels, clues, survey.work[index]);
+    if (!steps.empty() && !steps[index].owners.empty()) {
+      for (Call& call : found.calls) call.step = steps[index].owners[call.events[0]];
+    }
+    survey.result.ranks[index].calls = std::move(found.calls);
+    survey.hints[index] = std::move(found.hints);
+    survey.exposed[index] = std::move(found.exposed);
+  });
+}
+
+void note_gaps(Survey& survey) {
+  const std::vector<Collective>& matched = survey.result.matched;
+  const auto partial = std::count_if(matched.begin(), matched.end(), [](const Collective& one) {
+    return !one.is_complete && one.op != "peer_copy";
+  });
+  if (partial == 0) return;
+  if (survey.run.ranks.size() == 1) {
+    survey.note("one_rank",
+                "with one rank's trace, waiting cannot be told from transfer and no late rank can "
+                "be named; bandwidths are lower bounds. Import the other ranks with it",
+                partial);
+  } else if (!survey.has_all_ranks()) {
+    survey.note("ranks_missing",
+                fmt::format("only {} of {} ranks are here: a missing one may have come later than "
+                            "any of them, so waits and bandwidths are lower bounds",
+                            model::format_count(std::ssize(survey.run.ranks)),
+                            model::format_count(*survey.world_size)),
+                partial);
+  } else {
+    survey.note("partly_matched",
+                "some collectives were not found on all of their ranks, as when captures start or "
+                "end at different points; their waits are unknown or lower bounds",
+                partial);
+  }
+}
+
+}  // namespace
+
+std::string_view rank_attribute(const model::Rank& rank, std::string_view key) {
+  const auto found = rank.attributes.find(key);
+  return found == rank.attributes.end() ? std::string_view() : found->second;
+}
+
+void Survey::note(std::string_view code, std::string_view message, std::int64_t count) {
+  for (model::Warning& known : result.notes) {
+    if (known.code != code) continue;
+    known.count += count;
+    return;
+  }
+  if (count > 0) result.notes.push_back({std::string(code), count, std::string(message)});
+}
+
+std::optional<double> Collectives::wait_pct() const {
+  if (compared_ns == 0) return std::nullopt;
+  return 100 * static_cast<double>(wait_ns) / static_cast<double>(compared_ns);
+}
+
+Collectives find_collectives(const model::Run& run, const std::vector<RankWork>& work,
+                             const std::vector<RankSteps>& steps) {
+  Survey survey{
+      .run = run, .work = work, .clocks = number_clocks(run), .world_size = stated_world_size(run)};
+  gather_calls(survey, steps);
+  assign_groups(survey);
+  match_in_order(survey);
+  align_clocks(survey);
+  match_by_time(survey);
+  measure_collectives(survey);
+  find_late_ranks(survey);
+  note_gaps(survey);
+  survey.result.totals = total_collectives(survey.result);
+  return std::move(survey.result);
+}
+
+}  // namespace weft::analysis

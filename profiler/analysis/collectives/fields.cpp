@@ -1,0 +1,110 @@
+#include "profiler/analysis/collectives/fields.h"
+
+#include <simdjson.h>
+
+#include <charconv>
+
+namespace weft::analysis {
+namespace {
+
+constexpr std::int64_t kLargestCount = std::int64_t{1} << 56;
+
+std::string_view without_padding(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
+}
+
+bool read_as_text(simdjson::ondemand::value value, std::string_view& text) {
+  simdjson::ondemand::json_type type{};
+  if (value.type().get(type) != simdjson::SUCCESS) return false;
+  if (type == simdjson::ondemand::json_type::string) {
+    return value.get_string().get(text) == simdjson::SUCCESS;
+  }
+  return simdjson::to_json_string(value).get(text) == simdjson::SUCCESS;
+}
+
+}  // namespace
+
+Fields::Fields(std::string_view json) {
+  if (!json.starts_with('{') && !json.starts_with('[')) return;
+  thread_local simdjson::ondemand::parser parser;
+  thread_local std::string padded;
+  padded.assign(json).append(simdjson::SIMDJSON_PADDING, ' ');
+  simdjson::ondemand::document document;
+  if (parser.iterate(padded.data(), json.size(), padded.size()).get(document) != simdjson::SUCCESS)
+    return;
+  fields_.reserve(16);
+  simdjson::ondemand::value value;
+  std::string_view key;
+  std::string_view text;
+  if (json.starts_with('[')) {
+    simdjson::ondemand::array array;
+    if (document.get_array().get(array) != simdjson::SUCCESS) return;
+    for (auto item : array) {
+      if (item.get(value) != simdjson::SUCCESS || !read_as_text(value, text)) return;
+      fields_.emplace_back(key, text);
+    }
+    return;
+  }
+  simdjson::ondemand::object object;
+  if (document.get_object().get(object) != simdjson::SUCCESS) return;
+  for (auto member : object) {
+    if (member.unescaped_key().get(key) != simdjson::SUCCESS) return;
+    if (member.value().get(value) != simdjson::SUCCESS || !read_as_text(value, text)) return;
+    fields_.emplace_back(key, text);
+  }
+}
+
+std::string_view Fields::item(std::size_t index) const {
+  return index < fields_.size() ? fields_[index].second : std::string_view();
+}
+
+std::string_view Fields::text(std::string_view key) const {
+  for (const auto& field : fields_) {
+    if (field.first == key) return field.second;
+  }
+  return {};
+}
+
+std::optional<std::int64_t> Fields::count(std::string_view key) const {
+  return parse_count(text(key));
+}
+
+std::optional<std::int64_t> parse_count(std::string_view text) {
+  text = without_padding(text);
+  std::int64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  if (count < 0 || count > kLargestCount) return std::nullopt;
+  return count;
+}
+
+std::vector<std::int64_t> parse_counts(std::string_view text) {
+  text = without_padding(text);
+  if (!text.starts_with('[') || !text.ends_with(']')) return {};
+  std::vector<std::int64_t> counts;
+  for (std::size_t start = 1; start < text.size();) {
+    const std::size_t end = text.find_first_of(",]", start);
+    const auto count = parse_count(text.substr(start, end - start));
+    if (!count) return {};
+    counts.push_back(*count);
+    start = end + 1;
+  }
+  return counts;
+}
+
+std::optional<std::int64_t> count_product(std::optional<std::int64_t> a,
+                                          std::optional<std::int64_t> b) {
+  if (!a || !b || (*b != 0 && *a > kLargestCount / *b)) return std::nullopt;
+  return *a * *b;
+}
+
+std::optional<std::int64_t> count_sum(std::optional<std::int64_t> a,
+                                      std::optional<std::int64_t> b) {
+  if (!a || !b || *a > kLargestCount - *b) return std::nullopt;
+  return *a + *b;
+}
+
+}  // namespace weft::analysis

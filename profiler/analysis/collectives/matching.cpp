@@ -1,0 +1,320 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "profiler/analysis/collectives/ops.h"
+#include "profiler/analysis/collectives/pairing.h"
+#include "profiler/analysis/collectives/survey.h"
+
+namespace weft::analysis {
+namespace {
+
+/// Bounds the work on a stream whose group is unknown.
+constexpr std::size_t kCohortsTried = 32;
+
+/// One rank's calls in one group, or on one stream, or to or from one peer.
+struct Lane {
+  std::uint32_t rank_index = 0;
+  std::vector<std::uint32_t> calls;
+  std::vector<Beat> beats;
+  std::vector<std::int64_t> places;  ///< Calls of a cohort that have the same are one collective.
+};
+
+/// Lanes that take part in the same calls. The first is the reference.
+using Cohort = std::vector<Lane>;
+
+bool is_sending(const Call& call) { return call.op == "send" || call.op == "signal"; }
+
+bool is_batch(const Call& call) { return is_message_op(call.op) && call.op != "peer_copy"; }
+
+Beat beat_of(const Call& call, const CallHints& hints) {
+  Beat beat{.time = call.time, .synchronises = is_synchronising_op(call.op)};
+  if (hints.is_vague) return beat;
+  // NCCL's barrier is an all-reduce kernel.
+  const std::string_view family =
+      call.op == "barrier" && !hints.is_gloo ? "all_reduce" : op_family(call.op);
+  if (!is_message_op(family)) beat.op = std::hash<std::string_view>()(family);
+  if (has_common_size(call.op)) {
+    const auto elements =
+        call.op == "recv" ? std::max(call.in_elems, call.out_elems) : call.in_elems;
+    beat.size = elements.value_or(call.bytes.value_or(hints.bytes_per_rank.value_or(-1)));
+  }
+  return beat;
+}
+
+void add_collective(Survey& survey, std::vector<CallRef> calls) {
+  std::sort(calls.begin(), calls.end(), [](CallRef a, CallRef b) {
+    return std::tie(a.rank_index, a.call) < std::tie(b.rank_index, b.call);
+  });
+  for (const CallRef ref : calls) survey.call(ref).collective = survey.result.matched.size();
+  survey.result.matched.push_back({.calls = std::move(calls)});
+}
+
+class OrderMatcher {
+ public:
+  explicit OrderMatcher(Survey& survey) : survey_(survey) {}
+
+  void match() {
+    for (std::uint32_t index = 0; index < survey_.hints.size(); ++index) sort_into_lanes(index);
+    for (auto& entry : groups_) match_known(entry.second);
+    for (auto& entry : channels_) match_known(entry.second);
+    match_streams();
+  }
+
+ private:
+  /// The group, the sender's and the receiver's place in it, and whether it carries signals.
+  using Channel = std::tuple<std::uint32_t, int, int, bool>;
+
+  std::optional<int> position_of(CallRef ref) {
+    if (const auto stated = survey_.hint(ref).position) return stated;
+    const int number = survey_.rank_number(ref.rank_index);
+    const std::uint32_t group = survey_.call(ref).group;
+    if (group == kNoIndex) return number;
+    const std::vector<int>& ranks = survey_.result.groups[group].ranks;
+    const auto found = std::find(ranks.begin(), ranks.end(), number);
+    if (found == ranks.end()) return std::nullopt;
+    return static_cast<int>(found - ranks.begin());
+  }
+
+  void sort_into_lanes(std::uint32_t index) {
+    const std::vector<Call>& calls = survey_.result.ranks[index].calls;
+    const std::vector<CallHints>& hints = survey_.hints[index];
+    std::map<std::pair<std::uint32_t, std::optional<int>>, Lane> by_group;
+    std::map<std::pair<Channel, bool>, Lane> by_channel;
+    std::map<std::int64_t, Lane> by_stream;
+    // All-to-alls and pipeline messages run as the same kernel. The company that it keeps tells.
+    std::set<model::TrackId> collective_streams;
+    for (std::uint32_t at = 0; at < calls.size(); ++at) {
+      if (!is_message_op(calls[at].op)) collective_streams.insert(hints[at].track);
+    }
+    for (std::uint32_t at = 0; at < calls.size(); ++at) {
+      const Call& call = calls[at];
+      if (is_message_op(call.op) &&
+          !(hints[at].is_vague && collective_streams.contains(hints[at].track))) {
+        const auto own = call.peer && has_peer(call.op) ? position_of({index, at}) : std::nullopt;
+        if (!own) continue;
+        const bool sends = is_sending(call);
+        const Channel channel{call.group, sends ? *own : *call.peer, sends ? *call.peer : *own,
+                              call.op.ends_with("signal")};
+        by_channel[{channel, sends}].calls.push_back(at);
+      } else if (call.group != kNoIndex) {
+        by_group[{call.group, call.sequence ? hints[at].position : std::nullopt}].calls.push_back(
+            at);
+      } else if (!hints[at].is_gloo) {
+        // A fused op uses several streams.
+        const bool is_fused = call.op.find("matmul") != std::string::npos;
+        by_stream[is_fused ? -1 : std::int64_t{hints[at].track}].calls.push_back(at);
+      }
+    }
+    for (auto& [key, lane] : by_group) groups_[key.first].push_back(filled(index, std::move(lane)));
+    for (auto& [key, lane] : by_channel)
+      channels_[key.first].push_back(filled(index, std::move(lane)));
+    for (auto& entry : by_stream) streams_.push_back(filled(index, std::move(entry.second)));
+  }
+
+  Lane filled(std::uint32_t index, Lane lane) {
+    const std::vector<CallHints>& hints = survey_.hints[index];
+    lane.rank_index = index;
+    std::stable_sort(lane.calls.begin(), lane.calls.end(),
+                     [&](auto a, auto b) { return hints[a].issued_ns < hints[b].issued_ns; });
+    for (const std::uint32_t call : lane.calls) {
+      lane.places.push_back(std::ssize(lane.beats));
+      lane.beats.push_back(beat_of(survey_.call({index, call}), hints[call]));
+    }
+    return lane;
+  }
+
+  Pairing pair_lanes(const Lane& reference, const Lane& lane, bool is_one_group) const {
+    return pair_calls(
+        reference.beats, lane.beats,
+        {survey_.clocks[reference.rank_index] == survey_.clocks[lane.rank_index], is_one_group});
+  }
+
+  void adopt(Lane& lane, Pairing pairing) {
+    if (pairing.is_by_time) {
+      survey_.note("matched_by_time",
+                   "the ranks' calls differ in number or order, as when events are lost, so some "
+                   "were matched by when they ended",
+                   static_cast<std::int64_t>(pairing.agreeing));
+    }
+    lane.places = std::move(pairing.places);
+  }
+
+  bool is_numbered(const Lane& lane) {
+    return std::all_of(lane.calls.begin(), lane.calls.end(), [&](std::uint32_t at) {
+      const Call& call = survey_.call({lane.rank_index, at});
+      return call.sequence && !is_message_op(call.op);
+    });
+  }
+
+  void match_known(Cohort& cohort) {
+    if (std::all_of(cohort.begin(), cohort.end(),
+                    [&](const Lane& one) { return is_numbered(one); })) {
+      for (Lane& lane : cohort) {
+        for (std::size_t at = 0; at < lane.calls.size(); ++at) {
+          lane.places[at] = *survey_.call({lane.rank_index, lane.calls[at]}).sequence;
+        }
+      }
+    } else {
+      std::iter_swap(cohort.begin(),
+                     std::max_element(cohort.begin(), cohort.end(), [](auto& a, auto& b) {
+                       return a.calls.size() < b.calls.size();
+                     }));
+      for (std::size_t at = 1; at < cohort.size(); ++at) {
+        adopt(cohort[at], pair_lanes(cohort[0], cohort[at], true));
+      }
+    }
+    collect(cohort);
+  }
+
+  /// Moves the lane to the cohort that bears out most of its pairs, if that is `share` of them.
+  bool join(Lane& lane, std::vector<Cohort>& cohorts, double share) {
+    Cohort* home = nullptr;
+    Pairing best;
+    std::size_t tried = 0;
+    for (auto cohort = cohorts.rbegin(); cohort != cohorts.rend() && tried < kCohortsTried;
+         ++cohort) {
+      // Lanes come by rank, so one of this rank would be the last, or else the reference.
+      if (cohort->empty() || cohort->back().rank_index == lane.rank_index ||
+          cohort->front().rank_index == lane.rank_index) {
+        continue;
+      }
+      ++tried;
+      Pairing pairing = pair_lanes(cohort->front(), lane, false);
+      if (pairing.agreeing <= best.agreeing ||
+          static_cast<double>(pairing.agreeing) < share * static_cast<double>(pairing.possible)) {
+        continue;
+      }
+      best = std::move(pairing);
+      home = &*cohort;
+      if (best.agreeing == lane.calls.size()) break;
+    }
+    if (home == nullptr) return false;
+    adopt(lane, std::move(best));
+    home->push_back(std::move(lane));
+    return true;
+  }
+
+  /// Streams whose calls keep ending together serve one group.
+  void match_streams() {
+    std::vector<Cohort> sure;
+    for (Lane& lane : streams_) {
+      if (!join(lane, sure, 0.8)) sure.push_back({std::move(lane)});
+    }
+    // Weaker evidence may place a lane that is left over, but merges no groups.
+    std::vector<Cohort> cohorts;
+    for (Cohort& cohort : sure) {
+      if (cohort.size() > 1) cohorts.push_back(std::exchange(cohort, {}));
+    }
+    for (Cohort& cohort : sure) {
+      if (!cohort.empty() && !join(cohort[0], cohorts, 0.3)) cohorts.push_back(std::move(cohort));
+    }
+    for (Cohort& cohort : cohorts) {
+      if (cohort.size() > 1) name_group(cohort);
+      collect(cohort);
+    }
+  }
+
+  void name_group(const Cohort& cohort) {
+    std::set<int> members;
+    for (const Lane& lane : cohort) members.insert(survey_.rank_number(lane.rank_index));
+    std::vector<ProcessGroup>& groups = survey_.result.groups;
+    ProcessGroup group{.name = fmt::format("inferred {}", ++inferred_), .is_inferred = true};
+    group.size = survey_.hint({cohort[0].rank_index, cohort[0].calls[0]}).group_size;
+    if (group.size ? group.size == std::ssize(members) : survey_.has_all_ranks()) {
+      group.ranks.assign(members.begin(), members.end());
+      group.size = static_cast<int>(members.size());
+    }
+    for (const Lane& lane : cohort) {
+      for (const std::uint32_t call : lane.calls)
+        survey_.call({lane.rank_index, call}).group = groups.size();
+      survey_.note("groups_from_streams",
+                   "the trace names no process group: streams whose calls end together were taken "
+                   "as one",
+                   std::ssize(lane.calls));
+    }
+    groups.push_back(std::move(group));
+  }
+
+  void collect(const Cohort& cohort) {
+    struct Meeting {
+      std::vector<CallRef> calls;
+      const Beat* first = nullptr;
+      const Lane* latest = nullptr;
+    };
+    std::map<std::int64_t, Meeting> meetings;
+    for (const Lane& lane : cohort) {
+      for (std::size_t at = 0; at < lane.calls.size(); ++at) {
+        if (lane.places[at] == kUnpaired) continue;
+        Meeting& meeting = meetings[lane.places[at]];
+        if (meeting.first == nullptr) meeting.first = &lane.beats[at];
+        if (meeting.latest == &lane || !meeting.first->fits(lane.beats[at])) continue;
+        meeting.latest = &lane;
+        meeting.calls.push_back({lane.rank_index, lane.calls[at]});
+      }
+    }
+    for (auto& entry : meetings) {
+      if (entry.second.calls.size() > 1) add_collective(survey_, std::move(entry.second.calls));
+    }
+  }
+
+  Survey& survey_;
+  std::map<std::uint32_t, Cohort> groups_;
+  std::map<Channel, Cohort> channels_;
+  std::vector<Lane> streams_;
+  int inferred_ = 0;
+};
+
+/// `batches` are of one group. Those that end together, on different ranks, are one exchange.
+void match_batches(Survey& survey, std::vector<CallRef> batches) {
+  std::stable_sort(batches.begin(), batches.end(), [&](CallRef a, CallRef b) {
+    return survey.aligned_time(a).end_ns < survey.aligned_time(b).end_ns;
+  });
+  const auto error_ns = [&](CallRef ref) {
+    return survey.result.ranks[ref.rank_index].clock_error_ns.value_or(0);
+  };
+  for (auto first = batches.begin(); first != batches.end();) {
+    const Interval time = survey.aligned_time(*first);
+    std::set<std::uint32_t> ranks = {first->rank_index};
+    const auto last = std::find_if(first + 1, batches.end(), [&](CallRef ref) {
+      const std::int64_t slack_ns = error_ns(*first) + error_ns(ref);
+      return survey.aligned_time(ref).start_ns > time.end_ns + slack_ns ||
+             !end_together(time, survey.aligned_time(ref), slack_ns) ||
+             !ranks.insert(ref.rank_index).second;
+    });
+    if (last - first > 1) {
+      add_collective(survey, {first, last});
+      survey.note("messages_by_time",
+                  "some messages name no peer, so those that end together were taken as one "
+                  "exchange",
+                  last - first);
+    }
+    first = last;
+  }
+}
+
+}  // namespace
+
+void match_in_order(Survey& survey) { OrderMatcher(survey).match(); }
+
+void match_by_time(Survey& survey) {
+  const auto for_each_unmatched = [&](auto visit) {
+    for (std::uint32_t index = 0; index < survey.hints.size(); ++index) {
+      for (std::uint32_t call = 0; call < survey.hints[index].size(); ++call) {
+        if (survey.call({index, call}).collective == kNoIndex) visit(CallRef{index, call});
+      }
+    }
+  };
+  std::map<std::uint32_t, std::vector<CallRef>> batches;
+  for_each_unmatched([&](CallRef ref) {
+    if (is_batch(survey.call(ref))) batches[survey.call(ref).group].push_back(ref);
+  });
+  for (auto& entry : batches) match_batches(survey, std::move(entry.second));
+  for_each_unmatched([&](CallRef ref) { add_collective(survey, {ref}); });
+}
+
+}  // namespace weft::analysis

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "profiler/analysis/collectives/calls.h"
+#include "profiler/analysis/collectives/collectives.h"
+
+/// The stages of find_collectives(), in order, and what they share.
+namespace weft::analysis {
+
+struct Survey {
+  const model::Run& run;
+  const std::vector<RankWork>& work;
+  Collectives result;
+  std::vector<std::vector<CallHints>> hints;  ///< By rank index, beside the result's calls.
+  std::vector<IntervalSet> exposed;
+  std::vector<std::uint32_t> clocks;  ///< By rank index. Ranks of one host have the same.
+  std::optional<int> world_size;
+
+  Call& call(CallRef ref) { return result.ranks[ref.rank_index].calls[ref.call]; }
+  const CallHints& hint(CallRef ref) const { return hints[ref.rank_index][ref.call]; }
+  int rank_number(std::uint32_t index) const {
+    return run.ranks[index].number.value_or(static_cast<int>(index));
+  }
+  bool has_all_ranks() const { return world_size.value_or(0) <= std::ssize(run.ranks); }
+  Interval aligned_time(CallRef ref) const {
+    const std::int64_t offset_ns = result.ranks[ref.rank_index].clock_offset_ns;
+    return {result.call(ref).time.start_ns + offset_ns, result.call(ref).time.end_ns + offset_ns};
+  }
+  /// Adds to the count of the note with this code, or starts one.
+  void note(std::string_view code, std::string_view message, std::int64_t count = 1);
+};
+
+/// Empty if the rank has none.
+std::string_view rank_attribute(const model::Rank& rank, std::string_view key);
+
+/// Numbers the clocks that the ranks are known to share.
+std::vector<std::uint32_t> number_clocks(const model::Run& run);
+
+/// Gives a group to each call for which the trace states one, or gloo's can be inferred.
+void assign_groups(Survey& survey);
+
+/// Starts result.matched with all that needs no common clock: only `calls` are set.
+void match_in_order(Survey& survey);
+
+void align_clocks(Survey& survey);
+
+/// Matches the batches of messages that name no peer, and leaves every other call on its own.
+void match_by_time(Survey& survey);
+
+/// Fills in the collectives' figures, and puts them in time order.
+void measure_collectives(Survey& survey);
+
+void find_late_ranks(Survey& survey);
+
+std::vector<CollectiveTotal> total_collectives(const Collectives& collectives);
+
+}  // namespace weft::analysis
