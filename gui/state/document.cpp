@@ -1,9 +1,51 @@
 #include "gui/state/document.h"
 
+#include <malloc.h>
+
 #include "profiler/source/source.h"
+#include "storage/model/text.h"
 #include "weft/error.h"
 
 namespace weft::gui {
+
+Document::Document(model::Run source, const model::Progress& progress,
+                   std::size_t most_events_to_wait_for)
+    : run(std::move(source)), timeline(run, progress), unaligned_(timeline) {
+  const bool waits = run.event_count() <= most_events_to_wait_for;
+  if (waits && progress) progress("Analysing", 0);
+  analysis_ =
+      std::async(waits ? std::launch::deferred : std::launch::async, [this] { return analyse(); });
+  if (waits) analysis_.wait();
+}
+
+Document::Analysis Document::analyse() const {
+  Analysis result;
+  try {
+    auto report = std::make_unique<const analysis::Report>(analysis::make_report(run));
+    result.landmarks.emplace(timeline, *report);
+    result.report = std::move(report);
+  } catch (const std::exception& error) {
+    result.error = model::printable(error.what());
+  }
+  malloc_trim(0);  // The analysis frees far more than it keeps.
+  return result;
+}
+
+bool Document::is_analysing() const {
+  return analysis_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
+
+const analysis::Report* Document::report() const {
+  return is_analysing() ? nullptr : analysis_.get().report.get();
+}
+
+std::string Document::analysis_error() const { return is_analysing() ? "" : analysis_.get().error; }
+
+const timeline::Landmarks& Document::landmarks() const {
+  if (is_analysing()) return unaligned_;
+  const std::optional<timeline::Landmarks>& aligned = analysis_.get().landmarks;
+  return aligned ? *aligned : unaligned_;
+}
 
 Loader::Loader(const std::string& source, const std::filesystem::path& store,
                const analysis::Rules& rules)

@@ -7,20 +7,47 @@
 #include <memory>
 #include <mutex>
 
+#include "profiler/analysis/report.h"
 #include "profiler/analysis/rules.h"
-#include "profiler/timeline/timeline.h"
+#include "profiler/timeline/landmarks.h"
 
 namespace weft::gui {
 
-/// A run and its index. It stays in place, since the index points into the run.
-struct Document {
-  explicit Document(model::Run source, const model::Progress& progress = {})
-      : run(std::move(source)), timeline(run, progress) {}
+/// A run, its index and its analysis. It stays in place, since the others point into the run.
+class Document {
+ public:
+  /// A run with more events than this is analysed on a thread of its own, and shown meanwhile.
+  static constexpr std::size_t kMostEventsToWaitFor = 500'000;
+
+  explicit Document(model::Run source, const model::Progress& progress = {},
+                    std::size_t most_events_to_wait_for = kMostEventsToWaitFor);
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 
+  /// Whether report() is yet to come. Keep drawing frames while it is.
+  bool is_analysing() const;
+  /// Null while is_analysing(), and if the analysis failed.
+  const analysis::Report* report() const;
+  /// Why it failed, or empty.
+  std::string analysis_error() const;
+  void wait_for_analysis() const { analysis_.wait(); }
+  /// Clock offsets and steps. There are none until there is a report().
+  const timeline::Landmarks& landmarks() const;
+
   const model::Run run;
   const timeline::Timeline timeline;
+
+ private:
+  struct Analysis {
+    std::unique_ptr<const analysis::Report> report;
+    std::optional<timeline::Landmarks> landmarks;
+    std::string error;
+  };
+
+  Analysis analyse() const;
+
+  timeline::Landmarks unaligned_;
+  std::shared_future<Analysis> analysis_;  // Last, so that it joins while the others live.
 };
 
 /// Opens a SOURCE on a thread of its own. Destroying it cancels the work.

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "profiler/timeline/marks.h"
 #include "profiler/timeline/rows.h"
 #include "profiler/timeline/scene.h"
 #include "profiler/timeline/theme.h"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "profiler/timeline/timeline.h"
@@ -25,6 +26,22 @@ struct Row {
   bool open = false;  ///< Whether a strip or heading shows what it holds.
   float top = 0;      ///< From the top of the first row.
   float bottom = 0;
+};
+
+/// Names a rank's strip, or one of its tracks.
+struct RowKey {
+  std::size_t rank = 0;
+  std::optional<std::size_t> track;
+
+  bool operator==(const RowKey&) const = default;
+};
+
+/// Which rows there are.
+struct Arrangement {
+  std::vector<Detail> details;  ///< Of each rank.
+  float folded_height = kStripHeight;
+  std::vector<RowKey> pinned;
+  std::vector<RowKey> hidden;  ///< A hidden strip takes its rank's tracks with it.
 };
 
 /// A picture has no use for headings that open on a click.

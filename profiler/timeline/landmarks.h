@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "profiler/analysis/collectives/collectives.h"
+#include "profiler/timeline/timeline.h"
+
+namespace weft::analysis {
+struct Report;
+}
+
+namespace weft::timeline {
+
+/// One step's work over all ranks.
+struct StepMark {
+  std::int64_t number = 0;
+  analysis::Interval span;
+};
+
+/// What the analysis adds to a Timeline. Its times are on aligned clocks, as are a Viewport's.
+struct Landmarks {
+  /// Before any analysis: each rank stays on its own clock.
+  explicit Landmarks(const Timeline& timeline);
+  /// `report` is of the timeline's whole run, and must outlive this.
+  Landmarks(const Timeline& timeline, const analysis::Report& report);
+
+  analysis::Interval aligned(std::size_t rank, analysis::Interval own) const {
+    return {own.start_ns + offsets_ns[rank], own.end_ns + offsets_ns[rank]};
+  }
+  analysis::Interval on_own_clock(std::size_t rank, analysis::Interval window) const {
+    return {window.start_ns - offsets_ns[rank], window.end_ns - offsets_ns[rank]};
+  }
+
+  std::vector<std::int64_t> offsets_ns;  ///< Add a rank's to its events' times.
+  std::int64_t origin_ns = 0;            ///< The axis' zero.
+  analysis::Interval extent;
+  analysis::Interval work_extent;
+  std::vector<StepMark> steps;                         ///< By start.
+  const analysis::Collectives* collectives = nullptr;  ///< Null before the analysis.
+  std::optional<std::size_t> late_rank;  ///< One that holds up the others for a notable time.
+};
+
+}  // namespace weft::timeline
