@@ -1,3 +1,3 @@
 find_package(simdjson REQUIRED)
-weft_room(analysis FOLDERS collectives findings whatif USES weft_model
+weft_room(analysis FOLDERS collectives diff findings whatif USES weft_model
           PRIVATE simdjson::simdjson)

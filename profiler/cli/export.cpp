@@ -45,15 +45,17 @@ Verb export_verb() {
   const auto options = std::make_shared<ExportVerbOptions>();
   return {
       .name = "export",
-      .summary = "Write a run for another viewer, as a picture or as a table",
+      .summary = "Write a run for another viewer, or as a picture, a table or a page",
       .details = R"(The suffix chooses the format. None needs a display.
   .json, .json.gz  Chrome's trace format, with all ranks; weft reads it back
   .pftrace         Perfetto's protobuf
   .svg, .png       The timeline as a picture
   .csv             A line for each event
+  .html            The report as one page, with charts and timelines
 
 Examples:
   weft export traces/ --output timeline.svg
+  weft export traces/ --output report.html
   weft export traces/ --steps 3-5 -o steps.pftrace
   weft export baseline --ranks 0-1 --window 2ms:10ms -o step.svg)",
       .options = options->source.before(
@@ -61,7 +63,7 @@ Examples:
            {"--width", &options->look.width, "PIXELS", "A picture's width (default: 1200)"},
            {"--scale", &options->look.scale, "N", "A PNG's pixels for each of those (default: 2)"},
            {"--theme", &options->look.theme, "NAME",
-            "A picture's colours: light (default) or dark"},
+            "A picture's or page's colours: light (default) or dark"},
            json_option(options->json)}),
       .run = [options](const Context& context) { return run_export(*options, context); }};
 }

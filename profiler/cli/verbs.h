@@ -14,6 +14,7 @@ Verb rename_verb();
 Verb note_verb();
 Verb query_verb();
 Verb report_verb();
+Verb diff_verb();
 Verb classes_verb();
 Verb export_verb();
 Verb view_verb();

@@ -7,6 +7,7 @@
 #include "profiler/export/chrome_json.h"
 #include "profiler/export/csv.h"
 #include "profiler/export/gzip.h"
+#include "profiler/export/html.h"
 #include "profiler/export/output_file.h"
 #include "profiler/export/perfetto.h"
 #include "profiler/export/png.h"
@@ -29,7 +30,8 @@ void write_gzipped_json(const model::Run& run, const ExportOptions& options, std
 constexpr std::array kFormats = {
     Format{".json", write_chrome_json}, Format{".json.gz", write_gzipped_json},
     Format{".pftrace", write_perfetto}, Format{".svg", write_svg},
-    Format{".png", write_png},          Format{".csv", write_csv}};
+    Format{".png", write_png},          Format{".csv", write_csv},
+    Format{".html", write_html}};
 
 void check_between(const char* option, std::int64_t value, std::int64_t least, std::int64_t most) {
   if (value >= least && value <= most) return;
@@ -48,6 +50,19 @@ const Format& format_of(const std::filesystem::path& output) {
                           model::printable(output.string()), known));
 }
 
+/// An export can be cut down and drops what weft does not read, so it never replaces its trace.
+void check_is_no_source(const model::Run& run, const std::filesystem::path& output) {
+  for (const model::Rank& rank : run.ranks) {
+    const auto file = rank.attributes.find(model::attribute::kFile);
+    std::error_code missing;
+    if (file != rank.attributes.end() && equivalent(output, file->second, missing)) {
+      throw Error(ErrorCode::kInvalidArgument,
+                  fmt::format("cannot write {}: the run was read from it. Choose another name.",
+                              model::printable(output.string())));
+    }
+  }
+}
+
 }  // namespace
 
 void check_export(const std::filesystem::path& output, const ExportOptions& options) {
@@ -64,6 +79,7 @@ void check_export(const std::filesystem::path& output, const ExportOptions& opti
 void export_run(const model::Run& run, const std::filesystem::path& output,
                 const ExportOptions& options) {
   check_export(output, options);
+  check_is_no_source(run, output);
   write_whole_file(output, [&](std::ostream& out) { format_of(output).write(run, options, out); });
 }
 

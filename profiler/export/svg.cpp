@@ -24,12 +24,6 @@ float em_width(unsigned char c) {
   return c >= 'a' ? 0.59F : 0.62F;
 }
 
-float estimate_width(std::string_view text, timeline::Font font) {
-  float ems = 0;
-  for (const char c : text) ems += em_width(static_cast<unsigned char>(c));
-  return ems * timeline::font_size(font) * (timeline::is_bold(font) ? 1.04F : 1.0F);
-}
-
 std::string escape_xml(std::string_view text) {
   std::string escaped;
   for (; !text.empty(); text.remove_prefix(1)) {
@@ -65,6 +59,27 @@ void write_text(const timeline::Text& text, std::ostream& out) {
 
 }  // namespace
 
+float estimate_width(std::string_view text, timeline::Font font) {
+  float ems = 0;
+  for (const char c : text) ems += em_width(static_cast<unsigned char>(c));
+  return ems * timeline::font_size(font) * (timeline::is_bold(font) ? 1.04F : 1.0F);
+}
+
+std::string hatch_definition() {
+  return fmt::format(
+      R"svg(<defs><pattern id="hatch" width="{0:g}" height="{0:g}" patternUnits="userSpaceOnUse">
+<path d="M-1 1L1 -1M0 {0:g}L{0:g} 0M{1:g} {2:g}l2 -2" stroke="#{3:06x}" stroke-opacity="{4:.2f}"/>
+</pattern></defs>
+)svg",
+      timeline::kHatchPitch, timeline::kHatchPitch - 1, timeline::kHatchPitch + 1,
+      timeline::kHatchColor.rgb, timeline::kHatchColor.alpha / 255.0);
+}
+
+void write_scene(const timeline::Scene& scene, std::ostream& out) {
+  for (const timeline::Box& box : scene.boxes) write_box(box, out);
+  for (const timeline::Text& text : scene.texts) write_text(text, out);
+}
+
 void write_svg(const model::Run& run, const ExportOptions& options, std::ostream& out) {
   const Picture picture = compose_picture(run, options, estimate_width);
   out << fmt::format(
@@ -72,15 +87,10 @@ void write_svg(const model::Run& run, const ExportOptions& options, std::ostream
 <svg xmlns="http://www.w3.org/2000/svg" width="{0:g}" height="{1:g}" viewBox="0 0 {0:g} {1:g}"
  font-family="Inter, Helvetica, Arial, sans-serif" role="img">
 <title>{2}: compute and communication by rank</title>
-<defs><pattern id="hatch" width="{3:g}" height="{3:g}" patternUnits="userSpaceOnUse">
-<path d="M-1 1L1 -1M0 {3:g}L{3:g} 0M{4:g} {5:g}l2 -2" stroke="#{6:06x}" stroke-opacity="{7:.2f}"/>
-</pattern></defs>
 )svg",
-      picture.width, picture.height, escape_xml(model::printable(run.name)), timeline::kHatchPitch,
-      timeline::kHatchPitch - 1, timeline::kHatchPitch + 1, timeline::kHatchColor.rgb,
-      timeline::kHatchColor.alpha / 255.0);
-  for (const timeline::Box& box : picture.scene.boxes) write_box(box, out);
-  for (const timeline::Text& text : picture.scene.texts) write_text(text, out);
+      picture.width, picture.height, escape_xml(model::printable(run.name)));
+  out << hatch_definition();
+  write_scene(picture.scene, out);
   out << "</svg>\n";
 }
 

@@ -1,0 +1,86 @@
+#include "profiler/analysis/diff/mismatches.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace weft::analysis {
+namespace {
+
+std::string attribute_or(const RunSummary& run, const char* key, const char* otherwise) {
+  const auto found = run.attributes.find(key);
+  return found == run.attributes.end() ? otherwise : found->second;
+}
+
+/// One fact about a run, as text. Empty if the run does not tell.
+struct Trait {
+  const char* code;
+  const char* subject;
+  bool forbids_verdict;
+  std::string (*of)(const RunSummary&);
+};
+
+std::string device_list(const RunSummary& run) {
+  std::string text;
+  for (const std::string& device : run.devices) text += (text.empty() ? "" : ", ") + device;
+  return text;
+}
+
+std::string place_of_work(const RunSummary& run) {
+  if (run.attributes.contains(model::attribute::kSimulatedGpu)) return "a simulated GPU";
+  return run.has_device_work ? "a device" : "the host";
+}
+
+constexpr std::array<Trait, 6> kTraits = {
+    {{"different_ranks", "The number of ranks", true,
+      [](const RunSummary& run) { return std::to_string(run.ranks); }},
+     {"different_world_size", "The size of the job", true,
+      [](const RunSummary& run) { return run.world_size; }},
+     {"different_devices", "The device", true, device_list},
+     {"different_basis", "Where the work ran", true, place_of_work},
+     {"different_pacing", "The link's pace", true,
+      [](const RunSummary& run) {
+        return attribute_or(run, model::attribute::kPacedLink, "unpaced");
+      }},
+     {"different_backend", "The back end", false,
+      [](const RunSummary& run) { return run.sweep.empty() ? "" : run.sweep.front().backend; }}}};
+
+/// The share of `own`'s kernel time that is in kernels which `other` has too.
+double shared_kernel_share(const Ledger& own, const Ledger& other) {
+  double all_ns = 0;
+  double shared_ns = 0;
+  for (const auto& [name, usage] : own.kernels) {
+    all_ns += usage.total_ns;
+    if (other.kernels.contains(name)) shared_ns += usage.total_ns;
+  }
+  return all_ns > 0 ? shared_ns / all_ns : 1;
+}
+
+}  // namespace
+
+std::vector<Mismatch> find_mismatches(const RunSummary& before, const RunSummary& after) {
+  std::vector<Mismatch> found;
+  for (const Trait& trait : kTraits) {
+    const std::string was = trait.of(before);
+    const std::string is = trait.of(after);
+    if (was.empty() || is.empty() || was == is) continue;
+    found.push_back({trait.code,
+                     fmt::format("{} differs: {} before, {} after.", trait.subject, was, is),
+                     trait.forbids_verdict});
+  }
+  if (before.whole.samples.empty() || after.whole.samples.empty()) return found;
+  const double was = shared_kernel_share(before.whole, after.whole);
+  const double is = shared_kernel_share(after.whole, before.whole);
+  // A compiler may replace most kernels of one program, so only near strangers get no verdict.
+  if (std::min(was, is) < 0.5) {
+    found.push_back({"different_work",
+                     fmt::format("The work differs: the kernels that both runs have take {:.0f}% "
+                                 "of kernel time before, and {:.0f}% after.",
+                                 100 * was, 100 * is),
+                     std::max(was, is) < 0.1});
+  }
+  return found;
+}
+
+}  // namespace weft::analysis

@@ -1,0 +1,182 @@
+#include "profiler/analysis/diff/summary.h"
+
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "profiler/analysis/breakdown.h"
+#include "profiler/analysis/collectives/collectives.h"
+
+namespace weft::analysis {
+namespace {
+
+/// Sums a ledger over the ranks.
+class LedgerSums {
+ public:
+  explicit LedgerSums(const model::LabelTable& labels)
+      : labels_(&labels), kernels_(labels.size()) {}
+
+  /// `repeat` tells apart a rank's steps that have one number.
+  void add_sample(std::int64_t number, int repeat, std::int64_t time_ns, const Breakdown& parts) {
+    Tally& tally = samples_[{number, repeat}];
+    tally.sum.number = number;
+    tally.sum.time_ns = std::max(tally.sum.time_ns, static_cast<double>(time_ns));
+    tally.sum.compute_ns += static_cast<double>(parts.compute_only_ns + parts.overlapped_ns);
+    tally.sum.comm_ns += static_cast<double>(parts.exposed_comm_ns + parts.overlapped_ns);
+    tally.sum.exposed_comm_ns += static_cast<double>(parts.exposed_comm_ns);
+    ++tally.ranks;
+  }
+
+  void add_kernel(model::LabelId label, std::int64_t ns) {
+    kernels_[label].add({1, static_cast<double>(ns), 0});
+  }
+
+  void add_call(const Call& call, const Usage& usage) {
+    collectives_[{call.op, call.bytes}].add(usage);
+  }
+
+  Ledger means() const {
+    Ledger ledger;
+    double count = 0;
+    for (const auto& [key, tally] : samples_) {
+      const Sample& sum = tally.sum;
+      ledger.samples.push_back({sum.number, sum.time_ns, sum.compute_ns / tally.ranks,
+                                sum.comm_ns / tally.ranks, sum.exposed_comm_ns / tally.ranks});
+      count += tally.ranks;
+    }
+    if (count == 0) return ledger;
+    for (model::LabelId label = 0; label < kernels_.size(); ++label) {
+      if (kernels_[label].calls == 0) continue;
+      ledger.kernels[(*labels_)[label].name].add(kernels_[label], 1 / count);
+    }
+    for (const auto& [key, usage] : collectives_) ledger.collectives[key].add(usage, 1 / count);
+    return ledger;
+  }
+
+ private:
+  struct Tally {
+    Sample sum;
+    double ranks = 0;
+  };
+
+  const model::LabelTable* labels_;
+  std::map<std::pair<std::int64_t, int>, Tally> samples_;
+  std::vector<Usage> kernels_;
+  std::map<OpAndBytes, Usage> collectives_;
+};
+
+bool is_local_work(Work work) { return work == Work::kCompute || work == Work::kLocalCopy; }
+
+// A capture often ends in a step that had no time to do anything, and a step that the window cuts
+// would look fast.
+std::vector<bool> find_whole_steps(const std::vector<Step>& steps, Interval window) {
+  const bool any_works =
+      std::any_of(steps.begin(), steps.end(), [](const Step& step) { return step.device; });
+  std::vector<bool> whole;
+  for (const Step& step : steps) {
+    const Interval extent = step.device.value_or(step.host);
+    whole.push_back((step.device || !any_works) && extent.clipped_to(window) == extent);
+  }
+  return whole;
+}
+
+void add_rank_steps(const model::Rank& rank, const RankWork& work, const RankSteps& found,
+                    const RankCalls& calls, Interval window, LedgerSums& sums) {
+  const std::vector<bool> whole = find_whole_steps(found.steps, window);
+  const auto counts = [&](StepIndex step) { return step != kNoStep && whole[step]; };
+  const std::vector<StepBreakdown> rows = break_down_steps(rank, work, found);
+  std::map<std::int64_t, int> repeats;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (!whole[i]) continue;
+    // Whichever of the host and the device is slower sets the pace.
+    const std::int64_t time_ns = std::max(rows[i].host.length_ns(), rows[i].time.span_ns());
+    sums.add_sample(rows[i].number, repeats[rows[i].number]++, time_ns, rows[i].time);
+  }
+  for (std::size_t event = 0; event < work.events.size(); ++event) {
+    if (!is_local_work(work.events[event]) || !counts(found.owners[event])) continue;
+    sums.add_kernel(rank.events.label[event], rank.events.duration_ns[event]);
+  }
+  for (const Call& call : calls.calls) {
+    if (!counts(call.step)) continue;
+    sums.add_call(call,
+                  {1, static_cast<double>(call.busy_ns), static_cast<double>(call.exposed_ns)});
+  }
+}
+
+void add_rank_whole(const model::Rank& rank, const RankWork& work, const RankCalls& calls,
+                    Interval window, LedgerSums& sums) {
+  const Activity activity = find_activity(rank, work);
+  const Breakdown time = break_down(rank, work, activity, window);
+  if (time.span_ns() == 0) return;
+  sums.add_sample(0, 0, time.span_ns(), time);
+  for (std::size_t event = 0; event < work.events.size(); ++event) {
+    const Interval own = interval_of(rank.events, event);
+    if (!is_local_work(work.events[event]) || !own.touches(window)) continue;
+    sums.add_kernel(rank.events.label[event], own.clipped_to(window).length_ns());
+  }
+  for (const Call& call : calls.calls) {
+    if (!call.time.touches(window)) continue;
+    std::vector<Interval> pieces;
+    for (const model::EventId event : call.events) {
+      pieces.push_back(interval_of(rank.events, event).clipped_to(window));
+    }
+    const IntervalSet busy(std::move(pieces));
+    Usage usage{1, static_cast<double>(busy.covered_ns()), 0};
+    for (const Interval piece : busy.intervals()) {
+      usage.exposed_ns += static_cast<double>(activity.exposed.covered_ns(piece));
+    }
+    sums.add_call(call, usage);
+  }
+}
+
+std::set<std::string> device_models(const model::Run& run, const std::vector<SweepPoint>& sweep) {
+  std::set<std::string> models;
+  simdjson::dom::parser parser;
+  for (const model::Rank& rank : run.ranks) {
+    const auto text = rank.attributes.find("device_properties");
+    simdjson::dom::array devices;
+    if (text == rank.attributes.end() ||
+        parser.parse(text->second).get(devices) != simdjson::SUCCESS) {
+      continue;
+    }
+    for (const simdjson::dom::element device : devices) {
+      std::string_view name;
+      if (device["name"].get(name) == simdjson::SUCCESS && !name.empty()) models.emplace(name);
+    }
+  }
+  if (!sweep.empty() && !sweep.front().gpu.empty()) models.insert(sweep.front().gpu);
+  return models;
+}
+
+}  // namespace
+
+RunSummary summarise_run(const model::Run& run, Interval window, std::string_view step_name) {
+  RunSummary summary{.name = run.name,
+                     .attributes = run.attributes,
+                     .warnings = run.warnings,
+                     .ranks = std::ssize(run.ranks),
+                     .sweep = read_sweep(run)};
+  summary.devices = device_models(run, summary.sweep);
+  const std::vector<RankWork> work = classify(run);
+  const std::vector<RankSteps> steps = find_steps(run, work, step_name);
+  const Collectives collectives = find_collectives(run, work, steps);
+  LedgerSums by_step(run.labels);
+  LedgerSums whole(run.labels);
+  for (std::size_t i = 0; i < work.size(); ++i) {
+    const model::Rank& rank = run.ranks[i];
+    add_rank_steps(rank, work[i], steps[i], collectives.ranks[i], window, by_step);
+    add_rank_whole(rank, work[i], collectives.ranks[i], window, whole);
+    summary.has_device_work |= work[i].basis == Basis::kDevice;
+    const auto size = rank.attributes.find(model::attribute::kWorldSize);
+    if (size != rank.attributes.end()) summary.world_size = size->second;
+  }
+  summary.steps = by_step.means();
+  summary.whole = whole.means();
+  if (summary.whole.samples.empty() && !summary.sweep.empty()) {
+    summary.ranks = summary.sweep.front().ranks;
+    summary.has_device_work = !summary.sweep.front().gpu.empty();
+  }
+  return summary;
+}
+
+}  // namespace weft::analysis

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "profiler/analysis/diff/sweep.h"
+#include "profiler/analysis/intervals.h"
+
+namespace weft::analysis {
+
+/// A step, or a whole trace. Its time is the slowest rank's; the rest are means over the ranks.
+struct Sample {
+  std::int64_t number = 0;
+  double time_ns = 0;
+  double compute_ns = 0;
+  double comm_ns = 0;
+  double exposed_comm_ns = 0;
+};
+
+/// What a kernel or a collective takes on the mean rank, in the mean sample.
+struct Usage {
+  double calls = 0;
+  double total_ns = 0;
+  double exposed_ns = 0;
+
+  void add(const Usage& other, double weight = 1) {
+    calls += weight * other.calls;
+    total_ns += weight * other.total_ns;
+    exposed_ns += weight * other.exposed_ns;
+  }
+};
+
+using OpAndBytes = std::pair<std::string, std::optional<std::int64_t>>;
+
+struct Ledger {
+  std::vector<Sample> samples;
+  std::map<std::string, Usage> kernels;  ///< Compute and local copies, by name.
+  std::map<OpAndBytes, Usage> collectives;
+};
+
+/// All that a comparison needs of a run. It is small and refers to nothing, so two large runs need
+/// not be in memory at once.
+struct RunSummary {
+  std::string name;
+  model::Attributes attributes;
+  std::vector<model::Warning> warnings;
+  std::int64_t ranks = 0;
+  std::string world_size;         ///< Empty if unknown.
+  std::set<std::string> devices;  ///< The models that the trace names.
+  bool has_device_work = false;
+
+  Ledger steps;  ///< Of the steps whose work lies wholly in the window.
+  Ledger whole;  ///< One sample, or none if the window holds no work.
+  std::vector<SweepPoint> sweep;
+};
+
+/// `step_name` is that of find_steps().
+RunSummary summarise_run(const model::Run& run, Interval window = kAllTime,
+                         std::string_view step_name = {});
+
+}  // namespace weft::analysis

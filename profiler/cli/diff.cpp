@@ -1,0 +1,94 @@
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+#include <memory>
+
+#include "profiler/cli/common.h"
+#include "profiler/cli/diff_format.h"
+#include "profiler/cli/verbs.h"
+#include "storage/model/text.h"
+#include "weft/error.h"
+
+namespace weft::cli {
+namespace {
+
+/// An empty value, as from a script's unset variable, must not turn the gate off.
+constexpr const char* kNoLimit = "none";
+
+struct DiffVerbOptions {
+  SourceOptions before;  ///< What narrows it narrows both.
+  std::string after;
+  std::string limit = kNoLimit;
+  std::string metric;
+  bool anyway = false;
+  bool all = false;
+  bool json = false;
+};
+
+std::optional<double> parse_limit_pct(std::string_view text) {
+  if (text == kNoLimit) return std::nullopt;
+  const char* end = text.data() + text.size() - (text.ends_with('%') ? 1 : 0);
+  double pct = 0;
+  const auto parsed = std::from_chars(text.data(), end, pct);
+  if (parsed.ec == std::errc() && parsed.ptr == end && std::isfinite(pct) && pct >= 0) return pct;
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("--fail-above {}: write a percentage of 0 or more, as in 5 or 2.5.",
+                          model::printable(text)));
+}
+
+analysis::RunSummary summarise_source(SourceOptions options, const std::string& source,
+                                      const Context& context) {
+  options.source = source;
+  const Selected selected = options.open(context);
+  return analysis::summarise_run(selected.run, selected.window, options.step_name);
+}
+
+int run_diff(const DiffVerbOptions& options, const Context& context) {
+  const SourceOptions& part = options.before;
+  analysis::DiffOptions how{
+      .is_narrowed = !(part.ranks + part.steps + part.window + part.step_name).empty(),
+      .anyway = options.anyway};
+  if (!options.metric.empty()) how.metric = analysis::parse_metric(options.metric);
+  ComparedRuns compared{.limit_pct = parse_limit_pct(options.limit)};
+  compared.before = summarise_source(part, part.source, context);
+  compared.after = summarise_source(part, options.after, context);
+  compared.diff = analysis::compare_runs(compared.before, compared.after, how);
+  for (const analysis::Mismatch& mismatch : compared.diff.mismatches) {
+    print_warnings({{mismatch.code, 1, mismatch.message}});
+  }
+  compared.exceeds_limit =
+      compared.limit_pct && analysis::exceeds_limit(compared.diff, how, *compared.limit_pct);
+  fmt::print("{}", options.json ? diff_as_json(compared) : diff_as_text(compared, options.all));
+  return compared.exceeds_limit ? kExitCheckFailed : kExitDone;
+}
+
+}  // namespace
+
+Verb diff_verb() {
+  const auto options = std::make_shared<DiffVerbOptions>();
+  std::vector<Option> list = options->before.before(
+      {{"--fail-above", &options->limit, "PERCENT", "Exit with 1 if the metric rose by more"},
+       {"--metric", &options->metric, "NAME",
+        "step_time, span, exposed_comm, comm, compute or bench_time"},
+       {"--anyway", &options->anyway, "", "Give a verdict even if the runs are not comparable"},
+       {"--all", &options->all, "", "List every change, with whole names"},
+       json_option(options->json)});
+  list.front().names = "BEFORE";
+  list.insert(list.begin() + 1,
+              {.names = "AFTER", .target = &options->after, .help = "Another", .required = true});
+  return {
+      .name = "diff",
+      .summary = "Compare two runs: is it faster, and what changed?",
+      .details =
+          R"(The metric is the median step time; for two benchmarks their times; with no steps the span.
+
+Examples:
+  weft diff baseline traces/
+  weft diff baseline traces/ --steps 3-9 --fail-above 5
+  weft diff old.json new.json --metric exposed_comm --json)",
+      .options = std::move(list),
+      .run = [options](const Context& context) { return run_diff(*options, context); }};
+}
+
+}  // namespace weft::cli

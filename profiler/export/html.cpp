@@ -1,0 +1,159 @@
+#include "profiler/export/html.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ostream>
+
+#include "profiler/export/html_breakdown.h"
+#include "profiler/export/html_markup.h"
+#include "profiler/export/html_sweep.h"
+#include "profiler/export/html_tables.h"
+#include "profiler/export/html_timelines.h"
+#include "profiler/export/svg.h"
+#include "storage/model/text.h"
+
+namespace weft::writers {
+namespace html {
+namespace {
+
+constexpr std::size_t kMostFindings = 10;
+constexpr std::size_t kFindingsDrawn = 5;
+constexpr std::size_t kFindingsOpen = 2;
+constexpr std::size_t kMostWarnings = 40;
+
+// The policy is a second line of defence: whatever got into the page could neither run nor load.
+std::string page_head(const model::Run& run, const ExportOptions& options) {
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{}: weft report</title>
+<style>{}</style></head>
+<body><svg style="position:absolute;width:0;height:0;min-width:0" aria-hidden="true">{}</svg>
+)",
+                     text(run.name, 200), style_sheet(options.theme == "dark"), hatch_definition());
+}
+
+std::string page_title(const model::Run& run, const analysis::Report& report,
+                       std::string_view window) {
+  std::string labels;
+  if (const auto rate = run.attributes.find(model::attribute::kPacedLink);
+      rate != run.attributes.end()) {
+    labels += fmt::format(R"(<span class="label">paced link: {}</span>)", text(rate->second, 60));
+  }
+  if (run.attributes.contains(model::attribute::kSimulatedGpu)) {
+    labels += R"(<span class="label">simulated GPU</span>)";
+  }
+  std::string facts = text(run.kind, 40);
+  if (run.event_count() > 0) {
+    facts += " · " + count_of(run.ranks.size(), "rank") + " · ";
+    if (!report.steps.empty()) facts += count_of(report.steps.size(), "step") + " · ";
+    facts += count_of(run.event_count(), "event");
+  }
+  const auto on_host = static_cast<std::size_t>(
+      std::count_if(report.ranks.begin(), report.ranks.end(),
+                    [](const auto& rank) { return rank.figures.basis == analysis::Basis::kHost; }));
+  if (on_host > 0) facts += " · " + count_of(on_host, "rank") + " measured on the host";
+  if (!window.empty()) facts += fmt::format(" · only {}", window);
+  return fmt::format("<h1>{}{}</h1>\n{}", text(run.name, 200), labels, note(facts));
+}
+
+std::string headline_tiles(const analysis::Report& report) {
+  if (report.kernels.empty()) return "";
+  const std::int64_t ranks = std::ssize(report.ranks);
+  std::int64_t span_ns = 0;
+  std::int64_t comm_ns = 0;
+  std::int64_t exposed_ns = 0;
+  for (const analysis::RankReport& rank : report.ranks) {
+    span_ns += rank.figures.span_ns / ranks;
+    comm_ns += rank.figures.comm_ns / ranks;
+    exposed_ns += rank.figures.exposed_comm_ns() / ranks;
+  }
+  std::string tiles;
+  const auto add = [&](std::string_view value, std::string_view caption) {
+    tiles += fmt::format("<div><b>{}</b><small>{}</small></div>", value, caption);
+  };
+  add(model::format_duration(span_ns), "from first work to last, mean per rank");
+  add(model::format_duration(exposed_ns),
+      fmt::format("exposed communication: {} of that", share_of(exposed_ns, span_ns)));
+  if (comm_ns > 0) add(share_of(comm_ns - exposed_ns, comm_ns), "of communication is hidden");
+  if (const analysis::Collectives& all = report.collectives; all.compared_ns > 0) {
+    add(share_of(all.wait_ns, all.compared_ns), "of communication is waiting for peers");
+  }
+  return "<div class=\"tiles\">" + tiles + "</div>\n";
+}
+
+std::string warning_box(const std::vector<model::Warning>& warnings, std::string_view title) {
+  if (warnings.empty()) return "";
+  std::string lines;
+  for (std::size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) {
+    const model::Warning& warning = warnings[i];
+    lines +=
+        fmt::format("<p><b>{}:</b> {} <small>[{}{}]</small></p>\n", title, text(warning.message),
+                    text(warning.code, 60),
+                    warning.count == 1 ? "" : ", " + model::format_count(warning.count) + " times");
+  }
+  if (warnings.size() > kMostWarnings) {
+    lines += note(fmt::format("And {} more.", warnings.size() - kMostWarnings));
+  }
+  return "<div class=\"warnings\">" + lines + "</div>\n";
+}
+
+std::string finding_cards(const analysis::Report& report, const Timelines& timelines) {
+  if (report.kernels.empty()) return "";
+  if (report.findings.empty()) return "<p>Nothing stands out.</p>\n";
+  std::string cards = note("The dearest first. A cost is the mean over the ranks.");
+  for (std::size_t i = 0; i < std::min(report.findings.size(), kMostFindings); ++i) {
+    const analysis::Finding& finding = report.findings[i];
+    cards += fmt::format(
+        R"(<article><div class="finding"><div class="cost"><b>{}</b><small>{} of the span</small>)"
+        R"( <span class="tag">{}</span></div><div><p class="message">{}</p><p>{}</p></div></div>)",
+        model::format_duration(finding.cost_ns), share_of(finding.cost_ns, report.mean_span_ns),
+        analysis::certainty_name(finding.certainty), text(finding.message), text(finding.advice));
+    const std::string picture = i < kFindingsDrawn ? timelines.evidence_of(finding) : "";
+    if (!picture.empty()) {
+      cards += fmt::format("<details{}><summary>The worst case, {}</summary>{}</details>",
+                           i < kFindingsOpen ? " open" : "", timelines.describe(finding.window),
+                           picture);
+    }
+    cards += "</article>\n";
+  }
+  if (report.findings.size() <= kMostFindings) return cards;
+  return cards + note(fmt::format("And {} more.", report.findings.size() - kMostFindings));
+}
+
+std::string describe_window(analysis::Interval window, const model::Run& run,
+                            const Timelines& timelines) {
+  if (window == analysis::kAllTime || run.ranks.empty()) return "";
+  return timelines.describe(window.clipped_to(timelines.extent()));
+}
+
+}  // namespace
+}  // namespace html
+
+void write_html(const model::Run& run, const ExportOptions& options, std::ostream& out) {
+  const analysis::Report report = analysis::make_report(run, options.window, options.step_name);
+  const std::vector<analysis::SweepPoint> sweep = analysis::read_sweep(run);
+  const html::Timelines timelines(run, report, options);
+  out << html::page_head(run, options)
+      << html::page_title(run, report, html::describe_window(options.window, run, timelines))
+      << html::warning_box(run.warnings, "Warning")
+      << html::section("Benchmark", html::sweep_charts(sweep));
+  // A benchmark's trace is of other calls than its times, so it stands apart from them.
+  out << (sweep.empty() ? html::headline_tiles(report)
+                        : html::section("The traced calls", html::headline_tiles(report)));
+  if (report.kernels.empty()) out << html::note("This run has no traced work to analyse.");
+  out << html::section("Findings", html::finding_cards(report, timelines))
+      << html::section("Timeline", timelines.whole_run())
+      << html::section("Where the time went", html::breakdown_charts(run, report))
+      << html::section("Collectives", html::collective_table(report) + html::cause_table(report) +
+                                          html::late_rank_table(run, report) +
+                                          html::warning_box(report.collectives.notes, "Note"))
+      << html::section("What if", html::prediction_table(report))
+      << html::section("Kernels", html::kernel_table(run, report))
+      << "<footer>Made by weft. Communication is exposed while its rank computes nothing."
+         "</footer>\n</body></html>\n";
+}
+
+}  // namespace weft::writers

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "profiler/export/export.h"
+
+namespace weft::writers {
+
+/// The report as one page with no script, which loads nothing. Its size is bounded, whatever the
+/// numbers of ranks and events.
+void write_html(const model::Run& run, const ExportOptions& options, std::ostream& out);
+
+}  // namespace weft::writers

@@ -1,0 +1,159 @@
+#include "profiler/export/html_markup.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "profiler/timeline/strip.h"
+#include "profiler/timeline/theme.h"
+#include "storage/model/text.h"
+
+namespace weft::writers::html {
+namespace {
+
+constexpr const char* kStyleRules = R"css(
+*{box-sizing:border-box;print-color-adjust:exact;-webkit-print-color-adjust:exact}
+body{margin:0 auto;max-width:1148px;padding:36px 24px 48px;background:var(--back);color:var(--text);
+font:15px/1.5 Inter,system-ui,Helvetica,Arial,sans-serif;overflow-wrap:anywhere}
+h1{font-size:28px;line-height:1.25;margin:0 0 4px}
+h2{font-size:19px;margin:40px 0 12px;padding-bottom:6px;border-bottom:1px solid var(--grid)}
+h3{font-size:15px;margin:24px 0 6px}
+p{margin:6px 0}
+small,.note,footer,summary{color:var(--muted);font-size:13px}
+footer{margin-top:40px}
+summary{cursor:pointer;margin-top:8px}
+.label{background:var(--paced);color:#1b2028;font-size:14px;font-weight:600;padding:3px 10px;
+border-radius:4px;margin-left:10px;vertical-align:middle}
+.tag{border:1px solid var(--grid);border-radius:10px;padding:1px 8px;font-size:12px;
+color:var(--muted);white-space:nowrap}
+.tiles{display:flex;flex-wrap:wrap;gap:12px;margin:20px 0}
+.tiles div{flex:1 1 170px;background:var(--panel);border-radius:8px;padding:12px 16px}
+.tiles b{display:block;font-size:24px}
+.warnings{border-left:4px solid var(--alert);background:var(--panel);padding:6px 14px;
+margin:14px 0;font-size:13px}
+article{border:1px solid var(--grid);border-radius:8px;padding:14px 18px;margin:12px 0;
+break-inside:avoid}
+.finding{display:flex;gap:18px}
+.cost{flex:0 0 112px}
+.cost b{display:block;font-size:21px;color:var(--alert)}
+.message{font-weight:600;margin-top:3px}
+.scroll{overflow-x:auto}
+table{border-collapse:collapse;width:100%;font-size:13px;font-variant-numeric:tabular-nums;
+margin:6px 0}
+th{color:var(--muted);font-weight:500}
+th,td{padding:5px 9px;border-bottom:1px solid var(--grid);white-space:nowrap;text-align:left}
+.r{text-align:right}
+.w{width:100%;min-width:200px;white-space:normal}
+.bar{display:flex;height:14px;min-width:110px}
+.bar i{display:block}
+.legend{font-size:13px;margin:8px 0}
+.legend span{margin-right:18px;white-space:nowrap;display:inline-block}
+.legend i{display:inline-block;width:18px;height:12px;margin-right:6px;vertical-align:-1px}
+.compute{background:var(--compute);fill:var(--compute)}
+.comm{background:var(--comm);fill:var(--comm)}
+.copy{background:var(--copy);fill:var(--copy)}
+.idle{background:var(--host);fill:var(--host)}
+.exposed{fill:var(--exposed);background:repeating-linear-gradient(135deg,#fff8 0 1px,#fff0 1px 4px)
+var(--exposed)}
+.evidence{border:2px solid var(--text)}
+svg{display:block;width:100%;height:auto;min-width:720px}
+.pair{display:flex;flex-wrap:wrap;gap:0 20px}
+.pair>div{flex:1 1 420px}
+.pair svg{min-width:0}
+.chart text{font-size:12px;fill:var(--muted)}
+.chart line{stroke:var(--grid)}
+.chart polyline{fill:none;stroke:var(--compute);stroke-width:2}
+)css";
+
+}  // namespace
+
+std::string text(std::string_view raw, std::size_t most_bytes) {
+  std::size_t end = std::min(raw.size(), most_bytes);
+  while (end > 0 && end < raw.size() && (static_cast<unsigned char>(raw[end]) & 0xC0U) == 0x80) {
+    --end;
+  }
+  std::string escaped;
+  for (const char c : model::printable(raw.substr(0, end))) {
+    if (std::string_view("&<>\"'").find(c) == std::string_view::npos) {
+      escaped += c;
+    } else {
+      escaped += fmt::format("&#{};", static_cast<int>(c));
+    }
+  }
+  return end < raw.size() ? escaped + "…" : escaped;
+}
+
+std::string css_color(timeline::Color color) { return fmt::format("#{:06x}", color.rgb); }
+
+std::string rank_name(const model::Run& run, std::size_t index) {
+  const std::optional<int> number = run.ranks[index].number;
+  return number ? fmt::format("rank {}", *number) : "rank ?";
+}
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", model::format_count(static_cast<std::int64_t>(count)), noun,
+                     count == 1 ? "" : "s");
+}
+
+std::string share_of(std::int64_t part, std::int64_t whole) {
+  if (whole <= 0) return "–";
+  return text(
+      timeline::describe_share(100 * (static_cast<double>(part) / static_cast<double>(whole))));
+}
+
+std::string figure(std::optional<double> value) {
+  if (!value || !std::isfinite(*value)) return "–";
+  return std::abs(*value) >= 100 ? fmt::format("{:.0f}", *value) : fmt::format("{:.3g}", *value);
+}
+
+std::string bar(double part, double whole, std::string_view style) {
+  if (part <= 0 || whole <= 0) return "";
+  return fmt::format(R"(<i class="{}" style="width:{:.2f}%"></i>)", style, 100 * part / whole);
+}
+
+std::string note(std::string_view markup) {
+  return fmt::format("<p class=\"note\">{}</p>\n", markup);
+}
+
+std::string section(std::string_view title, std::string_view body) {
+  if (body.empty()) return "";
+  return fmt::format("<section><h2>{}</h2>\n{}</section>\n", title, body);
+}
+
+std::string table(std::string_view alignments, const std::vector<std::vector<std::string>>& rows) {
+  if (rows.size() < 2) return "";
+  std::string markup = "<div class=\"scroll\"><table>\n";
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    markup += "<tr>";
+    for (std::size_t i = 0; i < alignments.size(); ++i) {
+      markup += fmt::format(R"(<{0} class="{1}">{2}</{0}>)", row == 0 ? "th" : "td", alignments[i],
+                            rows[row].at(i));
+    }
+    markup += "</tr>\n";
+  }
+  return markup + "</table></div>\n";
+}
+
+std::string style_sheet(bool dark) {
+  const timeline::Theme& theme = dark ? timeline::kDarkTheme : timeline::kLightTheme;
+  std::string css = ":root{";
+  const auto define = [&](const char* name, timeline::Color color) {
+    css += fmt::format("--{}:{};", name, css_color(color));
+  };
+  define("back", theme.background);
+  define("panel", theme.panel);
+  define("grid", theme.grid);
+  define("text", theme.text);
+  define("muted", theme.muted_text);
+  define("alert", theme.alert_text);
+  define("host", theme.host);
+  define("compute", timeline::kComputeColor);
+  define("comm", timeline::kCommunicationColor);
+  define("exposed", timeline::kExposedColor);
+  define("copy", timeline::kCopyColor);
+  define("paced", timeline::kPacedColor);
+  return css + "}" + kStyleRules;
+}
+
+}  // namespace weft::writers::html

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profiler/timeline/scene.h"
+#include "storage/model/run.h"
+
+/// The pieces that every part of the page is made of.
+namespace weft::writers::html {
+
+/// Any bytes as text for an element or a quoted attribute, cut after about `most_bytes`.
+std::string text(std::string_view raw, std::size_t most_bytes = 1000);
+
+/// "#0072b2".
+std::string css_color(timeline::Color color);
+
+/// "rank 3", as markup.
+std::string rank_name(const model::Run& run, std::size_t index);
+
+/// "1 rank", "1,024 ranks".
+std::string count_of(std::size_t count, std::string_view noun);
+
+/// "41%", or a dash if there is no whole.
+std::string share_of(std::int64_t part, std::int64_t whole);
+
+/// Three significant digits, or a dash.
+std::string figure(std::optional<double> value);
+
+/// A bar as long as part / whole. `style` is a class that colours it.
+std::string bar(double part, double whole, std::string_view style);
+
+/// Arguments of these three are markup already.
+std::string note(std::string_view markup);
+/// Empty if `body` is.
+std::string section(std::string_view title, std::string_view body);
+/// `alignments` has for each column 'l', 'r', or 'w' for the one that takes the spare width. The
+/// first row is the headings. Empty if there is no other.
+std::string table(std::string_view alignments, const std::vector<std::vector<std::string>>& rows);
+
+/// The page's CSS.
+std::string style_sheet(bool dark);
+
+}  // namespace weft::writers::html

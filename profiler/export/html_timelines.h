@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+
+#include "profiler/analysis/report.h"
+#include "profiler/export/export.h"
+#include "profiler/timeline/layout.h"
+
+namespace weft::writers::html {
+
+/// Inline pictures of a few ranks each, on aligned clocks. The arguments must outlive it.
+class Timelines {
+ public:
+  Timelines(const model::Run& run, const analysis::Report& report, const ExportOptions& options);
+
+  /// Empty if the run has nothing to draw.
+  std::string whole_run() const;
+  /// The finding's window, with its events outlined.
+  std::string evidence_of(const analysis::Finding& finding) const;
+  /// "12.1 ms to 14.0 ms", on the pictures' axis.
+  std::string describe(analysis::Interval window) const;
+  analysis::Interval extent() const { return lanes_.extent; }
+
+ private:
+  struct View {
+    analysis::Interval window;
+    std::vector<std::size_t> ranks;
+    std::size_t opened = 0;  ///< This rank shows its streams. In a small run, all do.
+    std::vector<analysis::EvidenceEvent> evidence;
+  };
+
+  std::int64_t offset_ns(std::size_t rank) const;
+  std::vector<std::size_t> choose_ranks(const std::vector<std::size_t>& first,
+                                        std::size_t most) const;
+  float add_rank(const View& view, std::size_t rank, timeline::Frame frame,
+                 timeline::Scene& scene) const;
+  std::string draw(const View& view) const;
+
+  const analysis::Report* report_;
+  const ExportOptions* options_;
+  timeline::Timeline lanes_;
+  std::int64_t origin_ns_;
+  std::vector<std::size_t> by_exposure_;  // The most exposed rank first.
+};
+
+}  // namespace weft::writers::html
