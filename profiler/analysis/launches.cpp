@@ -5,23 +5,27 @@
 #include <string_view>
 #include <tuple>
 
+#include "profiler/analysis/search_near.h"
+#include "storage/model/columns.h"
+
 namespace weft::analysis {
 namespace {
 
 struct HostCall {
-  std::uint32_t process = 0;
   std::int64_t correlation = 0;
-  std::int64_t start_ns = 0;
+  std::uint32_t process = 0;
   model::EventId event = 0;
-
-  bool operator<(const HostCall& other) const {
-    return std::tie(process, correlation, start_ns, event) <
-           std::tie(other.process, other.correlation, other.start_ns, other.event);
-  }
-  bool shares_id_with(const HostCall& other) const {
-    return process == other.process && correlation == other.correlation;
-  }
 };
+
+bool share_an_id(const HostCall& a, const HostCall& b) {
+  return a.correlation == b.correlation && a.process == b.process;
+}
+
+bool call_precedes(const model::Events& events, const HostCall& a, const HostCall& b) {
+  if (a.process != b.process) return a.process < b.process;
+  if (a.correlation != b.correlation) return a.correlation < b.correlation;
+  return events.start_ns[a.event] < events.start_ns[b.event];
+}
 
 /// Numbers each track's process. A source that puts several processes in one rank calls their
 /// devices "PID/DEVICE"; in any other, a rank is one process.
@@ -47,29 +51,29 @@ std::vector<std::uint32_t> number_processes(const std::vector<model::Track>& tra
 
 /// Where an id recurs, the last call that began before the work did. Failing that, the first: the
 /// two clocks can disagree a little.
-model::EventId launch_among(const std::vector<HostCall>& calls, const HostCall& work) {
-  const auto after = std::upper_bound(calls.begin(), calls.end(), work);
-  if (after != calls.begin() && after[-1].shares_id_with(work)) return after[-1].event;
-  return after != calls.end() && after->shares_id_with(work) ? after->event : kNoEvent;
+model::EventId launch_among(const std::vector<HostCall>& calls, std::size_t after,
+                            const HostCall& work) {
+  if (after > 0 && share_an_id(calls[after - 1], work)) return calls[after - 1].event;
+  return after < calls.size() && share_an_id(calls[after], work) ? calls[after].event : kNoEvent;
 }
 
 }  // namespace
 
 std::vector<bool> find_device_tracks(const model::Rank& rank, const model::LabelTable& labels,
                                      const RankWork& work) {
-  std::vector<bool> is_projection;
+  std::vector<std::uint8_t> is_projection;
   for (const model::Label& label : labels) {
     is_projection.push_back(label.category == "gpu_user_annotation" ||
                             label.category == "cuda_sync");
   }
-  std::vector<bool> on_device(rank.tracks.size());
+  std::vector<std::uint8_t> on_device(rank.tracks.size());
   for (std::size_t event = 0; event < rank.events.size(); ++event) {
     const bool is_work = work.basis == Basis::kDevice && work.events[event] != Work::kNone;
-    if (is_work || is_projection[rank.events.label[event]]) {
-      on_device[rank.events.track[event]] = true;
+    if (is_work || is_projection[rank.events.label[event]] != 0) {
+      on_device[rank.events.track[event]] = 1;
     }
   }
-  return on_device;
+  return {on_device.begin(), on_device.end()};
 }
 
 std::vector<model::EventId> find_launches(const model::Rank& rank, const model::LabelTable& labels,
@@ -77,35 +81,43 @@ std::vector<model::EventId> find_launches(const model::Rank& rank, const model::
   const model::Events& events = rank.events;
   const std::vector<bool> on_device = find_device_tracks(rank, labels, work);
   const std::vector<std::uint32_t> processes = number_processes(rank.tracks, on_device);
-  const auto is_linked = [&](model::EventId event) {
-    return events.link[event] != model::kNoLink &&
-           model::is_slice(labels[events.label[event]].phase);
-  };
-  const auto key_of = [&](model::EventId event, model::EventId tie_break) {
-    return HostCall{processes[events.track[event]], events.link[event], events.start_ns[event],
-                    tie_break};
+  std::vector<std::uint8_t> is_slice;
+  for (const model::Label& label : labels) is_slice.push_back(model::is_slice(label.phase));
+  const auto for_each_linked = [&](bool of_device, const auto& visit) {
+    for (model::EventId event = 0; event < events.size(); ++event) {
+      if (events.link[event] == model::kNoLink || is_slice[events.label[event]] == 0) continue;
+      const model::TrackId track = events.track[event];
+      if (on_device[track] == of_device)
+        visit(HostCall{events.link[event], processes[track], event});
+    }
   };
 
   std::vector<HostCall> calls;
-  for (model::EventId event = 0; event < events.size(); ++event) {
-    if (!on_device[events.track[event]] && is_linked(event)) calls.push_back(key_of(event, event));
-  }
-  std::sort(calls.begin(), calls.end());
+  for_each_linked(false, [&](const HostCall& call) { calls.push_back(call); });
+  std::stable_sort(calls.begin(), calls.end(), [&](const HostCall& a, const HostCall& b) {
+    return call_precedes(events, a, b);
+  });
 
-  std::vector<model::EventId> launches(events.size(), kNoEvent);
-  for (model::EventId event = 0; event < events.size(); ++event) {
-    if (!on_device[events.track[event]] || !is_linked(event)) continue;
-    launches[event] = launch_among(calls, key_of(event, kNoEvent));
-  }
+  std::vector<model::EventId> launches;
+  model::reserve_column(launches, events.size());
+  launches.assign(events.size(), kNoEvent);
+  std::size_t after = 0;
+  for_each_linked(true, [&](const HostCall& queued) {
+    after = partition_point_near(
+        calls, after, [&](const HostCall& call) { return !call_precedes(events, queued, call); });
+    launches[queued.event] = launch_among(calls, after, queued);
+  });
   return launches;
 }
 
 void sort_outermost_first(const model::Events& events, std::vector<model::EventId>& ids) {
-  // A merge sort, because traces are long runs of sorted events.
-  std::stable_sort(ids.begin(), ids.end(), [&](model::EventId a, model::EventId b) {
+  const auto is_outer = [&](model::EventId a, model::EventId b) {
     return std::tie(events.start_ns[a], events.duration_ns[b]) <
            std::tie(events.start_ns[b], events.duration_ns[a]);
-  });
+  };
+  if (std::is_sorted(ids.begin(), ids.end(), is_outer)) return;
+  // A merge sort, because traces are long runs of sorted events.
+  std::stable_sort(ids.begin(), ids.end(), is_outer);
 }
 
 Nesting::Nesting(const model::Rank& rank, const model::LabelTable& labels)

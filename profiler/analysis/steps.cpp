@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "profiler/analysis/launches.h"
+#include "profiler/analysis/search_near.h"
 
 namespace weft::analysis {
 namespace {
@@ -67,53 +68,70 @@ std::vector<Step> list_steps(const model::Rank& rank, const RankWork& work, cons
   return steps;
 }
 
-StepIndex step_at(const std::vector<Step>& steps, std::int64_t time_ns) {
-  const auto after = std::partition_point(
-      steps.begin(), steps.end(), [&](const Step& step) { return step.host.start_ns <= time_ns; });
-  if (after == steps.begin() || time_ns >= after[-1].host.end_ns) return kNoStep;
-  return static_cast<StepIndex>(after - steps.begin() - 1);
-}
+class StepFinder {
+ public:
+  explicit StepFinder(const std::vector<Step>& steps) : steps_(&steps) {}
+
+  StepIndex at(std::int64_t time_ns) {
+    after_ = partition_point_near(*steps_, after_,
+                                  [&](const Step& step) { return step.host.start_ns <= time_ns; });
+    if (after_ == 0 || time_ns >= (*steps_)[after_ - 1].host.end_ns) return kNoStep;
+    return static_cast<StepIndex>(after_ - 1);
+  }
+
+ private:
+  const std::vector<Step>* steps_;
+  std::size_t after_ = 0;
+};
+
+constexpr StepIndex kWithNextWork = kNoStep - 1;
 
 /// What else is drawn on a stream, such as a range or the end of a flow, goes with the work that
 /// it leads to.
-void follow_next_work(const model::Events& events, const RankWork& work,
-                      const std::vector<model::EventId>& launches,
-                      const std::vector<bool>& on_device, std::vector<StepIndex>& owners) {
-  std::vector<std::vector<model::EventId>> streams(on_device.size());
+void follow_next_work(const model::Rank& rank, const RankWork& work, RankSteps& found) {
+  const model::Events& events = rank.events;
+  std::vector<std::vector<model::EventId>> streams(rank.tracks.size());
   for (model::EventId event = 0; event < events.size(); ++event) {
     if (work.events[event] != Work::kNone) streams[events.track[event]].push_back(event);
   }
   for (std::vector<model::EventId>& stream : streams) sort_outermost_first(events, stream);
+  std::vector<std::size_t> places(streams.size());
+  StepFinder finder(found.steps);
   for (model::EventId event = 0; event < events.size(); ++event) {
-    const bool is_settled = work.events[event] != Work::kNone || launches[event] != kNoEvent;
-    if (!on_device[events.track[event]] || is_settled) continue;
+    if (found.owners[event] != kWithNextWork) continue;
     const std::vector<model::EventId>& stream = streams[events.track[event]];
-    const auto next = std::partition_point(stream.begin(), stream.end(), [&](model::EventId other) {
-      return events.start_ns[other] < events.start_ns[event];
-    });
-    if (next != stream.end()) owners[event] = owners[*next];
+    const std::int64_t start_ns = events.start_ns[event];
+    std::size_t& next = places[events.track[event]];
+    next = partition_point_near(
+        stream, next, [&](model::EventId other) { return events.start_ns[other] < start_ns; });
+    found.owners[event] = next < stream.size() ? found.owners[stream[next]] : finder.at(start_ns);
   }
 }
 
 void assign_owners(const model::Rank& rank, const model::LabelTable& labels, const RankWork& work,
                    RankSteps& found) {
   const model::Events& events = rank.events;
-  const std::vector<model::EventId> launches = find_launches(rank, labels, work);
-  const bool has_launches = std::any_of(launches.begin(), launches.end(),
+  // To spare a column, each event's owner takes the place of its launch.
+  found.owners = find_launches(rank, labels, work);
+  const bool has_launches = std::any_of(found.owners.begin(), found.owners.end(),
                                         [](model::EventId launch) { return launch != kNoEvent; });
   const bool on_device = work.basis == Basis::kDevice;
   found.is_by_time = on_device && !has_launches;
+  const std::vector<bool> is_stream = find_device_tracks(rank, labels, work);
+  StepFinder finder(found.steps);
   for (model::EventId event = 0; event < events.size(); ++event) {
-    const model::EventId launch = launches[event];
-    if (launch == kNoEvent && on_device && has_launches && work.events[event] != Work::kNone) {
+    const model::EventId launch = found.owners[event];
+    const bool lacks_launch = has_launches && launch == kNoEvent && is_stream[events.track[event]];
+    if (lacks_launch && work.events[event] == Work::kNone) {
+      found.owners[event] = kWithNextWork;
+    } else if (lacks_launch && on_device) {
+      found.owners[event] = kNoStep;
       ++found.unlaunched_work;
-      continue;
+    } else {
+      found.owners[event] = finder.at(events.start_ns[launch == kNoEvent ? event : launch]);
     }
-    found.owners[event] =
-        step_at(found.steps, events.start_ns[launch == kNoEvent ? event : launch]);
   }
-  if (!has_launches) return;
-  follow_next_work(events, work, launches, find_device_tracks(rank, labels, work), found.owners);
+  if (has_launches) follow_next_work(rank, work, found);
 }
 
 void measure_extents(const model::Events& events, const RankWork& work, RankSteps& found) {
@@ -135,8 +153,10 @@ std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankW
   for (std::size_t i = 0; i < found.size(); ++i) {
     const model::Rank& rank = run.ranks[i];
     found[i].steps = list_steps(rank, work[i], rule);
-    found[i].owners.assign(rank.events.size(), kNoStep);
-    if (found[i].steps.empty()) continue;
+    if (found[i].steps.empty()) {
+      found[i].owners.assign(rank.events.size(), kNoStep);
+      continue;
+    }
     assign_owners(rank, run.labels, work[i], found[i]);
     measure_extents(rank.events, work[i], found[i]);
   }

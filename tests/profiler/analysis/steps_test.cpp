@@ -6,6 +6,7 @@
 
 #include "profiler/analysis/launches.h"
 #include "profiler/analysis/overlap.h"
+#include "profiler/analysis/search_near.h"
 #include "profiler/analysis/selection.h"
 #include "weft/error.h"
 
@@ -61,6 +62,17 @@ TEST_CASE("device work belongs to the step that launched it, graphs included") {
   CHECK(found.steps[1].device == Interval{230, 237});
   CHECK(found.owners == std::vector<StepIndex>{0, 1, kNoStep, 0, 1, 0, 0, 0, 1});
   CHECK(found.unlaunched_work == 1);
+}
+
+TEST_CASE("a search near a hint finds the partition point, wherever the hint is") {
+  for (std::vector<std::size_t> items; items.size() < 20; items.push_back(items.size())) {
+    for (std::size_t point = 0; point <= items.size(); ++point) {
+      for (std::size_t hint = 0; hint <= items.size() + 1; ++hint) {
+        REQUIRE(partition_point_near(items, hint, [&](std::size_t i) { return i < point; }) ==
+                point);
+      }
+    }
+  }
 }
 
 TEST_CASE("a correlation id joins only events of one process") {
