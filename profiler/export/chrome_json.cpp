@@ -4,6 +4,7 @@
 
 #include <ostream>
 
+#include "profiler/analysis/device_mark.h"
 #include "profiler/export/arrangement.h"
 #include "storage/model/json_writer.h"
 
@@ -18,9 +19,12 @@ void write_attributes(model::JsonWriter& json, const model::Attributes& attribut
   json.end_object();
 }
 
-void describe_rank(model::JsonWriter& json, const model::Rank& rank, const Arrangement& arranged) {
+void describe_rank(model::JsonWriter& json, const model::Rank& rank, const Arrangement& arranged,
+                   bool may_lose_device_work) {
   json.begin_object().field("rank", rank.number);
-  write_attributes(json, rank.attributes);
+  model::Attributes attributes = rank.attributes;
+  if (may_lose_device_work) attributes[analysis::kHadDeviceWork] = "true";
+  write_attributes(json, attributes);
   json.key("threads").begin_array();
   for (const ViewerLane& lane : arranged.lanes) {
     const model::Track& track = rank.tracks[lane.track];
@@ -49,7 +53,8 @@ std::string describe_run(const model::Run& run, const std::vector<analysis::Rank
   json.end_array().key("ranks").begin_array();
   ViewerId last_id = 0;
   for (std::size_t i = 0; i < work.size(); ++i) {
-    describe_rank(json, run.ranks[i], arrange(run, run.ranks[i], work[i], window, last_id));
+    describe_rank(json, run.ranks[i], arrange(run, run.ranks[i], work[i], window, last_id),
+                  window != analysis::kAllTime && work[i].basis == analysis::Basis::kDevice);
   }
   return json.end_array().end_object().take();
 }

@@ -13,20 +13,6 @@
 namespace weft::writers {
 namespace {
 
-// Excel holds 32,767 characters in a cell, and starts a new row with the rest, unquoted.
-constexpr std::size_t kMaxCellBytes = 32'000;
-
-std::string text_cell(std::string_view raw) {
-  std::string text = model::printable(raw);
-  if (text.empty()) return text;
-  if (text.size() > kMaxCellBytes) text = model::valid_utf8(text.substr(0, kMaxCellBytes)) + "…";
-  const std::size_t first = text.find_first_not_of(' ');
-  const bool is_formula = first != std::string::npos && text.find_first_of("=+-@") == first;
-  std::string cell = is_formula ? "\"'" : "\"";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell + '"';
-}
-
 /// The cells that many rows share.
 struct SharedCells {
   std::vector<std::string> labels;
@@ -39,10 +25,10 @@ void write_csv_rows(const model::Run& run, const model::Rank& rank, const analys
                     analysis::Interval window, std::ostream& out) {
   std::vector<std::string> tracks;
   for (const model::Track& track : rank.tracks) {
-    tracks.push_back(
-        fmt::format("{},{},{}", rank.number ? std::to_string(*rank.number) : "",
-                    text_cell(track.process_name.empty() ? track.process_id : track.process_name),
-                    text_cell(track.thread_name.empty() ? track.thread_id : track.thread_name)));
+    tracks.push_back(fmt::format(
+        "{},{},{}", rank.number ? std::to_string(*rank.number) : "",
+        model::csv_cell(track.process_name.empty() ? track.process_id : track.process_name),
+        model::csv_cell(track.thread_name.empty() ? track.thread_id : track.thread_name)));
   }
   const model::Events& events = rank.events;
   model::ArgsReader args(events.args);
@@ -57,7 +43,7 @@ void write_csv_rows(const model::Run& run, const model::Rank& rank, const analys
         step == analysis::kNoStep ? "" : std::to_string(steps.steps[step].number),
         part.start_ns - shared.origin_ns, part.length_ns(),
         events.link[event] == model::kNoLink ? "" : std::to_string(events.link[event]),
-        text_cell(args.at(event)), shared.caveats);
+        model::csv_cell(args.at(event)), shared.caveats);
   }
 }
 
@@ -66,10 +52,10 @@ void write_csv_rows(const model::Run& run, const model::Rank& rank, const analys
 void write_csv(const model::Run& run, const ExportOptions& options, std::ostream& out) {
   // Spreadsheets keep 15 digits, too few for epoch times.
   SharedCells shared{
-      .caveats = text_cell(describe_caveats(run)),
+      .caveats = model::csv_cell(describe_caveats(run)),
       .origin_ns = options.origin_ns ? *options.origin_ns : analysis::time_origin_ns(run)};
   for (const model::Label& label : run.labels) {
-    shared.labels.push_back(text_cell(label.category) + ',' + text_cell(label.name));
+    shared.labels.push_back(model::csv_cell(label.category) + ',' + model::csv_cell(label.name));
   }
   const std::vector<analysis::RankWork> work = analysis::classify(run);
   const std::vector<analysis::RankSteps> steps = analysis::find_steps(run, work, options.step_name);

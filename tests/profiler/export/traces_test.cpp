@@ -147,6 +147,23 @@ TEST_CASE("overlapping slices get lanes, and come back on their track with their
   CHECK(again.warnings[0].count == 3);
 }
 
+TEST_CASE("a part without device work stays on the device basis, and spares its trace") {
+  const test::TempDir folder;
+  const std::string trace = R"([
+    {"ph":"X","cat":"kernel","name":"gemm","pid":0,"tid":7,"ts":100,"dur":10},
+    {"ph":"X","cat":"user_annotation","name":"ProfilerStep#2","pid":9,"tid":9,"ts":200,"dur":90},
+    {"ph":"X","cat":"cpu_op","name":"aten::mm","pid":9,"tid":9,"ts":210,"dur":50}])";
+  folder.write("trace.json", trace);
+  shell_output(folder, "weft export trace.json --steps 2 -o step.json");
+  shell_output(folder, "weft export trace.json --window 100us: -o window.json");
+  for (const char* part : {"trace.json --steps 2", "step.json", "window.json"}) {
+    CAPTURE(part);
+    CHECK(report_of(folder, part).find(R"("basis":"device")") != std::string::npos);
+  }
+  CHECK(test::run_shell(folder.path(), "weft export trace.json -o ./trace.json").exit_code == 2);
+  CHECK(test::read_file(folder / "trace.json") == trace);
+}
+
 TEST_CASE("a merged file whose description is damaged is refused, not read as one rank") {
   const test::TempDir folder;
   export_run(test::sample_run(2), folder / "run.json");
