@@ -43,17 +43,17 @@ Verb import_verb() {
   const auto options = std::make_shared<ImportOptions>();
   return {
       .name = "import",
-      .summary = "Save PyTorch profiler traces, or spools, in the store, as one run",
+      .summary = "Save PyTorch, Nsight Systems or JAX traces, or spools, as one run",
       .details =
-          R"(Each file is one rank, plain or gzipped. A name that is taken gains a suffix, so no run is
-ever replaced.
+          R"(Files are told apart by content, and may be in gzip or zstd. A name that is taken gains a
+suffix, so no run is ever replaced.
 
 Examples:
   weft import traces/
   weft import rank0.json.gz rank1.json.gz --name baseline)",
       .options = {{.names = "PATH",
                    .target = &options->paths,
-                   .help = "Trace files, or folders of them",
+                   .help = "Trace files, folders of them, or - for standard input",
                    .required = true},
                   {"--name", &options->name, "RUN",
                    "The run's name (default: from the first path)"},

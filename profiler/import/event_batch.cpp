@@ -95,7 +95,7 @@ void EventBatch::add(const EventFields& fields) {
   }
   if (*phase == model::Phase::kSlice && !is_complete) add_edge(fields);
   offsets_.push_back(fields.offset);
-  events_.append({.label = labels_.intern(fields.name, fields.category, *phase),
+  events_.append({.label = label_of(fields, *phase),
                   .track = track_of(fields),
                   .start_ns = *start_ns,
                   .duration_ns = *duration_ns,
@@ -132,6 +132,20 @@ void EventBatch::check_device_slice(const EventFields& fields) {
     warn("missing_name", fields.offset,
          "is on a device stream and has no name, so it cannot count as communication");
   }
+}
+
+/// Kernels' names are long to hash, so a guess from the length and two letters is tried first.
+model::LabelId EventBatch::label_of(const EventFields& fields, model::Phase phase) {
+  const std::string_view name = fields.name;
+  std::size_t slot = name.size() * 8 + static_cast<std::size_t>(phase);
+  if (!name.empty()) slot = (slot * 131 + name.back()) * 131 + name[name.size() / 2];
+  model::LabelId& guess = recent_labels_[slot % recent_labels_.size()];
+  if (guess < labels_.size()) {
+    const model::Label& label = labels_[guess];
+    if (label.name == name && label.category == fields.category && label.phase == phase)
+      return guess;
+  }
+  return guess = labels_.intern(name, fields.category, phase);
 }
 
 model::TrackId EventBatch::track_of(const EventFields& fields) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -56,11 +57,13 @@ class EventBatch {
  private:
   void add_note(const EventFields& fields);
   void check_device_slice(const EventFields& fields);
+  model::LabelId label_of(const EventFields& fields, model::Phase phase);
   model::TrackId track_of(const EventFields& fields);
   void add_edge(const EventFields& fields);
 
   model::Events events_;
   model::LabelTable labels_;
+  std::array<model::LabelId, 1021> recent_labels_{};
   model::LabelTable tracks_;
   std::vector<TrackNote> notes_;
   std::vector<RangeEdge> edges_;

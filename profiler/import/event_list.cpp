@@ -16,6 +16,8 @@ namespace {
 
 constexpr std::size_t kSmallestWindowBytes = 1 << 10;
 constexpr std::size_t kLargestWindowBytes = 4 << 20;
+// With its copy and its index, this much stays in a core's own cache.
+constexpr std::size_t kCachedWindowBytes = 64 << 10;
 
 class ListReader {
  public:
@@ -36,8 +38,8 @@ class ListReader {
   bool is_last() const { return sequel_ == Sequel::kNothing; }
 
   /// The length of the window at `at_`, less its last comma; 0 if no event seems to end in it.
-  std::size_t events_in_window() const {
-    std::string_view window = text_.substr(at_, window_bytes_);
+  std::size_t events_in_window(std::size_t window_bytes) const {
+    std::string_view window = text_.substr(at_, window_bytes);
     if (sequel_ != Sequel::kEventStart || at_ + window.size() < text_.size() ||
         !trim_space_end(window).ends_with(',')) {
       const std::size_t cut = last_likely_event_start(window);
@@ -49,7 +51,8 @@ class ListReader {
 
   bool read_window() {
     while (window_bytes_ >= kSmallestWindowBytes) {
-      const std::size_t bytes = events_in_window();
+      std::size_t bytes = events_in_window(std::min(window_bytes_, kCachedWindowBytes));
+      if (bytes == 0 && window_bytes_ > kCachedWindowBytes) bytes = events_in_window(window_bytes_);
       if (bytes == 0) return false;
       const std::size_t parsed = parse_events(text_.substr(at_, bytes), offset_ + at_, *batch_);
       at_ += parsed;

@@ -35,6 +35,12 @@ bool is_archive_file(std::string_view head) {
           mentions(head, std::string_view("\0", 1)));
 }
 
+/// xz, bzip2, LZ4, or gzip within gzip, as a download can leave it.
+bool is_packed_otherwise(std::string_view head) {
+  return head.starts_with("\3757zXZ") || head.starts_with("BZh") ||
+         head.starts_with("\x04\x22\x4D\x18") || head.starts_with("\x1F\x8B");
+}
+
 bool is_execution_trace(std::string_view head) {
   return json_start(head).starts_with('{') && mentions(head, R"("nodes")") &&
          (mentions(head, R"("schema")") || mentions(head, R"("finish_ts")")) &&
@@ -52,7 +58,7 @@ bool is_chrome_json(std::string_view head) {
 }
 
 // The first match decides.
-constexpr std::array<Format, 8> kFormats = {{
+constexpr std::array<Format, 9> kFormats = {{
     {.matches = is_blank_file, .refusal = "is empty"},
     {.matches = is_spool,
      .read_all = [](std::span<const std::filesystem::path> files) { return read_spools(files); }},
@@ -61,6 +67,8 @@ constexpr std::array<Format, 8> kFormats = {{
     {.matches = is_sqlite_file, .read_file = read_nsight_export},
     {.matches = is_nsight_report, .read_file = read_nsight_report},
     {.matches = is_archive_file, .refusal = "is an archive, and must be unpacked first"},
+    {.matches = is_packed_otherwise,
+     .refusal = "is compressed twice, or not with gzip or zstd, and must be unpacked first"},
     {.matches = is_execution_trace,
      .refusal = "is a PyTorch execution trace, which has no durations to measure"},
     {.matches = is_chrome_json, .read_one = read_chrome_json},

@@ -60,6 +60,7 @@ FileOutcome read_input_file(const InputFile& file, const ReadOptions& options, R
     const Format& format = detect_format(*source);
     if (format.read_one != nullptr) outcome.run = format.read_one(*source, options);
     if (format.read_file != nullptr) outcome.run = format.read_file(*source, file);
+    warn_of_several_devices(outcome.run);
     split_merged_ranks(outcome.run);
     outcome.format = &format;
   } catch (const NotATrace& error) {
@@ -205,7 +206,8 @@ model::Run read_run(std::span<const std::filesystem::path> paths, const model::P
   run_pipeline(std::min(cores, files.size()), [&]() -> ParallelStep {
     if (next_file == files.end()) return {};
     return [&, file = &*next_file++]() -> OrderedStep {
-      const ReadOptions options{.threads = threads_for(*file, total_bytes, cores)};
+      const ReadOptions options{.threads = threads_for(*file, total_bytes, cores),
+                                .expected_bytes = file->bytes};
       const auto outcome = std::make_shared<FileOutcome>(read_input_file(*file, options, meter));
       return [&assembler, file, outcome] { assembler.add(*file, std::move(*outcome)); };
     };

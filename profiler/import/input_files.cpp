@@ -16,13 +16,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Links to folders are followed, since jobs gather their nodes' output that way; each folder once.
 std::vector<fs::path> files_under(const fs::path& folder) {
   std::vector<fs::path> files;
-  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+  // The folders above count as visited: a link to one would bring in other jobs.
+  std::set<fs::path> visited;
+  for (fs::path above = fs::canonical(folder); visited.insert(above).second;) {
+    above = above.parent_path();
+  }
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
+  for (const fs::recursive_directory_iterator end; entry != end; ++entry) {
+    std::error_code broken_link;
     if (entry->path().filename().native().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (entry->is_regular_file()) {
-      files.push_back(entry->path());
+    } else if (entry->is_directory(broken_link)) {
+      if (!visited.insert(fs::canonical(entry->path())).second) entry.disable_recursion_pending();
+    } else {
+      entry.disable_recursion_pending();
+      if (entry->is_regular_file(broken_link)) files.push_back(entry->path());
     }
   }
   std::sort(files.begin(), files.end());
@@ -62,7 +73,7 @@ std::vector<InputFile> list_input_files(std::span<const fs::path> paths) {
   for (const fs::path& path : paths) {
     try {
       if (path == "-") {
-        files.push_back({path, 0, true});
+        if (seen.insert(path).second) files.push_back({path, 0, true});
         continue;
       }
       if (!fs::exists(path)) {

@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <bit>
 #include <cstring>
 #include <vector>
 
@@ -18,10 +19,32 @@ namespace ondemand = simdjson::ondemand;
 
 [[noreturn]] void reject_json() { throw simdjson::simdjson_error(simdjson::TAPE_ERROR); }
 
+// Short tokens are read and copied as whole words, which may reach this far past their ends.
+constexpr std::size_t kWordCopyBytes = 32;
+static_assert(kWordCopyBytes <= simdjson::SIMDJSON_PADDING);
+
+/// Escapes are rare, so one search for the next serves thousands of strings.
+class EscapeFinder {
+ public:
+  explicit EscapeFinder(std::string_view text) : next_(text.data()), end_(next_ + text.size()) {}
+
+  /// Parts of the text must be asked about in order.
+  bool finds_one_in(std::string_view part) {
+    if (next_ >= part.data() + part.size()) return false;
+    const void* found = std::memchr(part.data(), '\\', end_ - part.data());
+    next_ = found == nullptr ? end_ : static_cast<const char*>(found);
+    return next_ < part.data() + part.size();
+  }
+
+ private:
+  const char* next_;
+  const char* end_;
+};
+
 /// A value, and its first token as the file spells it: all of a scalar, or an opening bracket.
 struct JsonNode {
-  explicit JsonNode(ondemand::value parsed)
-      : value(parsed), token(trim_space_end(value.raw_json_token())) {
+  JsonNode(ondemand::value parsed, EscapeFinder* finder)
+      : value(parsed), token(trim_space_end(value.raw_json_token())), escapes(finder) {
     if (token.empty()) reject_json();
   }
   bool is_object() const { return token[0] == '{'; }
@@ -29,18 +52,29 @@ struct JsonNode {
 
   ondemand::value value;
   std::string_view token;
+  EscapeFinder* escapes;
 };
 
-bool has_escape(std::string_view text) { return text.find('\\') != std::string_view::npos; }
+/// Whether a token is a whole number of up to eight digits, as most are. All are tested at once.
+inline bool is_short_integer(std::string_view token) {
+  std::uint64_t word = 0;
+  if (std::endian::native != std::endian::little || token.size() > sizeof word) return false;
+  std::memcpy(&word, token.data(), sizeof word);
+  constexpr std::uint64_t kEachByte = 0x0101010101010101;
+  const std::uint64_t digits = (word ^ kEachByte * '0') << 8 * (sizeof word - token.size());
+  const std::uint64_t above_nine = (digits | (digits + kEachByte * (0x80 - 10))) & kEachByte * 0x80;
+  return above_nine == 0 && (token[0] != '0' || token.size() == 1);
+}
 
 /// A string's content, nothing for null, or else the token.
-std::string_view scalar_text(JsonNode& node) {
+[[gnu::always_inline]] inline std::string_view scalar_text(JsonNode& node) {
   if (node.token[0] == '"') {
-    if (has_escape(node.token)) return node.value.get_string().value();
+    if (node.escapes->finds_one_in(node.token)) return node.value.get_string().value();
     node.value.get_raw_json_string().value();
     return node.token.substr(1, node.token.size() - 2);
   }
-  if (is_json_number(node.token) || node.token == "true" || node.token == "false") {
+  if (is_short_integer(node.token) || is_json_number(node.token) || node.token == "true" ||
+      node.token == "false") {
     return node.token;
   }
   if (node.token != "null") reject_json();
@@ -52,14 +86,13 @@ template <typename Visit>
 void visit_members(JsonNode& object, const Visit& visit) {
   for (auto member : ondemand::object(object.value.get_object())) {
     ondemand::field field = std::move(member).take_value();
-    JsonNode node(field.value());
+    JsonNode node(field.value(), object.escapes);
     // simdjson gives only the start of a key. Its closing quote is the last before the value.
     const char* begin = field.key().raw();
     const char* end = node.token.data() - 1;
     while (*end != '"') --end;
     const std::string_view spelled(begin, end - begin);
-    bool escaped = false;  // Keys are too short for a call of memchr to pay.
-    for (const char letter : spelled) escaped |= letter == '\\';
+    const bool escaped = object.escapes->finds_one_in(spelled);
     visit(escaped ? std::string_view(field.unescaped_key().value()) : spelled, spelled, node);
   }
 }
@@ -76,17 +109,13 @@ class Minifier {
   std::string_view text() const { return {buffer_.data(), std::size_t(end_ - buffer_.data())}; }
 
   /// Returns the text of a scalar, and nothing for a container.
-  std::string_view copy(JsonNode& node, int depth) {
-    if (depth >= kMaxJsonDepth && (node.is_object() || node.is_array())) reject_json();
-    if (node.is_object()) {
-      copy_object(node, depth, [](std::string_view, std::string_view) {});
-    } else if (node.is_array()) {
-      copy_array(node, depth);
-    } else {
-      put(node.token);
-      return scalar_text(node);
+  [[gnu::always_inline]] std::string_view copy(JsonNode& node, int depth) {
+    if (node.is_object() || node.is_array()) {
+      copy_container(node, depth);
+      return {};
     }
-    return {};
+    put(node.token);
+    return scalar_text(node);
   }
 
   /// Calls on_member(key, what copy() returned) on the way.
@@ -97,26 +126,35 @@ class Minifier {
       if (end_[-1] != '{') put(',');
       put('"');
       put(spelled);
-      put("\":");
+      put('"');
+      put(':');
       on_member(key, copy(node, depth + 1));
     });
     put('}');
   }
 
  private:
+  void copy_container(JsonNode& node, int depth) {
+    if (depth >= kMaxJsonDepth) reject_json();
+    if (node.is_array()) return copy_array(node, depth);
+    copy_object(node, depth, [](std::string_view, std::string_view) {});
+  }
+
   void copy_array(JsonNode& array, int depth) {
     put('[');
     for (auto element : ondemand::array(array.value.get_array())) {
       if (end_[-1] != '[') put(',');
-      JsonNode node(element.value());
+      JsonNode node(element.value(), array.escapes);
       copy(node, depth + 1);
     }
     put(']');
   }
 
   void put(char letter) { *end_++ = letter; }
+  /// `text` lies in the padded source.
   void put(std::string_view text) {
-    std::memcpy(end_, text.data(), text.size());
+    std::memcpy(end_, text.data(), kWordCopyBytes);
+    if (text.size() > kWordCopyBytes) std::memcpy(end_, text.data(), text.size());
     end_ += text.size();
   }
 
@@ -150,11 +188,12 @@ class ListParser {
   bool parse(std::string_view text, const Visit& visit) {
     padded_.assign("[").append(text).append("]").append(simdjson::SIMDJSON_PADDING, ' ');
     minifier_.reserve(padded_.size());
+    EscapeFinder escapes(padded_);
     try {
       document_ = parser_.iterate(padded_.data(), text.size() + 2, padded_.size());
       for (auto element : ondemand::array(document_.get_array())) {
         minifier_.clear();
-        JsonNode node(element.value());
+        JsonNode node(element.value(), &escapes);
         visit(node, static_cast<std::size_t>(node.token.data() - padded_.data() - 1));
       }
       // Anything left means that the list's bracket was closed from within `text`.

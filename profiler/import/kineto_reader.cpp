@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "profiler/import/event_list.h"
 #include "profiler/import/input_error.h"
@@ -22,7 +24,8 @@ namespace {
 constexpr std::size_t kMaxParseThreads = 16;
 
 struct FilePiece {
-  std::string text;
+  std::string buffer;
+  std::string_view text;
   std::uint64_t offset = 0;
   Sequel sequel = Sequel::kUnknown;
   EventBatch batch;
@@ -37,16 +40,18 @@ class Splitter {
   /// Null at the end.
   std::shared_ptr<FilePiece> next() {
     auto piece = std::make_shared<FilePiece>();
-    std::string& text = piece->text;
-    text = std::exchange(remainder_, {});
-    const std::size_t held = text.size();
-    text.resize(held + piece_bytes_);
-    text.resize(held + read(std::span(text).subspan(held)));
+    const std::size_t held = remainder_.size();
+    piece->buffer = take_buffer();
+    if (piece->buffer.size() < held + piece_bytes_) piece->buffer.resize(held + piece_bytes_);
+    remainder_.copy(piece->buffer.data(), held);
+    remainder_.clear();
+    std::string_view& text = piece->text;
+    text = {piece->buffer.data(), held + read({piece->buffer.data() + held, piece_bytes_})};
     if (text.empty()) return nullptr;
 
     if (const std::size_t cut = last_likely_event_start(text); cut != std::string::npos) {
       remainder_ = text.substr(cut);
-      text.resize(cut);
+      text = text.substr(0, cut);
       piece->sequel = Sequel::kEventStart;
     }
     piece->offset = offset_;
@@ -54,10 +59,24 @@ class Splitter {
     return piece;
   }
 
+  /// From any thread. Fresh memory for each piece would cost as much as reading into it.
+  void recycle(std::string buffer) {
+    const std::lock_guard lock(spares_mutex_);
+    spares_.push_back(std::move(buffer));
+  }
+
   /// Why the bytes ended early, if they did.
   const std::string& stream_damage() const { return stream_damage_; }
 
  private:
+  std::string take_buffer() {
+    const std::lock_guard lock(spares_mutex_);
+    if (spares_.empty()) return {};
+    std::string buffer = std::move(spares_.back());
+    spares_.pop_back();
+    return buffer;
+  }
+
   std::size_t read(std::span<char> out) {
     try {
       return source_->read(out);
@@ -72,6 +91,8 @@ class Splitter {
   std::string remainder_;
   std::string stream_damage_;
   std::uint64_t offset_ = 0;
+  std::mutex spares_mutex_;
+  std::vector<std::string> spares_;
 };
 
 void parse_ahead(FilePiece& piece) {
@@ -99,13 +120,16 @@ void merge_piece(const FilePiece& piece, TraceDocument& document) {
 
 model::Run read_kineto(ByteSource& source, const ReadOptions& options) {
   Splitter splitter(source, options.piece_bytes);
-  TraceDocument document;
+  TraceDocument document(options.expected_bytes);
   run_pipeline(std::min(options.threads, kMaxParseThreads), [&]() -> ParallelStep {
     const std::shared_ptr<FilePiece> piece = splitter.next();
     if (!piece) return {};
-    return [piece, &document]() -> OrderedStep {
+    return [&, piece]() -> OrderedStep {
       parse_ahead(*piece);
-      return [piece, &document] { merge_piece(*piece, document); };
+      return [&, piece] {
+        merge_piece(*piece, document);
+        splitter.recycle(std::move(piece->buffer));
+      };
     };
   });
   const std::string& damage = splitter.stream_damage();

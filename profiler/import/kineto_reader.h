@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "profiler/import/byte_source.h"
 #include "storage/model/run.h"
@@ -10,6 +11,7 @@ namespace weft::readers {
 struct ReadOptions {
   std::size_t threads = 1;
   std::size_t piece_bytes = 1 << 20;  ///< The result does not depend on it.
+  std::uint64_t expected_bytes = 0;   ///< A hint, to take memory once; 0 if unknown.
 };
 
 /// Reads the PyTorch profiler's JSON as a run of one rank per document. Throws BadFile.

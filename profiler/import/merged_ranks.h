@@ -12,4 +12,7 @@ inline constexpr const char* kMergedRanksKey = "weft";
 /// what the export derived. Any other run is left alone. Throws BadFile.
 void split_merged_ranks(model::Run& run);
 
+/// Says so if a Kineto file without that key has kernels on several devices. It stays one rank.
+void warn_of_several_devices(model::Run& run);
+
 }  // namespace weft::readers

@@ -15,6 +15,7 @@
 #include "profiler/import/event_times.h"
 #include "profiler/import/input_error.h"
 #include "profiler/import/merged_ranks.h"
+#include "storage/model/columns.h"
 
 namespace weft::readers {
 namespace {
@@ -114,6 +115,21 @@ void RankBuilder::set_distributed_info(const HeaderValue& info) {
   }
 }
 
+/// Growing by doubling would copy each column and touch its memory twice. So the rest of the file
+/// is taken to be as dense as its start, and room that stays empty is never touched.
+void RankBuilder::make_room(const EventBatch& batch) {
+  constexpr std::size_t kSampleEvents = 1 << 14;
+  model::Events& events = rank_.events;
+  const std::size_t count = events.size() + batch.events().size();
+  if (count < kSampleEvents || count <= events.label.capacity()) return;
+  const std::uint64_t event_bytes = std::max<std::uint64_t>(batch.offsets().back() / count, 32);
+  const std::size_t room = std::max<std::size_t>(2 * count, 2 * expected_bytes_ / event_bytes);
+  for (auto* ids : {&events.label, &events.track}) model::reserve_column(*ids, room);
+  for (auto* numbers : {&events.start_ns, &events.duration_ns, &events.link}) {
+    model::reserve_column(*numbers, room);
+  }
+}
+
 void RankBuilder::append(const EventBatch& batch) {
   model::Events& events = rank_.events;
   const model::Events& more = batch.events();
@@ -126,6 +142,7 @@ void RankBuilder::append(const EventBatch& batch) {
   }
   for (const std::uint64_t offset : batch.offsets()) offsets_.append(offset);
   const std::size_t capacity = events.start_ns.capacity();
+  make_room(batch);
   const auto labels = merge_labels(batch.labels(), run_.labels);
   const auto tracks = merge_labels(batch.tracks(), tracks_);
   for (const model::LabelId label : more.label) events.label.push_back(labels[label]);

@@ -29,6 +29,10 @@ class OffsetColumn {
 /// base and the names of tracks are applied at the end.
 class RankBuilder {
  public:
+  RankBuilder() = default;
+  /// `expected_bytes` is the likely size of the file, or 0.
+  explicit RankBuilder(std::uint64_t expected_bytes) : expected_bytes_(expected_bytes) {}
+
   /// Whether set_header() has a use for this top-level key.
   static bool wants_header(std::string_view key);
   void set_header(std::string_view key, const HeaderValue& value);
@@ -41,8 +45,10 @@ class RankBuilder {
 
  private:
   void set_distributed_info(const HeaderValue& info);
+  void make_room(const EventBatch& batch);
   void name_tracks();
 
+  std::uint64_t expected_bytes_ = 0;
   model::Run run_;
   model::Rank rank_;
   model::LabelTable tracks_;

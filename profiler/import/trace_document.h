@@ -15,6 +15,9 @@ namespace weft::readers {
 /// knows where in the document a piece lies. Documents that follow each other are a rank each.
 class TraceDocument {
  public:
+  /// `expected_bytes` is the likely size of the file, or 0.
+  explicit TraceDocument(std::uint64_t expected_bytes = 0) : builder_(expected_bytes) {}
+
   /// Whether the next byte lies between events, so that a piece read ahead of time can be trusted.
   bool is_before_event() const { return place_ == Place::kEvents && pending_.empty(); }
   /// Takes the events of the next `bytes`. Needs is_before_event().

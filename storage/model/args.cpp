@@ -55,12 +55,13 @@ void ArgsColumn::seal() {
                                                                                   ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  std::string frame(ZSTD_compressBound(pending_.size()), '\0');
+  const std::size_t room = ZSTD_compressBound(pending_.size());
+  const auto frame = std::make_unique_for_overwrite<char[]>(room);
   const std::size_t bytes =
-      ZSTD_compress2(context.get(), frame.data(), frame.size(), pending_.data(), pending_.size());
+      ZSTD_compress2(context.get(), frame.get(), room, pending_.data(), pending_.size());
   if (ZSTD_isError(bytes) != 0) throw Error(ErrorCode::kSystem, ZSTD_getErrorName(bytes));
-  Block block{pending_count_, frame.substr(0, bytes)};
-  pending_ = std::string();
+  Block block{pending_count_, std::string(frame.get(), bytes)};
+  std::string().swap(pending_);  // Assigning would keep its memory.
   pending_count_ = 0;
   append_block(std::move(block));
 }

@@ -27,6 +27,7 @@ class VarintReader {
   VarintReader(const unsigned char* data, std::size_t bytes) : next_(data), end_(data + bytes) {}
 
   std::uint64_t read() {
+    if (next_ != end_ && *next_ < 0x80) return *next_++;
     std::uint64_t number = 0;
     for (unsigned shift = 0; shift < 64 && next_ != end_; shift += 7) {
       const std::uint64_t byte = *next_++;

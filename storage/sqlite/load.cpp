@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "storage/model/columns.h"
 #include "storage/sqlite/blocks.h"
 #include "storage/sqlite/catalog.h"
 #include "storage/sqlite/schema.h"
@@ -89,7 +90,7 @@ class RunLoader {
                              tracks_.integer(4), tracks_.integer(5)});
     }
     for_each_column(rank.events, [&](std::string_view field, auto& column, Coding coding) {
-      column.reserve(std::min(event_count, kMaxReservedEvents));
+      model::reserve_column(column, std::min(event_count, kMaxReservedEvents));
       read_blocks(index, field, event_count, [&](std::string_view frame, std::uint32_t count) {
         require(codec_.decode(frame, count, coding, column), "a block fails its checksum");
       });

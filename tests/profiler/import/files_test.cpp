@@ -93,6 +93,32 @@ TEST_CASE("a folder's ranks are stated, else guessed, else unknown, and sorted")
   CHECK(run.ranks[0].attributes.at(model::attribute::kFile) == (dir / "job/d.json").string());
 }
 
+TEST_CASE("links to folders are followed once, never upwards, and broken ones do no harm") {
+  const TempDir dir;
+  dir.write("job/a.json", counting_trace(0, "a"));
+  dir.write("node1/b.json", counting_trace(1, "b"));
+  dir.write("other-job/c.json", counting_trace(2, "c"));
+  std::filesystem::create_symlink("../node1", dir / "job/node1");
+  std::filesystem::create_symlink(".", dir / "node1/again");
+  std::filesystem::create_symlink("..", dir / "job/up");
+  std::filesystem::create_symlink("loop", dir / "job/loop");
+  std::filesystem::create_symlink("gone", dir / "job/broken");
+  CHECK(rank_summary(read_path(dir / "job")) == "0:a 1:b ");
+}
+
+TEST_CASE("a file with kernels on several devices says that it was read as one rank") {
+  const TempDir dir;
+  const auto warnings_with = [&](int device, int stream) {
+    return warning_counts(read_path(dir.write(
+        "merged.json",
+        fmt::format(R"([{{"ph":"X","cat":"kernel","name":"a","pid":0,"tid":7,"ts":1,"dur":1}},
+                        {{"ph":"X","cat":"kernel","name":"b","pid":{},"tid":{},"ts":1,"dur":1}}])",
+                    device, stream))));
+  };
+  CHECK(warnings_with(0, 8).empty());
+  CHECK(warnings_with(1, 7) == "several_devices x1");
+}
+
 TEST_CASE("captures of one process join, in any order, and those of another stay apart") {
   const TempDir dir;
   const auto capture = [&](std::string_view name, int process, int start_us) {
@@ -163,6 +189,7 @@ TEST_CASE("what is not a trace is refused in one line that names it") {
   check_refused(dir.write("python", "{'a': 1}"), "no JSON at byte 1");
   check_refused(dir.write("et", R"({"schema": "1.0.1", "nodes": []})"), "execution trace");
   check_refused(dir.write("db", "SQLite format 3"), "SQLite");
+  check_refused(dir.write("bz2", "BZh91AY&SY"), "unpacked first");
   check_refused(dir.write("idle", R"({"traceEvents": []})"), "holds no events");
   check_refused(dir.write("null", R"({"traceEvents": null})"), "not a list");
   check_refused(dir.write("far", R"([{"ph":"i","ts":9e15}])"), "microseconds");

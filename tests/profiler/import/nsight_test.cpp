@@ -108,8 +108,9 @@ TEST_CASE("any table or column of an Nsight export may be missing") {
                                           {"CUPTI_ACTIVITY_KIND_MEMCPY", 6},
                                           {"CUPTI_ACTIVITY_KIND_RUNTIME", 5},
                                           {"NVTX_EVENTS", 6}}) {
-    CHECK_MESSAGE(read_script(fmt::format("{} DROP TABLE {}", job, table)).event_count() == left,
-                  table);
+    const std::string drop_table = " DROP TABLE " + table;
+    CAPTURE(drop_table);
+    CHECK(read_script(job + drop_table).event_count() == left);
   }
   const std::string drop = job + "ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL DROP COLUMN ";
   for (const char* column :
