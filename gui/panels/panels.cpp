@@ -2,33 +2,80 @@
 
 #include <imgui.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "gui/draw/painter.h"
+#include "gui/draw/style.h"
 
 namespace weft::gui {
+namespace {
+
+void draw_page(App& app, View& view, const timeline::Rect& area) {
+  switch (app.tab()) {
+    case Tab::kFindings:
+      return draw_findings(app, view, area);
+    case Tab::kDetails:
+      return draw_details(app, view, area);
+    case Tab::kCollectives:
+      return draw_collectives(app, view, area);
+    case Tab::kKernels:
+      return draw_kernels(app, view, area);
+    case Tab::kPlots:
+      return draw_plots(app, view, area);
+    case Tab::kDifferences:
+      return draw_differences(app, view, area);
+  }
+}
+
+/// A thin window along a panel's edge. Returns whether it is being dragged.
+bool draw_edge(const char* name, const timeline::Rect& area, ImGuiMouseCursor cursor,
+               const timeline::Theme& theme) {
+  begin_panel(name, area, theme.panel);
+  ImGui::InvisibleButton("edge", {area.width(), area.height()});
+  const bool is_dragged = ImGui::IsItemActive();
+  const bool is_lit = is_dragged || ImGui::IsItemHovered();
+  if (is_lit) ImGui::SetMouseCursor(cursor);
+  timeline::Rect line = area;
+  if (!is_lit && cursor == ImGuiMouseCursor_ResizeEW) line.left = line.right - 1;
+  if (!is_lit && cursor == ImGuiMouseCursor_ResizeNS) line.bottom = line.top + 1;
+  paint({.boxes = {{line, is_lit ? accent_color(theme) : theme.grid}}}, area);
+  ImGui::End();
+  return is_dragged;
+}
+
+}  // namespace
 
 void draw_panels(App& app) {
-  constexpr float kStatusHeight = 26;
-  apply_theme(app.theme);
-  const ImVec2 size = ImGui::GetIO().DisplaySize;
-  timeline::Rect area = {0, 0, size.x, size.y - kStatusHeight};
-  draw_status_bar(app, {0, area.bottom, size.x, size.y});
-
-  if (!app.runs().empty() || !app.store_error().empty()) {
-    area.left = std::round(std::clamp(size.x * 0.2F, 170.0F, 320.0F));
-    draw_run_list(app, {0, 0, area.left, area.bottom});
+  constexpr float kEdge = 4;
+  apply_style(app.theme);
+  const ImGuiIO& io = ImGui::GetIO();
+  const auto places_now = [&] { return place_panels(app, io.DisplaySize.x, io.DisplaySize.y); };
+  const Places places = places_now();
+  const timeline::Rect search = draw_toolbar(app, places.toolbar);
+  if (timeline::Rect runs = places.runs; runs.width() > 0) {
+    const timeline::Rect edge = {runs.right - kEdge, runs.top, runs.right, runs.bottom};
+    runs.right = edge.left;
+    draw_run_list(app, runs);
+    if (draw_edge("runs edge", edge, ImGuiMouseCursor_ResizeEW, app.theme)) {
+      drag_runs_edge(app, places, io.MousePos.x + kEdge / 2);
+    }
   }
-  View* view = app.view();
-  if (view == nullptr) return draw_notice(app, area);
+  draw_status_bar(app, places.status);
 
-  const model::Run& run = view->document().run;
-  if (const float height = warnings_height(run, area.width()); height > 0) {
-    draw_warnings(app, run, {area.left, area.bottom - height, area.right, area.bottom});
-    area.bottom -= height;
+  // Any panel may open another run, so each asks for the view anew.
+  if (app.view() == nullptr) draw_notice(app, places_now().middle);
+  if (app.view() != nullptr) draw_search(app, *app.view(), search);
+  if (app.view() != nullptr) {
+    timeline::Rect tabs = places.tabs;
+    const timeline::Rect edge = {tabs.left, tabs.top, tabs.right, tabs.top + kEdge};
+    tabs.top = edge.bottom;
+    draw_tabs(app, tabs);
+    if (draw_edge("dock edge", edge, ImGuiMouseCursor_ResizeNS, app.theme)) {
+      app.settings.dock_open = true;
+      drag_dock_edge(app, places, io.MousePos.y - kEdge / 2);
+    }
+    if (places.page.height() > 0) draw_page(app, *app.view(), places.page);
   }
-  draw_timeline(app, *view, area);
+  if (app.view() != nullptr) draw_timeline(app, *app.view(), places.middle);
+  draw_dialog(app);
 }
 
 }  // namespace weft::gui

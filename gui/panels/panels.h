@@ -1,22 +1,37 @@
 #pragma once
 
-#include "gui/state/app.h"
+#include "gui/state/places.h"
 
 /// Each panel draws part of the App into an area and turns input there into the App's actions.
+/// It begins its own ImGui window, with begin_panel().
 namespace weft::gui {
 
 /// Places the panels. Call it between ImGui::NewFrame() and ImGui::Render().
 void draw_panels(App& app);
 
+/// Returns the room that it leaves for the search box.
+timeline::Rect draw_toolbar(App& app, const timeline::Rect& area);
 void draw_run_list(App& app, const timeline::Rect& area);
 void draw_timeline(App& app, View& view, const timeline::Rect& area);
 /// Stands in for the timeline: progress, an error, or how to get a first run.
 void draw_notice(App& app, const timeline::Rect& area);
-
-/// The run's warnings. They take no room if there are none.
-float warnings_height(const model::Run& run, float width);
-void draw_warnings(const App& app, const model::Run& run, const timeline::Rect& area);
-
+void draw_tabs(App& app, const timeline::Rect& area);
 void draw_status_bar(App& app, const timeline::Rect& area);
+/// The dialog that is open, if any, over all else.
+void draw_dialog(App& app);
+
+/// These draw into the current ImGui window: the run's warnings as a button that lists them, and
+/// the bodies of two dialogs.
+void draw_warnings(const App& app, const model::Run& run, float right);
+void draw_help(App& app);
+void draw_file_chooser(App& app);
+
+void draw_search(App& app, View& view, const timeline::Rect& area);
+void draw_findings(App& app, View& view, const timeline::Rect& area);
+void draw_details(App& app, View& view, const timeline::Rect& area);
+void draw_collectives(App& app, View& view, const timeline::Rect& area);
+void draw_kernels(App& app, View& view, const timeline::Rect& area);
+void draw_plots(App& app, View& view, const timeline::Rect& area);
+void draw_differences(App& app, View& view, const timeline::Rect& area);
 
 }  // namespace weft::gui

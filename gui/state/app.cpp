@@ -14,7 +14,11 @@ constexpr float kKeyScroll = 60;
 
 }  // namespace
 
-App::App(std::filesystem::path store) : store_(std::move(store)) { refresh_runs(); }
+App::App(std::filesystem::path store) : store_(std::move(store)) {
+  std::error_code unknown;
+  weft_program = std::filesystem::read_symlink("/proc/self/exe", unknown).replace_filename("weft");
+  refresh_runs();
+}
 
 void App::refresh_runs() {
   runs_.clear();
@@ -27,20 +31,49 @@ void App::refresh_runs() {
   }
 }
 
-void App::open(const std::string& source) {
-  if (source == source_ && error_.empty()) return;
+void App::close() {
   loader_.reset();
   view_.reset();
   error_.clear();
-  source_ = source;
-  loader_ = std::make_unique<Loader>(source, store_, rules);
+  source_.clear();
+}
+
+void App::open(const std::string& source) {
+  dialog_ = Dialog::kNone;
+  if (source == source_ && error_.empty()) return;
+  auto loader = std::make_unique<Loader>(source, store_, rules);
+  std::string name = source;  // It may live in what close() destroys.
+  close();
+  source_ = std::move(name);
+  loader_ = std::move(loader);
+  message_ = {};
+}
+
+void App::open_dropped(const std::vector<std::filesystem::path>& paths) {
+  if (paths.empty()) return;
+  const std::filesystem::path folder = paths.front().parent_path();
+  if (std::any_of(paths.begin(), paths.end(),
+                  [&](const auto& path) { return path.parent_path() != folder; })) {
+    message_ = {"These files are in different folders. Join them with `weft import`.", true};
+    return;
+  }
+  open(paths.size() == 1 ? paths.front() : folder);
+  if (paths.size() > 1) message_ = {"Several files were dropped: this is their whole folder."};
 }
 
 void App::finish_loading() {
-  if (const std::unique_ptr<Loader> loader = std::move(loader_)) view_.emplace(loader->take());
+  const std::unique_ptr<Loader> loader = std::move(loader_);
+  if (!loader) return;
+  view_.emplace(loader->take());
+  tab_ = Tab::kFindings;
+  if (std::none_of(runs_.begin(), runs_.end(), [&](const auto& run) { return is_current(run); })) {
+    settings.add_recent(source_);
+  }
 }
 
 void App::poll() {
+  poll_job();
+  poll_chore();
   if (!loader_ || !loader_->ends_within(std::chrono::milliseconds(0))) return;
   try {
     finish_loading();
@@ -49,17 +82,64 @@ void App::poll() {
   }
 }
 
+bool App::is_busy() const {
+  return loader_ || job_ || chore_.valid() || (view_ && view_->document().is_analysing());
+}
+
 bool App::is_current(const source::RunInfo& run) const {
   return source_ == run.name || source_ == std::to_string(run.id);
 }
 
+bool App::offers(Tab tab) const { return view_ && tab != Tab::kDifferences; }
+
+void App::show_tab(Tab tab) {
+  tab_ = tab;
+  settings.dock_open = true;
+}
+
+void App::use(Settings remembered) {
+  settings = std::move(remembered);
+  theme = settings.dark ? timeline::kDarkTheme : timeline::kLightTheme;
+}
+
+void App::cancel() {
+  if (dialog_ != Dialog::kNone) return show_dialog(Dialog::kNone);
+  message_ = {};
+  if (loader_) close();
+  if (view_) view_->clear_selection();
+}
+
 void App::perform(Command command) {
-  if (command == Command::kRefresh) refresh_runs();
-  if (command == Command::kCancel && loader_) {
-    loader_.reset();
-    source_.clear();
+  if (command == Command::kCancel) return cancel();
+  if (dialog_ != Dialog::kNone) {
+    if (command == Command::kConfirm) confirm();
+    if (command == Command::kHelp && dialog_ == Dialog::kHelp) cancel();
+    return;
   }
-  if (!view_) return;
+  switch (command) {
+    case Command::kOpen:
+      return show_dialog(Dialog::kOpen);
+    case Command::kBenchmark:
+      return show_dialog(Dialog::kBenchmark);
+    case Command::kHelp:
+      return show_dialog(Dialog::kHelp);
+    case Command::kRefresh:
+      return refresh_runs();
+    case Command::kToggleRuns:
+      settings.runs_open = !settings.runs_open;
+      return;
+    case Command::kToggleDock:
+      settings.dock_open = !settings.dock_open;
+      return;
+    case Command::kToggleTheme:
+      settings.dark = !settings.dark;
+      return use(settings);
+    default:
+      if (view_) perform_in_view(command);
+  }
+}
+
+void App::perform_in_view(Command command) {
   switch (command) {
     case Command::kZoomIn:
       return view_->zoom(kKeyZoom, zoom_anchor);
@@ -77,8 +157,27 @@ void App::perform(Command command) {
       return view_->fit();
     case Command::kGoBack:
       return view_->go_back();
-    case Command::kRefresh:
-    case Command::kCancel:
+    case Command::kZoomToSelection:
+      return view_->zoom_to_selection();
+    case Command::kPreviousSlice:
+      return view_->select_neighbour(-1);
+    case Command::kNextSlice:
+      return view_->select_neighbour(1);
+    case Command::kFollowBack:
+      return view_->follow_link(-1);
+    case Command::kFollowForward:
+      return view_->follow_link(1);
+    case Command::kOpenAllRanks:
+      return view_->open_all();
+    case Command::kFoldAllRanks:
+      return view_->fold_all();
+    case Command::kExport:
+      return show_dialog(Dialog::kExport);
+    case Command::kNextTab: {
+      const auto next = static_cast<Tab>((static_cast<std::size_t>(tab_) + 1) % kTabNames.size());
+      return show_tab(offers(next) ? next : Tab::kFindings);
+    }
+    default:
       return;
   }
 }

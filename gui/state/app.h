@@ -2,28 +2,34 @@
 
 #include <optional>
 
+#include "gui/state/command.h"
+#include "gui/state/file_browser.h"
+#include "gui/state/forms.h"
+#include "gui/state/job.h"
+#include "gui/state/run_filter.h"
+#include "gui/state/settings.h"
 #include "gui/state/view.h"
-#include "profiler/source/source.h"
+#include "profiler/timeline/theme.h"
 
 namespace weft::gui {
 
-/// What a key asks for.
-enum class Command : std::uint8_t {
-  kZoomIn,
-  kZoomOut,
-  kPanLeft,
-  kPanRight,
-  kScrollUp,
-  kScrollDown,
-  kFit,
-  kGoBack,
-  kRefresh,
-  kCancel,
-};
+/// The pages of the dock below the timeline.
+enum class Tab : std::uint8_t { kFindings, kDetails, kCollectives, kKernels, kPlots, kDifferences };
+
+inline constexpr std::array kTabNames = {"Findings", "Details", "Collectives",
+                                         "Kernels",  "Plots",   "Differences"};
+
+enum class Dialog : std::uint8_t { kNone, kOpen, kBenchmark, kExport, kRename, kRemove, kHelp };
 
 /// Everything that the window shows, and all that can be done to it. It needs no window.
 class App {
  public:
+  /// How the last action ended, for the status bar.
+  struct Message {
+    std::string text;
+    bool is_error = false;
+  };
+
   explicit App(std::filesystem::path store);
 
   const std::filesystem::path& store() const { return store_; }
@@ -35,10 +41,13 @@ class App {
 
   /// Starts to load, in place of whatever else is open or loading.
   void open(const std::string& source);
+  /// Opens what was dropped on the window: one trace, or the folder that several files share.
+  void open_dropped(const std::vector<std::filesystem::path>& paths);
   /// Waits for the load and shows its run. Throws what the load threw.
   void finish_loading();
-  /// Shows the run if its load has ended, or keeps the failure in error().
+  /// Takes in whatever has ended in the background. Call it for each frame while is_busy().
   void poll();
+  bool is_busy() const;
 
   const std::string& source() const { return source_; }
   bool is_current(const source::RunInfo& run) const;
@@ -48,12 +57,50 @@ class App {
   const std::string& error() const { return error_; }
 
   void perform(Command command);
+  Tab tab() const { return tab_; }
+  bool offers(Tab tab) const;
+  /// Also opens the dock.
+  void show_tab(Tab tab);
+  void use(Settings remembered);
+
+  Dialog dialog() const { return dialog_; }
+  /// Why the dialog's last confirm() failed, or empty.
+  const std::string& dialog_error() const { return dialog_error_; }
+  /// `run` is the one to rename or remove.
+  void show_dialog(Dialog dialog, const std::string& run = {});
+  const std::string& dialog_run() const { return dialog_run_; }
+  /// Does what the dialog is for, and closes it unless that fails.
+  void confirm();
+
+  /// The benchmark or the demo that is running, if any. Its newest run opens when it ends.
+  const Job* job() const { return job_.get(); }
+  void run_demo();
+  void stop_job();
+  const Message& message() const { return message_; }
 
   analysis::Rules rules;  ///< For every run that is opened from now on.
   timeline::Theme theme = timeline::kLightTheme;
   double zoom_anchor = 0.5;  ///< Where in the plot the keys zoom: at the pointer, if it is there.
+  std::filesystem::path weft_program;  ///< Runs benchmarks. It starts as the one beside this one.
+  Settings settings;
+  RunFilter run_filter;
+  FileBrowser browser;
+  BenchForm bench_form;
+  ExportForm export_form;
+  std::string new_name;
 
  private:
+  void close();
+  void cancel();
+  void perform_in_view(Command command);
+  void poll_job();
+  void poll_chore();
+  void start_job(std::string title, std::vector<std::string> words);
+  void start_chore(const std::string& activity, std::function<std::string()> work);
+  void export_view();
+  void rename_run();
+  void remove_run();
+
   std::filesystem::path store_;
   std::vector<source::RunInfo> runs_;
   std::string store_error_;
@@ -61,6 +108,15 @@ class App {
   std::unique_ptr<Loader> loader_;
   std::optional<View> view_;
   std::string error_;
+  Tab tab_ = Tab::kFindings;
+  Dialog dialog_ = Dialog::kNone;
+  std::string dialog_error_;
+  std::string dialog_run_;
+  std::unique_ptr<Job> job_;
+  bool job_is_benchmark_ = false;
+  std::int64_t newest_id_before_job_ = 0;
+  std::future<std::string> chore_;  // An export or a removal, which returns its message.
+  Message message_;
 };
 
 }  // namespace weft::gui

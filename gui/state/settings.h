@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace weft::gui {
+
+/// What is remembered from one start to the next. Lengths are logical pixels.
+struct Settings {
+  bool dark = false;
+  bool runs_open = true;
+  bool dock_open = true;
+  float runs_width = 240;
+  float dock_share = 0.32F;  ///< Of the height between the toolbar and the status bar.
+  int window_width = 1440;
+  int window_height = 860;
+  std::vector<std::string> recent;  ///< Absolute paths, newest first.
+
+  void add_recent(const std::filesystem::path& path);
+  bool operator==(const Settings&) const = default;
+};
+
+/// weft/viewer.conf under $XDG_CONFIG_HOME, else under ~/.config. Empty with neither.
+std::filesystem::path settings_path();
+
+/// Whatever is missing or makes no sense keeps its default.
+Settings read_settings(const std::filesystem::path& file);
+void write_settings(const Settings& settings, const std::filesystem::path& file);
+
+}  // namespace weft::gui
