@@ -1,22 +1,89 @@
 #include "profiler/analysis/report.h"
 
+#include <map>
+
+#include "profiler/analysis/findings/findings.h"
+#include "profiler/analysis/findings/narrowing.h"
+#include "profiler/analysis/selection.h"
+
 namespace weft::analysis {
+namespace {
+
+Interval on_own_clock(Interval window, const RankCalls& rank) {
+  if (window.start_ns != kAllTime.start_ns) window.start_ns -= rank.clock_offset_ns;
+  if (window.end_ns != kAllTime.end_ns) window.end_ns -= rank.clock_offset_ns;
+  return window;
+}
+
+RankReport report_rank(const RankView& view, const RankSteps& steps, const RankCalls& calls) {
+  return {measure(view.rank, view.work, view.activity, view.window),
+          break_down(view.rank, view.work, view.activity, view.window),
+          break_down_steps(view.rank, view.work, steps, view.window),
+          total_kernels(view.rank, view.work, view.activity, view.window),
+          explain_exposure(view, calls)};
+}
+
+std::vector<StepSummary> summarise_steps(const std::vector<RankReport>& ranks) {
+  std::map<std::int64_t, StepSummary> numbered;
+  for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) {
+    for (const StepBreakdown& step : ranks[rank].steps) {
+      StepSummary& summary = numbered[step.number];
+      if (++summary.ranks == 1 || step.time.span_ns() > summary.time.span_ns()) {
+        summary = {step.number, summary.ranks, rank, step.time};
+      }
+    }
+  }
+  std::vector<StepSummary> steps;
+  steps.reserve(numbered.size());
+  for (const auto& entry : numbered) steps.push_back(entry.second);
+  return steps;
+}
+
+template <typename Figure>
+std::int64_t mean_over(const std::vector<RankReport>& ranks, Figure figure_of) {
+  if (ranks.empty()) return 0;
+  long double sum = 0;  // It holds any int64 exactly, and cannot overflow.
+  for (const RankReport& rank : ranks) sum += figure_of(rank);
+  return static_cast<std::int64_t>(sum / ranks.size());
+}
+
+void sum_up_ranks(Report& report) {
+  for (const RankReport& rank : report.ranks) {
+    report.kernels.insert(report.kernels.end(), rank.kernels.begin(), rank.kernels.end());
+  }
+  report.kernels = merge_kernels(report.kernels);
+  report.steps = summarise_steps(report.ranks);
+  report.mean_span_ns =
+      mean_over(report.ranks, [](const RankReport& rank) { return rank.time.span_ns(); });
+  for (const Cause cause : kCauses) {
+    report.causes[static_cast<std::size_t>(cause)] = {
+        mean_over(report.ranks, [&](const RankReport& rank) { return rank.exposure.of(cause).ns; }),
+        mean_over(report.ranks,
+                  [&](const RankReport& rank) { return rank.exposure.of(cause).observed_ns; })};
+  }
+}
+
+}  // namespace
 
 Report make_report(const model::Run& run, Interval window, std::string_view step_name) {
   const std::vector<RankWork> work = classify(run);
   const std::vector<RankSteps> steps = find_steps(run, work, step_name);
   Report report;
+  report.origin_ns = time_origin_ns(run, work);
+  report.collectives = find_collectives(run, work, steps);
+  std::vector<RankView> views;
+  views.reserve(work.size());
   for (std::size_t i = 0; i < work.size(); ++i) {
-    const model::Rank& rank = run.ranks[i];
-    const Activity activity = find_activity(rank, work[i]);
-    report.ranks.push_back({measure(rank, work[i], activity, window),
-                            break_down(rank, work[i], activity, window),
-                            break_down_steps(rank, work[i], steps[i], window),
-                            total_kernels(rank, work[i], activity, window)});
-    const std::vector<KernelTotal>& kernels = report.ranks.back().kernels;
-    report.kernels.insert(report.kernels.end(), kernels.begin(), kernels.end());
+    const RankCalls& calls = report.collectives.ranks[i];
+    views.push_back({run.labels, run.ranks[i], work[i], find_activity(run.ranks[i], work[i]),
+                     on_own_clock(window, calls)});
+    report.ranks.push_back(report_rank(views.back(), steps[i], calls));
   }
-  report.kernels = merge_kernels(report.kernels);
+  sum_up_ranks(report);
+  report.overlap_cost = find_overlap_cost(views);
+  report.predictions = predict(run, work, steps, report.collectives, window);
+  report.collectives = narrow_collectives(run, work, views, std::move(report.collectives), window);
+  report.findings = find_findings(run, views, report);
   return report;
 }
 

@@ -12,6 +12,7 @@
 #include "profiler/analysis/findings/overlap_cost.h"
 #include "profiler/analysis/overlap.h"
 #include "profiler/analysis/totals.h"
+#include "profiler/analysis/whatif/whatif.h"
 
 namespace weft::analysis {
 
@@ -41,6 +42,8 @@ struct Report {
   std::array<CauseTotal, kCauses.size()> causes{};  ///< Means over the ranks, in kCauses' order.
   Collectives collectives;                          ///< Those that touch the window.
   OverlapCost overlap_cost;
+  std::vector<Prediction> predictions;
+  std::int64_t origin_ns = 0;     ///< time_origin_ns(run).
   std::int64_t mean_span_ns = 0;  ///< Over the ranks: what a finding's cost is a share of.
 };
 

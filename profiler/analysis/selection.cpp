@@ -7,6 +7,7 @@
 #include <charconv>
 #include <string>
 
+#include "profiler/analysis/device_mark.h"
 #include "profiler/analysis/steps.h"
 #include "profiler/analysis/work.h"
 #include "storage/model/text.h"
@@ -116,8 +117,9 @@ std::int64_t shift_offset(std::int64_t offset_ns, std::int64_t origin_ns) {
 
 }  // namespace
 
-std::int64_t time_origin_ns(const model::Run& run) {
-  const std::vector<RankWork> work = classify(run);
+std::int64_t time_origin_ns(const model::Run& run) { return time_origin_ns(run, classify(run)); }
+
+std::int64_t time_origin_ns(const model::Run& run, const std::vector<RankWork>& work) {
   std::int64_t first_work_ns = kAllTime.end_ns;
   std::int64_t first_event_ns = kAllTime.end_ns;
   for (std::size_t i = 0; i < work.size(); ++i) {
@@ -214,7 +216,8 @@ void Selection::keep_ranks(model::Run& run) const {
 
 void Selection::keep_steps(model::Run& run) const {
   if (steps_.empty()) return;
-  const std::vector<RankSteps> found = find_steps(run, classify(run), step_name_);
+  const std::vector<RankWork> work = classify(run);
+  const std::vector<RankSteps> found = find_steps(run, work, step_name_);
   const std::vector<std::int64_t> numbers = step_numbers(found);
   if (const auto missing = steps_.first_missing(numbers)) {
     throw Error(ErrorCode::kInvalidArgument,
@@ -223,6 +226,7 @@ void Selection::keep_steps(model::Run& run) const {
   }
   for (std::size_t i = 0; i < found.size(); ++i) {
     model::Events& events = run.ranks[i].events;
+    if (work[i].basis == Basis::kDevice) run.ranks[i].attributes[kHadDeviceWork] = "true";
     events = events_of_steps(events, found[i], steps_);
     warn_of_doubtful_owners(found[i], run);
     if (events.size() == 0) run.warn("rank_without_step", "a rank has none of the chosen steps");

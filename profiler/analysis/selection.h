@@ -7,12 +7,15 @@
 #include <vector>
 
 #include "profiler/analysis/intervals.h"
+#include "profiler/analysis/work.h"
 #include "storage/model/run.h"
 
 namespace weft::analysis {
 
 /// Time 0 of windows and of timelines: the start of the run's first work, else of its first event.
 std::int64_t time_origin_ns(const model::Run& run);
+/// The same, for a caller that has classify(run) already.
+std::int64_t time_origin_ns(const model::Run& run, const std::vector<RankWork>& work);
 
 /// Numbers and ranges as the user writes them: "0,4-7".
 class NumberList {

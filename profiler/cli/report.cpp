@@ -13,7 +13,7 @@ namespace {
 
 struct ReportOptions {
   SourceOptions source;
-  bool all = false;
+  ReportDetail detail;
   bool json = false;
 };
 
@@ -27,9 +27,10 @@ int run_report(const ReportOptions& options, const Context& context) {
     fmt::print("# This run has no timeline, so there is no overlap to report.\n");
     return kExitDone;
   }
-  const analysis::Report report = analysis::make_report(selected.run, selected.window);
-  fmt::print("{}", options.json ? report_as_json(selected, report)
-                                : report_as_text(selected, report, options.all));
+  const analysis::Report report =
+      analysis::make_report(selected.run, selected.window, options.source.step_name);
+  fmt::print("{}", options.json ? report_as_json(selected, report, options.detail.collectives)
+                                : report_as_text(selected, report, options.detail));
   return kExitDone;
 }
 
@@ -39,16 +40,21 @@ Verb report_verb() {
   const auto options = std::make_shared<ReportOptions>();
   return {
       .name = "report",
-      .summary = "Show how much of each rank's communication is hidden, and how much exposed",
+      .summary = "Say which communication is exposed, why, and what to try",
       .details =
           R"(Communication is exposed while its rank computes nothing. Traces are read without being saved.
 
 Examples:
   weft report traces/
   weft report baseline --ranks 0,4-7 --window 2ms:10ms
-  weft report 3 --json)",
+  weft report baseline --steps 3-5 --per-step
+  weft report 3 --collectives --json)",
       .options = options->source.before(
-          {{"--all", &options->all, "", "List every rank and kernel, with whole names"},
+          {{"--collectives", &options->detail.collectives, "",
+            "List every collective, and who came last"},
+           {"--per-step", &options->detail.per_step, "", "List each step of each rank"},
+           {"--all", &options->detail.all, "",
+            "List every finding, rank, step and kernel, with whole names"},
            json_option(options->json)}),
       .run = [options](const Context& context) { return run_report(*options, context); }};
 }

@@ -7,9 +7,17 @@
 
 namespace weft::cli {
 
-/// One screen, unless `all`.
-std::string report_as_text(const Selected& selected, const analysis::Report& report, bool all);
+/// What to print beyond one screen.
+struct ReportDetail {
+  bool all = false;          ///< Every finding, rank, step and kernel.
+  bool collectives = false;  ///< Every collective, and the clocks.
+  bool per_step = false;     ///< Each step of each rank.
+};
 
-std::string report_as_json(const Selected& selected, const analysis::Report& report);
+std::string report_as_text(const Selected& selected, const analysis::Report& report,
+                           ReportDetail detail);
+
+std::string report_as_json(const Selected& selected, const analysis::Report& report,
+                           bool with_collectives);
 
 }  // namespace weft::cli

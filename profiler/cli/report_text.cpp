@@ -1,33 +1,42 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "profiler/analysis/findings/findings.h"
+#include "profiler/analysis/findings/words.h"
 #include "profiler/cli/report_format.h"
+#include "profiler/cli/report_tables.h"
 #include "profiler/cli/table.h"
 #include "storage/model/text.h"
 
 namespace weft::cli {
 namespace {
 
-using analysis::RankFigures;
+using analysis::Report;
 using model::format_duration;
 
-constexpr std::size_t kRanksShown = 16;
-constexpr std::size_t kKernelsShown = 5;
-constexpr std::size_t kKernelNameWidth = 68;
-constexpr double kBarWidth = 32;
+constexpr std::size_t kScreenColumns = 100;
+constexpr std::int64_t kScreenLines = 50;
+constexpr std::size_t kFindingsShown = 3;
+constexpr std::size_t kNotesShown = 2;
 
-double share_of(std::int64_t part, std::int64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+std::string share_text(std::int64_t part, std::int64_t whole) {
+  return analysis::percent_text(static_cast<double>(part), static_cast<double>(whole));
 }
 
-bool more_exposed(const RankFigures& a, const RankFigures& b) {
-  return a.exposed_comm_ns() > b.exposed_comm_ns();
-}
-
-std::string rank_label(const RankFigures& rank) {
-  return rank.rank ? std::to_string(*rank.rank) : "?";
+/// `lead`, then `text` in lines that fit the screen, the later ones indented.
+std::string paragraph(std::string_view lead, std::string_view text) {
+  constexpr std::string_view kIndent = "   ";
+  std::string lines(lead);
+  for (std::size_t room = kScreenColumns - lead.size(); text.size() > room;) {
+    std::size_t blank = text.rfind(' ', room);
+    if (blank == std::string_view::npos) blank = text.find(' ');
+    if (blank == std::string_view::npos) break;
+    lines.append(text.substr(0, blank)).append("\n").append(kIndent);
+    text.remove_prefix(blank + 1);
+    room = kScreenColumns - kIndent.size();
+  }
+  return lines.append(text) + '\n';
 }
 
 std::string heading_text(const Selected& selected) {
@@ -59,99 +68,207 @@ std::string heading_text(const Selected& selected) {
   return run.warnings.empty() ? text : text + '\n';
 }
 
-std::string verdict_text(const std::vector<RankFigures>& ranks) {
+std::string verdict_text(const Report& report) {
   double comm_ns = 0;
   double exposed_ns = 0;
-  for (const RankFigures& rank : ranks) {
-    comm_ns += static_cast<double>(rank.comm_ns);
-    exposed_ns += static_cast<double>(rank.exposed_comm_ns());
+  for (const analysis::RankReport& rank : report.ranks) {
+    comm_ns += static_cast<double>(rank.figures.comm_ns);
+    exposed_ns += static_cast<double>(rank.figures.exposed_comm_ns());
   }
   if (comm_ns == 0) return "No communication was found.\n";
   if (exposed_ns == 0) return "All communication is hidden behind compute.\n";
-  const RankFigures& worst = *std::min_element(ranks.begin(), ranks.end(), more_exposed);
-  return fmt::format(
-      "{:.1f}% of communication is exposed{}: {}, {:.0f}% of its span.\n",
-      100 * exposed_ns / comm_ns,
-      ranks.size() > 1 ? fmt::format(". Rank {} has the most", rank_label(worst)) : "",
-      format_duration(worst.exposed_comm_ns()),
-      100 * share_of(worst.exposed_comm_ns(), worst.span_ns));
+  const auto mean_ns =
+      static_cast<std::int64_t>(exposed_ns / static_cast<double>(report.ranks.size()));
+  std::string text = fmt::format("{:.1f}% of communication is exposed: {}{}, {} of the span.",
+                                 100 * exposed_ns / comm_ns, format_duration(mean_ns),
+                                 report.ranks.size() > 1 ? " a rank" : "",
+                                 share_text(mean_ns, report.mean_span_ns));
+  if (report.findings.empty()) {
+    text +=
+        fmt::format(" No finding: no cause reaches {:.0f}%.", 100 * analysis::kLeastFindingShare);
+  }
+  return paragraph("", text);
 }
 
-// Each part ends where its running total does, so that rounding never adds up.
-std::string span_bar(const RankFigures& rank, std::int64_t longest_span_ns) {
-  std::string bar;
-  const auto extend = [&](std::int64_t until_ns, char letter) {
-    const auto cells = std::lround(kBarWidth * share_of(until_ns, longest_span_ns));
-    bar.resize(static_cast<std::size_t>(cells), letter);
-  };
-  extend(rank.exposed_comm_ns(), '#');
-  extend(rank.comm_ns, '+');
-  extend(rank.exposed_comm_ns() + rank.compute_ns, '=');
-  extend(rank.span_ns, '.');
-  return bar;
+std::string findings_text(const model::Run& run, const Report& report, std::int64_t origin_ns,
+                          bool all) {
+  std::string text;
+  const std::size_t count = report.findings.size();
+  for (std::size_t i = 0; i < (all ? count : std::min(count, kFindingsShown)); ++i) {
+    const analysis::Finding& finding = report.findings[i];
+    const bool has_peers = run.ranks.size() > 1;
+    text += '\n' + paragraph(fmt::format("{}. ", i + 1), finding.message);
+    text += paragraph(
+        "   ", fmt::format("{}: {}{}, {} of the span ({}). See {}--window {}",
+                           finding.certainty == analysis::Certainty::kPredicted ? "Gain" : "Cost",
+                           format_duration(finding.cost_ns), has_peers ? " a rank" : "",
+                           share_text(finding.cost_ns, report.mean_span_ns),
+                           analysis::certainty_name(finding.certainty),
+                           has_peers ? analysis::ranks_text(run, finding.ranks) + ", " : "",
+                           analysis::window_text({finding.window.start_ns - origin_ns,
+                                                  finding.window.end_ns - origin_ns})));
+    text += paragraph("   Try: ", finding.advice);
+  }
+  return text;
 }
 
-std::string ranks_text(std::vector<RankFigures> ranks, bool all) {
-  std::string notes;
-  if (!all && ranks.size() > kRanksShown) {
-    notes = fmt::format("These are the {} most exposed of {}; --all lists every one.\n",
-                        kRanksShown, counted(std::ssize(ranks), "rank"));
-    std::stable_sort(ranks.begin(), ranks.end(), more_exposed);
-    ranks.resize(kRanksShown);
+std::string causes_text(const Report& report) {
+  std::int64_t exposed_ns = 0;
+  for (const analysis::CauseTotal& total : report.causes) exposed_ns += total.ns;
+  std::string text;
+  for (const analysis::Cause cause : analysis::kCauses) {
+    const analysis::CauseTotal& total = report.causes[static_cast<std::size_t>(cause)];
+    if (total.ns <= exposed_ns / 200) continue;
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", share_text(total.ns, exposed_ns),
+                        analysis::cause_text(cause));
+    if (cause == analysis::Cause::kUnknown) continue;
+    text += total.observed_ns > total.ns / 2 ? " (observed)" : " (inferred)";
   }
-  std::int64_t longest_span_ns = 0;
-  for (const RankFigures& rank : ranks) longest_span_ns = std::max(longest_span_ns, rank.span_ns);
-
-  Table table("rrrrrrrl", {"rank", "span", "compute", "comm", "hidden", "exposed", "overlap",
-                           "#exposed +hidden =compute .other"});
-  bool any_on_host = false;
-  for (const RankFigures& rank : ranks) {
-    const bool on_host = rank.basis == analysis::Basis::kHost;
-    any_on_host = any_on_host || on_host;
-    const std::optional<double> overlap = rank.overlap_pct();
-    table.add_row({rank_label(rank) + (on_host ? "*" : ""), format_duration(rank.span_ns),
-                   format_duration(rank.compute_ns), format_duration(rank.comm_ns),
-                   format_duration(rank.overlapped_ns), format_duration(rank.exposed_comm_ns()),
-                   overlap ? fmt::format("{:.1f}%", *overlap) : "-",
-                   span_bar(rank, longest_span_ns)});
-  }
-  if (any_on_host) notes += "* Measured on the host, since the rank has no device work.\n";
-  return table.text() + notes;
+  return text.empty() ? "" : paragraph("Why exposed: ", text + '.');
 }
 
-std::string kernels_text(const model::Run& run, const analysis::Report& report, analysis::Work work,
-                         bool all) {
-  const bool communicates = work == analysis::Work::kCommunication;
-  Table table("rrrl", {communicates ? "exposed" : "", "total", "calls",
-                       fmt::format("{}{}", analysis::work_name(work),
-                                   run.ranks.size() > 1 ? ", summed over the ranks" : "")});
-  std::size_t count = 0;
-  for (const analysis::KernelTotal& kernel : report.kernels) {
-    if (kernel.work != work || (++count > kKernelsShown && !all)) continue;
-    std::string_view name = run.labels[kernel.label].name;
-    if (name.starts_with("void ")) name.remove_prefix(5);
-    table.add_row({communicates ? format_duration(kernel.exposed_ns) : "       ",
-                   format_duration(kernel.total_ns), model::format_count(kernel.calls),
-                   all ? std::string(name) : shortened(name, kKernelNameWidth)});
+std::string waiting_text(const Report& report) {
+  const analysis::Collectives& all = report.collectives;
+  const std::optional<double> wait_pct = all.wait_pct();
+  if (!wait_pct) return "";
+  std::string text =
+      fmt::format("{:.1f}% of matched communication is waiting for peers.", *wait_pct);
+  std::int64_t moved_ns = 0;
+  std::int64_t error_ns = 0;
+  for (const analysis::RankCalls& rank : all.ranks) {
+    moved_ns = std::max(moved_ns, std::abs(rank.clock_offset_ns));
+    error_ns = std::max(error_ns, rank.clock_error_ns.value_or(0));
   }
-  if (count > kKernelsShown && !all) {
-    table.add_row({"", "", "", fmt::format("and {} more (--all)", count - kKernelsShown)});
+  if (moved_ns > 0) {
+    text += fmt::format(" Clocks were moved by up to {}, and agree within {}.",
+                        format_duration(moved_ns), format_duration(error_ns));
+  } else if (error_ns > 0) {
+    text += fmt::format(" Clocks agree within {}.", format_duration(error_ns));
   }
-  return count == 0 ? "" : '\n' + table.text();
+  return paragraph("Across ranks: ", text);
 }
+
+std::string overlap_cost_text(const analysis::OverlapCost& cost) {
+  if (cost.overlapped_calls == 0) return "";
+  if (!cost.estimate) {
+    return paragraph("Overlap cost: ", fmt::format("too little evidence: {}.", cost.doubt));
+  }
+  return paragraph(
+      "Overlap cost: ",
+      fmt::format(
+          "kernels take {:.2f}x as long (quartiles {:.2f}x, {:.2f}x; covers {:.0f}% of {}).",
+          cost.estimate->slowdown, cost.estimate->low, cost.estimate->high, cost.coverage_pct(),
+          cost.examined_ns < cost.overlapped_ns ? "a sample" : "overlapped time"));
+}
+
+std::string notes_text(const Report& report, bool all) {
+  const std::vector<model::Warning>& notes = report.collectives.notes;
+  std::string text;
+  for (std::size_t i = 0; i < notes.size(); ++i) {
+    if (i == kNotesShown && !all) {
+      return text + fmt::format("And {} (--all).\n", counted(std::ssize(notes) - 2, "more note"));
+    }
+    text += paragraph("Note: ", model::printable(notes[i].message));
+  }
+  return text;
+}
+
+std::string predictions_text(const Report& report, bool all) {
+  if (report.predictions.empty()) return "";
+  const analysis::Prediction& first = report.predictions.front();
+  Table table("rll",
+              {"predicted", "range",
+               fmt::format("what if ({} {} now)", first.steps > 0 ? "a step takes" : "it takes",
+                           format_duration(first.before_ns))});
+  std::vector<std::string> caveats;
+  std::size_t changes = 0;
+  for (const analysis::Prediction& one : report.predictions) {
+    if (!one.is_bound && ++changes > 2 && !all) continue;
+    table.add_row({format_duration(one.after.ns),
+                   format_duration(one.after.low_ns) + " to " + format_duration(one.after.high_ns),
+                   all ? one.what : shortened(one.what, 68)});
+    if (std::find(caveats.begin(), caveats.end(), one.caveat) == caveats.end()) {
+      caveats.push_back(one.caveat);
+    }
+  }
+  std::string text = table.text();
+  if (all) {
+    for (const std::string& caveat : caveats) text += paragraph("", model::printable(caveat));
+  } else if (std::any_of(report.ranks.begin(), report.ranks.end(), [](const auto& rank) {
+               return rank.figures.basis == analysis::Basis::kDevice;
+             })) {
+    text += "No GPU run has validated these predictions.\n";
+  }
+  return text;
+}
+
+/// Sections with blank lines between them. One that is not needed is left out if it does not fit.
+class Screen {
+ public:
+  explicit Screen(bool is_endless) : is_endless_(is_endless) {}
+
+  void add(const std::string& section) {
+    if (!section.empty()) text_ += text_.empty() ? section : '\n' + section;
+  }
+  void add_if_room(const char* name, const std::string& section) {
+    if (section.empty()) return;
+    constexpr std::int64_t kSpareLines = 3;  // Two blank ones and the last.
+    if (is_endless_ || lines_in(text_) + lines_in(section) + kSpareLines <= kScreenLines) {
+      add(section);
+    } else {
+      leave_out(name);
+    }
+  }
+  void leave_out(const std::string& name) { left_out_ += name + ", "; }
+  const std::string& left_out() const { return left_out_; }
+  const std::string& text() const { return text_; }
+
+ private:
+  static std::int64_t lines_in(const std::string& text) {
+    return std::count(text.begin(), text.end(), '\n');
+  }
+
+  bool is_endless_;
+  std::string text_;
+  std::string left_out_;
+};
 
 }  // namespace
 
-std::string report_as_text(const Selected& selected, const analysis::Report& report, bool all) {
-  std::vector<RankFigures> ranks;
-  ranks.reserve(report.ranks.size());
-  for (const analysis::RankReport& rank : report.ranks) ranks.push_back(rank.figures);
-  std::string text = fmt::format("{}\n{}\n{}", heading_text(selected), verdict_text(ranks),
-                                 ranks_text(ranks, all));
-  text += kernels_text(selected.run, report, analysis::Work::kCommunication, all);
-  text += kernels_text(selected.run, report, analysis::Work::kCompute, all);
-  if (all) text += kernels_text(selected.run, report, analysis::Work::kLocalCopy, all);
-  return text;
+std::string report_as_text(const Selected& selected, const Report& report, ReportDetail detail) {
+  const model::Run& run = selected.run;
+  const bool all = detail.all;
+  const std::int64_t origin_ns = selected.origin_ns.value_or(report.origin_ns);
+  Screen screen(all);
+  screen.add(heading_text(selected) + verdict_text(report) +
+             findings_text(run, report, origin_ns, all));
+  if (!all && report.findings.size() > kFindingsShown) {
+    screen.leave_out(
+        counted(std::ssize(report.findings) - std::int64_t{kFindingsShown}, "finding"));
+  }
+  screen.add(causes_text(report) + waiting_text(report) + overlap_cost_text(report.overlap_cost) +
+             notes_text(report, all || detail.collectives));
+  screen.add_if_room("ranks", ranks_table(run, report, all));
+  if (!detail.collectives) screen.add_if_room("collectives", collective_totals_table(report, all));
+  screen.add_if_room("what if", predictions_text(report, all));
+  if (!detail.per_step) screen.add_if_room("steps", steps_table(run, report, all));
+  screen.add_if_room("kernels", kernels_table(run, report, analysis::Work::kCompute, all));
+  if (all) {
+    screen.add(kernels_table(run, report, analysis::Work::kCommunication, all));
+    screen.add(kernels_table(run, report, analysis::Work::kLocalCopy, all));
+    screen.add(slowdown_table(run, report));
+  }
+  if (detail.per_step) screen.add(rank_steps_table(run, report));
+  if (detail.collectives) {
+    screen.add(collective_totals_table(report, true));
+    screen.add(collectives_table(run, report, origin_ns));
+    screen.add(clocks_table(run, report));
+  }
+  if (!all && !detail.collectives && !detail.per_step) {
+    screen.add(
+        fmt::format("More: --all ({}every row), --collectives, --per-step\n", screen.left_out()));
+  }
+  return screen.text();
 }
 
 }  // namespace weft::cli

@@ -149,7 +149,9 @@ class Bench:
         if not folder.exists():
             write_ranks(self.options.trace, folder, 1024, 2000)
         size = sum(file.stat().st_size for file in folder.iterdir())
-        ranks = self.weft(f"1,024 ranks, {size / 1e6:.0f} MB", folder, 1)[2]
+        imported, reported, ranks = self.weft(f"1,024 ranks, {size / 1e6:.0f} MB", folder, 1)
+        ratio = imported.seconds / reported.seconds
+        self.target("Import / report, for 1,024 ranks", ratio, "at least 1")
         if [rank["rank"] for rank in ranks] != list(range(1024)):
             sys.exit("Ranks are missing.")
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "profiler/analysis/intervals.h"
-#include "storage/model/run.h"
+#include "profiler/analysis/collectives/collectives.h"
+#include "profiler/analysis/findings/rank_view.h"
 
 namespace weft::analysis {
 
@@ -28,9 +28,10 @@ const char* cause_text(Cause cause);
 
 /// A stretch of exposed communication with one cause.
 struct ExposedPiece {
-  Interval time;             ///< On its rank's clock.
-  model::EventId event = 0;  ///< The communication.
-  model::EventId other = 0;  ///< The compute that comes next, or kNoEvent.
+  Interval time;                  ///< On its rank's clock.
+  model::EventId event = 0;       ///< The communication.
+  model::EventId other = 0;       ///< The compute that comes next, or kNoEvent.
+  std::uint32_t call = kNoIndex;  ///< In its rank's RankCalls::calls.
   Cause cause = Cause::kUnknown;
   bool is_observed = false;  ///< Otherwise the cause is inferred from timing.
 };
@@ -47,5 +48,8 @@ struct Exposure {
 
   const CauseTotal& of(Cause cause) const { return totals[static_cast<std::size_t>(cause)]; }
 };
+
+/// Counts only what lies within the view's window.
+Exposure explain_exposure(const RankView& view, const RankCalls& calls);
 
 }  // namespace weft::analysis

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "profiler/analysis/findings/finding.h"
+#include "profiler/analysis/findings/rank_view.h"
 
 namespace weft::analysis {
 
@@ -25,18 +26,22 @@ struct OverlapCost {
     double slowdown = 1;
     double low = 1;  ///< The quartiles of the overlapped calls' slowdowns, weighted by time.
     double high = 1;
-    std::int64_t cost_ns = 0;  ///< Of the compared calls alone.
+    std::int64_t cost_ns = 0;  ///< Of the compared calls; scaled up if they are a sample.
   };
 
   std::int64_t overlapped_calls = 0;  ///< Kernels that ran mostly beside communication.
   std::int64_t overlapped_ns = 0;
+  std::int64_t examined_ns = 0;     ///< Less than overlapped_ns in a large run, which is sampled.
   std::int64_t compared_calls = 0;  ///< Those of them that have solo twins.
   std::int64_t compared_ns = 0;
   std::optional<Estimate> estimate;     ///< Empty if there is too little evidence.
   const char* doubt = "";               ///< Then, why.
   std::vector<KernelSlowdown> kernels;  ///< The dearest first; empty without an estimate.
 
-  double coverage_pct() const;
+  double coverage_pct() const;  ///< Compared, of examined.
 };
+
+/// Twins have the same name, grid, block and input shapes, and are of one rank.
+OverlapCost find_overlap_cost(const std::vector<RankView>& ranks);
 
 }  // namespace weft::analysis

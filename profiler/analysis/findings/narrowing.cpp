@@ -1,0 +1,36 @@
+#include "profiler/analysis/findings/narrowing.h"
+
+#include <utility>
+
+#include "profiler/analysis/collectives/survey.h"
+
+namespace weft::analysis {
+
+Collectives narrow_collectives(const model::Run& run, const std::vector<RankWork>& work,
+                               const std::vector<RankView>& views, Collectives all,
+                               Interval window) {
+  const auto is_outside = [&](const Collective& one) { return !one.time.touches(window); };
+  if (std::erase_if(all.matched, is_outside) == 0) return all;
+  for (RankCalls& rank : all.ranks) {
+    for (Call& call : rank.calls) call.collective = kNoIndex;
+  }
+  all.compared_ns = all.wait_ns = all.bubble_ns = 0;
+  for (std::uint32_t index = 0; index < all.matched.size(); ++index) {
+    const Collective& collective = all.matched[index];
+    for (const CallRef ref : collective.calls) {
+      Call& call = all.ranks[ref.rank_index].calls[ref.call];
+      call.collective = index;
+      if (!call.wait_ns) continue;
+      all.compared_ns += call.busy_ns;
+      (collective.is_point_to_point ? all.bubble_ns : all.wait_ns) += *call.wait_ns;
+    }
+  }
+  all.totals = total_collectives(all);
+  all.late_ranks.clear();
+  Survey survey{.run = run, .work = work, .result = std::move(all)};
+  for (const RankView& view : views) survey.exposed.push_back(view.activity.exposed);
+  find_late_ranks(survey);
+  return std::move(survey.result);
+}
+
+}  // namespace weft::analysis
