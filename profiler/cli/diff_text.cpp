@@ -51,6 +51,7 @@ std::string describe_verdict(const analysis::Diff& diff) {
   text[0] = static_cast<char>(std::toupper(text[0]));
   if (diff.headline) {
     const analysis::Change& change = diff.headline->change;
+    if (diff.verdict == analysis::Outcome::kSame && change.delta_ns() != 0) text += " within noise";
     const char* kind = diff.is_per_step ? "median " : "";
     text += fmt::format(": {}{} went from {} to {} ({}).\n",
                         diff.points.size() > 1 ? "the geometric mean of " : kind,

@@ -76,7 +76,7 @@ std::string headline_tiles(const analysis::Report& report) {
   };
   add(model::format_duration(span_ns), "from first work to last, mean per rank");
   add(model::format_duration(exposed_ns),
-      fmt::format("exposed communication: {} of that", share_of(exposed_ns, span_ns)));
+      fmt::format("exposed communication ({})", share_of(exposed_ns, span_ns)));
   if (comm_ns > 0) add(share_of(comm_ns - exposed_ns, comm_ns), "of communication is hidden");
   if (const analysis::Collectives& all = report.collectives; all.compared_ns > 0) {
     add(share_of(all.wait_ns, all.compared_ns), "of communication is waiting for peers");

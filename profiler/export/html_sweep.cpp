@@ -133,14 +133,18 @@ std::string size_charts(const Points& points) {
 }
 
 std::string point_table(const Points& points) {
+  double most_gbps = 0;
+  for (const auto& point : points) most_gbps = std::max(most_gbps, point.busbw_gbps.value_or(0));
   std::vector<std::vector<std::string>> rows = {
-      {"size", "type", "time", "algbw GB/s", "busbw GB/s", "wrong"}};
+      {"size", "type", "time", "algbw GB/s", "busbw GB/s", "", "wrong"}};
   for (const analysis::SweepPoint& point : points) {
-    rows.push_back({model::format_bytes(point.bytes), text(point.variant, 120),
-                    microseconds(point.time_us), figure(point.algbw_gbps), figure(point.busbw_gbps),
-                    wrong_count(point)});
+    rows.push_back(
+        {model::format_bytes(point.bytes), text(point.variant, 120), microseconds(point.time_us),
+         figure(point.algbw_gbps), figure(point.busbw_gbps),
+         "<div class=\"bar\">" + bar(point.busbw_gbps.value_or(0), most_gbps, "compute") + "</div>",
+         wrong_count(point)});
   }
-  return table("rwrrrr", rows);
+  return table("rlrrrwr", rows);
 }
 
 std::string fused_table(const Points& points) {
@@ -158,9 +162,10 @@ std::string fused_table(const Points& points) {
     rows.push_back(
         {text(point.variant, 120), "GEMM alone", bars(gemm_us), microseconds(gemm_us), "", "", ""});
     rows.push_back({"", "unfused", bars(unfused_us), microseconds(unfused_us), "", "", ""});
-    rows.push_back({"", "fused", bars(fused_us), microseconds(fused_us),
-                    figure(unfused_us / fused_us) + "×", figure(point.overlap_efficiency),
-                    wrong_count(point)});
+    rows.push_back(
+        {"", "fused", bars(fused_us), microseconds(fused_us), figure(unfused_us / fused_us) + "×",
+         point.overlap_efficiency ? fmt::format("{:.2f}", *point.overlap_efficiency) : "–",
+         wrong_count(point)});
   }
   return table("llwrrrr", rows) + note("The hatched part is the time beyond the GEMM alone.");
 }

@@ -36,18 +36,25 @@ std::string code_name(std::string_view name) {
                      text(timeline::short_name(name), 100));
 }
 
+/// With the start of its template arguments, which is all that tells many kernels apart.
+std::string kernel_name(std::string_view name) {
+  const std::size_t arguments = name.find('<');
+  if (arguments == std::string_view::npos) return code_name(name);
+  return fmt::format("{}<small>{}</small>", code_name(name), text(name.substr(arguments), 64));
+}
+
 std::string group_name(const analysis::Collectives& collectives, std::uint32_t index) {
   if (index == analysis::kNoIndex) return "–";
   const analysis::ProcessGroup& group = collectives.groups[index];
   std::string name = text(group.description.empty() ? group.name : group.description, 24);
-  if (group.size) name += fmt::format(" <small>of {}</small>", *group.size);
-  return group.is_inferred ? name + " <small>(inferred)</small>" : name;
+  if (group.is_inferred && !name.starts_with("inferred")) name += " (inferred)";
+  return group.size ? fmt::format("{} <small>{} ranks</small>", name, *group.size) : name;
 }
 
 std::string describe_overlap_cost(const analysis::OverlapCost& cost) {
   if (cost.overlapped_calls == 0) return "";
   if (!cost.estimate) {
-    return note("What overlap cost the kernels: too little evidence. " + text(cost.doubt));
+    return note("What overlap cost the kernels: too little evidence (" + text(cost.doubt) + ").");
   }
   return note(fmt::format(
       "Beside communication, kernels took {:.2f}× their time alone (quartiles {:.2f}× to {:.2f}×). "
@@ -139,7 +146,7 @@ std::string kernel_table(const model::Run& run, const analysis::Report& report) 
   Cells rows = {{"kernel", "calls", "", "summed over the ranks"}};
   for (const analysis::KernelTotal& kernel : kernels) {
     if (rows.size() > kMostTableRows) break;
-    rows.push_back({code_name(run.labels[kernel.label].name), model::format_count(kernel.calls),
+    rows.push_back({kernel_name(run.labels[kernel.label].name), model::format_count(kernel.calls),
                     exposure_bar(0, kernel.total_ns, kernels.front().total_ns,
                                  kernel.work == analysis::Work::kCompute ? "compute" : "copy"),
                     format_duration(kernel.total_ns)});

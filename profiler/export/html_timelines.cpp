@@ -111,10 +111,11 @@ std::vector<std::size_t> Timelines::choose_ranks(const std::vector<std::size_t>&
   for (const std::size_t rank : first) {
     if (chosen.size() + 1 < most) chosen.insert(rank);
   }
+  std::vector<std::size_t> others = by_exposure_;
+  std::erase_if(others, [&](std::size_t rank) { return chosen.contains(rank); });
   const std::size_t spare = most - chosen.size();
   for (std::size_t i = 0; i < spare; ++i) {
-    chosen.insert(
-        by_exposure_[i * (by_exposure_.size() - 1) / std::max<std::size_t>(spare - 1, 1)]);
+    chosen.insert(others[i * (others.size() - 1) / std::max<std::size_t>(spare - 1, 1)]);
   }
   return {chosen.begin(), chosen.end()};
 }

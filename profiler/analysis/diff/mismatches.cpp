@@ -54,7 +54,8 @@ double shared_kernel_share(const Ledger& own, const Ledger& other) {
     all_ns += usage.total_ns;
     if (other.kernels.contains(name)) shared_ns += usage.total_ns;
   }
-  return all_ns > 0 ? shared_ns / all_ns : 1;
+  if (all_ns > 0) return shared_ns / all_ns;
+  return other.kernels.empty() || !own.kernels.empty() ? 1 : 0;
 }
 
 }  // namespace

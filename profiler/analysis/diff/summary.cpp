@@ -80,6 +80,12 @@ std::vector<bool> find_whole_steps(const std::vector<Step>& steps, Interval wind
   return whole;
 }
 
+/// A window is on aligned clocks.
+Interval window_of_rank(Interval window, const RankCalls& rank) {
+  if (window == kAllTime) return window;
+  return {window.start_ns - rank.clock_offset_ns, window.end_ns - rank.clock_offset_ns};
+}
+
 void add_rank_steps(const model::Rank& rank, const RankWork& work, const RankSteps& found,
                     const RankCalls& calls, Interval window, LedgerSums& sums) {
   const std::vector<bool> whole = find_whole_steps(found.steps, window);
@@ -164,8 +170,9 @@ RunSummary summarise_run(const model::Run& run, Interval window, std::string_vie
   LedgerSums whole(run.labels);
   for (std::size_t i = 0; i < work.size(); ++i) {
     const model::Rank& rank = run.ranks[i];
-    add_rank_steps(rank, work[i], steps[i], collectives.ranks[i], window, by_step);
-    add_rank_whole(rank, work[i], collectives.ranks[i], window, whole);
+    const Interval own = window_of_rank(window, collectives.ranks[i]);
+    add_rank_steps(rank, work[i], steps[i], collectives.ranks[i], own, by_step);
+    add_rank_whole(rank, work[i], collectives.ranks[i], own, whole);
     summary.has_device_work |= work[i].basis == Basis::kDevice;
     const auto size = rank.attributes.find(model::attribute::kWorldSize);
     if (size != rank.attributes.end()) summary.world_size = size->second;

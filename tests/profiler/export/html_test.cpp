@@ -37,9 +37,8 @@ TEST_CASE("the page has the run's figures and labels, and refers to nothing outs
   run.attributes[model::attribute::kSimulatedGpu] = "stand-in";
   run.warn("cut_off", "the file ends early", 3);
   const std::string page = page_of(run);
-  for (const char* part :
-       {"paced link: 500 MB/s", "simulated GPU", "the file ends early", "3 times",
-        "exposed communication: 40% of that", "<b>33%</b>", "rank 1"}) {
+  for (const char* part : {"paced link: 500 MB/s", "simulated GPU", "the file ends early",
+                           "3 times", "exposed communication (40%)", "<b>33%</b>", "rank 1"}) {
     CHECK_MESSAGE(page_says(page, part), part);
   }
   for (const char* part : {"://", "src=", "href=", "@import", "<script"}) {
