@@ -20,6 +20,19 @@ void open_first_run(App& app, const std::string& source) {
   if (!app.runs().empty()) app.open(app.runs().front().name);
 }
 
+// Both runs load before any window opens, so that a bad one is refused in the terminal.
+void arrange_as_asked(App& app, const Options& options) {
+  if (options.compare.empty() && !options.tab) return;
+  app.finish_loading();
+  if (options.compare == options.source && app.can_compare_forms()) {
+    app.compare_forms();
+  } else if (!options.compare.empty()) {
+    app.compare_with(options.compare);
+  }
+  app.finish_comparing();
+  if (options.tab) app.show_tab(*options.tab);
+}
+
 void run_headless(App& app, const Options& options) {
   if (!options.screenshot.empty()) writers::check_output_place(options.screenshot);
   const auto start = std::chrono::steady_clock::now();
@@ -29,7 +42,10 @@ void run_headless(App& app, const Options& options) {
   if (options.frame_stats && app.view() == nullptr) {
     throw Error(ErrorCode::kInvalidArgument, "--frame-stats needs a run. Name a SOURCE.");
   }
-  const Offscreen offscreen(options.size);
+  const Size usual = options.frame_stats ? Size{1920, 1080} : Size();
+  const Offscreen offscreen(options.size.value_or(usual), options.scale.value_or(1));
+  if (app.view() != nullptr) app.view()->document().wait_for_analysis();
+  arrange_as_asked(app, options);
   if (!options.screenshot.empty()) offscreen.save_png(app, options.screenshot);
   if (options.frame_stats) std::puts(measure_frames(app, open.count()).c_str());
 }
@@ -41,12 +57,19 @@ void run_viewer(const Options& options) {
   }
   App app(source::store_path(options.db));
   app.rules = options.rules;
-  if (!options.screenshot.empty() || options.frame_stats) return run_headless(app, options);
+  const bool is_headless = !options.screenshot.empty() || options.frame_stats;
+  // A screenshot is the same whoever takes it.
+  Settings settings = is_headless ? Settings() : read_settings(settings_path());
+  settings.dark = options.dark.value_or(settings.dark);
+  app.use(settings);
+  if (is_headless) return run_headless(app, options);
+  if (!options.state_file.empty()) writers::check_output_place(options.state_file);
   open_first_run(app, options.source);
   if (!options.source.empty() && app.loader()->ends_within(kPatienceBeforeWindow)) {
     app.finish_loading();
   }
-  run_window(app, options.size);
+  arrange_as_asked(app, options);
+  run_window(app, options);
 }
 
 int report_failure(const std::exception& error, bool is_bad_input) {

@@ -1,7 +1,9 @@
 #include "gui/options.h"
 
 #include <fmt/core.h>
+#include <strings.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "weft/error.h"
@@ -34,6 +36,34 @@ Size parse_size(std::string_view text) {
                           kSmallestSize.width, kSmallestSize.height, kLongestSide));
 }
 
+float parse_scale(const std::string& text) {
+  float scale = 0;
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), scale);
+  if (result.ptr == text.data() + text.size() && scale >= 1 && scale <= 4) return scale;
+  throw Error(ErrorCode::kInvalidArgument, fmt::format("--scale {}: choose from 1 to 4.", text));
+}
+
+bool parse_is_dark(const std::string& text) {
+  if (text == "light" || text == "dark") return text == "dark";
+  throw Error(ErrorCode::kInvalidArgument, fmt::format("--theme {}: choose light or dark.", text));
+}
+
+Tab parse_tab(const std::string& text) {
+  for (std::size_t i = 0; i < kTabNames.size(); ++i) {
+    if (strcasecmp(text.c_str(), kTabNames[i]) == 0) return static_cast<Tab>(i);
+  }
+  throw Error(
+      ErrorCode::kInvalidArgument,
+      fmt::format("--tab {}: choose findings, details, collectives, kernels, plots or differences.",
+                  text));
+}
+
+void check_pixels(Size size, float scale) {
+  if (static_cast<float>(std::max(size.width, size.height)) * scale <= kLongestSide) return;
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("--size times --scale is over {} pixels: lower one.", kLongestSide));
+}
+
 }  // namespace
 
 Options parse_options(const std::vector<std::string>& words) {
@@ -50,6 +80,10 @@ Options parse_options(const std::vector<std::string>& words) {
       options.source = word;
     } else if (word == "--") {
       only_source_is_left = true;
+    } else if (word == "--compare") {
+      options.compare = value();
+    } else if (word == "--tab") {
+      options.tab = parse_tab(value());
     } else if (word == "--db") {
       options.db = value();
     } else if (word == "--screenshot") {
@@ -59,6 +93,12 @@ Options parse_options(const std::vector<std::string>& words) {
       options.rules.insert(options.rules.end(), more.begin(), more.end());
     } else if (word == "--size") {
       options.size = parse_size(value());
+    } else if (word == "--scale") {
+      options.scale = parse_scale(value());
+    } else if (word == "--theme") {
+      options.dark = parse_is_dark(value());
+    } else if (word == "--state-file") {
+      options.state_file = value();
     } else if (word == "--frame-stats") {
       options.frame_stats = true;
     } else if (word == "--help" || word == "-h") {
@@ -71,6 +111,9 @@ Options parse_options(const std::vector<std::string>& words) {
     throw Error(ErrorCode::kInvalidArgument,
                 fmt::format("--screenshot {}: end the name in .png.", options.screenshot));
   }
+  if (!options.compare.empty() && options.source.empty())
+    refuse_usage("--compare needs a SOURCE too");
+  check_pixels(options.size.value_or(Size()), options.scale.value_or(1));
   return options;
 }
 

@@ -43,20 +43,22 @@ FontFile find_font(bool bold) {
 
 }  // namespace
 
-void load_fonts() {
+void load_fonts(float scale) {
   ImGuiIO& io = ImGui::GetIO();
   compat::use_freetype(*io.Fonts);
+  const float density = compat::prepare_fonts_for(scale);
   for (const timeline::Font font : timeline::kFonts) {
     const FontFile file = find_font(timeline::is_bold(font));
+    ImFontConfig config;
     if (access(file.path.c_str(), R_OK) != 0) {
-      io.Fonts->AddFontDefault();
+      config.SizePixels = timeline::font_size(font) * density;
+      io.Fonts->AddFontDefault(&config);
       continue;
     }
-    ImFontConfig config;
     config.FontNo = file.face;
     io.Fonts->AddFontFromFileTTF(file.path.c_str(),
-                                 std::ceil(timeline::font_size(font) * kLinePerEm), &config,
-                                 kGlyphRanges.data());
+                                 std::ceil(timeline::font_size(font) * kLinePerEm) * density,
+                                 &config, kGlyphRanges.data());
   }
   io.FontDefault = font_for(timeline::Font::kBody);
 }

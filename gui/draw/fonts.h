@@ -7,7 +7,8 @@ struct ImFont;
 namespace weft::gui {
 
 /// Loads Inter, else DejaVu Sans, else the system's sans-serif, else ImGui's own font.
-void load_fonts();
+/// They are sharp at `scale` pixels to a logical one.
+void load_fonts(float scale);
 
 ImFont* font_for(timeline::Font font);
 

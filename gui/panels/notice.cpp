@@ -1,35 +1,79 @@
 #include <imgui.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "gui/draw/controls.h"
 #include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
 #include "storage/model/text.h"
 
 namespace weft::gui {
+namespace {
+
+constexpr float kNoticeWidth = 520;
+
+void put_notice(const std::string& title, const std::string& body, timeline::Color color,
+                const timeline::Theme& theme) {
+  const float wrap_x = ImGui::GetCursorPosX() + kNoticeWidth;
+  put_text(title, theme.text, timeline::Font::kTitle, wrap_x);
+  put_text(body, color, timeline::Font::kBody, wrap_x);
+  ImGui::Dummy({0, 8});
+}
+
+void draw_ways_to_start(App& app) {
+  if (app.runs().empty()) {
+    if (main_button("Run the demo")) app.run_demo();
+    ImGui::SameLine();
+  }
+  if (ImGui::Button("Open a trace…")) app.perform(Command::kOpen);
+  ImGui::SameLine();
+  if (ImGui::Button("Run a benchmark…")) app.perform(Command::kBenchmark);
+  ImGui::Dummy({0, 4});
+  put_text("Or drop a PyTorch, Nsight Systems or JAX trace, or a folder of ranks, on this window.",
+           app.theme.muted_text, timeline::Font::kSmall);
+  if (app.settings.recent.empty()) return;
+  ImGui::Dummy({0, 12});
+  put_text("Recent", app.theme.text, timeline::Font::kBold);
+  ImGui::BeginChild("recent", {kNoticeWidth, 0});
+  for (const std::string& path : app.settings.recent) {
+    if (list_line(model::printable(path), "", false, app.theme, 4)) app.open(path);
+  }
+  ImGui::EndChild();
+}
+
+}  // namespace
 
 void draw_notice(App& app, const timeline::Rect& area) {
   const timeline::Theme& theme = app.theme;
-  const auto say = [&](const std::string& title, const std::string& body, timeline::Color color) {
-    put_text(title, theme.text, timeline::Font::kTitle);
-    ImGui::Spacing();
-    put_text(body, color);
-    ImGui::Spacing();
-  };
-  begin_panel("notice", area, theme.background, 48);
+  begin_panel("notice", area, theme.background);
+  ImGui::SetCursorPosY(std::round(area.height() * 0.26F));
+  ImGui::Indent(std::max(std::round((area.width() - kNoticeWidth) / 2), 12.0F));
   if (const Loader* loader = app.loader()) {
     const Loader::Status status = loader->status();
-    say(model::printable(app.source()), model::printable(status.activity), theme.muted_text);
-    ImGui::ProgressBar(static_cast<float>(status.fraction), {320, 6}, "");
-    ImGui::Spacing();
+    put_notice(model::printable(app.source()), model::printable(status.activity), theme.muted_text,
+               theme);
+    ImGui::ProgressBar(static_cast<float>(status.fraction), {kNoticeWidth, 6}, "");
+    ImGui::Dummy({0, 8});
     if (ImGui::Button("Cancel")) app.perform(Command::kCancel);
-  } else if (!app.error().empty()) {
-    say("Cannot open " + model::printable(app.source()), app.error(), theme.alert_text);
-  } else if (!app.runs().empty()) {
-    say("No run is open", "Choose one on the left.", theme.muted_text);
+  } else if (const Job* job = app.job()) {
+    put_notice(job->title() + "…", "Its timeline opens when it ends.\n" + job->last_line(),
+               theme.muted_text, theme);
+    if (ImGui::Button("Stop")) app.stop_job();
   } else {
-    say("No runs yet",
-        "Make some with `weft demo` or `weft import TRACE`, then press F5.\n"
-        "`weft view TRACE` opens a trace without saving it.",
-        theme.muted_text);
+    if (!app.error().empty()) {
+      put_notice("Cannot open " + model::printable(app.source()), app.error(), theme.alert_text,
+                 theme);
+    } else if (!app.runs().empty()) {
+      put_notice("No run is open", "Choose one from the list, or bring a new one.",
+                 theme.muted_text, theme);
+    } else {
+      put_notice("See what your communication costs",
+                 "There are no runs here yet. The demo multiplies matrices on two ranks, unfused "
+                 "and fused, and shows how much communication the fusing hides. It needs no GPU.",
+                 theme.muted_text, theme);
+    }
+    draw_ways_to_start(app);
   }
   ImGui::End();
 }

@@ -13,6 +13,8 @@ void draw_panels(App& app);
 timeline::Rect draw_toolbar(App& app, const timeline::Rect& area);
 void draw_run_list(App& app, const timeline::Rect& area);
 void draw_timeline(App& app, View& view, const timeline::Rect& area);
+/// The open run's, or in a comparison both runs', one above the other.
+void draw_timelines(App& app, const timeline::Rect& area);
 /// Stands in for the timeline: progress, an error, or how to get a first run.
 void draw_notice(App& app, const timeline::Rect& area);
 void draw_tabs(App& app, const timeline::Rect& area);
@@ -22,7 +24,8 @@ void draw_dialog(App& app);
 
 /// These draw into the current ImGui window: the run's warnings as a button that lists them, and
 /// the bodies of two dialogs.
-void draw_warnings(const App& app, const model::Run& run, float right);
+/// The first ends at `right`, and returns where it begins.
+float draw_warnings(const App& app, const model::Run& run, float right);
 void draw_help(App& app);
 void draw_file_chooser(App& app);
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <imgui.h>
 
+#include "gui/draw/controls.h"
 #include "gui/draw/fonts.h"
 #include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
@@ -19,9 +20,11 @@ void paint_entry(const source::RunInfo& run, const timeline::Rect& area,
   const float left = area.left + 8;
   const auto add_line = [&](const std::string& text, float x, float y, timeline::Color color,
                             Font font) {
-    scene.texts.push_back({x, area.top + y,
-                           timeline::elide(text, area.right - 6 - x, font, text_width), color,
-                           font});
+    scene.texts.push_back(
+        {x, area.top + y,
+         timeline::elide(text, area.right - (font == Font::kSmall ? 26.0F : 6.0F) - x, font,
+                         text_width),
+         color, font});
   };
   add_line(model::printable(run.name), left, 14, theme.text, Font::kBody);
   float x = left;
@@ -38,31 +41,77 @@ void paint_entry(const source::RunInfo& run, const timeline::Rect& area,
   paint(scene, area);
 }
 
+void draw_run_menu(App& app, const source::RunInfo& run) {
+  if (!ImGui::BeginPopup("menu")) return;
+  if (ImGui::Selectable("Rename…")) app.show_dialog(Dialog::kRename, run.name);
+  if (ImGui::Selectable("Remove…")) app.show_dialog(Dialog::kRemove, run.name);
+  ImGui::EndPopup();
+}
+
 void draw_entry(App& app, const source::RunInfo& run) {
+  constexpr float kMenuWidth = 30;
   ImGui::PushID(static_cast<int>(run.id));
-  if (ImGui::Selectable("##run", app.is_current(run), 0, {0, kEntryHeight})) app.open(run.name);
-  ImGui::PopID();
-  if (!ImGui::IsItemVisible()) return;
-  const ImVec2 from = ImGui::GetItemRectMin();
-  const ImVec2 to = ImGui::GetItemRectMax();
-  paint_entry(run, {from.x, from.y, to.x, to.y}, app.theme);
-  if (ImGui::IsItemHovered()) {
-    ImGui::SetTooltip("%s\n%s, saved %s UTC", model::printable(run.name).c_str(),
-                      model::printable(run.kind).c_str(),
-                      model::printable(run.created_utc).c_str());
+  const bool is_clicked = ImGui::Selectable("##run", app.is_current(run), 0, {0, kEntryHeight});
+  const timeline::Rect area = last_item_rect();
+  const bool is_hovered = ImGui::IsItemHovered();
+  const bool is_on_dots = is_hovered && ImGui::GetIO().MousePos.x > area.right - kMenuWidth;
+  if (ImGui::IsItemVisible()) paint_entry(run, area, app.theme);
+  if (is_hovered || app.is_current(run)) {
+    paint_icon(Icon::kMore, area.right - kMenuWidth / 2, area.top + 33,
+               is_on_dots ? app.theme.text : app.theme.muted_text);
   }
+  if (is_hovered && !is_on_dots) {
+    const std::string note = run.note.empty() ? "" : "\n" + model::printable(run.note);
+    ImGui::SetTooltip("%s\n%s, saved %s UTC%s", model::printable(run.name).c_str(),
+                      model::printable(run.kind).c_str(), model::printable(run.created_utc).c_str(),
+                      note.c_str());
+  }
+  if ((is_clicked && is_on_dots) ||
+      (is_hovered && ImGui::IsMouseReleased(ImGuiMouseButton_Right))) {
+    ImGui::OpenPopup("menu");
+  } else if (is_clicked) {
+    app.open(run.name);
+  }
+  draw_run_menu(app, run);
+  ImGui::PopID();
+}
+
+void draw_run_filter(App& app, float width) {
+  constexpr float kOrderWidth = 104;
+  ImGui::AlignTextToFramePadding();
+  put_text("Runs", app.theme.text, timeline::Font::kBold, -1);
+  if (ImGui::IsItemHovered())
+    ImGui::SetTooltip("%s", model::printable(app.store().string()).c_str());
+  ImGui::SameLine(ImGui::GetCursorPosX() + width - kOrderWidth);
+  RunFilter& filter = app.run_filter;
+  ImGui::PushStyleColor(ImGuiCol_FrameBg, 0U);
+  const int picked =
+      choice_box("##order", kRunOrderNames.at(static_cast<std::size_t>(filter.order)),
+                 kRunOrderNames, kOrderWidth);
+  ImGui::PopStyleColor();
+  if (picked >= 0) filter.order = static_cast<RunOrder>(picked);
+  text_box("##filter", "Filter", filter.text, width);
 }
 
 }  // namespace
 
 void draw_run_list(App& app, const timeline::Rect& area) {
+  constexpr float kHeadHeight = 76;
   const timeline::Theme& theme = app.theme;
-  begin_panel("runs", area, theme.panel, 12);
-  put_text("Runs in " + model::printable(app.store().filename().string()), theme.muted_text,
-           timeline::Font::kBold);
-  ImGui::Spacing();
-  if (!app.store_error().empty()) put_text(app.store_error(), theme.alert_text);
-  for (const source::RunInfo& run : app.runs()) draw_entry(app, run);
+  begin_panel("run filter", {area.left, area.top, area.right, area.top + kHeadHeight}, theme.panel,
+              8);
+  ImGui::Indent(4);
+  draw_run_filter(app, area.width() - 20);
+  ImGui::End();
+
+  begin_panel("runs", {area.left, area.top + kHeadHeight, area.right, area.bottom}, theme.panel, 8);
+  const auto shown = app.run_filter.apply(app.runs());
+  if (!app.store_error().empty()) {
+    put_text(app.store_error(), theme.alert_text);
+  } else if (shown.empty()) {
+    put_text(" No run matches.", theme.muted_text);
+  }
+  for (const source::RunInfo* run : shown) draw_entry(app, *run);
   ImGui::End();
 }
 

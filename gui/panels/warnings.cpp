@@ -1,39 +1,50 @@
-#include <imgui.h>
+#include <fmt/core.h>
 
-#include <algorithm>
-
+#include "gui/draw/controls.h"
+#include "gui/draw/fonts.h"
+#include "gui/draw/imgui_compat.h"
 #include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
 #include "profiler/timeline/heading.h"
+#include "profiler/timeline/labels.h"
+#include "storage/model/text.h"
 
 namespace weft::gui {
-namespace {
 
-constexpr float kWarningsPadding = 8;
-constexpr float kTallestWarnings = 84;
+float draw_warnings(const App& app, const model::Run& run, float right) {
+  using timeline::Font;
+  constexpr float kListWidth = 560;
+  if (run.warnings.empty()) return right;
+  const timeline::Theme& theme = app.theme;
+  const std::string first = run.warnings.size() == 1
+                                ? timeline::describe_warning(run.warnings.front())
+                                : fmt::format("{} warnings: {}", run.warnings.size(),
+                                              model::printable(run.warnings.front().message));
+  const std::string label = timeline::elide(first, right * 0.5F, Font::kSmall, text_width);
+  const float top = ImGui::GetWindowPos().y;
+  const timeline::Rect chip = {right - text_width(label, Font::kSmall) - 16, top + 4, right,
+                               top + 22};
+  ImGui::SetCursorScreenPos({chip.left, chip.top});
+  if (ImGui::InvisibleButton("warnings", {chip.width(), chip.height()})) ImGui::OpenPopup("list");
+  const bool is_hovered = ImGui::IsItemHovered();
+  if (is_hovered) ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
+  ImGui::GetWindowDrawList()->AddRectFilled(
+      {chip.left, chip.top}, {chip.right, chip.bottom},
+      packed(timeline::mix(theme.panel, timeline::kExposedColor, is_hovered ? 0.2F : 0.1F)), 4);
+  paint({.texts = {{chip.left + 8, top + 14, label, theme.alert_text}}}, chip);
 
-std::string all_warnings(const model::Run& run) {
-  std::string text;
-  for (const model::Warning& warning : run.warnings) {
-    text.append(text.empty() ? "" : "\n").append(timeline::describe_warning(warning));
+  if (!ImGui::IsPopupOpen("list")) return chip.left;
+  ImGui::SetNextWindowPos({ImGui::GetIO().DisplaySize.x - 8, top - 4}, ImGuiCond_Always, {1, 1});
+  ImGui::SetNextWindowSizeConstraints({0, 0}, {kListWidth + 40, top - 48});
+  if (ImGui::BeginPopup("list")) {
+    put_text("What weft repaired, guessed or lost in this run", theme.text, Font::kBold, -1);
+    for (const model::Warning& warning : run.warnings) {
+      ImGui::Separator();
+      put_text(timeline::describe_warning(warning), theme.text, Font::kBody, kListWidth);
+    }
+    ImGui::EndPopup();
   }
-  return text;
-}
-
-}  // namespace
-
-float warnings_height(const model::Run& run, float width) {
-  if (run.warnings.empty()) return 0;
-  const ImVec2 size =
-      ImGui::CalcTextSize(all_warnings(run).c_str(), nullptr, false, width - 2 * kWarningsPadding);
-  return std::min(size.y + 2 * kWarningsPadding, kTallestWarnings);
-}
-
-void draw_warnings(const App& app, const model::Run& run, const timeline::Rect& area) {
-  const timeline::Color tint = timeline::mix(app.theme.background, timeline::kExposedColor, 0.08F);
-  begin_panel("warnings", area, tint, kWarningsPadding);
-  put_text(all_warnings(run), app.theme.alert_text);
-  ImGui::End();
+  return chip.left;
 }
 
 }  // namespace weft::gui

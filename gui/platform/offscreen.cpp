@@ -62,13 +62,13 @@ void append_to_stream(void* stream, void* bytes, int count) {
 
 }  // namespace
 
-Offscreen::Offscreen(Size size) : size_(size), display_(open_display(size)) {
+Offscreen::Offscreen(Size size, float scale)
+    : size_(size.times(scale)), display_(open_display(size_)), renderer_(scale) {
   ImGui::GetIO().DisplaySize = {static_cast<float>(size.width), static_cast<float>(size.height)};
 }
 
 void Offscreen::save_png(App& app, const std::filesystem::path& output) const {
-  build_frame(app);  // ImGui places scroll bars by what the previous frame held.
-  build_frame(app);
+  for (int i = 0; i < kFramesToSettle; ++i) build_frame(app);
   submit_frame();
 
   constexpr int kChannels = 3;

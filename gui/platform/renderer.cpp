@@ -10,10 +10,13 @@
 
 namespace weft::gui {
 
-Renderer::Renderer() {
+Renderer::Renderer(float scale) {
   ImGui::CreateContext();
-  ImGui::GetIO().IniFilename = nullptr;
-  load_fonts();
+  ImGuiIO& io = ImGui::GetIO();
+  io.IniFilename = nullptr;
+  io.ConfigInputTextCursorBlink = false;  // An idle window draws no frames.
+  io.DisplayFramebufferScale = {scale, scale};
+  load_fonts(scale);
   if (!ImGui_ImplOpenGL3_Init("#version 330 core")) {
     ImGui::DestroyContext();
     throw Error(ErrorCode::kUnavailable, "cannot load OpenGL 3.3. Run scripts/setup.");

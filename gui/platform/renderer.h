@@ -7,11 +7,15 @@ namespace weft::gui {
 /// Dear ImGui on the current OpenGL context, which must outlive it.
 class Renderer {
  public:
-  Renderer();
+  /// `scale` is the framebuffer's pixels to a logical one.
+  explicit Renderer(float scale);
   Renderer(const Renderer&) = delete;
   Renderer& operator=(const Renderer&) = delete;
   ~Renderer();
 };
+
+/// ImGui sizes tables and pop-ups, and moves the focus, by what the frames before held.
+inline constexpr int kFramesToSettle = 4;
 
 /// Takes input and makes the draw lists: weft's share of a frame. Both need a Renderer.
 void build_frame(App& app);

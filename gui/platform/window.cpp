@@ -1,44 +1,25 @@
 #include "gui/platform/window.h"
 
 #include <GLFW/glfw3.h>
-#include <backends/imgui_impl_glfw.h>
 #include <fmt/core.h>
-#include <imgui.h>
 
+#include <algorithm>
+#include <cmath>
+#include <ostream>
+#include <utility>
+
+#include "gui/draw/imgui_compat.h"
+#include "gui/platform/input_queue.h"
 #include "gui/platform/renderer.h"
+#include "gui/state/snapshot.h"
+#include "profiler/export/output_file.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
 namespace weft::gui {
 namespace {
 
-// ImGui needs a few frames to settle after input. Then the loop sleeps until the next event.
-constexpr int kFramesAfterEvent = 3;
-constexpr double kProgressPeriodS = 0.05;
-
-struct Binding {
-  int key;
-  Command command;
-};
-
-constexpr std::array kBindings = {
-    Binding{GLFW_KEY_W, Command::kZoomIn},      Binding{GLFW_KEY_EQUAL, Command::kZoomIn},
-    Binding{GLFW_KEY_KP_ADD, Command::kZoomIn}, Binding{GLFW_KEY_S, Command::kZoomOut},
-    Binding{GLFW_KEY_MINUS, Command::kZoomOut}, Binding{GLFW_KEY_KP_SUBTRACT, Command::kZoomOut},
-    Binding{GLFW_KEY_A, Command::kPanLeft},     Binding{GLFW_KEY_LEFT, Command::kPanLeft},
-    Binding{GLFW_KEY_D, Command::kPanRight},    Binding{GLFW_KEY_RIGHT, Command::kPanRight},
-    Binding{GLFW_KEY_UP, Command::kScrollUp},   Binding{GLFW_KEY_DOWN, Command::kScrollDown},
-    Binding{GLFW_KEY_0, Command::kFit},         Binding{GLFW_KEY_BACKSPACE, Command::kGoBack},
-    Binding{GLFW_KEY_F5, Command::kRefresh},    Binding{GLFW_KEY_ESCAPE, Command::kCancel}};
-
-/// Keys are queued here, since ImGui 1.86 loses a tap that falls between two frames.
-void queue_key(GLFWwindow* window, int key, int /*scancode*/, int action, int /*mods*/) {
-  if (action == GLFW_RELEASE || ImGui::GetIO().WantTextInput) return;
-  auto& queue = *static_cast<std::vector<Command>*>(glfwGetWindowUserPointer(window));
-  for (const Binding& binding : kBindings) {
-    if (binding.key == key) queue.push_back(binding.command);
-  }
-}
+constexpr double kProgressPeriodS = 0.1;
 
 [[noreturn]] void refuse_window(const char* problem) {
   const char* reason = nullptr;
@@ -49,70 +30,143 @@ void queue_key(GLFWwindow* window, int key, int /*scancode*/, int action, int /*
                           problem, reason != nullptr ? reason : "no reason given"));
 }
 
-GLFWwindow* create_window(Size size) {
+/// It is hidden, since its size depends on its scale.
+GLFWwindow* create_window() {
   glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
   glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 3);
   glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
-  GLFWwindow* window = glfwCreateWindow(size.width, size.height, "weft", nullptr, nullptr);
+  glfwWindowHint(GLFW_VISIBLE, GLFW_FALSE);
+  GLFWwindow* window =
+      glfwCreateWindow(kSmallestSize.width, kSmallestSize.height, "weft", nullptr, nullptr);
   if (window == nullptr) refuse_window("cannot open a window with OpenGL 3.3");
-  glfwSetWindowSizeLimits(window, kSmallestSize.width, kSmallestSize.height, GLFW_DONT_CARE,
-                          GLFW_DONT_CARE);
   glfwMakeContextCurrent(window);
   glfwSwapInterval(1);
   return window;
 }
 
-bool pointer_is_busy() {
-  const ImVec2 moved = ImGui::GetIO().MouseDelta;
-  return moved.x != 0 || moved.y != 0 || ImGui::IsAnyMouseDown();
+float display_scale(GLFWwindow* window) {
+  float scale = 1;
+  glfwGetWindowContentScale(window, &scale, nullptr);
+  return std::clamp(std::round(scale * 4) / 4, 1.0F, 4.0F);
 }
 
-void run_event_loop(App& app, GLFWwindow* window, std::vector<Command>& commands) {
-  std::string titled_source;
-  for (int frames_left = kFramesAfterEvent; glfwWindowShouldClose(window) == 0; --frames_left) {
-    if (app.loader() != nullptr) {
-      glfwWaitEventsTimeout(kProgressPeriodS);
-      frames_left = kFramesAfterEvent;
-    } else if (frames_left <= 0) {
-      glfwWaitEvents();
-      frames_left = kFramesAfterEvent;
-    } else {
-      glfwPollEvents();
-    }
-    app.poll();
-    for (const Command command : commands) app.perform(command);
-    commands.clear();
-    if (titled_source != app.source()) {
-      titled_source = app.source();
-      glfwSetWindowTitle(window, ("weft " + model::printable(titled_source)).c_str());
-    }
-    ImGui_ImplGlfw_NewFrame();
-    build_frame(app);
-    submit_frame();
-    glfwSwapBuffers(window);
-    if (pointer_is_busy()) frames_left = kFramesAfterEvent;
+/// X11 measures windows in pixels, and Wayland in logical pixels.
+float pixels_per_window_unit(GLFWwindow* window) {
+  int pixels = 1;
+  int units = 1;
+  glfwGetFramebufferSize(window, &pixels, nullptr);
+  glfwGetWindowSize(window, &units, nullptr);
+  return static_cast<float>(std::max(pixels, 1)) / static_cast<float>(std::max(units, 1));
+}
+
+void show_window(GLFWwindow* window, Size size, float units_per_logical_pixel) {
+  size = size.times(units_per_logical_pixel);
+  if (GLFWmonitor* monitor = glfwGetPrimaryMonitor()) {
+    Size room;
+    glfwGetMonitorWorkarea(monitor, nullptr, nullptr, &room.width, &room.height);
+    if (room.width > 0)
+      size = {std::min(size.width, room.width), std::min(size.height, room.height)};
   }
+  const Size least = kSmallestSize.times(units_per_logical_pixel);
+  glfwSetWindowSizeLimits(window, least.width, least.height, GLFW_DONT_CARE, GLFW_DONT_CARE);
+  glfwSetWindowSize(window, size.width, size.height);
+  glfwShowWindow(window);
 }
 
-/// Calls a library's shutdown function on the way out.
-struct AtExit {
-  void (*shut_down)();
-  ~AtExit() { shut_down(); }
+/// Keeps what lies outside the frame in step with the App, and touches each only on a change.
+class Surroundings {
+ public:
+  Surroundings(const App& app, GLFWwindow* window, std::filesystem::path state_file)
+      : window_(window), state_file_(std::move(state_file)), saved_(app.settings) {
+    cursors_[ImGuiMouseCursor_TextInput] = glfwCreateStandardCursor(GLFW_IBEAM_CURSOR);
+    cursors_[ImGuiMouseCursor_ResizeEW] = glfwCreateStandardCursor(GLFW_HRESIZE_CURSOR);
+    cursors_[ImGuiMouseCursor_ResizeNS] = glfwCreateStandardCursor(GLFW_VRESIZE_CURSOR);
+    cursors_[ImGuiMouseCursor_Hand] = glfwCreateStandardCursor(GLFW_HAND_CURSOR);
+  }
+
+  void update(App& app) {
+    const std::string title = app.source().empty() ? "weft" : app.source() + " - weft";
+    if (std::exchange(title_, title) != title) {
+      glfwSetWindowTitle(window_, model::printable(title).c_str());
+    }
+    const int cursor = std::max<int>(ImGui::GetMouseCursor(), 0);
+    if (std::exchange(cursor_, cursor) != cursor) glfwSetCursor(window_, cursors_.at(cursor));
+    if (!ImGui::IsAnyMouseDown() && app.settings != saved_) save_settings(app.settings);
+    if (state_file_.empty()) return;
+    const ImVec2 size = ImGui::GetIO().DisplaySize;
+    const std::string state = snapshot(app, place_panels(app, size.x, size.y), ++frames_);
+    writers::write_whole_file(state_file_, [&](std::ostream& out) { out << state << '\n'; });
+  }
+
+ private:
+  void save_settings(const Settings& settings) {
+    saved_ = settings;
+    if (settings_file_.empty()) return;
+    try {
+      write_settings(settings, settings_file_);
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "weft: the layout will not be remembered: {}\n",
+                 model::printable(error.what()));
+      settings_file_.clear();
+    }
+  }
+
+  GLFWwindow* window_;
+  std::filesystem::path state_file_;
+  std::filesystem::path settings_file_ = settings_path();
+  Settings saved_;
+  std::string title_;
+  std::array<GLFWcursor*, ImGuiMouseCursor_COUNT> cursors_ = {};
+  int cursor_ = 0;
+  std::int64_t frames_ = 0;
+};
+
+void take_window_size(App& app, GLFWwindow* window, float scale) {
+  Size pixels;
+  glfwGetFramebufferSize(window, &pixels.width, &pixels.height);
+  if (pixels.width == 0 || pixels.height == 0) return;  // Minimised.
+  const ImVec2 size = {static_cast<float>(pixels.width) / scale,
+                       static_cast<float>(pixels.height) / scale};
+  ImGui::GetIO().DisplaySize = size;
+  app.settings.window_width = static_cast<int>(std::lround(size.x));
+  app.settings.window_height = static_cast<int>(std::lround(size.y));
+}
+
+struct GlfwSession {
+  ~GlfwSession() { glfwTerminate(); }
 };
 
 }  // namespace
 
-void run_window(App& app, Size size) {
+void run_window(App& app, const Options& options) {
   if (glfwInit() == GLFW_FALSE) refuse_window("there is no display for a window");
-  const AtExit glfw = {glfwTerminate};
-  GLFWwindow* window = create_window(size);
-  const Renderer renderer;
-  std::vector<Command> commands;
-  glfwSetWindowUserPointer(window, &commands);
-  glfwSetKeyCallback(window, queue_key);  // First, so that ImGui's own callback calls it.
-  ImGui_ImplGlfw_InitForOpenGL(window, true);
-  const AtExit backend = {ImGui_ImplGlfw_Shutdown};
-  run_event_loop(app, window, commands);
+  const GlfwSession session;
+  GLFWwindow* window = create_window();
+  const float scale = options.scale.value_or(display_scale(window));
+  const float units = scale / pixels_per_window_unit(window);
+  const Renderer renderer(scale);
+  compat::set_clipboard([] { return glfwGetClipboardString(nullptr); },
+                        [](const char* text) { glfwSetClipboardString(nullptr, text); });
+  InputQueue input(window, units);
+  Surroundings surroundings(app, window, options.state_file);
+  const Size remembered = {app.settings.window_width, app.settings.window_height};
+  show_window(window, options.size.value_or(remembered), units);
+
+  while (glfwWindowShouldClose(window) == 0) {
+    const bool was_busy = app.is_busy();
+    app.poll();
+    take_window_size(app, window, scale);
+    input.play(app);
+    submit_frame();
+    glfwSwapBuffers(window);
+    surroundings.update(app);
+    // Work that ended during this frame is drawn by one more.
+    if (was_busy || app.is_busy()) {
+      glfwWaitEventsTimeout(kProgressPeriodS);
+    } else {
+      glfwWaitEvents();
+    }
+  }
 }
 
 }  // namespace weft::gui

@@ -5,7 +5,8 @@
 
 namespace weft::gui {
 
-/// Returns when the user closes the window. Throws Error(kUnavailable) if there is no display.
-void run_window(App& app, Size size);
+/// Returns when the user closes the window, and saves the settings as they change.
+/// Throws Error(kUnavailable) if there is no display.
+void run_window(App& app, const Options& options);
 
 }  // namespace weft::gui

@@ -14,8 +14,12 @@ namespace {
 
 struct ViewOptions {
   std::string source;
+  std::string compare;
+  std::string tab;
   std::string screenshot;
   std::string size;
+  std::string scale;
+  std::string theme;
   bool frame_stats = false;
   RuleOptions rules;
 };
@@ -24,8 +28,12 @@ int run_view(const ViewOptions& options, const Context& context) {
   const auto viewer = std::filesystem::read_symlink("/proc/self/exe").replace_filename("weft-view");
   std::vector<std::string> words = {viewer.string(), "--db", context.store.string()};
   if (!options.source.empty()) words.push_back(options.source);
+  if (!options.compare.empty()) words.insert(words.end(), {"--compare", options.compare});
+  if (!options.tab.empty()) words.insert(words.end(), {"--tab", options.tab});
   if (!options.screenshot.empty()) words.insert(words.end(), {"--screenshot", options.screenshot});
   if (!options.size.empty()) words.insert(words.end(), {"--size", options.size});
+  if (!options.scale.empty()) words.insert(words.end(), {"--scale", options.scale});
+  if (!options.theme.empty()) words.insert(words.end(), {"--theme", options.theme});
   if (options.frame_stats) words.emplace_back("--frame-stats");
   for (const analysis::Rule& rule : options.rules.read()) {
     words.insert(words.end(), {"--rule", rule.text()});
@@ -44,21 +52,29 @@ int run_view(const ViewOptions& options, const Context& context) {
 
 Verb view_verb() {
   const auto options = std::make_shared<ViewOptions>();
-  return {.name = "view",
-          .summary = "Open the timeline in a window",
-          .details = R"(With no SOURCE, the window lists the stored runs.
+  return {
+      .name = "view",
+      .summary = "Open the timeline in a window",
+      .details = R"(With no SOURCE, the window lists the stored runs.
 
 Examples:
   weft view
   weft view traces/
+  weft view baseline --compare tuned
   weft view baseline --screenshot timeline.png --size 1600x900)",
-          .options = options->rules.after(
-              {{"SOURCE", &options->source, "", kSourceHelp},
-               {"--screenshot", &options->screenshot, "FILE", "Save the window as a PNG and exit"},
-               {"--size", &options->size, "WxH", "The window's size in pixels"},
-               {"--frame-stats", &options->frame_stats, "",
-                "Time a scripted zoom and pan, and print JSON"}}),
-          .run = [options](const Context& context) { return run_view(*options, context); }};
+      .options = options->rules.after(
+          {{"SOURCE", &options->source, "", kSourceHelp},
+           {"--compare", &options->compare, "AFTER",
+            "Show this run below SOURCE, with the differences"},
+           {"--tab", &options->tab, "NAME",
+            "Start at findings, details, collectives, kernels, plots or differences"},
+           {"--screenshot", &options->screenshot, "FILE", "Save the window as a PNG and exit"},
+           {"--size", &options->size, "WxH", "The window's size, before --scale"},
+           {"--scale", &options->scale, "N", "Magnify by 1 to 4 (default: the display's scale)"},
+           {"--theme", &options->theme, "NAME", "light or dark (default: the last one used)"},
+           {"--frame-stats", &options->frame_stats, "",
+            "Time a scripted zoom and pan, and print JSON"}}),
+      .run = [options](const Context& context) { return run_view(*options, context); }};
 }
 
 }  // namespace weft::cli

@@ -1,0 +1,93 @@
+#include <imgui.h>
+
+#include <span>
+
+#include "gui/draw/painter.h"
+#include "gui/draw/style.h"
+#include "gui/panels/panels.h"
+
+namespace weft::gui {
+namespace {
+
+/// A line with no action is a heading.
+struct HelpLine {
+  const char* keys;
+  const char* action = nullptr;
+};
+
+constexpr std::array kHelpOnTheLeft = {HelpLine{"Move"},
+                                       HelpLine{"W S, + -, Ctrl+wheel", "Zoom at the pointer"},
+                                       HelpLine{"A D, ← →, right drag", "Pan"},
+                                       HelpLine{"↑ ↓, wheel", "Scroll"},
+                                       HelpLine{"F", "Zoom to the selection"},
+                                       HelpLine{"0", "Fit the whole run"},
+                                       HelpLine{"Backspace", "Undo a jump"},
+                                       HelpLine{"Select"},
+                                       HelpLine{"Click", "A slice or a collective"},
+                                       HelpLine{"Drag", "A range, and its figures"},
+                                       HelpLine{", .", "Previous, next slice"},
+                                       HelpLine{"[ ]", "Follow an arrow"},
+                                       HelpLine{"/, Ctrl+F", "Search"},
+                                       HelpLine{"Enter, Shift+Enter", "Next, previous match"},
+                                       HelpLine{"Esc", "Deselect, close, cancel"}};
+
+constexpr std::array kHelpOnTheRight = {HelpLine{"Runs"},
+                                        HelpLine{"Ctrl+O", "Open a trace"},
+                                        HelpLine{"Ctrl+B", "Run a benchmark"},
+                                        HelpLine{"C", "Compare with another run"},
+                                        HelpLine{"Ctrl+E", "Export what is in view"},
+                                        HelpLine{"Right-click a run", "Compare, rename, remove"},
+                                        HelpLine{"F5", "Reread the list"},
+                                        HelpLine{"Layout"},
+                                        HelpLine{"Click a rank", "Open or fold it"},
+                                        HelpLine{"E, Shift+E", "Open, fold all ranks"},
+                                        HelpLine{"Right-click a row", "Pin or hide it"},
+                                        HelpLine{"Tab", "Next tab"},
+                                        HelpLine{"R, B", "Fold the runs, the tabs"},
+                                        HelpLine{"T", "Light or dark"},
+                                        HelpLine{"?, F1", "This help"}};
+
+void put_help_column(std::span<const HelpLine> lines, float key_width,
+                     const timeline::Theme& theme) {
+  ImGui::BeginGroup();
+  for (const HelpLine& line : lines) {
+    if (line.action == nullptr) {
+      ImGui::Dummy({0, 2});
+      put_text(line.keys, theme.text, timeline::Font::kBold, -1);
+      continue;
+    }
+    put_text(line.keys, accent_color(theme), timeline::Font::kBody, -1);
+    ImGui::SameLine(key_width);
+    put_text(line.action, theme.text, timeline::Font::kBody, -1);
+  }
+  ImGui::EndGroup();
+}
+
+void put_color_meaning(const timeline::Box& look, const char* meaning,
+                       const timeline::Theme& theme) {
+  const ImVec2 at = ImGui::GetCursorScreenPos();
+  const timeline::Rect swatch = {at.x, at.y + 2, at.x + 22, at.y + 15};
+  paint({.boxes = {{swatch, look.color, look.hatched}}}, swatch);
+  ImGui::Dummy({22, 14});
+  ImGui::SameLine();
+  put_text(meaning, theme.text);
+}
+
+}  // namespace
+
+void draw_help(App& app) {
+  const timeline::Theme& theme = app.theme;
+  put_help_column(kHelpOnTheLeft, 146, theme);
+  ImGui::SameLine(0, 16);
+  put_help_column(kHelpOnTheRight, 116, theme);
+  ImGui::Dummy({0, 2});
+  put_text("Colours", theme.text, timeline::Font::kBold);
+  put_color_meaning({.color = timeline::kComputeColor}, "Compute", theme);
+  put_color_meaning({.color = timeline::kCommunicationColor},
+                    "Communication. In a rank's strip, the part that compute hides", theme);
+  put_color_meaning({.color = timeline::kExposedColor, .hatched = true},
+                    "Exposed communication: the rank computes nothing meanwhile", theme);
+  put_color_meaning({.color = timeline::kCopyColor}, "A local copy, which hides nothing", theme);
+}
+
+}  // namespace weft::gui

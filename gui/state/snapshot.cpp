@@ -1,0 +1,53 @@
+#include "gui/state/snapshot.h"
+
+#include "storage/model/json_writer.h"
+
+namespace weft::gui {
+namespace {
+
+void write_view_state(const View& view, model::JsonWriter& json) {
+  const analysis::Interval window = view.viewport().window();
+  const model::Run& run = view.document().run;
+  json.field("run", run.name)
+      .field("start_ns", window.start_ns - view.viewport().origin_ns)
+      .field("span_ns", window.length_ns())
+      .field("rows", view.rows().size());
+  const Selection& selection = view.selection();
+  if (const auto event = selection.event) {
+    json.field("event", run.labels[run.ranks[event->rank].events.label[event->event]].name);
+  }
+  if (selection.collective) json.field("collective", *selection.collective);
+  if (selection.range) json.field("range_ns", selection.range->length_ns());
+}
+
+void write_place(const std::string& name, const timeline::Rect& area, model::JsonWriter& json) {
+  json.field(name + "_left", static_cast<int>(area.left))
+      .field(name + "_top", static_cast<int>(area.top))
+      .field(name + "_right", static_cast<int>(area.right))
+      .field(name + "_bottom", static_cast<int>(area.bottom));
+}
+
+}  // namespace
+
+std::string snapshot(App& app, const Places& places, std::int64_t frames) {
+  constexpr std::array kDialogNames = {"none",   "open",   "benchmark", "export",
+                                       "rename", "remove", "help"};
+  model::JsonWriter json;
+  json.begin_object()
+      .field("frames", frames)
+      .field("busy", app.is_busy())
+      .field("runs", app.run_filter.apply(app.runs()).size())
+      .field("error", app.error())
+      .field("message", app.message().text)
+      .field("dialog", kDialogNames.at(static_cast<std::size_t>(app.dialog())))
+      .field("dialog_error", app.dialog_error())
+      .field("tab", kTabNames.at(static_cast<std::size_t>(app.tab())))
+      .field("dark", app.settings.dark);
+  if (const View* view = app.view()) write_view_state(*view, json);
+  write_place("runs", places.runs, json);
+  write_place("middle", places.middle, json);
+  write_place("page", places.page, json);
+  return json.end_object().take();
+}
+
+}  // namespace weft::gui
