@@ -5,6 +5,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "profiler/analysis/merge_runs.h"
 #include "profiler/analysis/search_near.h"
 #include "storage/model/columns.h"
 
@@ -25,6 +26,12 @@ bool call_precedes(const model::Events& events, const HostCall& a, const HostCal
   if (a.process != b.process) return a.process < b.process;
   if (a.correlation != b.correlation) return a.correlation < b.correlation;
   return events.start_ns[a.event] < events.start_ns[b.event];
+}
+
+std::vector<std::uint8_t> mark_slices(const model::LabelTable& labels) {
+  std::vector<std::uint8_t> is_slice;
+  for (const model::Label& label : labels) is_slice.push_back(model::is_slice(label.phase));
+  return is_slice;
 }
 
 /// Numbers each track's process. A source that puts several processes in one rank calls their
@@ -81,8 +88,7 @@ std::vector<model::EventId> find_launches(const model::Rank& rank, const model::
   const model::Events& events = rank.events;
   const std::vector<bool> on_device = find_device_tracks(rank, labels, work);
   const std::vector<std::uint32_t> processes = number_processes(rank.tracks, on_device);
-  std::vector<std::uint8_t> is_slice;
-  for (const model::Label& label : labels) is_slice.push_back(model::is_slice(label.phase));
+  const std::vector<std::uint8_t> is_slice = mark_slices(labels);
   const auto for_each_linked = [&](bool of_device, const auto& visit) {
     for (model::EventId event = 0; event < events.size(); ++event) {
       if (events.link[event] == model::kNoLink || is_slice[events.label[event]] == 0) continue;
@@ -94,9 +100,8 @@ std::vector<model::EventId> find_launches(const model::Rank& rank, const model::
 
   std::vector<HostCall> calls;
   for_each_linked(false, [&](const HostCall& call) { calls.push_back(call); });
-  std::stable_sort(calls.begin(), calls.end(), [&](const HostCall& a, const HostCall& b) {
-    return call_precedes(events, a, b);
-  });
+  sort_by_merging_runs(
+      calls, [&](const HostCall& a, const HostCall& b) { return call_precedes(events, a, b); });
 
   std::vector<model::EventId> launches;
   model::reserve_column(launches, events.size());
@@ -115,15 +120,18 @@ void sort_outermost_first(const model::Events& events, std::vector<model::EventI
     return std::tie(events.start_ns[a], events.duration_ns[b]) <
            std::tie(events.start_ns[b], events.duration_ns[a]);
   };
-  if (std::is_sorted(ids.begin(), ids.end(), is_outer)) return;
-  // A merge sort, because traces are long runs of sorted events.
-  std::stable_sort(ids.begin(), ids.end(), is_outer);
+  sort_by_merging_runs(ids, is_outer);
 }
 
-Nesting::Nesting(const model::Rank& rank, const model::LabelTable& labels)
-    : parents_(rank.events.size(), kNoEvent) {
+Nesting::Nesting(const model::Rank& rank, const model::LabelTable& labels) {
   const model::Events& events = rank.events;
+  model::reserve_column(parents_, events.size());
+  parents_.assign(events.size(), kNoEvent);
+  const std::vector<std::uint8_t> is_slice = mark_slices(labels);
+  std::vector<std::size_t> counts(rank.tracks.size());
+  for (const model::TrackId track : events.track) ++counts[track];
   std::vector<std::vector<model::EventId>> tracks(rank.tracks.size());
+  for (std::size_t track = 0; track < tracks.size(); ++track) tracks[track].reserve(counts[track]);
   for (model::EventId event = 0; event < events.size(); ++event) {
     tracks[events.track[event]].push_back(event);
   }
@@ -133,8 +141,9 @@ Nesting::Nesting(const model::Rank& rank, const model::LabelTable& labels)
     for (const model::EventId event : ids) {
       while (open != kNoEvent && events.end_ns(open) < events.end_ns(event)) open = parents_[open];
       parents_[event] = open;
-      if (model::is_slice(labels[events.label[event]].phase)) open = event;
+      if (is_slice[events.label[event]] != 0) open = event;
     }
+    std::vector<model::EventId>().swap(ids);
   }
 }
 

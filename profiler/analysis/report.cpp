@@ -55,6 +55,8 @@ void sum_up_ranks(Report& report) {
   report.steps = summarise_steps(report.ranks);
   report.mean_span_ns =
       mean_over(report.ranks, [](const RankReport& rank) { return rank.time.span_ns(); });
+  report.mean_idle_ns =
+      mean_over(report.ranks, [](const RankReport& rank) { return rank.time.idle_ns; });
   for (const Cause cause : kCauses) {
     report.causes[static_cast<std::size_t>(cause)] = {
         mean_over(report.ranks, [&](const RankReport& rank) { return rank.exposure.of(cause).ns; }),

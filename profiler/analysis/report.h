@@ -40,11 +40,12 @@ struct Report {
   /// Summed over the ranks: the most exposed first, then the longest.
   std::vector<KernelTotal> kernels;
   std::array<CauseTotal, kCauses.size()> causes{};  ///< Means over the ranks, in kCauses' order.
-  Collectives collectives;                          ///< Those that touch the window.
+  Collectives collectives;                          ///< See narrow_collectives().
   OverlapCost overlap_cost;
   std::vector<Prediction> predictions;
   std::int64_t origin_ns = 0;     ///< time_origin_ns(run).
   std::int64_t mean_span_ns = 0;  ///< Over the ranks: what a finding's cost is a share of.
+  std::int64_t mean_idle_ns = 0;
 };
 
 /// Counts only what lies within `window`. `step_name` is that of find_steps().

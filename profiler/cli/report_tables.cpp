@@ -20,7 +20,7 @@ using model::format_duration;
 constexpr std::size_t kRanksShown = 8;
 constexpr std::size_t kRowsShown = 3;
 constexpr std::size_t kKernelNameWidth = 68;
-constexpr std::size_t kIssuerWidth = 26;
+constexpr std::size_t kIssuerWidth = 22;
 constexpr double kBarWidth = 24;
 
 // Each part ends where its running total does, so that rounding never adds up.
@@ -90,7 +90,7 @@ std::string bytes_text(std::optional<std::int64_t> bytes) {
 
 std::string rate_text(std::optional<double> gbps) {
   if (!gbps) return "?";
-  return *gbps < 0.001 ? "0" : fmt::format("{:.{}f}", *gbps, *gbps < 1 ? 3 : 1);
+  return *gbps < 0.001 ? "<0.001" : fmt::format("{:.{}f}", *gbps, *gbps < 1 ? 3 : 1);
 }
 
 }  // namespace
@@ -194,7 +194,8 @@ std::string collective_totals_table(const analysis::Report& report, bool all) {
         {total.op, bytes_text(total.bytes), group_text(report.collectives, total.group),
          model::format_count(std::ssize(total.collectives)), format_duration(total.exposed_ns),
          total.wait_ns ? format_duration(*total.wait_ns) : "?", rate_text(total.algbw_gbps),
-         rate_text(total.busbw_gbps), all ? total.issuer : shortened(total.issuer, kIssuerWidth)});
+         rate_text(total.busbw_gbps),
+         all ? total.issuer : shortened(analysis::brief_name(total.issuer), kIssuerWidth)});
   }
   return totals.empty() ? "" : table.text();
 }

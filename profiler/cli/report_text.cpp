@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "profiler/analysis/findings/findings.h"
 #include "profiler/analysis/findings/words.h"
 #include "profiler/cli/report_format.h"
 #include "profiler/cli/report_tables.h"
@@ -83,9 +82,10 @@ std::string verdict_text(const Report& report) {
                                  100 * exposed_ns / comm_ns, format_duration(mean_ns),
                                  report.ranks.size() > 1 ? " a rank" : "",
                                  share_text(mean_ns, report.mean_span_ns));
-  if (report.findings.empty()) {
+  if (report.findings.empty()) text += " No cause costs enough to be a finding.";
+  if (report.mean_idle_ns > std::max(mean_ns, report.mean_span_ns / 3)) {
     text +=
-        fmt::format(" No finding: no cause reaches {:.0f}%.", 100 * analysis::kLeastFindingShare);
+        fmt::format(" Another {} is idle.", share_text(report.mean_idle_ns, report.mean_span_ns));
   }
   return paragraph("", text);
 }
@@ -168,7 +168,7 @@ std::string notes_text(const Report& report, bool all) {
     if (i == kNotesShown && !all) {
       return text + fmt::format("And {} (--all).\n", counted(std::ssize(notes) - 2, "more note"));
     }
-    text += paragraph("Note: ", model::printable(notes[i].message));
+    text += paragraph("Note: ", model::printable(notes[i].message) + '.');
   }
   return text;
 }

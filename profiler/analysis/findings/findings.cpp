@@ -32,10 +32,20 @@ std::string name_the_calls(const Account& account) {
   if (share == nullptr) return "";
   const std::int64_t count = std::ssize(account.collectives);
   const std::string calls = count == 1 ? "one call" : format_count(count) + " calls";
+  if (share->ns > 0.995 * account.ns && account.calls.size() > 1) {
+    return fmt::format(" Nearly all of it is {}.", describe_calls(*share));
+  }
   if (account.calls.size() == 1)
     return fmt::format(" It is {}, in {}.", describe_calls(*share), calls);
   return fmt::format(" Of the time in these {}, {} is {}.", calls,
                      percent_text(share->ns, account.ns), describe_calls(*share));
+}
+
+/// Idle time does not excuse a cause: a profiler that slows the host adds much of it.
+double least_cost_ns(const Report& report) {
+  const auto span_ns = static_cast<double>(report.mean_span_ns);
+  return std::max(
+      {1.0, 0.01 * span_ns, 0.03 * (span_ns - static_cast<double>(report.mean_idle_ns))});
 }
 
 class FindingList {
@@ -43,7 +53,7 @@ class FindingList {
   FindingList(const model::Run& run, const Report& report)
       : run_(run),
         report_(report),
-        least_ns_(std::max(1.0, kLeastFindingShare * static_cast<double>(report.mean_span_ns))),
+        least_ns_(least_cost_ns(report)),
         ranks_(static_cast<double>(std::max<std::size_t>(run.ranks.size(), 1))) {}
 
   std::vector<Finding> ranked(const std::vector<RankView>& views) && {
@@ -149,8 +159,7 @@ class FindingList {
   static std::string advise_on(const LateRank& late, const std::string& name) {
     if (late.brought_in_ns > late.late_ns / 2 || late.instead.empty()) {
       return fmt::format(
-          "Capture several steps, to see whether rank {} falls behind in each, or only began its "
-          "capture late.",
+          "Capture several steps, to see whether rank {} is always behind or only started late.",
           name);
     }
     const Pastime& pastime = late.instead.front();
@@ -208,16 +217,17 @@ class FindingList {
               "Communication is queued on the compute stream, so nothing can run beside it.",
               "Give it a stream of its own, with independent work beside it; or fuse it with its "
               "GEMM.");
-    add_cause(accounts.result_needed, "result_needed",
-              "Compute stands still until communication ends, since it waits for the result.",
-              "Start it earlier, wait for it later, or split it so that compute can begin on the "
-              "first part.");
+    add_cause(
+        accounts.result_needed, "result_needed",
+        "Compute stands still until communication ends, since it waits for the result.",
+        "Start it earlier, wait for it later, or split it so that compute can begin on a part.");
     add_cause(accounts.late_launch, "late_launch",
               "The host launches compute too late to hide communication.",
               "Shorten the host's path between launches: CUDA graphs, torch.compile or larger "
               "batches.");
     add_cause(accounts.unknown, "unexplained",
-              "Communication is exposed, and the trace does not show why.",
+              "Communication is exposed for no cause that the trace shows, as beside local copies "
+              "or between short kernels.",
               "Capture what follows it too, with host calls and stream waits "
               "(enable_cuda_sync_events).");
   }

@@ -54,6 +54,8 @@ std::string ranks_text(const model::Run& run, const std::vector<std::uint32_t>& 
 
 std::string brief_name(std::string_view name) {
   if (name.starts_with("void ")) name.remove_prefix(5);
+  constexpr std::string_view kAutograd = "autograd::engine::evaluate_function: ";
+  if (name.starts_with(kAutograd)) name.remove_prefix(kAutograd.size());
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   if (const std::size_t at = name.find(kAnonymous); at < name.find('<')) {
     name.remove_prefix(at + kAnonymous.size());
@@ -66,9 +68,9 @@ std::string brief_name(std::string_view name) {
   }
   std::string text = model::printable(name);
   if (text.size() <= kBriefNameBytes) return text;
-  std::size_t end = kBriefNameBytes - 3;
+  std::size_t end = kBriefNameBytes - 4;
   while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80) --end;
-  return text.substr(0, end) + "...";
+  return text.substr(0, end) + "[..]";
 }
 
 std::string window_text(Interval offsets) {

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <random>
+#include <utility>
 
 #include "profiler/analysis/findings/words.h"
 #include "profiler/analysis/report.h"
