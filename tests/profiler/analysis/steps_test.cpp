@@ -5,6 +5,7 @@
 #include <random>
 
 #include "profiler/analysis/launches.h"
+#include "profiler/analysis/merge_runs.h"
 #include "profiler/analysis/overlap.h"
 #include "profiler/analysis/search_near.h"
 #include "profiler/analysis/selection.h"
@@ -72,6 +73,23 @@ TEST_CASE("a search near a hint finds the partition point, wherever the hint is"
                 point);
       }
     }
+  }
+}
+
+TEST_CASE("merging runs sorts as std::stable_sort does") {
+  using Item = std::pair<unsigned, std::size_t>;
+  const auto less = [](const Item& a, const Item& b) { return a.first < b.first; };
+  std::mt19937 random(1);
+  for (unsigned round = 0; round < 200; ++round) {
+    std::vector<Item> items;
+    for (unsigned key = 0; items.size() < 3 * std::size_t{round}; key += random() % 2) {
+      if (random() % (round % 60 + 1) == 0) key = random() % 50;
+      items.emplace_back(key, items.size());
+    }
+    std::vector<Item> expected = items;
+    std::stable_sort(expected.begin(), expected.end(), less);
+    sort_by_merging_runs(items, less);
+    REQUIRE(items == expected);
   }
 }
 
