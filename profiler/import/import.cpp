@@ -108,7 +108,8 @@ class RunAssembler {
       warning.message = about_file(path, warning.message);
     }
     for (model::Rank& rank : part.ranks) {
-      rank.attributes[model::attribute::kFile] = model::valid_utf8(path.string());
+      // The ranks of an export keep their own files, which tell whose clocks can differ.
+      rank.attributes.try_emplace(model::attribute::kFile, model::valid_utf8(path.string()));
     }
   }
 

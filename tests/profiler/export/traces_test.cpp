@@ -26,14 +26,22 @@ std::string shell_output(const test::TempDir& folder, const std::string& line) {
   return result.out;
 }
 
-/// A report without what names the file that was read.
-std::string report_of(const test::TempDir& folder, const std::string& source) {
+/// A report without what names the file that was read. A part that was cut out has a time 0 of its
+/// own and lacks what surrounded it, so there the steps' places and the causes are left out too.
+std::string report_of(const test::TempDir& folder, const std::string& source,
+                      bool is_part = false) {
   simdjson::dom::parser parser;
   const simdjson::dom::element report =
       parser.parse(shell_output(folder, "weft report --json " + source));
   std::string text;
-  for (const char* key : {"kind", "paced_link", "simulated", "ranks"}) {
+  for (const char* key : {"kind", "paced_link", "simulated"}) {
     text += simdjson::minify(report[key].value()) + '\n';
+  }
+  for (const simdjson::dom::element rank : report["ranks"]) {
+    for (const auto field : simdjson::dom::object(rank)) {
+      if (is_part && (field.key == "causes" || field.key == "steps")) continue;
+      text += fmt::format("\"{}\":{},", field.key, simdjson::minify(field.value));
+    }
   }
   for (const simdjson::dom::element warning : report["warnings"]) {
     text += simdjson::minify(warning["code"].value()) + simdjson::minify(warning["count"].value());
@@ -64,10 +72,11 @@ int count_overlaps(const std::string& json) {
   return overlaps;
 }
 
-void check_round_trip(const test::TempDir& folder, const std::string& source) {
+void check_round_trip(const test::TempDir& folder, const std::string& source,
+                      bool is_part = false) {
   CAPTURE(source);
   shell_output(folder, "weft export -o out.json.gz " + source);
-  CHECK(report_of(folder, "out.json.gz") == report_of(folder, source));
+  CHECK(report_of(folder, "out.json.gz", is_part) == report_of(folder, source, is_part));
   CHECK(count_overlaps(shell_output(folder, "gzip -dc out.json.gz")) == 0);
 }
 
@@ -104,7 +113,7 @@ TEST_CASE("real traces keep their figures and ranks through Chrome JSON") {
     check_round_trip(folder, "'" + (reference->parent_path() / entry.key).string() + "'");
   }
   const std::string job = "'" + (reference->parent_path() / "gloo4/kineto").string() + "'";
-  check_round_trip(folder, job + " --ranks 2 --window 1ms:20ms");
+  check_round_trip(folder, job + " --ranks 2 --window 1ms:20ms", true);
 }
 
 TEST_CASE("weft's own runs keep their figures and label through Chrome JSON, and have steps") {
@@ -114,7 +123,7 @@ TEST_CASE("weft's own runs keep their figures and label through Chrome JSON, and
                "--name fused");
   check_round_trip(folder, "fused");
   CHECK(report_of(folder, "out.json.gz").find("500 MB/s") != std::string::npos);
-  check_round_trip(folder, "fused --steps 1");
+  check_round_trip(folder, "fused --steps 1", true);
   CHECK(report_of(folder, "fused --steps 0-1") == report_of(folder, "fused"));
   CHECK(report_of(folder, "fused --steps 1") != report_of(folder, "fused"));
   CHECK(test::run_shell(folder.path(), "weft report fused --steps 2").exit_code == 2);
