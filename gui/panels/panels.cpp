@@ -74,7 +74,7 @@ void draw_panels(App& app) {
     }
     if (places.page.height() > 0) draw_page(app, *app.view(), places.page);
   }
-  if (app.view() != nullptr) draw_timeline(app, *app.view(), places.middle);
+  if (app.view() != nullptr) draw_timelines(app, places.middle);
   draw_dialog(app);
 }
 

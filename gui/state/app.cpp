@@ -33,6 +33,8 @@ void App::refresh_runs() {
 
 void App::close() {
   loader_.reset();
+  stop_comparing();
+  inspector_.reset();
   view_.reset();
   error_.clear();
   source_.clear();
@@ -64,7 +66,7 @@ void App::open_dropped(const std::vector<std::filesystem::path>& paths) {
 void App::finish_loading() {
   const std::unique_ptr<Loader> loader = std::move(loader_);
   if (!loader) return;
-  view_.emplace(loader->take());
+  inspector_.emplace(view_.emplace(loader->take()));
   tab_ = Tab::kFindings;
   if (std::none_of(runs_.begin(), runs_.end(), [&](const auto& run) { return is_current(run); })) {
     settings.add_recent(source_);
@@ -74,6 +76,7 @@ void App::finish_loading() {
 void App::poll() {
   poll_job();
   poll_chore();
+  poll_comparison();
   if (!loader_ || !loader_->ends_within(std::chrono::milliseconds(0))) return;
   try {
     finish_loading();
@@ -83,6 +86,7 @@ void App::poll() {
 }
 
 bool App::is_busy() const {
+  if (other_loader_ || (comparison_ && comparison_->is_busy())) return true;
   return loader_ || job_ || chore_.valid() || (view_ && view_->document().is_analysing());
 }
 
@@ -90,7 +94,9 @@ bool App::is_current(const source::RunInfo& run) const {
   return source_ == run.name || source_ == std::to_string(run.id);
 }
 
-bool App::offers(Tab tab) const { return view_ && tab != Tab::kDifferences; }
+bool App::offers(Tab tab) const {
+  return view_ && (tab != Tab::kDifferences || tab == tab_ || comparison_ || other_loader_);
+}
 
 void App::show_tab(Tab tab) {
   tab_ = tab;
@@ -106,7 +112,10 @@ void App::cancel() {
   if (dialog_ != Dialog::kNone) return show_dialog(Dialog::kNone);
   message_ = {};
   if (loader_) close();
-  if (view_) view_->clear_selection();
+  other_loader_.reset();
+  if (!view_) return;
+  if (view()->selection().empty()) inspector().search.find(*view(), "");
+  view()->clear_selection();
 }
 
 void App::perform(Command command) {
@@ -142,35 +151,45 @@ void App::perform(Command command) {
 void App::perform_in_view(Command command) {
   switch (command) {
     case Command::kZoomIn:
-      return view_->zoom(kKeyZoom, zoom_anchor);
+      return view()->zoom(kKeyZoom, zoom_anchor);
     case Command::kZoomOut:
-      return view_->zoom(1 / kKeyZoom, zoom_anchor);
+      return view()->zoom(1 / kKeyZoom, zoom_anchor);
     case Command::kPanLeft:
-      return view_->pan(-kKeyPan);
+      return view()->pan(-kKeyPan);
     case Command::kPanRight:
-      return view_->pan(kKeyPan);
+      return view()->pan(kKeyPan);
     case Command::kScrollUp:
-      return view_->scroll(-kKeyScroll);
+      return view()->scroll(-kKeyScroll);
     case Command::kScrollDown:
-      return view_->scroll(kKeyScroll);
+      return view()->scroll(kKeyScroll);
     case Command::kFit:
-      return view_->fit();
+      return view()->fit();
     case Command::kGoBack:
-      return view_->go_back();
+      return view()->go_back();
     case Command::kZoomToSelection:
-      return view_->zoom_to_selection();
+      return view()->zoom_to_selection();
     case Command::kPreviousSlice:
-      return view_->select_neighbour(-1);
+      return view()->select_neighbour(-1);
     case Command::kNextSlice:
-      return view_->select_neighbour(1);
+      return view()->select_neighbour(1);
     case Command::kFollowBack:
-      return view_->follow_link(-1);
+      return view()->follow_link(-1);
     case Command::kFollowForward:
-      return view_->follow_link(1);
+      return view()->follow_link(1);
     case Command::kOpenAllRanks:
-      return view_->open_all();
+      return view()->open_all();
     case Command::kFoldAllRanks:
-      return view_->fold_all();
+      return view()->fold_all();
+    case Command::kSearch:
+      inspector().search.wants_keyboard = true;
+      return;
+    case Command::kConfirm:
+    case Command::kNextMatch:
+      return inspector().search.step(*view(), 1);
+    case Command::kPreviousMatch:
+      return inspector().search.step(*view(), -1);
+    case Command::kCompare:
+      return toggle_comparison();
     case Command::kExport:
       return show_dialog(Dialog::kExport);
     case Command::kNextTab: {

@@ -3,21 +3,17 @@
 #include <optional>
 
 #include "gui/state/command.h"
+#include "gui/state/compare.h"
 #include "gui/state/file_browser.h"
 #include "gui/state/forms.h"
 #include "gui/state/job.h"
 #include "gui/state/run_filter.h"
 #include "gui/state/settings.h"
+#include "gui/state/tab.h"
 #include "gui/state/view.h"
 #include "profiler/timeline/theme.h"
 
 namespace weft::gui {
-
-/// The pages of the dock below the timeline.
-enum class Tab : std::uint8_t { kFindings, kDetails, kCollectives, kKernels, kPlots, kDifferences };
-
-inline constexpr std::array kTabNames = {"Findings", "Details", "Collectives",
-                                         "Kernels",  "Plots",   "Differences"};
 
 enum class Dialog : std::uint8_t { kNone, kOpen, kBenchmark, kExport, kRename, kRemove, kHelp };
 
@@ -53,7 +49,7 @@ class App {
   bool is_current(const source::RunInfo& run) const;
   /// At most one of these three is set.
   const Loader* loader() const { return loader_.get(); }
-  View* view() { return view_ ? &*view_ : nullptr; }
+  View* view();  ///< In a comparison, the side with the focus.
   const std::string& error() const { return error_; }
 
   void perform(Command command);
@@ -62,6 +58,25 @@ class App {
   /// Also opens the dock.
   void show_tab(Tab tab);
   void use(Settings remembered);
+
+  /// These three need a view().
+  Inspector& inspector();
+  /// Call it when the user selects in a timeline: it turns to a tab that shows the selection.
+  void notice_selection(const View& view);
+  /// Those that have any points. In a comparison they hold both runs' sweeps.
+  std::vector<SizePlot> size_plots();
+
+  /// Starts to load a run to compare the open one with, which takes the other side.
+  void compare_with(const std::string& source, Side side = Side::kAfter);
+  /// Whether the open run holds both forms of a fused op, or the store has its other form.
+  bool can_compare_forms() const;
+  void compare_forms();
+  /// Ends a comparison; or compares forms if it can, and otherwise offers the stored runs.
+  void toggle_comparison();
+  /// Waits for the other run and for the differences. Throws what its load threw.
+  void finish_comparing();
+  const Loader* other_loader() const { return other_loader_.get(); }
+  Comparison* comparison() { return comparison_.get(); }
 
   Dialog dialog() const { return dialog_; }
   /// Why the dialog's last confirm() failed, or empty.
@@ -93,6 +108,9 @@ class App {
   void close();
   void cancel();
   void perform_in_view(Command command);
+  void stop_comparing();
+  void take_other_run();
+  void poll_comparison();
   void poll_job();
   void poll_chore();
   void start_job(std::string title, std::vector<std::string> words);
@@ -107,6 +125,10 @@ class App {
   std::string source_;
   std::unique_ptr<Loader> loader_;
   std::optional<View> view_;
+  std::optional<Inspector> inspector_;
+  std::unique_ptr<Loader> other_loader_;
+  Side other_side_ = Side::kAfter;
+  std::unique_ptr<Comparison> comparison_;  // After view_, which it points to.
   std::string error_;
   Tab tab_ = Tab::kFindings;
   Dialog dialog_ = Dialog::kNone;

@@ -14,7 +14,7 @@ void App::show_dialog(Dialog dialog, const std::string& run) {
   dialog_error_.clear();
   dialog_run_ = new_name = run;
   if (dialog == Dialog::kOpen) browser.enter(browser.folder().empty() ? "." : browser.folder());
-  if (dialog == Dialog::kExport && view_) export_form.name_after(view_->document().run.name);
+  if (dialog == Dialog::kExport && view_) export_form.name_after(view()->document().run.name);
 }
 
 void App::confirm() {
@@ -54,11 +54,11 @@ void App::export_view() {
   if (!view_) return;
   writers::ExportOptions options;
   options.theme = settings.dark ? "dark" : "light";
-  options.origin_ns = view_->viewport().origin_ns;
-  if (!export_form.whole_run) options.window = view_->viewport().window();
+  options.origin_ns = view()->viewport().origin_ns;
+  if (!export_form.whole_run) options.window = view()->viewport().window();
   const std::filesystem::path file = typed_path(export_form.file);
   writers::check_export(file, options);
-  start_chore("Writing " + file.string(), [document = view_->shared_document(), file, options] {
+  start_chore("Writing " + file.string(), [document = view()->shared_document(), file, options] {
     writers::export_run(document->run, file, options);
     return "Wrote " + absolute(file).string();
   });

@@ -1,0 +1,88 @@
+#include <imgui.h>
+
+#include "gui/draw/fonts.h"
+#include "gui/draw/painter.h"
+#include "gui/panels/panels.h"
+#include "gui/panels/widgets.h"
+#include "profiler/analysis/findings/words.h"
+#include "storage/model/text.h"
+
+namespace weft::gui {
+namespace {
+
+using timeline::Font;
+
+/// Returns whether it was clicked.
+bool put_finding(const App& app, const analysis::Finding& finding, std::int64_t span_ns,
+                 bool is_shown) {
+  constexpr float kCostWidth = 112;
+  constexpr float kPadding = 5;
+  const timeline::Theme& theme = app.theme;
+  const ImVec2 from = ImGui::GetCursorScreenPos();
+  const float width = ImGui::GetContentRegionAvail().x;
+  const float wrap_x = ImGui::GetCursorPosX() + width - kPadding;
+  // The background goes beneath text whose height is known only once it is drawn.
+  ImDrawList& list = *ImGui::GetWindowDrawList();
+  list.ChannelsSplit(2);
+  list.ChannelsSetCurrent(1);
+  ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, {0, 2});
+  ImGui::SetCursorScreenPos({from.x + 8, from.y + kPadding});
+  ImGui::BeginGroup();
+  put_text(model::format_duration(finding.cost_ns), theme.alert_text, Font::kBold);
+  put_text(
+      analysis::percent_text(static_cast<double>(finding.cost_ns), static_cast<double>(span_ns)) +
+          ", " + analysis::certainty_name(finding.certainty),
+      theme.muted_text, Font::kSmall);
+  ImGui::EndGroup();
+  const float cost_bottom = ImGui::GetItemRectMax().y;
+  ImGui::SetCursorScreenPos({from.x + kCostWidth, from.y + kPadding});
+  ImGui::BeginGroup();
+  put_text(finding.message, theme.text, Font::kBody, wrap_x);
+  if (!finding.advice.empty()) put_text(finding.advice, theme.muted_text, Font::kBody, wrap_x);
+  ImGui::EndGroup();
+  const ImVec2 to = {from.x + width, std::max(cost_bottom, ImGui::GetItemRectMax().y) + kPadding};
+
+  ImGui::SetCursorScreenPos(from);
+  const bool is_clicked = ImGui::InvisibleButton("finding", {width, to.y - from.y});
+  if (ImGui::IsItemHovered()) ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
+  const ImGuiCol lit = ImGui::IsItemHovered() ? ImGuiCol_HeaderHovered : ImGuiCol_Header;
+  list.ChannelsSetCurrent(0);
+  list.AddRectFilled(
+      from, to, is_shown || ImGui::IsItemHovered() ? ImGui::GetColorU32(lit) : packed(theme.panel),
+      4);
+  list.ChannelsMerge();
+  ImGui::Dummy({0, 0});
+  ImGui::PopStyleVar();
+  return is_clicked;
+}
+
+void put_findings(App& app, const analysis::Report& report) {
+  if (report.findings.empty()) {
+    return put_placeholder(app, "No findings",
+                           "Exposed communication, late ranks and idle time are listed here when "
+                           "they cost a notable share of the run.");
+  }
+  Inspector& inspector = app.inspector();
+  for (std::size_t i = 0; i < report.findings.size(); ++i) {
+    ImGui::PushID(static_cast<int>(i));
+    if (put_finding(app, report.findings[i], report.mean_span_ns, inspector.shown_finding() == i)) {
+      inspector.show_finding(i);
+    }
+    ImGui::PopID();
+  }
+  put_text("Costs are per rank, and as a share of the run. Click a finding to see its evidence.",
+           app.theme.muted_text, Font::kSmall);
+}
+
+}  // namespace
+
+void draw_findings(App& app, View& view, const timeline::Rect& area) {
+  begin_page("findings", app, area);
+  const bool wants_forms = app.comparison() == nullptr && app.can_compare_forms() &&
+                           ImGui::Button("Compare unfused with fused");
+  if (const analysis::Report* report = report_or_placeholder(app, view)) put_findings(app, *report);
+  ImGui::End();
+  if (wants_forms) app.compare_forms();
+}
+
+}  // namespace weft::gui

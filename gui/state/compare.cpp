@@ -1,0 +1,145 @@
+#include "gui/state/compare.h"
+
+#include <fmt/core.h>
+
+#include "gui/state/tables.h"
+#include "storage/model/text.h"
+
+namespace weft::gui {
+namespace {
+
+Side opposite(Side side) { return side == Side::kBefore ? Side::kAfter : Side::kBefore; }
+
+}  // namespace
+
+Differences::Differences(analysis::Diff found)
+    : diff(std::move(found)), figures(tabulate_figures(diff)), changes(tabulate_changes(diff)) {}
+
+const char* Differences::verdict() const {
+  if (diff.verdict == analysis::Outcome::kFaster) return "Faster";
+  if (diff.verdict == analysis::Outcome::kSlower) return "Slower";
+  return diff.verdict == analysis::Outcome::kSame ? "No change" : "Not comparable";
+}
+
+std::string Differences::headline() const {
+  if (!diff.headline) return "The runs share no figure.";
+  const analysis::FigureChange& figure = *diff.headline;
+  return fmt::format("{} went from {} to {} ({}); {}", analysis::metric_text(figure.metric),
+                     duration_text(figure.change.before_ns), duration_text(figure.change.after_ns),
+                     change_text(figure.change),
+                     figure.noise_ns ? "noise explains up to " + duration_text(*figure.noise_ns)
+                                     : "too few samples to tell noise");
+}
+
+Comparison::Comparison(View& open, std::shared_ptr<const Document> other, Side side)
+    : open_(&open), other_(std::move(other)), other_side_(side), focus_(opposite(side)) {
+  update();
+}
+
+Comparison::Comparison(View& open)
+    : open_(&open),
+      other_(open.shared_document()),
+      other_side_(Side::kBefore),
+      focus_(Side::kAfter),
+      is_within_one_run_(true) {
+  update();
+}
+
+Comparison::~Comparison() {
+  open_->set_viewport(timeline::Viewport::showing(open_->viewport().window(),
+                                                  open_->document().landmarks().origin_ns));
+}
+
+std::string Comparison::name(Side side) {
+  const std::string run = model::printable(view(side).document().run.name);
+  if (!is_within_one_run_) return run;
+  return run + (side == other_side_ ? ", unfused" : ", fused");
+}
+
+void Comparison::swap_sides() {
+  other_side_ = opposite(other_side_);
+  focus_ = opposite(focus_);
+  if (anchors_.empty()) return;
+  for (Anchor& anchor : anchors_) std::swap(anchor.before, anchor.after);
+  start_diff();
+}
+
+void Comparison::update() {
+  if (anchors_.empty()) {
+    if (open_->document().is_analysing() || other_.document().is_analysing()) return;
+    begin();
+  }
+  for (const Side side : {focus_, opposite(focus_)}) {
+    const timeline::Viewport now = view(side).viewport();
+    shown_.origin_ns = zero_ns(side);
+    if (now == shown_) continue;
+    show(now.start_ns + static_cast<double>(now.origin_ns - shown_.origin_ns), now.span_ns);
+  }
+  if (!coming_diff_.valid() ||
+      coming_diff_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+    return;
+  }
+  try {
+    differences_ = std::make_unique<Differences>(coming_diff_.get());
+  } catch (const std::exception& error) {
+    error_ = model::printable(error.what());
+  }
+}
+
+bool Comparison::is_busy() const { return anchors_.empty() || coming_diff_.valid(); }
+
+void Comparison::wait() {
+  open_->document().wait_for_analysis();
+  other_.document().wait_for_analysis();
+  update();
+  if (coming_diff_.valid()) coming_diff_.wait();
+  update();
+}
+
+void Comparison::anchor_at(std::size_t index) {
+  constexpr double kMargin = 0.02;
+  anchor_ = index;
+  const Anchor& anchor = anchors_[index];
+  const auto longer_ns = static_cast<double>(
+      std::max({anchor.before.length_ns(), anchor.after.length_ns(), std::int64_t{100}}));
+  show(-kMargin * longer_ns, (1 + 2 * kMargin) * longer_ns);
+  if (is_within_one_run_) start_diff();
+}
+
+void Comparison::begin() {
+  if (is_within_one_run_) {
+    anchors_ = pair_forms(open_->document());
+    return anchor_at(anchors_.size() - 1);
+  }
+  anchors_ = pair_steps(view(Side::kBefore).document(), view(Side::kAfter).document());
+  anchor_at((anchors_.size() - 1) / 2);  // The first step often warms up, and the last is cut off.
+  start_diff();
+}
+
+void Comparison::start_diff() {
+  differences_.reset();
+  error_.clear();
+  const bool is_narrowed = is_within_one_run_;
+  const Anchor part =
+      is_narrowed ? anchors_[anchor_] : Anchor{"", analysis::kAllTime, analysis::kAllTime};
+  coming_diff_ = std::async(
+      std::launch::async, [is_narrowed, part, before = view(Side::kBefore).shared_document(),
+                           after = view(Side::kAfter).shared_document()] {
+        return analysis::compare_runs(analysis::summarise_run(before->run, part.before),
+                                      analysis::summarise_run(after->run, part.after),
+                                      {.is_narrowed = is_narrowed});
+      });
+}
+
+void Comparison::show(double start_ns, double span_ns) {
+  for (const Side side : {Side::kBefore, Side::kAfter}) {
+    shown_ = {zero_ns(side), start_ns, span_ns};
+    view(side).set_viewport(shown_);
+  }
+}
+
+std::int64_t Comparison::zero_ns(Side side) const {
+  return (side == Side::kBefore ? anchors_[anchor_].before : anchors_[anchor_].after).start_ns;
+}
+
+}  // namespace weft::gui
