@@ -54,6 +54,8 @@ HELD_OUT: list[Case] = [
     (SCATTER, "20,1408,1536", "unpaced"),
     (SCATTER, "40,1792,1152", "600MB/s"),
 ]
+# A cycle traces three calls, too few for a steady median.
+CYCLES = 5
 MOST_ERROR = 0.15
 LEAST_CHANGE = 0.05
 
@@ -93,7 +95,7 @@ def measure(weft: str, case: Case, rounds: int) -> Outcome:
         command = [weft, "bench", op, "--shape", shape, "-n", str(rounds), "--trace", "unfused"]
         if link != "unpaced":
             command += ["--link", link]
-        result = ask([*command, "--name", "case", *common])["results"][0]
+        results = ask([*command, "-N", str(CYCLES), "--name", "case", *common])["results"]
         report = ask([weft, "report", "case", *common])
     (prediction,) = (one for one in report["predictions"] if one["kind"] == f"fuse_{op}")
     parts_ns = [
@@ -101,8 +103,8 @@ def measure(weft: str, case: Case, rounds: int) -> Outcome:
         for part in ("compute_ns", "comm_ns")
     ]
     return Outcome(
-        unfused=result["unfused_us"] / 1e3,
-        fused=result["fused_us"] / 1e3,
+        unfused=statistics.median(one["unfused_us"] for one in results) / 1e3,
+        fused=statistics.median(one["fused_us"] for one in results) / 1e3,
         traced=prediction["before_ns"] / 1e6,
         predicted=prediction["predicted_ns"] / 1e6,
         low=prediction["low_ns"] / 1e6,
@@ -139,7 +141,7 @@ def summarize(outcomes: list[Outcome]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weft", default="build/bin/weft")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=3, help="timed rounds in each cycle")
     parser.add_argument("--tuning", action="store_true", help="run the tuning list instead")
     args = parser.parse_args()
 
