@@ -95,7 +95,7 @@ if(WEFT_HAS_CUDA)
 endif()
 weft_test(profiler/cli USES weft_source RUNS weft weft_capture)
 if(WEFT_GUI)
-  weft_test(gui USES weft_gui stb RUNS weft-view)
+  weft_test(gui USES weft_gui stb RUNS weft-view weft weft_capture)
 endif()
 weft_test(architecture)
 

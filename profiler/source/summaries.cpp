@@ -70,8 +70,9 @@ std::vector<store::CollectiveRow> collective_rows(const analysis::Collectives& f
 
 std::vector<store::RankSummary> summarise(const model::Run& run) {
   const std::vector<analysis::RankWork> work = analysis::classify(run);
-  const std::vector<analysis::RankSteps> steps = analysis::find_steps(run, work);
+  // First, so that its scratch memory and the steps' owners are not held together.
   const analysis::Collectives collectives = analysis::find_collectives(run, work);
+  const std::vector<analysis::RankSteps> steps = analysis::find_steps(run, work);
   std::vector<store::RankSummary> summaries;
   for (std::size_t i = 0; i < run.ranks.size(); ++i) {
     summaries.push_back(summarise_rank(run.ranks[i], work[i]));

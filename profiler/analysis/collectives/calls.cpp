@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "profiler/analysis/collectives/fields.h"
@@ -50,6 +51,7 @@ class CallGatherer {
   }
 
   FoundCalls finish(IntervalSet exposed) && {
+    name_unlaunched_calls();
     for (Draft& draft : drafts_) sort_outermost_first(events_, draft.events);
     std::vector<Draft*> order;
     for (Draft& draft : drafts_) order.push_back(&draft);
@@ -139,6 +141,23 @@ class CallGatherer {
     const std::string_view op = label_clues_[events_.label[event]].op;
     draft.clue.op = op.empty() ? kUnknownOp : op;
     draft.is_vague = op.empty() || op == "sendrecv";
+  }
+
+  /// A SendRecv kernel queued before the capture is an all-to-all if the rest of its stream's are.
+  void name_unlaunched_calls() {
+    const auto kernel_of = [&](const Draft& draft) {
+      return std::pair(events_.track[draft.events[0]], events_.label[draft.events[0]]);
+    };
+    std::map<std::pair<model::TrackId, model::LabelId>, std::set<std::string>> ops;
+    for (const Draft& draft : drafts_) {
+      if (!draft.is_vague) ops[kernel_of(draft)].insert(draft.clue.op);
+    }
+    for (Draft& draft : drafts_) {
+      if (!draft.is_vague || draft.launch != kNoEvent) continue;
+      const std::set<std::string>& seen = ops[kernel_of(draft)];
+      if (seen.size() == 1 && op_family(*seen.begin()) == "all_to_all")
+        draft.clue.op = *seen.begin();
+    }
   }
 
   /// The innermost range of the program's own, or else the library's outermost.

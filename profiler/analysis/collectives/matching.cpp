@@ -62,6 +62,7 @@ class OrderMatcher {
     for (std::uint32_t index = 0; index < survey_.hints.size(); ++index) sort_into_lanes(index);
     for (auto& entry : groups_) match_known(entry.second);
     for (auto& entry : channels_) match_known(entry.second);
+    for (auto& entry : exchanges_) match_exchanges(entry.second);
     match_streams();
   }
 
@@ -86,6 +87,7 @@ class OrderMatcher {
     std::map<std::pair<std::uint32_t, std::optional<int>>, Lane> by_group;
     std::map<std::pair<Channel, bool>, Lane> by_channel;
     std::map<std::int64_t, Lane> by_stream;
+    std::map<std::uint32_t, Lane> by_exchange;
     // All-to-alls and pipeline messages run as the same kernel. The company that it keeps tells.
     std::set<model::TrackId> collective_streams;
     for (std::uint32_t at = 0; at < calls.size(); ++at) {
@@ -96,6 +98,9 @@ class OrderMatcher {
       if (is_message_op(call.op) &&
           !(hints[at].is_vague && collective_streams.contains(hints[at].track))) {
         const auto own = call.peer && has_peer(call.op) ? position_of({index, at}) : std::nullopt;
+        if (call.op == "sendrecv" && call.sequence && call.group != kNoIndex) {
+          by_exchange[call.group].calls.push_back(at);
+        }
         if (!own) continue;
         const bool sends = is_sending(call);
         const Channel channel{call.group, sends ? *own : *call.peer, sends ? *call.peer : *own,
@@ -113,6 +118,7 @@ class OrderMatcher {
     for (auto& [key, lane] : by_group) groups_[key.first].push_back(filled(index, std::move(lane)));
     for (auto& [key, lane] : by_channel)
       channels_[key.first].push_back(filled(index, std::move(lane)));
+    for (auto& [key, lane] : by_exchange) exchanges_[key].push_back(filled(index, std::move(lane)));
     for (auto& entry : by_stream) streams_.push_back(filled(index, std::move(entry.second)));
   }
 
@@ -151,14 +157,26 @@ class OrderMatcher {
     });
   }
 
+  void place_by_sequence(Cohort& cohort) {
+    for (Lane& lane : cohort) {
+      for (std::size_t at = 0; at < lane.calls.size(); ++at) {
+        lane.places[at] = *survey_.call({lane.rank_index, lane.calls[at]}).sequence;
+      }
+    }
+  }
+
+  /// weft numbers messages on each rank alone. If all ranks' numbers agree, as in a ring, they
+  /// exchange in step.
+  void match_exchanges(Cohort& cohort) {
+    place_by_sequence(cohort);
+    const auto in_step = [&](const Lane& lane) { return lane.places == cohort[0].places; };
+    if (std::all_of(cohort.begin(), cohort.end(), in_step)) collect(cohort);
+  }
+
   void match_known(Cohort& cohort) {
     if (std::all_of(cohort.begin(), cohort.end(),
                     [&](const Lane& one) { return is_numbered(one); })) {
-      for (Lane& lane : cohort) {
-        for (std::size_t at = 0; at < lane.calls.size(); ++at) {
-          lane.places[at] = *survey_.call({lane.rank_index, lane.calls[at]}).sequence;
-        }
-      }
+      place_by_sequence(cohort);
     } else {
       std::iter_swap(cohort.begin(),
                      std::max_element(cohort.begin(), cohort.end(), [](auto& a, auto& b) {
@@ -265,6 +283,7 @@ class OrderMatcher {
   Survey& survey_;
   std::map<std::uint32_t, Cohort> groups_;
   std::map<Channel, Cohort> channels_;
+  std::map<std::uint32_t, Cohort> exchanges_;
   std::vector<Lane> streams_;
   int inferred_ = 0;
 };

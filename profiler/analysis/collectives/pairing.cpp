@@ -33,10 +33,13 @@ class Pairer {
     std::optional<ShiftFit> fit = shift_by_clock();
     if (!fit) fit = shift_by_rhythm();
     Pairing best = fit ? pair_in_order(*fit) : Pairing{};
-    if (fit && best.agreeing == best.possible) return best;
+    const bool holds = fit && best.agreeing == best.possible;
+    if (holds && (fit->spread_ns <= kEndNoiseNs || fit->pairs == shorter_)) return best;
     for (const std::int64_t offset_ns : {std::int64_t{0}, likeliest_offset_ns()}) {
       Pairing timed = pair_by_time(offset_ns);
-      if (best.places.empty() || timed.agreeing > best.agreeing) best = std::move(timed);
+      // A few loose pairs can hold by chance, but only close ends may overrule them.
+      const std::size_t evidence = holds ? count_close(timed, offset_ns) : timed.agreeing;
+      if (best.places.empty() || evidence > best.agreeing) best = std::move(timed);
     }
     return best;
   }
@@ -167,7 +170,10 @@ class Pairer {
   }
 
   Pairing pair_in_order(const ShiftFit& fit) const {
-    Pairing pairing{.possible = static_cast<std::size_t>(fit.pairs)};
+    // With a free choice of shift and offset, a few calls of any two streams end together.
+    const std::int64_t least = terms_.is_one_group || fit.offset_ns == 0 ? 0 : kSampledPairs / 2;
+    Pairing pairing{.possible =
+                        static_cast<std::size_t>(std::max(fit.pairs, std::min(least, shorter_)))};
     for (std::int64_t index = 0; index < std::ssize(calls_); ++index) {
       std::int64_t place = index + fit.shift;
       if (place >= 0 && place < std::ssize(reference_)) {
@@ -205,6 +211,15 @@ class Pairer {
       ++pairing.agreeing;
     }
     return pairing;
+  }
+
+  std::size_t count_close(const Pairing& timed, std::int64_t offset_ns) const {
+    std::size_t close = 0;
+    for (std::int64_t index = 0; index < std::ssize(calls_); ++index) {
+      const std::int64_t place = timed.places[index];
+      if (place != kUnpaired && std::abs(lead_ns(index, place) - offset_ns) <= kEndNoiseNs) ++close;
+    }
+    return close;
   }
 
   /// The difference of ends that most calls share with some call near their place.
