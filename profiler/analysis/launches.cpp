@@ -4,6 +4,7 @@
 #include <map>
 #include <string_view>
 #include <tuple>
+#include <utility>
 
 #include "profiler/analysis/merge_runs.h"
 #include "profiler/analysis/search_near.h"
@@ -128,14 +129,18 @@ Nesting::Nesting(const model::Rank& rank, const model::LabelTable& labels) {
   model::reserve_column(parents_, events.size());
   parents_.assign(events.size(), kNoEvent);
   const std::vector<std::uint8_t> is_slice = mark_slices(labels);
+  // Until its track's turn, an event's entry names the track's next event. That spares a column.
+  std::vector<model::EventId> firsts(rank.tracks.size(), kNoEvent);
   std::vector<std::size_t> counts(rank.tracks.size());
-  for (const model::TrackId track : events.track) ++counts[track];
-  std::vector<std::vector<model::EventId>> tracks(rank.tracks.size());
-  for (std::size_t track = 0; track < tracks.size(); ++track) tracks[track].reserve(counts[track]);
-  for (model::EventId event = 0; event < events.size(); ++event) {
-    tracks[events.track[event]].push_back(event);
+  for (auto event = static_cast<model::EventId>(events.size()); event-- > 0;) {
+    parents_[event] = std::exchange(firsts[events.track[event]], event);
+    ++counts[events.track[event]];
   }
-  for (std::vector<model::EventId>& ids : tracks) {
+  for (std::size_t track = 0; track < firsts.size(); ++track) {
+    std::vector<model::EventId> ids;
+    ids.reserve(counts[track]);
+    for (auto event = firsts[track]; event != kNoEvent; event = parents_[event])
+      ids.push_back(event);
     sort_outermost_first(events, ids);
     model::EventId open = kNoEvent;
     for (const model::EventId event : ids) {
@@ -143,7 +148,6 @@ Nesting::Nesting(const model::Rank& rank, const model::LabelTable& labels) {
       parents_[event] = open;
       if (is_slice[events.label[event]] != 0) open = event;
     }
-    std::vector<model::EventId>().swap(ids);
   }
 }
 
