@@ -1,17 +1,31 @@
 #include "gui/frame_stats.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <fstream>
 
 #include "gui/platform/renderer.h"
 #include "storage/model/json_writer.h"
 
 namespace weft::gui {
 
+namespace {
+
+std::int64_t resident_bytes() {
+  std::int64_t pages = 0;
+  std::int64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
+}  // namespace
+
 std::string measure_frames(App& app, double open_ms) {
   constexpr int kFramesPerMove = 100;
   constexpr double kZoomPerFrame = 1.1;
   View& view = *app.view();
-  build_frame(app);  // The first frame also rasterises the fonts.
+  for (int i = 0; i < kFramesToSettle; ++i) build_frame(app);  // These also rasterise the fonts.
 
   std::vector<double> frames_ms;
   const auto time_frames = [&](const auto& move) {
@@ -37,6 +51,7 @@ std::string measure_frames(App& app, double open_ms) {
       .field("frame_ms_p50", frames_ms[frames_ms.size() / 2])
       .field("frame_ms_p99", frames_ms[frames_ms.size() * 99 / 100])
       .field("index_bytes", view.document().timeline.memory_bytes())
+      .field("resident_bytes", resident_bytes())
       .end_object();
   return json.take();
 }

@@ -28,6 +28,21 @@ void paint_hatching(const timeline::Box& box, ImDrawList& list) {
   }
 }
 
+void paint_arrow(const timeline::Arrow& arrow, ImDrawList& list) {
+  constexpr float kHead = 7;
+  const float length = std::hypot(arrow.to_x - arrow.from_x, arrow.to_y - arrow.from_y);
+  if (length < 1) return;
+  const float dx = (arrow.to_x - arrow.from_x) / length * kHead;
+  const float dy = (arrow.to_y - arrow.from_y) / length * kHead;
+  const ImVec2 neck = {arrow.to_x - dx, arrow.to_y - dy};
+  const std::uint32_t color = packed(arrow.color);
+  list.AddCircleFilled({arrow.from_x + 0.5F, arrow.from_y + 0.5F}, 2.5F, color);
+  list.AddLine({arrow.from_x, arrow.from_y}, neck, color, 1.5F);
+  list.AddTriangleFilled({arrow.to_x + 0.5F, arrow.to_y + 0.5F},
+                         {neck.x - dy / 2 + 0.5F, neck.y + dx / 2 + 0.5F},
+                         {neck.x + dy / 2 + 0.5F, neck.y - dx / 2 + 0.5F}, color);
+}
+
 void paint_text(const timeline::Text& text, ImDrawList& list) {
   ImFont* font = font_for(text.font);
   const float size = compat::size_of(*font);
@@ -37,8 +52,6 @@ void paint_text(const timeline::Text& text, ImDrawList& list) {
   list.AddText(font, size, {std::round(x), std::floor(text.middle_y - size / 2) - 1},
                packed(text.color), text.text.c_str());
 }
-
-ImVec4 as_floats(timeline::Color color) { return ImGui::ColorConvertU32ToFloat4(packed(color)); }
 
 }  // namespace
 
@@ -55,29 +68,8 @@ void paint(const timeline::Scene& scene, const timeline::Rect& clip) {
     if (box.hatched) paint_hatching(box, list);
   }
   for (const timeline::Text& text : scene.texts) paint_text(text, list);
+  for (const timeline::Arrow& arrow : scene.arrows) paint_arrow(arrow, list);
   list.PopClipRect();
-}
-
-void apply_theme(const timeline::Theme& theme) {
-  ImGuiStyle& style = ImGui::GetStyle();
-  style.WindowBorderSize = 0;
-  style.WindowMinSize = {1, 1};
-  style.WindowPadding = {10, 8};
-  style.FrameRounding = 4;
-  style.ScrollbarSize = 10;
-  const auto tinted = [&](float amount) {
-    return as_floats(timeline::mix(theme.panel, timeline::kComputeColor, amount));
-  };
-  ImVec4* colors = style.Colors;
-  colors[ImGuiCol_Text] = as_floats(theme.text);
-  colors[ImGuiCol_PopupBg] = as_floats(theme.background);
-  colors[ImGuiCol_Border] = colors[ImGuiCol_ScrollbarGrab] = as_floats(theme.host);
-  colors[ImGuiCol_FrameBg] = colors[ImGuiCol_Button] = as_floats(theme.grid);
-  colors[ImGuiCol_ScrollbarBg] = as_floats(theme.panel);
-  colors[ImGuiCol_Header] = tinted(0.16F);
-  colors[ImGuiCol_HeaderHovered] = colors[ImGuiCol_ButtonHovered] = tinted(0.22F);
-  colors[ImGuiCol_HeaderActive] = colors[ImGuiCol_ButtonActive] = tinted(0.3F);
-  colors[ImGuiCol_PlotHistogram] = tinted(1);
 }
 
 void begin_panel(const char* name, const timeline::Rect& area, timeline::Color background,

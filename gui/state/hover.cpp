@@ -17,24 +17,51 @@ Hover describe_event(const View& view, const timeline::Row& row, model::EventId 
   auto& facts = hover.facts;
   facts.emplace_back("kind", timeline::kind_name(rank.kinds[event]));
   if (!label.category.empty()) facts.emplace_back("category", model::printable(label.category));
-  facts.emplace_back("on", rank.name + ", " + rank.tracks[row.track].name);
-  facts.emplace_back("start", model::format_duration(span.start_ns - view.viewport().origin_ns));
+  const auto place = rank.locate(event);
+  facts.emplace_back("on", place ? rank.name + ", " + rank.tracks[place->track].name : rank.name);
+  facts.emplace_back("start",
+                     model::format_duration(view.landmarks().aligned(row.rank, span).start_ns -
+                                            view.viewport().origin_ns));
   facts.emplace_back("duration",
                      model::format_duration(span.length_ns()) +
                          (label.phase == model::Phase::kUnfinishedSlice ? ", unfinished" : ""));
   if (rank.kinds[event] == timeline::Kind::kCommunication) {
     facts.emplace_back("exposed", model::format_duration(rank.exposed.covered_ns(span)));
   }
+  if (rank.kinds[event] == timeline::Kind::kCommunication && view.landmarks().has_waiting) {
+    const std::int64_t waiting_ns = view.landmarks().waiting[row.rank].covered_ns(span);
+    if (waiting_ns > 0) facts.emplace_back("rank waiting", model::format_duration(waiting_ns));
+  }
   return hover;
 }
 
-Hover describe_rank(const timeline::RankLanes& rank, analysis::Interval window) {
+std::string describe_clock(const analysis::RankCalls& rank) {
+  if (!rank.clock_error_ns) return "as recorded; nothing ties it to the others";
+  const std::string moved = rank.clock_offset_ns == 0
+                                ? "as recorded"
+                                : "moved by " + model::format_duration(rank.clock_offset_ns);
+  if (*rank.clock_error_ns == 0) return moved;
+  return moved + ", good to " + model::format_duration(*rank.clock_error_ns);
+}
+
+Hover describe_rank(const View& view, std::size_t index) {
+  const timeline::RankLanes& rank = view.document().timeline.ranks[index];
+  const timeline::Landmarks& landmarks = view.landmarks();
+  const analysis::Interval window = landmarks.on_own_clock(index, view.viewport().window());
   const analysis::RankFigures figures = rank.overlap_in(window);
-  return {rank.name + ", in view",
-          {{"compute", model::format_duration(figures.compute_ns)},
-           {"communication", timeline::describe_overlap(figures)},
-           {"exposed", model::format_duration(figures.exposed_comm_ns())},
-           {"measured on", analysis::basis_name(rank.basis)}}};
+  Hover hover = {rank.name + ", in view",
+                 {{"compute", model::format_duration(figures.compute_ns)},
+                  {"communication", timeline::describe_overlap(figures)},
+                  {"exposed", model::format_duration(figures.exposed_comm_ns())}}};
+  if (landmarks.has_waiting) {
+    hover.facts.emplace_back("waiting",
+                             model::format_duration(landmarks.waiting[index].covered_ns(window)));
+  }
+  hover.facts.emplace_back("measured on", analysis::basis_name(rank.basis));
+  if (landmarks.collectives != nullptr && landmarks.offsets_ns.size() > 1) {
+    hover.facts.emplace_back("clock", describe_clock(landmarks.collectives->ranks[index]));
+  }
+  return hover;
 }
 
 }  // namespace
@@ -42,7 +69,7 @@ Hover describe_rank(const timeline::RankLanes& rank, analysis::Interval window) 
 std::optional<Hover> describe(const View& view, const timeline::Hit& hit) {
   if (hit.event) return describe_event(view, hit.row, *hit.event);
   if (hit.row.kind != timeline::RowKind::kStrip) return std::nullopt;
-  return describe_rank(view.document().timeline.ranks[hit.row.rank], view.viewport().window());
+  return describe_rank(view, hit.row.rank);
 }
 
 }  // namespace weft::gui

@@ -5,16 +5,38 @@
 
 namespace weft::gui {
 
+using timeline::Detail;
+
 View::View(std::shared_ptr<const Document> document)
-    : document_(std::move(document)), viewport_(timeline::default_viewport(document_->timeline)) {}
+    : document_(std::move(document)),
+      landmarks_(&document_->landmarks()),
+      viewport_(timeline::default_viewport(*landmarks_)) {
+  rearrange();
+}
+
+analysis::Interval View::span_of(EventRef event) const {
+  return timeline::aligned_span(document_->timeline, document_->landmarks(), event);
+}
 
 void View::set_height(float height) {
+  take_in_analysis();
+  if (height == height_) return;
   height_ = height;
-  if (details_.empty()) {
-    details_ = timeline::default_details(document_->timeline, height, timeline::Medium::kWindow);
-    restack();
-  }
+  if (!is_arranged_by_user_) rearrange();
   scroll(0);
+}
+
+void View::take_in_analysis() {
+  const timeline::Landmarks* latest = &document_->landmarks();
+  if (latest == landmarks_) return;
+  const bool shows_all = viewport_ == timeline::default_viewport(*landmarks_);
+  landmarks_ = latest;
+  viewport_.start_ns += static_cast<double>(viewport_.origin_ns - landmarks_->origin_ns);
+  viewport_.origin_ns = landmarks_->origin_ns;
+  if (shows_all) viewport_ = timeline::default_viewport(*landmarks_);
+  before_jumps_.clear();
+  if (!is_arranged_by_user_) rearrange();
+  if (selection_.event) select_event(*selection_.event);
 }
 
 void View::scroll(float pixels) {
@@ -23,14 +45,56 @@ void View::scroll(float pixels) {
 }
 
 void View::toggle(const timeline::Row& row) {
-  using timeline::Detail;
   if (row.kind == timeline::RowKind::kTrack) return;
+  Detail& detail = arrangement_.details[row.rank];
   if (row.kind == timeline::RowKind::kStrip) {
-    details_[row.rank] =
-        row.open ? Detail::kStrip : timeline::opened(document_->timeline.ranks[row.rank]);
+    detail = row.open ? Detail::kStrip : timeline::opened(document_->timeline.ranks[row.rank]);
   } else {
-    details_[row.rank] = row.open ? Detail::kStreams : Detail::kAll;
+    detail = row.open ? Detail::kStreams : Detail::kAll;
   }
+  const bool opens_out_of_sight = row.pinned && !row.open;
+  const std::size_t rank = row.rank;  // `row` may be one of rows_.
+  restack();
+  if (opens_out_of_sight) reveal_rank(rank);
+}
+
+void View::open_all() {
+  const auto& ranks = document_->timeline.ranks;
+  std::transform(ranks.begin(), ranks.end(), arrangement_.details.begin(), timeline::opened);
+  restack();
+}
+
+void View::fold_all() {
+  std::fill(arrangement_.details.begin(), arrangement_.details.end(), Detail::kStrip);
+  arrangement_.folded_height = 0;
+  restack();
+  arrangement_.folded_height = timeline::fitting_strip_height(arrangement_.details.size(),
+                                                              height_ - timeline::height_of(rows_));
+  restack();
+}
+
+bool View::is_pinned(const timeline::Row& row) const {
+  return std::count(arrangement_.pinned.begin(), arrangement_.pinned.end(), row.key()) > 0;
+}
+
+void View::toggle_pin(const timeline::Row& row) {
+  if (row.kind == timeline::RowKind::kHostHeading) return;
+  if (std::erase(arrangement_.pinned, row.key()) == 0) arrangement_.pinned.push_back(row.key());
+  restack();
+}
+
+void View::hide(const timeline::Row& row) {
+  if (row.kind == timeline::RowKind::kHostHeading) return;
+  const timeline::RowKey key = row.key();
+  std::erase_if(arrangement_.pinned, [&](const timeline::RowKey& pinned) {
+    return pinned == key || (!key.track && pinned.rank == key.rank);
+  });
+  arrangement_.hidden.push_back(key);
+  restack();
+}
+
+void View::show_hidden() {
+  arrangement_.hidden.clear();
   restack();
 }
 
@@ -38,14 +102,23 @@ void View::zoom(double factor, double fraction) { show(viewport_.zoomed(factor, 
 
 void View::pan(double fraction) { show(viewport_.panned(fraction)); }
 
+void View::center_on(std::int64_t ns) { pan(viewport_.fraction_of(ns) - 0.5); }
+
 void View::zoom_to(analysis::Interval window) {
   before_jumps_.push_back(viewport_);
   show(timeline::Viewport::showing(window, viewport_.origin_ns));
 }
 
+void View::zoom_to(analysis::Interval window, std::span<const std::uint32_t> ranks) {
+  take_in_analysis();
+  const std::int64_t margin_ns = window.length_ns() / 8;
+  zoom_to({window.start_ns - margin_ns, window.end_ns + margin_ns});
+  if (!ranks.empty()) reveal_rank(ranks.front());
+}
+
 void View::fit() {
   before_jumps_.push_back(viewport_);
-  viewport_ = timeline::default_viewport(document_->timeline);
+  viewport_ = timeline::default_viewport(*landmarks_);
 }
 
 void View::go_back() {
@@ -55,11 +128,19 @@ void View::go_back() {
 }
 
 void View::show(const timeline::Viewport& viewport) {
-  viewport_ = viewport.kept_near(document_->timeline.extent);
+  viewport_ = viewport.kept_near(landmarks_->extent);
+}
+
+void View::rearrange() {
+  arrangement_ = timeline::default_arrangement(document_->timeline, *landmarks_, height_,
+                                               timeline::Medium::kWindow);
+  restack();
+  is_arranged_by_user_ = false;
 }
 
 void View::restack() {
-  rows_ = timeline::stack_rows(document_->timeline, details_, timeline::Medium::kWindow);
+  is_arranged_by_user_ = true;
+  rows_ = timeline::stack_rows(document_->timeline, arrangement_, timeline::Medium::kWindow);
   scroll(0);
 }
 

@@ -22,6 +22,7 @@ class View {
 
   const Document& document() const { return *document_; }
   const std::shared_ptr<const Document>& shared_document() const { return document_; }
+  const timeline::Landmarks& landmarks() const { return *landmarks_; }
   const timeline::Viewport& viewport() const { return viewport_; }
   /// Pinned rows come first, and do not scroll.
   const std::vector<timeline::Row>& rows() const { return rows_; }
@@ -38,6 +39,7 @@ class View {
   void fold_all();
   /// Keeps a strip or a track at the top, or lets it go again.
   void toggle_pin(const timeline::Row& row);
+  bool is_pinned(const timeline::Row& row) const;
   /// Hides a track, or a strip with all its rank's tracks.
   void hide(const timeline::Row& row);
   std::size_t hidden_count() const { return arrangement_.hidden.size(); }
@@ -45,6 +47,7 @@ class View {
 
   void zoom(double factor, double fraction);
   void pan(double fraction);
+  void center_on(std::int64_t ns);
   /// Shows exactly this, even beyond the run's ends: for keeping two views on one scale.
   void set_viewport(const timeline::Viewport& viewport) { viewport_ = viewport; }
   /// The next four are jumps, which go_back() undoes. This one shows exactly `window`.
@@ -62,7 +65,7 @@ class View {
   void select_collective(std::uint32_t collective);
   void select_range(analysis::Interval range);
   void clear_selection() { selection_ = {}; }
-  /// What a click does: selects an event, or a strip's work at `ns`, or folds at a row's name.
+  /// What a click does: selects the event there, or opens or folds at a row's name.
   void click(const timeline::Hit& hit);
   /// Opens and scrolls to the selection. Pans only if it is out of view, and zooms only if it is
   /// too small to see.
@@ -84,6 +87,7 @@ class View {
   void reveal_rank(std::size_t rank);
   void reveal_event(EventRef event);
   void reveal_selected_row();
+  void scroll_to_rank(std::size_t rank);
   void scroll_to(float top, float bottom);
   std::optional<analysis::Interval> selected_span() const;
 

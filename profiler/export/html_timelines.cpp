@@ -9,6 +9,8 @@
 
 #include "profiler/export/html_markup.h"
 #include "profiler/export/svg.h"
+#include "profiler/timeline/axis.h"
+#include "profiler/timeline/axis.h"
 #include "storage/model/text.h"
 
 namespace weft::writers::html {
@@ -129,7 +131,7 @@ float Timelines::add_rank(const View& view, std::size_t rank, timeline::Frame fr
     frame.scroll_y = skipped;
     frame.area.top = frame.area.bottom;
     frame.area.bottom += row.bottom - skipped;
-    timeline::lay_out_rows(lanes_, {row}, frame, scene);
+    timeline::lay_out_rows(lanes_, std::span(&row, 1), frame, scene);
   };
   add_row({.rank = rank, .bottom = timeline::kStripHeight}, 0);
 
@@ -172,7 +174,8 @@ std::string Timelines::draw(const View& view) const {
   timeline::Scene scene;
   do {
     scene = {};
-    frame.area = {0, timeline::kAxisHeight, kTimelineWidth, timeline::kAxisHeight};
+    const float top = timeline::axis_height(frame);
+    frame.area = {0, top, kTimelineWidth, top};
     timeline::lay_out_axis(frame, scene);
     for (const std::size_t rank : view.ranks)
       frame.area.bottom = add_rank(view, rank, frame, scene);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "profiler/analysis/report.h"
+#include "profiler/timeline/axis.h"
 #include "profiler/timeline/heading.h"
 #include "profiler/timeline/labels.h"
 #include "weft/error.h"
@@ -14,15 +16,14 @@ constexpr float kPageMargin = 20;
 constexpr float kRowsBudget = 640;
 constexpr float kNoteHeight = 16;
 
-timeline::Viewport viewport_for(const timeline::Timeline& lanes, analysis::Interval window) {
-  if (window == analysis::kAllTime) return timeline::default_viewport(lanes);
-  const analysis::Interval shown = {std::max(window.start_ns, lanes.extent.start_ns),
-                                    std::min(window.end_ns, lanes.extent.end_ns)};
+timeline::Viewport viewport_for(const timeline::Landmarks& landmarks, analysis::Interval window) {
+  if (window == analysis::kAllTime) return timeline::default_viewport(landmarks);
+  const analysis::Interval shown = window.clipped_to(landmarks.extent);
   if (shown.start_ns >= shown.end_ns) {
     throw Error(ErrorCode::kInvalidArgument,
                 "the window holds none of the run's time. Choose one within the run.");
   }
-  return timeline::Viewport::showing(shown, lanes.work_extent.start_ns);
+  return timeline::Viewport::showing(shown, landmarks.origin_ns);
 }
 
 /// The same stretch of time, labelled from another 0.
@@ -61,21 +62,24 @@ Picture compose_picture(const model::Run& run, const ExportOptions& options,
                         const timeline::MeasureText& measure) {
   constexpr auto kMedium = timeline::Medium::kPicture;
   const timeline::Timeline lanes(run);
-  const auto rows =
-      timeline::stack_rows(lanes, timeline::default_details(lanes, kRowsBudget, kMedium), kMedium);
+  const analysis::Report report = analysis::make_report(run, analysis::kAllTime, options.step_name);
+  const timeline::Landmarks landmarks(lanes, report);
+  const auto rows = timeline::stack_rows(
+      lanes, timeline::default_arrangement(lanes, landmarks, kRowsBudget, kMedium), kMedium);
   const auto width = static_cast<float>(options.width);
   timeline::Frame frame = {
       .area = {kPageMargin, kPageMargin, width - kPageMargin, 0},
-      .viewport = counted_from(viewport_for(lanes, options.window), options.origin_ns),
+      .viewport = counted_from(viewport_for(landmarks, options.window), options.origin_ns),
       .theme = options.theme == "dark" ? timeline::kDarkTheme : timeline::kLightTheme,
       .medium = kMedium,
-      .measure = measure};
+      .measure = measure,
+      .landmarks = &landmarks};
 
   Picture picture = {.width = width};
   timeline::Scene& scene = picture.scene;
   scene.boxes.push_back({{}, frame.theme.background});
   timeline::lay_out_heading(lanes, options.window, frame, scene);
-  frame.area.top += timeline::kHeadingHeight + timeline::kAxisHeight + 4;
+  frame.area.top += timeline::kHeadingHeight + timeline::axis_height(frame) + 4;
   frame.area.bottom = frame.area.top + timeline::height_of(rows);
   timeline::lay_out_axis(frame, scene);
   timeline::lay_out_rows(lanes, rows, frame, scene);

@@ -4,6 +4,8 @@
 #include <array>
 #include <limits>
 
+#include "profiler/analysis/search_near.h"
+
 namespace weft::timeline {
 namespace {
 
@@ -42,17 +44,26 @@ std::int64_t Coverage::covered_until(const Block& block, std::int64_t ns) const 
   return covered;
 }
 
-std::vector<std::int64_t> Coverage::between(std::span<const std::int64_t> edges_ns) const {
+std::vector<std::int64_t> Coverage::between(std::span<const std::int64_t> edges_ns,
+                                            std::int64_t slack_ns) const {
   std::vector<std::int64_t> covered;
   covered.reserve(edges_ns.size());
-  auto block = blocks_.begin();
+  std::size_t block = 0;
+  std::size_t stride = 0;
   std::int64_t previous_ns = 0;
   for (std::size_t i = 0; i < edges_ns.size(); ++i) {
     const auto is_past = [&](const Block& b) { return b.span.end_ns <= edges_ns[i]; };
-    if (block != blocks_.end() && is_past(*block)) {
-      block = std::partition_point(block, blocks_.end(), is_past);
+    if (block < blocks_.size() && is_past(blocks_[block])) {
+      const std::size_t next = analysis::partition_point_near(blocks_, block + stride, is_past);
+      stride = i > 0 ? next - block : 0;
+      block = next;
     }
-    const auto until_ns = block == blocks_.end() ? total_ns_ : covered_until(*block, edges_ns[i]);
+    std::int64_t until_ns = total_ns_;
+    if (block < blocks_.size()) {
+      const Block& here = blocks_[block];
+      until_ns = here.span.length_ns() < slack_ns ? here.covered_before_ns
+                                                  : covered_until(here, edges_ns[i]);
+    }
     if (i > 0) covered.push_back(until_ns - previous_ns);
     previous_ns = until_ns;
   }

@@ -14,8 +14,10 @@ class Coverage {
   Coverage() = default;
   explicit Coverage(const analysis::IntervalSet& set);
 
-  /// The time covered between each two neighbours of `edges_ns`, which must not descend.
-  std::vector<std::int64_t> between(std::span<const std::int64_t> edges_ns) const;
+  /// The time covered between each two neighbours of `edges_ns`, which must not descend. Time
+  /// within `slack_ns` of an edge may be counted on its wrong side, which saves reading it.
+  std::vector<std::int64_t> between(std::span<const std::int64_t> edges_ns,
+                                    std::int64_t slack_ns = 0) const;
   std::int64_t covered_ns(analysis::Interval window) const;
 
   std::size_t memory_bytes() const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "profiler/timeline/labels.h"
 #include "profiler/timeline/strip.h"
@@ -17,44 +18,65 @@ std::string caveat_of(const model::Run& run) {
   return rate != run.attributes.end() ? "paced link: " + model::printable(rate->second) : "";
 }
 
-void add_title(const model::Run& run, const Frame& frame, Scene& scene) {
-  const Rect& area = frame.area;
-  const std::string caveat = elide(caveat_of(run), area.width() - 16, Font::kBold, frame.measure);
+/// Returns where it ends.
+float add_title(const model::Run& run, const Frame& frame, float width, Font font, Scene& scene) {
+  const std::string caveat = elide(caveat_of(run), width - 16, Font::kBold, frame.measure);
   const float caveat_width = caveat.empty() ? 0 : frame.measure(caveat, Font::kBold) + 16;
-  const std::string title = elide(model::printable(run.name), area.width() - caveat_width - 14,
-                                  Font::kTitle, frame.measure);
-  const float y = area.top + 12;
-  scene.texts.push_back({area.left, y, title, frame.theme.text, Font::kTitle});
-  if (caveat.empty()) return;
-  const float left = area.left + frame.measure(title, Font::kTitle) + 14;
+  const std::string title =
+      elide(model::printable(run.name), width - caveat_width - 14, font, frame.measure);
+  const float y = frame.area.top + 12;
+  scene.texts.push_back({frame.area.left, y, title, frame.theme.text, font});
+  const float left = frame.area.left + frame.measure(title, font) + 14;
+  if (caveat.empty()) return left;
   scene.boxes.push_back({{left, y - 11, left + caveat_width, y + 11}, kPacedColor});
   scene.texts.push_back({left + caveat_width / 2, y, caveat, text_color_on(kPacedColor),
                          Font::kBold, Align::kCenter});
+  return left + caveat_width + 14;
 }
 
-std::string totals(const Timeline& timeline, analysis::Interval window) {
+/// Phrases that follow one another, each worth less than the one before.
+std::vector<std::string> totals(const Timeline& timeline, analysis::Interval window,
+                                const Landmarks& landmarks) {
   const std::size_t count = timeline.ranks.size();
-  const analysis::Interval work = {std::max(window.start_ns, timeline.work_extent.start_ns),
-                                   std::min(window.end_ns, timeline.work_extent.end_ns)};
-  std::string line =
+  std::vector<std::string> parts = {
       fmt::format("{} rank{} · {}", count, count == 1 ? "" : "s",
-                  model::format_duration(std::max<std::int64_t>(work.length_ns(), 0)));
+                  model::format_duration(landmarks.work_extent.clipped_to(window).length_ns()))};
   double comm_ns = 0;
   double exposed_ns = 0;
-  const RankLanes* worst = nullptr;
-  for (const RankLanes& rank : timeline.ranks) {
-    comm_ns += static_cast<double>(rank.communication.covered_ns(window));
-    exposed_ns += static_cast<double>(rank.exposed.covered_ns(window));
-    if (worst == nullptr || rank.exposed.covered_ns(window) > worst->exposed.covered_ns(window)) {
-      worst = &rank;
-    }
+  std::size_t worst = 0;
+  std::int64_t worst_ns = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto figures = timeline.ranks[i].overlap_in(landmarks.on_own_clock(i, window));
+    comm_ns += static_cast<double>(figures.comm_ns);
+    exposed_ns += static_cast<double>(figures.exposed_comm_ns());
+    if (figures.exposed_comm_ns() <= worst_ns) continue;
+    worst = i;
+    worst_ns = figures.exposed_comm_ns();
   }
-  if (worst == nullptr || comm_ns == 0) return line + " · no communication";
-  line += fmt::format(" · {} of communication is exposed",
-                      describe_share(100 * (exposed_ns / comm_ns)));
-  if (count < 2 || exposed_ns == 0) return line;
-  return fmt::format("{}, most on {} ({})", line, worst->name,
-                     model::format_duration(worst->exposed.covered_ns(window)));
+  parts.push_back(comm_ns == 0 ? " · no communication"
+                               : fmt::format(" · {} of communication is exposed",
+                                             describe_share(100 * (exposed_ns / comm_ns))));
+  if (count > 1 && worst_ns > 0) {
+    parts.push_back(fmt::format(", most on {} ({})", timeline.ranks[worst].name,
+                                model::format_duration(worst_ns)));
+  }
+  return parts;
+}
+
+void add_totals(const Timeline& timeline, analysis::Interval window, float left, float y,
+                const Frame& frame, Scene& scene) {
+  std::string line;
+  for (const std::string& part : frame.landmarks != nullptr
+                                     ? totals(timeline, window, *frame.landmarks)
+                                     : totals(timeline, window, Landmarks(timeline))) {
+    if (left + frame.measure(line + part, Font::kBody) > frame.area.right) break;
+    line += part;
+  }
+  scene.texts.push_back({left, y, line, frame.theme.muted_text, Font::kBody});
+}
+
+bool shows_waiting(const Frame& frame) {
+  return frame.landmarks != nullptr && frame.landmarks->has_waiting;
 }
 
 void add_legend(const Timeline& timeline, const Frame& frame, Scene& scene) {
@@ -72,6 +94,7 @@ void add_legend(const Timeline& timeline, const Frame& frame, Scene& scene) {
   const bool is_wide = frame.area.width() > 720;
   add(is_wide ? "exposed: communication with no compute beside it" : "exposed", kExposedColor,
       true);
+  if (shows_waiting(frame)) add("waiting for a peer", frame.theme.waiting);
   if (timeline.has(Kind::kCopy)) add(kind_name(Kind::kCopy), kCopyColor);
   if (timeline.has(Kind::kCall)) add(kind_name(Kind::kCall), frame.theme.host);
   if (timeline.has(Kind::kIdle)) add(kind_name(Kind::kIdle), frame.theme.idle);
@@ -81,12 +104,27 @@ void add_legend(const Timeline& timeline, const Frame& frame, Scene& scene) {
 
 void lay_out_heading(const Timeline& timeline, analysis::Interval window, const Frame& frame,
                      Scene& scene) {
-  add_title(*timeline.run, frame, scene);
-  scene.texts.push_back(
-      {frame.area.left, frame.area.top + 37,
-       elide(totals(timeline, window), frame.area.width(), Font::kBody, frame.measure),
-       frame.theme.muted_text, Font::kBody});
+  add_title(*timeline.run, frame, frame.area.width(), Font::kTitle, scene);
+  add_totals(timeline, window, frame.area.left, frame.area.top + 37, frame, scene);
   add_legend(timeline, frame, scene);
+}
+
+void lay_out_headline(const Timeline& timeline, const Frame& frame, Scene& scene) {
+  const float left = add_title(*timeline.run, frame, frame.area.width() * 0.6F, Font::kBold, scene);
+  add_totals(timeline, analysis::kAllTime, left, frame.area.top + 12, frame, scene);
+}
+
+void lay_out_key(const Rect& area, const Frame& frame, Scene& scene) {
+  const auto add = [&](float column, float line, const char* name, Color color) {
+    const float x = area.left + column * 84;
+    const float y = std::round(area.top + area.height() * (0.25F + line / 2));
+    scene.boxes.push_back({{x, y - 5, x + 14, y + 5}, color, color == kExposedColor});
+    scene.texts.push_back({x + 19, y, name, frame.theme.muted_text});
+  };
+  add(0, 0, "compute", kComputeColor);
+  add(1, 0, "communication", kCommunicationColor);
+  add(0, 1, "exposed", kExposedColor);
+  if (shows_waiting(frame)) add(1, 1, "waiting for a peer", frame.theme.waiting);
 }
 
 std::string describe_warning(const model::Warning& warning) {

@@ -17,6 +17,13 @@ struct StepMark {
   analysis::Interval span;
 };
 
+/// The share of some time that the ranks spend on each kind of work, as a mean over them.
+struct Load {
+  float compute = 0;
+  float communication = 0;
+  float exposed = 0;
+};
+
 /// What the analysis adds to a Timeline. Its times are on aligned clocks, as are a Viewport's.
 struct Landmarks {
   /// Before any analysis: each rank stays on its own clock.
@@ -37,7 +44,16 @@ struct Landmarks {
   analysis::Interval work_extent;
   std::vector<StepMark> steps;                         ///< By start.
   const analysis::Collectives* collectives = nullptr;  ///< Null before the analysis.
+  std::vector<Coverage> waiting;  ///< Each rank's wait for its peers, on its own clock.
+  bool has_waiting = false;
+  std::vector<Load> overview;            ///< The work extent in equal parts.
   std::optional<std::size_t> late_rank;  ///< One that holds up the others for a notable time.
+
+ private:
+  void survey(const Timeline& timeline);
 };
+
+/// When the last of its ranks joined, on aligned clocks. Until then the others only wait.
+std::int64_t last_arrival_ns(const analysis::Collective& collective);
 
 }  // namespace weft::timeline

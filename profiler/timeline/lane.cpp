@@ -1,13 +1,15 @@
 #include "profiler/timeline/lane.h"
 
 #include <algorithm>
+#include <bit>
 #include <queue>
 #include <tuple>
 
 namespace weft::timeline {
 namespace {
 
-constexpr std::size_t kLaneBlock = 16;
+constexpr std::size_t kLaneBlockBits = 4;
+constexpr std::size_t kLaneBlock = 1 << kLaneBlockBits;
 
 template <typename T>
 using MinHeap = std::priority_queue<T, std::vector<T>, std::greater<>>;
@@ -17,10 +19,11 @@ using MinHeap = std::priority_queue<T, std::vector<T>, std::greater<>>;
 Lane::Lane(const model::Events& events, std::vector<model::EventId> slices)
     : events_(&events), slices_(std::move(slices)) {
   slices_.shrink_to_fit();
-  for (std::size_t blocks = size() / kLaneBlock; blocks > 0; blocks /= kLaneBlock) {
-    std::vector<Longest> level(blocks);
-    for (std::size_t block = 0; block < blocks; ++block) {
-      level[block] = scan(levels_.size(), block * kLaneBlock, (block + 1) * kLaneBlock, {});
+  for (std::size_t slices_each = kLaneBlock; slices_each <= size(); slices_each *= kLaneBlock) {
+    std::vector<Block> level(size() / slices_each);
+    for (std::size_t block = 0; block < level.size(); ++block) {
+      level[block] = {{start_ns(block * slices_each), end_ns((block + 1) * slices_each - 1)},
+                      scan(levels_.size(), block * kLaneBlock, (block + 1) * kLaneBlock, {})};
     }
     levels_.push_back(std::move(level));
   }
@@ -57,15 +60,50 @@ Lane::Longest Lane::scan(std::size_t level, std::size_t first, std::size_t last,
                          Longest best) const {
   for (std::size_t i = first; i < last; ++i) {
     const Longest entry =
-        level == 0 ? Longest{events_->duration_ns[slices_[i]], i} : levels_[level - 1][i];
+        level == 0 ? Longest{events_->duration_ns[slices_[i]], i} : levels_[level - 1][i].longest;
     if (entry.duration_ns > best.duration_ns) best = entry;
   }
   return best;
 }
 
+std::vector<Lane::Crowd> Lane::crowds(analysis::Interval window, std::int64_t bucket_ns) const {
+  std::vector<Crowd> found;
+  std::int64_t bucket_end_ns = 0;
+  std::int64_t longest_ns = 0;
+  for (std::size_t next = first_reaching(window.start_ns); next < size();) {
+    // Take the largest block that starts here and is no longer than a bucket, else one slice.
+    std::size_t level = std::min(std::countr_zero(next) / kLaneBlockBits, levels_.size());
+    Block part;
+    for (; level > 0; --level) {
+      const std::size_t index = next >> (level * kLaneBlockBits);
+      if (index >= levels_[level - 1].size()) continue;
+      part = levels_[level - 1][index];
+      if (part.span.length_ns() <= bucket_ns) break;
+    }
+    if (level == 0) {
+      part.span = analysis::interval_of(*events_, slices_[next]);
+      part.longest = {part.span.length_ns(), next};
+    }
+    if (part.span.start_ns > window.end_ns) break;
+    next += std::size_t{1} << (level * kLaneBlockBits);
+
+    if (found.empty() || part.span.start_ns >= bucket_end_ns) {
+      found.push_back({part.longest.slice, part.span});
+      bucket_end_ns = (part.span.start_ns & -bucket_ns) + bucket_ns;
+      longest_ns = part.longest.duration_ns;
+    }
+    found.back().span.end_ns = part.span.end_ns;
+    if (part.longest.duration_ns > longest_ns) {
+      found.back().longest = part.longest.slice;
+      longest_ns = part.longest.duration_ns;
+    }
+  }
+  return found;
+}
+
 std::size_t Lane::memory_bytes() const {
   std::size_t bytes = sizeof(Lane) + slices_.capacity() * sizeof(model::EventId);
-  for (const auto& level : levels_) bytes += level.capacity() * sizeof(Longest);
+  for (const auto& level : levels_) bytes += level.capacity() * sizeof(Block);
   return bytes;
 }
 
@@ -75,7 +113,16 @@ std::vector<Lane> pack_lanes(const model::Events& events, std::vector<model::Eve
            std::tie(events.start_ns[b], events.duration_ns[a], b);
   };
   if (!std::is_sorted(ids.begin(), ids.end(), outer_first)) {
-    std::sort(ids.begin(), ids.end(), outer_first);
+    std::stable_sort(ids.begin(), ids.end(), outer_first);  // Quicker on long sorted runs.
+  }
+
+  std::vector<Lane> lanes;
+  const auto collide = [&](model::EventId a, model::EventId b) {
+    return events.end_ns(a) > events.start_ns[b];
+  };
+  if (!ids.empty() && std::adjacent_find(ids.begin(), ids.end(), collide) == ids.end()) {
+    lanes.emplace_back(events, std::move(ids));  // As on most streams.
+    return lanes;
   }
 
   std::vector<std::vector<model::EventId>> packed;
@@ -94,7 +141,6 @@ std::vector<Lane> pack_lanes(const model::Events& events, std::vector<model::Eve
     idle.pop();
   }
 
-  std::vector<Lane> lanes;
   lanes.reserve(packed.size());
   for (auto& slices : packed) lanes.emplace_back(events, std::move(slices));
   return lanes;

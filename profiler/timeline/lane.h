@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <vector>
 
-#include "storage/model/run.h"
+#include "profiler/analysis/intervals.h"
 
 namespace weft::timeline {
 
 /// Disjoint slices in time order. A lane holds only event ids and reads times from the rank's
-/// columns, which must outlive it: about 5 bytes a slice, index included.
+/// columns, which must outlive it: about 6 bytes a slice, index included.
 class Lane {
  public:
   Lane(const model::Events& events, std::vector<model::EventId> slices);
@@ -25,6 +25,15 @@ class Lane {
   /// A longest slice of [first, last), which must not be empty. Takes logarithmic time.
   std::size_t longest(std::size_t first, std::size_t last) const;
 
+  /// Slices that start at about the same time.
+  struct Crowd {
+    std::size_t longest = 0;
+    analysis::Interval span;
+  };
+  /// About one crowd for each `bucket_ns` of `window`, a power of two. A slice longer than that
+  /// is always the longest of its crowd. The cost follows the buckets, not the slices.
+  std::vector<Crowd> crowds(analysis::Interval window, std::int64_t bucket_ns) const;
+
   std::size_t memory_bytes() const;
 
  private:
@@ -32,13 +41,17 @@ class Lane {
     std::int64_t duration_ns = -1;
     std::size_t slice = 0;
   };
+  struct Block {
+    analysis::Interval span;
+    Longest longest;
+  };
 
   Longest scan(std::size_t level, std::size_t first, std::size_t last, Longest best) const;
 
   const model::Events* events_;
   std::vector<model::EventId> slices_;
   /// Level 0 is the slices. Each entry of levels_[n] sums up one whole block of level n.
-  std::vector<std::vector<Longest>> levels_;
+  std::vector<std::vector<Block>> levels_;
 };
 
 /// Puts each event in the first lane that is free at its start. Nested events land at their depth,

@@ -4,39 +4,30 @@
 #include <bit>
 #include <cmath>
 
+#include "profiler/timeline/axis.h"
+#include "profiler/timeline/heat_map.h"
 #include "profiler/timeline/labels.h"
 #include "profiler/timeline/strip.h"
 
 namespace weft::timeline {
 namespace {
 
-constexpr float kTickSpacing = 90;
 constexpr float kLabelPadding = 4;
 constexpr float kNarrowestLabelled = 24;
 constexpr float kHitSlack = 3;
+constexpr float kUnmatchedFade = 0.75F;
 
-std::vector<Tick> ticks_of(const Frame& frame) {
-  return make_ticks(frame.viewport, static_cast<int>(frame.plot().width() / kTickSpacing));
+Rect slice_rect(analysis::Interval time, float top, const Frame& frame) {
+  Rect rect = frame.rect_of(time, top + 1, top + kLaneHeight - 1);
+  if (rect.width() > 4) rect.right -= frame.pixel;  // Parts it from a slice that follows at once.
+  return rect;
 }
 
-Color slice_color(Kind kind, float tint, const Theme& theme) {
-  if (kind == Kind::kIdle) return theme.idle;
-  Color color = theme.host;
-  if (kind == Kind::kCompute) color = kComputeColor;
-  if (kind == Kind::kCommunication) color = kCommunicationColor;
-  if (kind == Kind::kCopy) color = kCopyColor;
-  return mix(color, {0xFFFFFF}, tint);
-}
-
-Rect slice_rect(const Lane& lane, std::size_t slice, float top, const Frame& frame) {
-  const float left = std::min(frame.x_of(lane.start_ns(slice)), frame.area.right - frame.pixel);
-  float right = std::max(frame.x_of(lane.end_ns(slice)), left + frame.pixel);
-  if (right - left > 4) right -= frame.pixel;  // Parts it from a slice that follows at once.
-  return {left, top + 1, right, top + kLaneHeight - 1};
-}
-
-void add_slice(const LabelLook& look, Kind kind, Rect rect, const Frame& frame, Scene& scene) {
-  const Color color = slice_color(kind, look.tint, frame.theme);
+void add_slice(const Timeline& timeline, EventRef event, Rect rect, const Frame& frame,
+               Scene& scene) {
+  const bool is_faded = frame.matches != nullptr && !frame.matches->leaves_lit(event);
+  Color color = slice_color(timeline, event, frame.theme);
+  if (is_faded) color = mix(color, frame.theme.background, kUnmatchedFade);
   Box& previous = scene.boxes.back();
   if (previous.color == color && previous.rect.top == rect.top &&
       previous.rect.right >= rect.left) {
@@ -45,29 +36,30 @@ void add_slice(const LabelLook& look, Kind kind, Rect rect, const Frame& frame, 
     scene.boxes.push_back({rect, color});
   }
   if (rect.width() < kNarrowestLabelled) return;
-  std::string label = fit_name(look.name, rect.width() - 2 * kLabelPadding, frame.measure);
-  if (label.empty()) return;
-  scene.texts.push_back({rect.left + kLabelPadding, (rect.top + rect.bottom) / 2, std::move(label),
-                         kind == Kind::kIdle ? frame.theme.muted_text : text_color_on(color)});
+  const RankLanes& rank = timeline.ranks[event.rank];
+  const bool is_muted = is_faded || rank.kinds[event.event] == Kind::kIdle;
+  add_label(timeline.labels[rank.source->events.label[event.event]].name, rect,
+            is_muted ? frame.theme.muted_text : text_color_on(color), frame, scene);
 }
 
 /// Time is cut into buckets about a pixel wide, and each shows the longest slice that starts in
 /// it. Their width is a power of two and their edges are fixed, so that panning does not shimmer.
-void add_lane(const Timeline& timeline, const RankLanes& rank, const Lane& lane, float top,
+void add_lane(const Timeline& timeline, std::size_t rank, const Lane& lane, float top,
               const Frame& frame, Scene& scene) {
-  const analysis::Interval window = frame.viewport.window();
   const double pixel_ns = frame.viewport.span_ns * frame.pixel / frame.plot().width();
   const auto bucket_ns = static_cast<std::int64_t>(
-      std::bit_floor(static_cast<std::uint64_t>(std::clamp(pixel_ns * 1.5, 1.0, 1e18))));
-  std::size_t first = lane.first_reaching(window.start_ns);
-  while (first < lane.size() && lane.start_ns(first) <= window.end_ns) {
-    const std::int64_t bucket_end_ns = (lane.start_ns(first) & -bucket_ns) + bucket_ns;
-    const std::size_t last = lane.first_starting(bucket_end_ns, first + 1);
-    const std::size_t slice = lane.longest(first, last);
-    const model::EventId event = lane.event(slice);
-    add_slice(timeline.labels[rank.source->events.label[event]], rank.kinds[event],
-              slice_rect(lane, slice, top, frame), frame, scene);
-    first = last;
+      std::bit_floor(static_cast<std::uint64_t>(std::clamp(pixel_ns * 2, 1.0, 1e18))));
+  const std::vector<Lane::Crowd> crowds = lane.crowds(frame.viewport.window(), bucket_ns);
+  // Far-apart reads overlap only in a loop as tight as this.
+  std::vector<model::EventId> events(crowds.size());
+  for (std::size_t i = 0; i < crowds.size(); ++i) {
+    events[i] = lane.event(crowds[i].longest);
+    __builtin_prefetch(&timeline.ranks[rank].kinds[events[i]]);
+    __builtin_prefetch(&timeline.ranks[rank].source->events.label[events[i]]);
+  }
+  for (std::size_t i = 0; i < crowds.size(); ++i) {
+    add_slice(timeline, {static_cast<std::uint32_t>(rank), events[i]},
+              slice_rect(crowds[i].span, top, frame), frame, scene);
   }
 }
 
@@ -85,13 +77,14 @@ void add_track(const Timeline& timeline, const Row& row, const Frame& frame, Sce
   const float name_top =
       std::max(top, std::min(frame.area.top, frame.y_of(row.bottom) - kLaneHeight));
   const bool is_host = track.kind == Kind::kHost;
-  add_row_name(track.name, is_host ? 36 : 22, name_top,
+  add_row_name(row.pinned ? rank.name + ", " + track.name : track.name,
+               is_host && !row.pinned ? 36 : 22, name_top,
                is_host ? frame.theme.muted_text : frame.theme.text, frame, scene);
   auto depth = static_cast<std::size_t>(std::max(frame.area.top - top, 0.0F) / kLaneHeight);
   for (; depth < track.lanes.size(); ++depth) {
     const float lane_top = top + static_cast<float>(depth) * kLaneHeight;
     if (lane_top >= frame.area.bottom) break;
-    add_lane(timeline, rank, track.lanes[depth], lane_top, frame, scene);
+    add_lane(timeline, row.rank, track.lanes[depth], lane_top, frame, scene);
   }
 }
 
@@ -111,19 +104,10 @@ void add_backdrop(std::span<const Row> rows, const Frame& frame, Scene& scene) {
     const float top = frame.y_of(row.top);
     scene.boxes.push_back(
         {{area.left, top, area.right, frame.y_of(row.bottom)}, frame.theme.panel});
+    if (row.height() < kLowestNamedStrip) continue;
     scene.boxes.push_back({{area.left, top, area.right, top + 1}, frame.theme.grid});
   }
-  for (const Tick& tick : ticks_of(frame)) {
-    const float x = frame.x_at(tick.fraction);
-    scene.boxes.push_back({{x, area.top, x + frame.pixel, area.bottom}, frame.theme.grid});
-  }
-}
-
-std::span<const Row> rows_within(const std::vector<Row>& rows, float top, float bottom) {
-  const auto first = std::partition_point(rows.begin(), rows.end(),
-                                          [&](const Row& row) { return row.bottom <= top; });
-  return {first,
-          std::partition_point(first, rows.end(), [&](const Row& r) { return r.top <= bottom; })};
+  lay_out_grid(frame, scene);
 }
 
 std::optional<std::size_t> slice_near(const Lane& lane, const Frame& frame, float x) {
@@ -137,71 +121,135 @@ std::optional<std::size_t> slice_near(const Lane& lane, const Frame& frame, floa
   return std::nullopt;
 }
 
+/// The longest work of one kind near `x`, on any of the rank's tracks.
+std::optional<model::EventId> work_near(const RankLanes& rank, Kind kind, const Frame& frame,
+                                        float x) {
+  const auto& durations_ns = rank.source->events.duration_ns;
+  std::optional<model::EventId> best;
+  for (const TrackLanes& track : rank.tracks) {
+    if (track.kind == Kind::kHost) break;
+    for (const Lane& lane : track.lanes) {
+      const auto slice = slice_near(lane, frame, x);
+      if (!slice || rank.kinds[lane.event(*slice)] != kind) continue;
+      if (!best || durations_ns[lane.event(*slice)] > durations_ns[*best]) {
+        best = lane.event(*slice);
+      }
+    }
+  }
+  return best;
+}
+
+void hit_strip(const RankLanes& rank, const Frame& frame, float x, float y, Hit& hit) {
+  const StripBands bands = bands_of(hit.row, frame);
+  const bool is_heat = hit.row.height() < kLowestNamedStrip;
+  Rect band = bands.communication;
+  if (y >= band.top) hit.event = work_near(rank, Kind::kCommunication, frame, x);
+  if (!hit.event && (is_heat || y < band.top)) {
+    hit.event = work_near(rank, Kind::kCompute, frame, x);
+    band = bands.compute;
+  }
+  if (!hit.event) return;
+  hit.rect =
+      frame.rect_of(analysis::interval_of(rank.source->events, *hit.event), band.top, band.bottom);
+}
+
 }  // namespace
+
+Frame Frame::for_rank(std::size_t rank) const {
+  Frame shifted = *this;
+  if (landmarks != nullptr) shifted.viewport.origin_ns -= landmarks->offsets_ns[rank];
+  return shifted;
+}
+
+Frame Frame::for_pinned(std::span<const Row> rows) const {
+  Frame top = *this;
+  top.scroll_y = 0;
+  top.area.bottom = std::min(area.top + height_of(pinned_rows(rows)), area.bottom);
+  return top;
+}
+
+Rect Frame::rect_of(analysis::Interval time, float top, float bottom) const {
+  const float left = std::min(x_of(time.start_ns), area.right - pixel);
+  return {left, top, std::max(x_of(time.end_ns), left + pixel), bottom};
+}
 
 float Frame::x_at(double fraction) const {
   const double offset = std::clamp(fraction, 0.0, 1.0) * plot().width();
-  return plot().left + static_cast<float>(std::round(offset / pixel)) * pixel;
+  return plot().left + static_cast<float>(static_cast<int>(2 * offset / pixel + 1) >> 1) * pixel;
 }
 
-Viewport default_viewport(const Timeline& timeline) {
+Viewport default_viewport(const Landmarks& landmarks) {
   constexpr double kMargin = 1.02;
-  return Viewport::showing(timeline.work_extent, timeline.work_extent.start_ns)
-      .zoomed(1 / kMargin, 0.5);
+  return Viewport::showing(landmarks.work_extent, landmarks.origin_ns).zoomed(1 / kMargin, 0.5);
 }
 
-void lay_out_rows(const Timeline& timeline, const std::vector<Row>& rows, const Frame& frame,
+Color slice_color(const Timeline& timeline, EventRef event, const Theme& theme) {
+  const RankLanes& rank = timeline.ranks[event.rank];
+  const Kind kind = rank.kinds[event.event];
+  if (kind == Kind::kIdle) return theme.idle;
+  Color color = theme.host;
+  if (kind == Kind::kCompute) color = kComputeColor;
+  if (kind == Kind::kCommunication) color = kCommunicationColor;
+  if (kind == Kind::kCopy) color = kCopyColor;
+  return mix(color, {0xFFFFFF}, timeline.labels[rank.source->events.label[event.event]].tint);
+}
+
+void add_label(std::string_view name, const Rect& rect, Color color, const Frame& frame,
+               Scene& scene) {
+  if (rect.width() < kNarrowestLabelled || rect.height() < font_size(Font::kSmall)) return;
+  std::string label = fit_name(name, rect.width() - 2 * kLabelPadding, frame.measure);
+  if (label.empty()) return;
+  scene.texts.push_back(
+      {rect.left + kLabelPadding, (rect.top + rect.bottom) / 2, std::move(label), color});
+}
+
+void lay_out_rows(const Timeline& timeline, std::span<const Row> rows, const Frame& frame,
                   Scene& scene) {
   if (frame.plot().width() < 1) return;
   const auto visible = rows_within(rows, frame.scroll_y, frame.scroll_y + frame.area.height());
   add_backdrop(visible, frame, scene);
   for (const Row& row : visible) {
     const float top = frame.y_of(row.top);
+    const Frame own = frame.for_rank(row.rank);
     if (row.kind == RowKind::kTrack) {
-      add_track(timeline, row, frame, scene);
+      add_track(timeline, row, own, scene);
     } else if (row.kind == RowKind::kHostHeading) {
       add_fold_mark(frame.area.left + 22, top + kLaneHeight / 2 - 1, row.open, frame, scene);
       add_row_name("host and annotations", 38, top, frame.theme.muted_text, frame, scene);
-    } else {
-      lay_out_strip(timeline.ranks[row.rank], row, frame, scene);
+    } else if (row.height() >= kLowestNamedStrip) {
+      lay_out_strip(timeline.ranks[row.rank], row, own, scene);
       if (frame.medium == Medium::kWindow) {
-        add_fold_mark(frame.area.left + 6, top + 14, row.open, frame, scene);
+        add_fold_mark(frame.area.left + 6, bands_of(row, frame).name_y, row.open, frame, scene);
       }
     }
   }
+  lay_out_heat_map(timeline, visible, frame, scene);
+  lay_out_step_lines(frame, scene);
 }
 
-void lay_out_axis(const Frame& frame, Scene& scene) {
-  if (frame.plot().width() < 1) return;
-  const Color color = frame.theme.muted_text;
-  const float bottom = frame.area.top;
-  scene.texts.push_back({frame.plot().left - 12, bottom - 14, "communication in view", color,
-                         Font::kSmall, Align::kRight});
-  for (Tick& tick : ticks_of(frame)) {
-    const float x = frame.x_at(tick.fraction);
-    scene.boxes.push_back({{x, bottom - 5, x + frame.pixel, bottom}, color});
-    const float half = frame.measure(tick.label, Font::kSmall) / 2;
-    if (x - half < frame.plot().left - 6 || x + half > frame.area.right) continue;
-    scene.texts.push_back(
-        {x, bottom - 14, std::move(tick.label), color, Font::kSmall, Align::kCenter});
-  }
-}
-
-std::optional<Hit> hit_test(const Timeline& timeline, const std::vector<Row>& rows,
-                            const Frame& frame, float x, float y) {
-  const float row_y = y - frame.area.top + frame.scroll_y;
+std::optional<Hit> hit_test(const Timeline& timeline, std::span<const Row> rows, const Frame& frame,
+                            float x, float y) {
+  const Frame pinned = frame.for_pinned(rows);
+  const Frame& part = pinned.area.contains(x, y) ? pinned : frame;
+  const float row_y = y - part.area.top + part.scroll_y;
   const auto found = rows_within(rows, row_y, row_y);
   if (!frame.area.contains(x, y) || found.empty()) return std::nullopt;
-  Hit hit = {found.front()};
-  if (hit.row.kind != RowKind::kTrack || !frame.plot().contains(x, y)) return hit;
+  Hit hit = {.row = found.front(), .is_on_name = !frame.plot().contains(x, y)};
+  if (hit.is_on_name || hit.row.kind == RowKind::kHostHeading) return hit;
 
-  const auto& lanes = timeline.ranks[hit.row.rank].tracks[hit.row.track].lanes;
+  const RankLanes& rank = timeline.ranks[hit.row.rank];
+  const Frame own = part.for_rank(hit.row.rank);
+  if (hit.row.kind == RowKind::kStrip) {
+    hit_strip(rank, own, x, y, hit);
+    return hit;
+  }
+  const auto& lanes = rank.tracks[hit.row.track].lanes;
   const auto depth =
       std::min(static_cast<std::size_t>((row_y - hit.row.top) / kLaneHeight), lanes.size() - 1);
-  if (const auto slice = slice_near(lanes[depth], frame, x)) {
-    const float top = frame.y_of(hit.row.top) + static_cast<float>(depth) * kLaneHeight;
+  if (const auto slice = slice_near(lanes[depth], own, x)) {
+    const float top = own.y_of(hit.row.top) + static_cast<float>(depth) * kLaneHeight;
     hit.event = lanes[depth].event(*slice);
-    hit.rect = slice_rect(lanes[depth], *slice, top, frame);
+    hit.rect = slice_rect(analysis::interval_of(rank.source->events, *hit.event), top, own);
   }
   return hit;
 }

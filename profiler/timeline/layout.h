@@ -13,7 +13,6 @@
 namespace weft::timeline {
 
 inline constexpr float kGutterWidth = 226;
-inline constexpr float kAxisHeight = 26;
 
 /// Where and how rows are shown.
 struct Frame {
@@ -24,33 +23,46 @@ struct Frame {
   Theme theme = kLightTheme;
   Medium medium = Medium::kWindow;
   MeasureText measure;
+  const Landmarks* landmarks = nullptr;  ///< Without them, each rank is on its own clock.
+  const Matches* matches = nullptr;
+
+  /// The same frame, for a rank's own times.
+  Frame for_rank(std::size_t rank) const;
+  /// The part at the top that pinned rows take.
+  Frame for_pinned(std::span<const Row> rows) const;
 
   Rect plot() const { return {area.left + kGutterWidth, area.top, area.right, area.bottom}; }
   double fraction_at(float x) const { return (x - plot().left) / plot().width(); }
   /// On a physical pixel's edge, within the plot.
   float x_at(double fraction) const;
   float x_of(std::int64_t ns) const { return x_at(viewport.fraction_of(ns)); }
+  /// At least a pixel wide.
+  Rect rect_of(analysis::Interval time, float top, float bottom) const;
   float y_of(float row_y) const { return area.top + row_y - scroll_y; }
 };
 
 /// The view that a run opens with: all its work, timed from the start of that.
-Viewport default_viewport(const Timeline& timeline);
+Viewport default_viewport(const Landmarks& landmarks);
+
+Color slice_color(const Timeline& timeline, EventRef event, const Theme& theme);
+/// Adds `name` inside `rect`, if enough of it fits.
+void add_label(std::string_view name, const Rect& rect, Color color, const Frame& frame,
+               Scene& scene);
 
 /// Rows at the edges of frame.area reach beyond it, so clip to it.
-void lay_out_rows(const Timeline& timeline, const std::vector<Row>& rows, const Frame& frame,
+void lay_out_rows(const Timeline& timeline, std::span<const Row> rows, const Frame& frame,
                   Scene& scene);
-
-/// Fills the kAxisHeight above frame.area.
-void lay_out_axis(const Frame& frame, Scene& scene);
 
 struct Hit {
   Row row;
   std::optional<model::EventId> event;  ///< Of row.rank.
   Rect rect;                            ///< The event's.
+  bool is_on_name = false;              ///< Left of the plot.
 };
 
-/// What is at a point. A slice a few pixels away counts, so that thin ones can be reached.
-std::optional<Hit> hit_test(const Timeline& timeline, const std::vector<Row>& rows,
-                            const Frame& frame, float x, float y);
+/// What is at a point. A slice a few pixels away counts, so that thin ones can be reached. On
+/// a strip it is the work there: compute in the upper half, and communication first elsewhere.
+std::optional<Hit> hit_test(const Timeline& timeline, std::span<const Row> rows, const Frame& frame,
+                            float x, float y);
 
 }  // namespace weft::timeline

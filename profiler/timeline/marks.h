@@ -41,6 +41,10 @@ struct Matches {
   Matches(const Timeline& timeline, std::span<const EventRef> events);
 
   bool empty() const { return ranks.empty(); }
+  /// Whether it matches, or there is no search.
+  bool leaves_lit(EventRef event) const {
+    return empty() || (!ranks[event.rank].events.empty() && ranks[event.rank].events[event.event]);
+  }
 
   struct OfRank {
     std::vector<bool> events;  ///< Empty if it has no match.
@@ -51,5 +55,9 @@ struct Matches {
 
 analysis::Interval aligned_span(const Timeline& timeline, const Landmarks& landmarks,
                                 EventRef event);
+
+/// The collective that an event communicates for.
+std::optional<std::uint32_t> collective_of(const Timeline& timeline, const Landmarks& landmarks,
+                                           EventRef event);
 
 }  // namespace weft::timeline

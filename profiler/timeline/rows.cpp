@@ -1,11 +1,24 @@
 #include "profiler/timeline/rows.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace weft::timeline {
 namespace {
 
 constexpr float kGapAfterTracks = 8;
+
+float track_height(const TrackLanes& track) {
+  return static_cast<float>(track.lanes.size()) * kLaneHeight;
+}
+
+std::size_t most_exposed_rank(const Timeline& timeline) {
+  const auto less = [](const RankLanes& a, const RankLanes& b) {
+    return a.exposed.covered_ns(analysis::kAllTime) < b.exposed.covered_ns(analysis::kAllTime);
+  };
+  const auto& ranks = timeline.ranks;
+  return std::max_element(ranks.begin(), ranks.end(), less) - ranks.begin();
+}
 
 }  // namespace
 
@@ -14,17 +27,34 @@ Detail opened(const RankLanes& rank) {
   return has_work ? Detail::kStreams : Detail::kAll;
 }
 
-std::vector<Row> stack_rows(const Timeline& timeline, const std::vector<Detail>& details,
+std::vector<Row> stack_rows(const Timeline& timeline, const Arrangement& arrangement,
                             Medium medium) {
   std::vector<Row> rows;
   float y = 0;
+  const auto add = [&](Row row, float height) {
+    row.top = y;
+    row.bottom = y += height;
+    rows.push_back(row);
+  };
+  const auto is_hidden = [&](const RowKey& key) {
+    return std::count(arrangement.hidden.begin(), arrangement.hidden.end(), key) > 0;
+  };
+  for (const RowKey& key : arrangement.pinned) {
+    add({.kind = key.track ? RowKind::kTrack : RowKind::kStrip,
+         .rank = key.rank,
+         .track = key.track.value_or(0),
+         .open = arrangement.details[key.rank] != Detail::kStrip,
+         .pinned = true},
+        key.track ? track_height(timeline.ranks[key.rank].tracks[*key.track]) : kStripHeight);
+  }
+  if (!rows.empty()) y += kGapAfterTracks / 2;
+
   for (std::size_t rank = 0; rank < timeline.ranks.size(); ++rank) {
-    const auto add = [&](RowKind kind, std::size_t track, bool open, float height) {
-      rows.push_back({kind, rank, track, open, y, y + height});
-      y += height;
-    };
-    add(RowKind::kStrip, 0, details[rank] != Detail::kStrip, kStripHeight);
-    if (details[rank] == Detail::kStrip) continue;
+    if (is_hidden({rank})) continue;
+    const Detail detail = arrangement.details[rank];
+    const bool open = detail != Detail::kStrip;
+    add({RowKind::kStrip, rank, 0, open}, open ? kStripHeight : arrangement.folded_height);
+    if (!open) continue;
 
     y += kGapAfterTracks / 2;
     const std::vector<TrackLanes>& tracks = timeline.ranks[rank].tracks;
@@ -32,34 +62,57 @@ std::vector<Row> stack_rows(const Timeline& timeline, const std::vector<Detail>&
       const bool is_host = tracks[track].kind == Kind::kHost;
       const bool starts_host = is_host && (track == 0 || tracks[track - 1].kind != Kind::kHost);
       if (starts_host && medium == Medium::kWindow) {
-        add(RowKind::kHostHeading, track, details[rank] == Detail::kAll, kLaneHeight);
+        add({RowKind::kHostHeading, rank, track, detail == Detail::kAll}, kLaneHeight);
       }
-      if (is_host && details[rank] != Detail::kAll) break;
-      add(RowKind::kTrack, track, false,
-          static_cast<float>(tracks[track].lanes.size()) * kLaneHeight);
+      if (is_host && detail != Detail::kAll) break;
+      if (!is_hidden({rank, track}))
+        add({RowKind::kTrack, rank, track}, track_height(tracks[track]));
     }
     y += kGapAfterTracks;
   }
   return rows;
 }
 
-std::vector<Detail> default_details(const Timeline& timeline, float height, Medium medium) {
-  const auto& ranks = timeline.ranks;
-  const auto fits = [&](const std::vector<Detail>& details) {
-    return height_of(stack_rows(timeline, details, medium)) <= height;
-  };
-  std::vector<Detail> details(ranks.size());
-  std::transform(ranks.begin(), ranks.end(), details.begin(), opened);
-  if (ranks.size() < 2 || fits(details)) return details;
+std::span<const Row> pinned_rows(std::span<const Row> rows) {
+  return {rows.begin(),
+          std::partition_point(rows.begin(), rows.end(), [](const Row& r) { return r.pinned; })};
+}
 
-  const auto worst = std::max_element(ranks.begin(), ranks.end(), [](const auto& a, const auto& b) {
-    return a.exposed.covered_ns(analysis::kAllTime) < b.exposed.covered_ns(analysis::kAllTime);
-  });
-  details.assign(ranks.size(), Detail::kStrip);
-  Detail& detail = details[worst - ranks.begin()];
-  detail = opened(*worst);
-  if (!fits(details)) detail = Detail::kStrip;
-  return details;
+std::span<const Row> rows_within(std::span<const Row> rows, float top, float bottom) {
+  const auto first = std::partition_point(rows.begin(), rows.end(),
+                                          [&](const Row& row) { return row.bottom <= top; });
+  return {first,
+          std::partition_point(first, rows.end(), [&](const Row& r) { return r.top <= bottom; })};
+}
+
+float fitting_strip_height(std::size_t ranks, float height) {
+  const float each = height / static_cast<float>(std::max<std::size_t>(ranks, 1));
+  return std::clamp(std::floor(each), 1.0F, kStripHeight);
+}
+
+Arrangement default_arrangement(const Timeline& timeline, const Landmarks& landmarks, float height,
+                                Medium medium) {
+  constexpr float kLowestBesideOpen = 22;
+  const auto& ranks = timeline.ranks;
+  Arrangement chosen = {.details = std::vector<Detail>(ranks.size())};
+  const auto room_left = [&] { return height - height_of(stack_rows(timeline, chosen, medium)); };
+  std::transform(ranks.begin(), ranks.end(), chosen.details.begin(), opened);
+  if (ranks.size() < 2 || room_left() >= 0) return chosen;
+
+  const std::size_t focus = landmarks.late_rank.value_or(most_exposed_rank(timeline));
+  chosen.details.assign(ranks.size(), Detail::kStrip);
+  chosen.details[focus] = opened(ranks[focus]);
+  chosen.folded_height = 0;
+  chosen.folded_height = fitting_strip_height(ranks.size() - 1, room_left() - kGapAfterTracks);
+  if (chosen.folded_height >= kLowestBesideOpen) return chosen;
+
+  chosen.details[focus] = Detail::kStrip;
+  chosen.folded_height = fitting_strip_height(ranks.size(), height);
+  if (chosen.folded_height >= kLowestNamedStrip) return chosen;
+  chosen.pinned = {{focus}};
+  chosen.folded_height = 0;
+  chosen.folded_height = fitting_strip_height(ranks.size(), room_left());
+  return chosen;
 }
 
 }  // namespace weft::timeline

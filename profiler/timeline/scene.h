@@ -65,10 +65,20 @@ struct Text {
   Align align = Align::kLeft;
 };
 
-/// Paint the boxes in order, then the texts.
+/// Its head is at the second point.
+struct Arrow {
+  float from_x = 0;
+  float from_y = 0;
+  float to_x = 0;
+  float to_y = 0;
+  Color color;
+};
+
+/// Paint the boxes in order, then the texts, then the arrows. Only a selection has arrows.
 struct Scene {
   std::vector<Box> boxes;
   std::vector<Text> texts;
+  std::vector<Arrow> arrows;
 };
 
 }  // namespace weft::timeline

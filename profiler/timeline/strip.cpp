@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "storage/model/text.h"
@@ -9,68 +10,118 @@
 namespace weft::timeline {
 namespace {
 
-constexpr float kBandHeight = 15;
 constexpr int kShades = 6;
+constexpr float kLowestTwoLineStrip = 36;
 
-/// One box for each stretch of pixels that are about equally busy.
-void add_band(const std::vector<std::int64_t>& busy_ns, const std::vector<std::int64_t>& edges_ns,
-              const Box& band, Scene& scene) {
-  const auto shade_of = [&](std::size_t i) -> std::int64_t {
-    if (busy_ns[i] == 0) return 0;
-    const auto pixel_ns = static_cast<double>(edges_ns[i + 1] - edges_ns[i]);
-    return std::max(std::llround(kShades * static_cast<double>(busy_ns[i]) / pixel_ns), 1LL);
-  };
-  const float pixel = band.rect.width() / static_cast<float>(busy_ns.size());
-  for (std::size_t first = 0, last = 0; first < busy_ns.size(); first = last) {
-    const std::int64_t shade = shade_of(first);
-    // Below a nanosecond a pixel, some pixels hold no time: they continue their neighbour.
-    const auto continues = [&](std::size_t i) {
-      return edges_ns[i] == edges_ns[i + 1] || shade_of(i) == shade;
-    };
-    while (last < busy_ns.size() && continues(last)) ++last;
-    if (shade == 0) continue;
+/// One box for each stretch of cells that are about equally busy.
+void add_band(const Coverage& coverage, const Cells& cells, int steps, const Box& band,
+              Scene& scene) {
+  const std::vector<std::uint8_t> shades = cells.shades(coverage, steps);
+  for (std::size_t first = 0, last = 0; first < shades.size(); first = last) {
+    while (last < shades.size() && shades[last] == shades[first]) ++last;
+    if (shades[first] == 0) continue;
     Box box = band;
-    box.rect.left = band.rect.left + static_cast<float>(first) * pixel;
-    box.rect.right = band.rect.left + static_cast<float>(last) * pixel;
-    box.color.alpha = static_cast<std::uint8_t>(255 * shade / kShades);
+    box.rect.left = cells.left_of(first);
+    box.rect.right = cells.left_of(last);
+    box.color.alpha = static_cast<std::uint8_t>(255 * shades[first] / steps);
     scene.boxes.push_back(box);
   }
 }
 
-void add_bands(const RankLanes& rank, float top, const Frame& frame, Scene& scene) {
-  const Rect plot = frame.plot();
-  const auto pixels = static_cast<std::size_t>(std::ceil(plot.width() / frame.pixel));
-  std::vector<std::int64_t> edges_ns(pixels + 1);
-  for (std::size_t i = 0; i <= pixels; ++i) {
-    edges_ns[i] = frame.viewport.time_at(static_cast<double>(i) / static_cast<double>(pixels));
+void add_bands(const RankLanes& rank, const Row& row, const Frame& frame, Scene& scene) {
+  const Cells cells(frame, frame.pixel);
+  const StripBands bands = bands_of(row, frame);
+  const Rect& lower = bands.communication;
+  add_band(rank.compute, cells, kShades, {bands.compute, kComputeColor}, scene);
+  add_band(rank.communication, cells, kShades, {lower, kCommunicationColor}, scene);
+  add_band(rank.exposed, cells, kShades, {lower, kExposedColor, true}, scene);
+  if (frame.landmarks != nullptr && frame.landmarks->has_waiting) {
+    const Rect foot = {0, lower.bottom - std::round(lower.height() / 3), 0, lower.bottom};
+    add_band(frame.landmarks->waiting[row.rank], cells, kShades, {foot, frame.theme.waiting},
+             scene);
   }
-  const Rect upper = {plot.left, top, plot.right, top + kBandHeight};
-  const Rect lower = {plot.left, upper.bottom + 1, plot.right, upper.bottom + 1 + kBandHeight};
-  add_band(rank.compute.between(edges_ns), edges_ns, {upper, kComputeColor}, scene);
-  add_band(rank.communication.between(edges_ns), edges_ns, {lower, kCommunicationColor}, scene);
-  add_band(rank.exposed.between(edges_ns), edges_ns, {lower, kExposedColor, true}, scene);
+  add_match_marks(row.rank, cells, {0, frame.y_of(row.top) + 1, 0, bands.compute.top + 2}, frame,
+                  scene);
 }
 
-void add_figures(const RankLanes& rank, float top, const Frame& frame, Scene& scene) {
+void add_figures(const RankLanes& rank, const Row& row, const Frame& frame, Scene& scene) {
   const analysis::RankFigures figures = rank.overlap_in(frame.viewport.window());
   const Theme& theme = frame.theme;
   const float left = frame.area.left + (frame.medium == Medium::kWindow ? 22.0F : 10.0F);
   const float right = frame.plot().left - 12;
-  scene.texts.push_back({left, top + 14, rank.name, theme.text, Font::kBold});
-  if (rank.basis == analysis::Basis::kHost) {
-    scene.texts.push_back({left, top + 31, "host", theme.muted_text});
-  }
+  const float y = bands_of(row, frame).name_y;
+  const bool has_two_lines = row.height() >= kLowestTwoLineStrip;
+  const bool is_late = frame.landmarks != nullptr && frame.landmarks->late_rank == row.rank;
+  scene.texts.push_back({left, y, rank.name, theme.text, Font::kBold});
   if (figures.comm_ns > 0) {
     const std::int64_t exposed_ns = figures.exposed_comm_ns();
-    scene.texts.push_back({right, top + 14, model::format_duration(exposed_ns) + " exposed",
-                           exposed_ns > 0 ? theme.alert_text : theme.muted_text, Font::kBody,
-                           Align::kRight});
+    scene.texts.push_back({right, y, model::format_duration(exposed_ns) + " exposed",
+                           exposed_ns > 0 ? theme.alert_text : theme.muted_text,
+                           has_two_lines ? Font::kBody : Font::kSmall, Align::kRight});
   }
-  scene.texts.push_back(
-      {right, top + 31, describe_overlap(figures), theme.muted_text, Font::kSmall, Align::kRight});
+  const float second_y = y + 16;
+  if (is_late) {
+    const float x = has_two_lines ? left : left + frame.measure(rank.name, Font::kBold) + 5;
+    add_badge("late", x, has_two_lines ? second_y : y, frame, scene);
+  } else if (has_two_lines && rank.basis == analysis::Basis::kHost) {
+    scene.texts.push_back({left, second_y, "host", theme.muted_text});
+  }
+  if (!has_two_lines && figures.comm_ns > 0) return;
+  scene.texts.push_back({right, has_two_lines ? second_y : y, describe_overlap(figures),
+                         theme.muted_text, Font::kSmall, Align::kRight});
 }
 
 }  // namespace
+
+StripBands bands_of(const Row& row, const Frame& frame) {
+  const Rect all = {frame.plot().left, frame.y_of(row.top), frame.area.right,
+                    frame.y_of(row.bottom)};
+  const float middle = all.top + std::round(row.height() / 2);
+  if (row.height() < kLowestNamedStrip) return {all, all, middle};
+  const float band = std::round(row.height() * 0.35F);
+  return {{all.left, middle - band, all.right, middle},
+          {all.left, middle + 1, all.right, middle + 1 + band},
+          row.height() >= kLowestTwoLineStrip ? middle - 8 : middle};
+}
+
+Cells::Cells(const Frame& frame, float width)
+    : edges_ns_(static_cast<std::size_t>(std::ceil(frame.plot().width() / width)) + 1),
+      left_(frame.plot().left),
+      width_(frame.plot().width() / static_cast<float>(size())) {
+  for (std::size_t i = 0; i <= size(); ++i) {
+    edges_ns_[i] = frame.viewport.time_at(static_cast<double>(i) / static_cast<double>(size()));
+  }
+}
+
+std::vector<std::uint8_t> Cells::shades(const Coverage& coverage, int steps) const {
+  constexpr std::int64_t kSlackPerCell = 16;
+  const std::vector<std::int64_t> busy_ns =
+      coverage.between(edges_ns_, (edges_ns_[1] - edges_ns_[0]) / kSlackPerCell);
+  std::vector<std::uint8_t> shades(size());
+  for (std::size_t i = 0; i < size(); ++i) {
+    const std::int64_t cell_ns = edges_ns_[i + 1] - edges_ns_[i];
+    if (cell_ns == 0 && i > 0) shades[i] = shades[i - 1];  // Below a nanosecond a cell.
+    if (busy_ns[i] == 0) continue;
+    const double share = static_cast<double>(busy_ns[i]) / static_cast<double>(cell_ns);
+    const int nearest = static_cast<int>(2 * steps * share + 1) / 2;
+    shades[i] = static_cast<std::uint8_t>(std::clamp(nearest, 1, steps));
+  }
+  return shades;
+}
+
+void add_match_marks(std::size_t rank, const Cells& cells, const Rect& band, const Frame& frame,
+                     Scene& scene) {
+  if (frame.matches == nullptr || frame.matches->empty()) return;
+  add_band(frame.matches->ranks[rank].time, cells, 1, {band, kMatchColor}, scene);
+}
+
+void add_badge(std::string_view text, float left, float middle_y, const Frame& frame,
+               Scene& scene) {
+  const float right = left + std::ceil(frame.measure(text, Font::kSmall)) + 2 * kBadgePadding;
+  scene.boxes.push_back({{left, middle_y - 7, right, middle_y + 7}, frame.theme.text});
+  scene.texts.push_back(
+      {left + kBadgePadding, middle_y, std::string(text), frame.theme.background});
+}
 
 std::string describe_share(double pct) {
   if (pct > 0 && pct < 1) return "<1%";
@@ -85,9 +136,8 @@ std::string describe_overlap(const analysis::RankFigures& figures) {
 }
 
 void lay_out_strip(const RankLanes& rank, const Row& row, const Frame& frame, Scene& scene) {
-  const float top = frame.y_of(row.top);
-  add_figures(rank, top, frame, scene);
-  add_bands(rank, top + 7, frame, scene);
+  add_figures(rank, row, frame, scene);
+  add_bands(rank, row, frame, scene);
 }
 
 }  // namespace weft::timeline

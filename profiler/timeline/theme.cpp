@@ -1,7 +1,5 @@
 #include "profiler/timeline/theme.h"
 
-#include <cmath>
-
 namespace weft::timeline {
 namespace {
 
@@ -12,8 +10,8 @@ float channel(Color color, int shift) { return static_cast<float>((color.rgb >> 
 Color mix(Color from, Color to, float amount) {
   Color mixed = {0, from.alpha};
   for (const int shift : {0, 8, 16}) {
-    const float value = std::lerp(channel(from, shift), channel(to, shift), amount);
-    mixed.rgb |= static_cast<std::uint32_t>(std::lround(value)) << shift;
+    const float value = channel(from, shift) * (1 - amount) + channel(to, shift) * amount;
+    mixed.rgb |= (static_cast<std::uint32_t>(2 * value + 1) / 2) << shift;
   }
   return mixed;
 }

@@ -10,6 +10,7 @@ inline constexpr Color kCommunicationColor = {0xE69F00};
 inline constexpr Color kExposedColor = {0xD55E00};
 inline constexpr Color kCopyColor = {0x009E73};
 inline constexpr Color kPacedColor = {0xF0E442};
+inline constexpr Color kMatchColor = {0xCC79A7};
 
 struct Theme {
   Color background;
@@ -20,6 +21,7 @@ struct Theme {
   Color alert_text;
   Color host;  ///< Slices that are no work to the figures.
   Color idle;
+  Color waiting;  ///< Communication before the last rank has joined it.
 };
 
 inline constexpr Theme kLightTheme = {.background = {0xFFFFFF},
@@ -29,7 +31,8 @@ inline constexpr Theme kLightTheme = {.background = {0xFFFFFF},
                                       .muted_text = {0x5D6775},
                                       .alert_text = {0xB54A00},
                                       .host = {0xC5CDD9},
-                                      .idle = {0xEAEDF1}};
+                                      .idle = {0xEAEDF1},
+                                      .waiting = {0x4A5260}};
 
 inline constexpr Theme kDarkTheme = {.background = {0x14171C},
                                      .panel = {0x1D222A},
@@ -38,7 +41,8 @@ inline constexpr Theme kDarkTheme = {.background = {0x14171C},
                                      .muted_text = {0x98A2B1},
                                      .alert_text = {0xFF9552},
                                      .host = {0x495466},
-                                     .idle = {0x252B34}};
+                                     .idle = {0x252B34},
+                                     .waiting = {0xB4BCC8}};
 
 /// `from` moved towards `to` by `amount`, from 0 to 1.
 Color mix(Color from, Color to, float amount);

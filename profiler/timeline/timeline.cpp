@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <numeric>
 #include <optional>
 #include <tuple>
 
+#include "profiler/analysis/parallel.h"
 #include "profiler/timeline/labels.h"
 #include "storage/model/text.h"
 
@@ -16,16 +18,20 @@ namespace {
 
 constexpr std::size_t kKindCount = static_cast<std::size_t>(Kind::kHost) + 1;
 
-bool is_drawn(const model::Label& label) {
-  return model::is_slice(label.phase) || label.phase == model::Phase::kInstant;
+/// What a label's events are drawn as, unless they are work. Empty if they are not drawn.
+using RestingKinds = std::vector<std::optional<Kind>>;
+
+std::optional<Kind> resting_kind(const model::Label& label) {
+  if (!model::is_slice(label.phase) && label.phase != model::Phase::kInstant) return std::nullopt;
+  if (label.category == "weft_wait") return Kind::kIdle;
+  return label.category == "weft_call" ? Kind::kCall : Kind::kHost;
 }
 
-Kind kind_of(analysis::Work work, const model::Label& label) {
+Kind kind_of(analysis::Work work, std::optional<Kind> resting) {
   if (work == analysis::Work::kCompute) return Kind::kCompute;
   if (work == analysis::Work::kCommunication) return Kind::kCommunication;
   if (work == analysis::Work::kLocalCopy) return Kind::kCopy;
-  if (label.category == "weft_wait") return Kind::kIdle;
-  return label.category == "weft_call" ? Kind::kCall : Kind::kHost;
+  return resting.value_or(Kind::kHost);
 }
 
 LabelLook look_of(const model::Label& label) {
@@ -69,18 +75,21 @@ std::vector<std::size_t> source_order(const std::vector<model::Track>& tracks) {
   return order;
 }
 
-void add_tracks(RankLanes& rank, const model::LabelTable& labels) {
+void add_tracks(RankLanes& rank, const RestingKinds& resting) {
   struct Parts {
     std::vector<model::EventId> calls, work, host;
   };
   const model::Events& events = rank.source->events;
   std::vector<Parts> parts(rank.source->tracks.size());
   for (model::EventId id = 0; id < events.size(); ++id) {
-    if (!is_drawn(labels[events.label[id]])) continue;
+    if (!resting[events.label[id]]) continue;
+    const Kind kind = rank.kinds[id];
+    rank.kinds_present |= 1U << static_cast<int>(kind);
+    widen(rank.extent, analysis::interval_of(events, id));
+    if (is_work(kind)) widen(rank.work_extent, analysis::interval_of(events, id));
     Parts& part = parts[events.track[id]];
-    auto& others = rank.kinds[id] == Kind::kCall ? part.calls : part.host;
-    const bool is_work = rank.kinds[id] != Kind::kCall && rank.kinds[id] != Kind::kHost;
-    (is_work ? part.work : others).push_back(id);
+    auto& others = kind == Kind::kCall ? part.calls : part.host;
+    (is_work(kind) || kind == Kind::kIdle ? part.work : others).push_back(id);
   }
   for (const std::size_t track : source_order(rank.source->tracks)) {
     for (auto* ids : {&parts[track].calls, &parts[track].work, &parts[track].host}) {
@@ -96,15 +105,15 @@ void add_tracks(RankLanes& rank, const model::LabelTable& labels) {
 }
 
 RankLanes index_rank(const model::Rank& source, const analysis::RankWork& work,
-                     const model::LabelTable& labels) {
+                     const RestingKinds& resting) {
   RankLanes rank = {.source = &source,
                     .name = source.number ? fmt::format("rank {}", *source.number) : "rank ?",
                     .basis = work.basis};
   rank.kinds.resize(source.events.size());
   for (std::size_t id = 0; id < rank.kinds.size(); ++id) {
-    rank.kinds[id] = kind_of(work.events[id], labels[source.events.label[id]]);
+    rank.kinds[id] = kind_of(work.events[id], resting[source.events.label[id]]);
   }
-  add_tracks(rank, labels);
+  add_tracks(rank, resting);
   const analysis::Activity activity = analysis::find_activity(source, work);
   rank.compute = Coverage(activity.compute);
   rank.communication = Coverage(activity.communication);
@@ -112,12 +121,12 @@ RankLanes index_rank(const model::Rank& source, const analysis::RankWork& work,
   return rank;
 }
 
+}  // namespace
+
 void widen(std::optional<analysis::Interval>& hull, analysis::Interval part) {
   if (!hull) hull = part;
   hull = {std::min(hull->start_ns, part.start_ns), std::max(hull->end_ns, part.end_ns)};
 }
-
-}  // namespace
 
 const char* kind_name(Kind kind) {
   constexpr std::array<const char*, kKindCount> kNames = {"call",       "compute", "communication",
@@ -132,31 +141,47 @@ analysis::RankFigures RankLanes::overlap_in(analysis::Interval window) const {
           .overlapped_ns = comm_ns - exposed.covered_ns(window)};
 }
 
-Timeline::Timeline(const model::Run& source, const model::Progress& progress) : run(&source) {
-  for (const model::Label& label : source.labels) labels.push_back(look_of(label));
-  std::vector<analysis::RankWork> work = analysis::classify(source);
-  for (std::size_t i = 0; i < work.size(); ++i) {
-    if (progress) progress("Laying out", static_cast<double>(i) / static_cast<double>(work.size()));
-    ranks.push_back(index_rank(source.ranks[i], work[i], source.labels));
-    work[i] = {};
+std::optional<Place> RankLanes::locate(model::EventId event) const {
+  const std::int64_t start_ns = source->events.start_ns[event];
+  for (std::size_t track = 0; track < tracks.size(); ++track) {
+    const std::vector<Lane>& lanes = tracks[track].lanes;
+    if (source->events.track[lanes.front().event(0)] != source->events.track[event]) continue;
+    for (std::size_t depth = 0; depth < lanes.size(); ++depth) {
+      const Lane& lane = lanes[depth];
+      for (std::size_t slice = lane.first_starting(start_ns, 0);
+           slice < lane.size() && lane.start_ns(slice) == start_ns; ++slice) {
+        if (lane.event(slice) == event) return Place{track, depth, slice};
+      }
+    }
   }
-  survey();
+  return std::nullopt;
 }
 
-void Timeline::survey() {
+Timeline::Timeline(const model::Run& source, const model::Progress& progress)
+    : run(&source), ranks(source.ranks.size()) {
+  RestingKinds resting;
+  for (const model::Label& label : source.labels) {
+    labels.push_back(look_of(label));
+    resting.push_back(resting_kind(label));
+  }
+  std::vector<analysis::RankWork> verdicts = analysis::classify(source);
+  std::mutex progress_mutex;
+  double begun = 0;
+  analysis::for_each_index(ranks.size(), [&](std::size_t i) {
+    if (progress) {
+      const std::lock_guard lock(progress_mutex);
+      progress("Laying out", begun++ / static_cast<double>(ranks.size()));
+    }
+    ranks[i] = index_rank(source.ranks[i], verdicts[i], resting);
+    verdicts[i] = {};
+  });
+
   std::optional<analysis::Interval> all;
   std::optional<analysis::Interval> work;
   for (const RankLanes& rank : ranks) {
-    const model::Events& events = rank.source->events;
-    for (std::size_t id = 0; id < events.size(); ++id) {
-      if (!is_drawn(run->labels[events.label[id]])) continue;
-      const Kind kind = rank.kinds[id];
-      kinds_present_ |= 1U << static_cast<int>(kind);
-      widen(all, {events.start_ns[id], events.end_ns(id)});
-      if (kind == Kind::kCompute || kind == Kind::kCommunication || kind == Kind::kCopy) {
-        widen(work, {events.start_ns[id], events.end_ns(id)});
-      }
-    }
+    kinds_present_ |= rank.kinds_present;
+    if (rank.extent) widen(all, *rank.extent);
+    if (rank.work_extent) widen(work, *rank.work_extent);
   }
   extent = all.value_or(analysis::Interval{});
   work_extent = work.value_or(extent);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,10 @@ enum class Kind : std::uint8_t { kCall, kCompute, kCommunication, kCopy, kIdle, 
 
 const char* kind_name(Kind kind);
 
+constexpr bool is_work(Kind kind) {
+  return kind == Kind::kCompute || kind == Kind::kCommunication || kind == Kind::kCopy;
+}
+
 /// Part of one stream or thread. Its work is kept apart from the ranges around the work, so that
 /// GEMMs and transfers sit side by side however deep the calls nest.
 struct TrackLanes {
@@ -22,6 +27,16 @@ struct TrackLanes {
   Kind kind = Kind::kHost;  ///< What it spends most time on.
   std::vector<Lane> lanes;
 };
+
+/// Where an event is among a rank's tracks.
+struct Place {
+  std::size_t track = 0;
+  std::size_t depth = 0;
+  std::size_t slice = 0;
+};
+
+/// Makes `hull` hold `part` too.
+void widen(std::optional<analysis::Interval>& hull, analysis::Interval part);
 
 struct RankLanes {
   const model::Rank* source = nullptr;
@@ -32,6 +47,12 @@ struct RankLanes {
   Coverage compute;
   Coverage communication;
   Coverage exposed;
+  std::optional<analysis::Interval> extent;  ///< Like all its times, on its own clock.
+  std::optional<analysis::Interval> work_extent;
+  unsigned kinds_present = 0;
+
+  /// Empty for an event that is not drawn, such as a counter.
+  std::optional<Place> locate(model::EventId event) const;
 
   /// The compute, communication and overlap within `window`; other fields are not filled.
   analysis::RankFigures overlap_in(analysis::Interval window) const;
@@ -57,8 +78,6 @@ struct Timeline {
   analysis::Interval work_extent;  ///< Of the work that the figures count; `extent` if none.
 
  private:
-  void survey();
-
   unsigned kinds_present_ = 0;
 };
 
