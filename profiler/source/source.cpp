@@ -1,6 +1,7 @@
 #include "profiler/source/source.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <array>
 #include <cstdlib>
@@ -14,6 +15,14 @@
 
 namespace weft::source {
 namespace {
+
+/// Left alone, malloc comes to keep freed blocks of up to 32 MiB, and a large run's scratch columns
+/// add up. This holds for the whole process.
+void return_large_blocks_when_freed() {
+  constexpr int kLargeBlockBytes = 4 << 20;
+  mallopt(M_MMAP_THRESHOLD, kLargeBlockBytes);
+  mallopt(M_TRIM_THRESHOLD, 2 * kLargeBlockBytes);
+}
 
 bool path_exists(const std::filesystem::path& path) {
   std::error_code ignored;
@@ -55,6 +64,7 @@ std::vector<RunInfo> list(const std::filesystem::path& store) { return store::li
 
 model::Run open(const std::string& source, const std::filesystem::path& store,
                 const model::Progress& progress) {
+  return_large_blocks_when_freed();
   const bool is_path = source == "-" || path_exists(source);
   if (is_path && (source.find('/') != std::string::npos || !store_has_run(store, source))) {
     const std::array paths = {std::filesystem::path(source)};
@@ -83,6 +93,7 @@ std::int64_t save(model::Run& run, const std::filesystem::path& store,
 RunInfo import_traces(std::span<const std::filesystem::path> paths, const std::string& name,
                       const std::filesystem::path& store, const model::Progress& progress) {
   check_can_save(store, name);
+  return_large_blocks_when_freed();
   model::Run run = readers::read_run(paths, progress);
   return save_as(run, name, store, progress);
 }
