@@ -10,9 +10,6 @@ std::uint32_t packed(timeline::Color color);
 /// Paints into the current ImGui window.
 void paint(const timeline::Scene& scene, const timeline::Rect& clip);
 
-/// Makes ImGui's widgets match the timeline.
-void apply_theme(const timeline::Theme& theme);
-
 /// Begins a window with no frame that fills `area`. End it with ImGui::End().
 void begin_panel(const char* name, const timeline::Rect& area, timeline::Color background,
                  float padding = 0);

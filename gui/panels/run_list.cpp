@@ -43,6 +43,10 @@ void paint_entry(const source::RunInfo& run, const timeline::Rect& area,
 
 void draw_run_menu(App& app, const source::RunInfo& run) {
   if (!ImGui::BeginPopup("menu")) return;
+  if (app.view() != nullptr && !app.is_current(run) &&
+      ImGui::Selectable("Compare with the open run")) {
+    app.compare_with(run.name);
+  }
   if (ImGui::Selectable("Rename…")) app.show_dialog(Dialog::kRename, run.name);
   if (ImGui::Selectable("Remove…")) app.show_dialog(Dialog::kRemove, run.name);
   ImGui::EndPopup();

@@ -62,6 +62,9 @@ void play_key(App& app, const KeyPress& press) {
     compat::set_key(press.key, true);
     build_instant_frames(app, 1);
     compat::set_key(press.key, false);
+    // Enter has left the search box, and goes on to its first match.
+    const auto step = command_for(press, false);
+    if (!in_dialog && press.key == Key::kEnter && step) app.perform(*step);
   }
 }
 
