@@ -13,22 +13,6 @@
 namespace weft::analysis {
 namespace {
 
-struct HostCall {
-  std::int64_t correlation = 0;
-  std::uint32_t process = 0;
-  model::EventId event = 0;
-};
-
-bool share_an_id(const HostCall& a, const HostCall& b) {
-  return a.correlation == b.correlation && a.process == b.process;
-}
-
-bool call_precedes(const model::Events& events, const HostCall& a, const HostCall& b) {
-  if (a.process != b.process) return a.process < b.process;
-  if (a.correlation != b.correlation) return a.correlation < b.correlation;
-  return events.start_ns[a.event] < events.start_ns[b.event];
-}
-
 std::vector<std::uint8_t> mark_slices(const model::LabelTable& labels) {
   std::vector<std::uint8_t> is_slice;
   for (const model::Label& label : labels) is_slice.push_back(model::is_slice(label.phase));
@@ -57,14 +41,6 @@ std::vector<std::uint32_t> number_processes(const std::vector<model::Track>& tra
   return processes;
 }
 
-/// Where an id recurs, the last call that began before the work did. Failing that, the first: the
-/// two clocks can disagree a little.
-model::EventId launch_among(const std::vector<HostCall>& calls, std::size_t after,
-                            const HostCall& work) {
-  if (after > 0 && share_an_id(calls[after - 1], work)) return calls[after - 1].event;
-  return after < calls.size() && share_an_id(calls[after], work) ? calls[after].event : kNoEvent;
-}
-
 }  // namespace
 
 std::vector<bool> find_device_tracks(const model::Rank& rank, const model::LabelTable& labels,
@@ -90,29 +66,39 @@ std::vector<model::EventId> find_launches(const model::Rank& rank, const model::
   const std::vector<bool> on_device = find_device_tracks(rank, labels, work);
   const std::vector<std::uint32_t> processes = number_processes(rank.tracks, on_device);
   const std::vector<std::uint8_t> is_slice = mark_slices(labels);
-  const auto for_each_linked = [&](bool of_device, const auto& visit) {
-    for (model::EventId event = 0; event < events.size(); ++event) {
-      if (events.link[event] == model::kNoLink || is_slice[events.label[event]] == 0) continue;
-      const model::TrackId track = events.track[event];
-      if (on_device[track] == of_device)
-        visit(HostCall{events.link[event], processes[track], event});
-    }
+  const auto is_linked = [&](model::EventId event, bool of_device) {
+    return events.link[event] != model::kNoLink && is_slice[events.label[event]] != 0 &&
+           on_device[events.track[event]] == of_device;
+  };
+  const auto id_of = [&](model::EventId event) {
+    return std::pair(processes[events.track[event]], events.link[event]);
+  };
+  const auto precedes = [&](model::EventId a, model::EventId b) {
+    return id_of(a) == id_of(b) ? events.start_ns[a] < events.start_ns[b] : id_of(a) < id_of(b);
   };
 
-  std::vector<HostCall> calls;
-  for_each_linked(false, [&](const HostCall& call) { calls.push_back(call); });
-  sort_by_merging_runs(
-      calls, [&](const HostCall& a, const HostCall& b) { return call_precedes(events, a, b); });
+  std::vector<model::EventId> calls;
+  for (model::EventId event = 0; event < events.size(); ++event) {
+    if (is_linked(event, false)) calls.push_back(event);
+  }
+  sort_by_merging_runs(calls, precedes);
 
   std::vector<model::EventId> launches;
   model::reserve_column(launches, events.size());
   launches.assign(events.size(), kNoEvent);
   std::size_t after = 0;
-  for_each_linked(true, [&](const HostCall& queued) {
-    after = partition_point_near(
-        calls, after, [&](const HostCall& call) { return !call_precedes(events, queued, call); });
-    launches[queued.event] = launch_among(calls, after, queued);
-  });
+  for (model::EventId event = 0; event < events.size(); ++event) {
+    if (!is_linked(event, true)) continue;
+    after = partition_point_near(calls, after,
+                                 [&](model::EventId call) { return !precedes(event, call); });
+    // Where an id recurs, the last call that began before the work did. Failing that, the first:
+    // the two clocks can disagree a little.
+    if (after > 0 && id_of(calls[after - 1]) == id_of(event)) {
+      launches[event] = calls[after - 1];
+    } else if (after < calls.size() && id_of(calls[after]) == id_of(event)) {
+      launches[event] = calls[after];
+    }
+  }
   return launches;
 }
 
