@@ -65,7 +65,7 @@ TEST_CASE("with no steps the gate needs a metric") {
 
 TEST_CASE("a stored sweep is the same as itself") {
   const TempDir folder;
-  const std::string bench = "weft bench all_reduce -b 8 -e 32 -n 2 -w 0 --no-trace --name one";
+  const std::string bench = "weft bench all_reduce -b 8 -e 32 -f 2 -n 2 -w 0 --no-trace --name one";
   REQUIRE(run_shell(folder.path(), bench).exit_code == 0);
   check_diff(folder, "one one --fail-above 5 --json", 0,
              R"({"verdict":"same","metric":"bench_time")");
