@@ -21,7 +21,7 @@ constexpr std::size_t kRanksShown = 8;
 constexpr std::size_t kRowsShown = 3;
 constexpr std::size_t kKernelNameWidth = 68;
 constexpr std::size_t kIssuerWidth = 22;
-constexpr double kBarWidth = 24;
+constexpr double kBarWidth = 20;
 
 // Each part ends where its running total does, so that rounding never adds up.
 std::string span_bar(const Breakdown& time, std::int64_t longest_span_ns) {

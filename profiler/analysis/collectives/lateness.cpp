@@ -103,7 +103,7 @@ class PastimeFinder {
     const model::Events& events = rank_.events;
     const model::Label& label = labels_[events.label[event]];
     if (label.category == "Trace" || label.category == "weft_wait" ||
-        label.name.starts_with("ProfilerStep#")) {
+        label.name.starts_with("ProfilerStep")) {
       return true;
     }
     const std::vector<std::int64_t>& starts = launches_ns_[events.track[event]];

@@ -140,7 +140,7 @@ class FindingList {
 
   static std::string describe_lateness(const LateRank& late) {
     std::string text;
-    if (late.brought_in_ns > 0) {
+    if (late.brought_in_ns > late.late_ns / 100) {
       text = fmt::format(
           " It brought {} of that ({}) into the capture.", format_duration(late.brought_in_ns),
           percent_text(static_cast<double>(late.brought_in_ns), static_cast<double>(late.late_ns)));

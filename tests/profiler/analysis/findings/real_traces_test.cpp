@@ -44,12 +44,12 @@ TEST_CASE("b200-symm-mem: communication is exposed because it is queued on the c
 }
 
 TEST_CASE("on real traces, causes add up to the exposed time and a step's parts to its span") {
-  for (const char* name : {"gloo4/kineto", "ddp-collective-args", "sampled-2of128"}) {
-    const auto run = real_run(name);
+  for (const std::string name : {"gloo4/kineto", "ddp-collective-args", "sampled-2of128"}) {
+    const auto run = real_run(name.c_str());
     if (!run) return;
     CAPTURE(name);
     const Report report = make_report(*run);
-    CHECK_FALSE(report.steps.empty());
+    CHECK(report.steps.empty() == name.starts_with("gloo4"));  // That job marks none.
     for (const RankReport& rank : report.ranks) {
       std::int64_t explained_ns = 0;
       for (const CauseTotal& total : rank.exposure.totals) explained_ns += total.ns;
