@@ -35,7 +35,8 @@ const std::map<std::string_view, std::vector<std::string_view>> kRooms = {
     {"profiler/source/", {"profiler/import/", "profiler/analysis/", "storage/sqlite/"}},
     {"profiler/record/", {"profiler/source/"}},
     {"profiler/bench/", {"core/", "profiler/record/"}},
-    {"profiler/cli/", {"profiler/bench/", "profiler/export/"}},
+    {"profiler/replay/", {"profiler/bench/"}},
+    {"profiler/cli/", {"profiler/replay/", "profiler/export/"}},
     {"gui/", {"profiler/source/", "profiler/export/"}},
 };
 

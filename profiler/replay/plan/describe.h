@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "profiler/replay/plan/plan.h"
+#include "storage/model/json_writer.h"
+
+namespace weft::replay {
+
+/// What a dry run prints: groups, totals, the first calls and the assumptions.
+std::string plan_text(const Plan& plan);
+
+/// The same as one JSON object with every call. `wrong` and each `time_us` are null.
+std::string plan_json(const Plan& plan);
+
+/// These add members to an open object: all of a call's but `time_us`; `groups` and `assumptions`.
+void write_call_fields(model::JsonWriter& json, const Plan& plan, const Call& call);
+void write_plan_fields(model::JsonWriter& json, const Plan& plan);
+
+}  // namespace weft::replay
