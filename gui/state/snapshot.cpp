@@ -44,7 +44,7 @@ std::string snapshot(App& app, const Places& places, std::int64_t frames) {
       .field("tab", kTabNames.at(static_cast<std::size_t>(app.tab())))
       .field("dark", app.settings.dark);
   if (const View* view = app.view()) write_view_state(*view, json);
-  if (app.view() != nullptr) json.field("search", app.inspector().search.query());
+  if (app.view() != nullptr) json.field("search", app.inspector().search.typed());
   if (Comparison* comparison = app.comparison()) {
     const Side other = comparison->focus() == Side::kAfter ? Side::kBefore : Side::kAfter;
     json.field("compared_with", comparison->name(other));
