@@ -3,9 +3,8 @@ if(NOT gui_libraries_FOUND)
   message(FATAL_ERROR "weft-view needs Dear ImGui, stb, GLFW, EGL, OpenGL, FreeType and Fontconfig. "
                       "Run scripts/setup, or configure with -DWEFT_GUI=OFF.")
 endif()
-find_package(simdjson REQUIRED)
 weft_room(gui FOLDERS state draw panels platform
-  USES weft_source weft_export PRIVATE PkgConfig::gui_libraries simdjson::simdjson ${CMAKE_DL_LIBS})
+  USES weft_source weft_export PRIVATE PkgConfig::gui_libraries ${CMAKE_DL_LIBS})
 
 add_executable(weft-view main.cpp)
 target_link_libraries(weft-view PRIVATE weft_gui)

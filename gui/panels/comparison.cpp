@@ -18,7 +18,7 @@ constexpr float kAnchorWidth = 130;
 
 void put_anchor_choice(const App& app, Comparison& comparison) {
   const std::vector<Anchor>& anchors = comparison.anchors();
-  put_text("0 is at", app.theme.muted_text, Font::kBody, -1);
+  put_text("Aligned at", app.theme.muted_text, Font::kBody, -1);
   ImGui::SameLine();
   ImGui::SetNextItemWidth(kAnchorWidth);
   if (!ImGui::BeginCombo("##anchor", anchors[comparison.anchor()].name.c_str())) return;
@@ -34,12 +34,13 @@ void put_anchor_choice(const App& app, Comparison& comparison) {
 
 /// Names a side. The upper one also holds the controls. Returns whether to stop comparing.
 bool draw_side_bar(const App& app, Comparison& comparison, Side side, const timeline::Rect& area) {
-  constexpr float kControlsWidth = kAnchorWidth + 180;
+  constexpr float kControlsWidth = kAnchorWidth + 200;
   const timeline::Theme& theme = app.theme;
   const bool is_before = side == Side::kBefore;
   const bool has_focus = comparison.focus() == side;
   begin_panel(is_before ? "before" : "after", area,
-              has_focus ? timeline::mix(theme.panel, accent_color(theme), 0.14F) : theme.grid);
+              has_focus ? timeline::mix(theme.panel, accent_color(theme), 0.14F) : theme.panel);
+  paint({.boxes = {{{area.left, area.top, area.right, area.top + 1}, theme.grid}}}, area);
   ImGui::PushStyleVar(ImGuiStyleVar_FramePadding, {7, 2});
   ImGui::SetCursorPos({10, std::floor((area.height() - ImGui::GetFrameHeight()) / 2)});
   ImGui::AlignTextToFramePadding();

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <imgui.h>
 
+#include <cmath>
+
 #include "gui/draw/controls.h"
 #include "gui/draw/painter.h"
 #include "gui/panels/panels.h"

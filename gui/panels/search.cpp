@@ -1,6 +1,8 @@
 #include <imgui.h>
 
 #include <array>
+#include <cmath>
+#include <utility>
 
 #include "gui/draw/fonts.h"
 #include "gui/draw/painter.h"

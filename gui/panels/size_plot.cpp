@@ -131,6 +131,12 @@ void put_size_plot(const App& app, const SizePlot& plot, const timeline::Rect& a
     const std::string name =
         timeline::elide(plot.curves[i].name, share - 20, Font::kSmall, text_width);
     put_marker(i, {x, y});
+    if (const std::vector<CurvePoint>& points = plot.curves[i].points;
+        points.size() == 1 && plot.curves.size() == 1) {
+      const ImVec2 at = axes.place(points[0]);
+      scene.texts.push_back(
+          {at.x + 8, at.y, fmt::format("{:.3g}{}", points[0].value, plot.unit), theme.text});
+    }
     scene.texts.push_back({x + 9, y, name, theme.muted_text});
     x += std::min(text_width(name, Font::kSmall) + 26, share);
   }

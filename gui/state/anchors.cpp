@@ -4,7 +4,20 @@
 
 #include <map>
 
+#include "storage/model/text.h"
+
 namespace weft::gui {
+namespace {
+
+std::string name_by_size(const analysis::Collectives& collectives, analysis::Interval span) {
+  for (const analysis::Collective& collective : collectives.matched) {
+    if (collective.bytes && collective.time.touches(span))
+      return model::format_bytes(*collective.bytes) + " calls";
+  }
+  return "the first call";
+}
+
+}  // namespace
 
 std::vector<Anchor> pair_steps(const Document& before, const Document& after) {
   const std::vector<timeline::StepMark>& earlier = before.landmarks().steps;
@@ -40,7 +53,7 @@ std::vector<Anchor> pair_forms(const Document& document) {
   for (std::size_t i = 1; i < steps.size(); ++i) {
     if (forms[steps[i - 1].number] != "unfused" || forms[steps[i].number] != "fused") continue;
     anchors.push_back(
-        {fmt::format("size {}", anchors.size() + 1), steps[i - 1].span, steps[i].span});
+        {name_by_size(report->collectives, steps[i].span), steps[i - 1].span, steps[i].span});
   }
   return anchors;
 }

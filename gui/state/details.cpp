@@ -1,47 +1,19 @@
 #include "gui/state/details.h"
 
 #include <fmt/core.h>
-#include <simdjson.h>
 
 #include <unordered_map>
 
 #include "gui/state/tables.h"
+#include "profiler/analysis/arg_list.h"
 #include "profiler/analysis/findings/words.h"
 #include "storage/model/text.h"
-#include "weft/error.h"
 
 namespace weft::gui {
 namespace {
 
 using model::format_duration;
 using model::printable;
-
-Facts list_args(const model::Events& events, model::EventId event) {
-  std::string line;
-  try {
-    line = model::ArgsReader(events.args).at(event);
-  } catch (const Error& error) {
-    return {{"args", printable(error.what())}};
-  }
-  if (line.empty()) return {};
-  // On demand, so that numbers keep their digits.
-  simdjson::ondemand::parser parser;
-  const simdjson::padded_string padded(line);
-  Facts args;
-  try {
-    simdjson::ondemand::document document = parser.iterate(padded);
-    for (simdjson::ondemand::field field : document.get_object()) {
-      const std::string key = printable(field.unescaped_key().value());
-      simdjson::ondemand::value value = field.value();
-      const bool is_text = value.type() == simdjson::ondemand::json_type::string;
-      args.emplace_back(key, printable(is_text ? value.get_string().value()
-                                               : simdjson::to_json_string(value).value()));
-    }
-  } catch (const simdjson::simdjson_error&) {
-    return {{"args", printable(line)}};
-  }
-  return args;
-}
 
 /// Of a copy, which states its size in its args.
 void add_copy_rate(Details& details, std::int64_t duration_ns) {
@@ -84,7 +56,7 @@ void add_event(const View& view, EventRef ref, Details& details) {
   if (kind == timeline::Kind::kCommunication) {
     facts.emplace_back("exposed", format_duration(rank.exposed.covered_ns(own)));
   }
-  details.args = list_args(events, ref.event);
+  details.args = analysis::list_args(events, ref.event);
   if (stands_alone && (kind == timeline::Kind::kCopy || kind == timeline::Kind::kCommunication)) {
     add_copy_rate(details, own.length_ns());
   }
