@@ -68,10 +68,13 @@ void draw_export_form(App& app) {
     }
   }
   ImGui::EndGroup();
+  ImGui::Dummy({0, 2});
+  ImGui::PushStyleVar(ImGuiStyleVar_FramePadding, {0, 0});
   put_field_name("Time", app.theme);
   if (ImGui::RadioButton("What is in view", !form.whole_run)) form.whole_run = false;
   ImGui::SameLine(0, 20);
   if (ImGui::RadioButton("The whole run", form.whole_run)) form.whole_run = true;
+  ImGui::PopStyleVar();
 }
 
 void draw_rename_form(App& app) { draw_text_field(app, "New name", "", app.new_name, true); }
@@ -103,7 +106,7 @@ DialogLook look_of_dialog(const App& app) {
     case Dialog::kRemove:
       return {"Remove the run?", "Remove", 440, draw_remove_question};
     default:
-      return {"Keys and mouse", nullptr, 636, draw_help};
+      return {"Keys and mouse", nullptr, 684, draw_help};
   }
 }
 

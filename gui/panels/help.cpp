@@ -25,7 +25,7 @@ constexpr std::array kHelpOnTheLeft = {HelpLine{"Move"},
                                        HelpLine{"Select"},
                                        HelpLine{"Click", "A slice or a collective"},
                                        HelpLine{"Drag", "A range, and its figures"},
-                                       HelpLine{", .", "Previous, next slice"},
+                                       HelpLine{"Comma, full stop", "Previous, next slice"},
                                        HelpLine{"[ ]", "Follow an arrow"},
                                        HelpLine{"/, Ctrl+F", "Search"},
                                        HelpLine{"Enter, Shift+Enter", "Next, previous match"},
@@ -77,9 +77,9 @@ void put_color_meaning(const timeline::Box& look, const char* meaning,
 
 void draw_help(App& app) {
   const timeline::Theme& theme = app.theme;
-  put_help_column(kHelpOnTheLeft, 146, theme);
-  ImGui::SameLine(0, 16);
-  put_help_column(kHelpOnTheRight, 116, theme);
+  put_help_column(kHelpOnTheLeft, 152, theme);
+  ImGui::SameLine(0, 36);
+  put_help_column(kHelpOnTheRight, 124, theme);
   ImGui::Dummy({0, 2});
   put_text("Colours", theme.text, timeline::Font::kBold);
   put_color_meaning({.color = timeline::kComputeColor}, "Compute", theme);
@@ -87,6 +87,8 @@ void draw_help(App& app) {
                     "Communication. In a rank's strip, the part that compute hides", theme);
   put_color_meaning({.color = timeline::kExposedColor, .hatched = true},
                     "Exposed communication: the rank computes nothing meanwhile", theme);
+  put_color_meaning({.color = theme.waiting},
+                    "Waiting for a peer that has not reached the collective", theme);
   put_color_meaning({.color = timeline::kCopyColor}, "A local copy, which hides nothing", theme);
 }
 

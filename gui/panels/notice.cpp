@@ -69,8 +69,8 @@ void draw_notice(App& app, const timeline::Rect& area) {
                  theme.muted_text, theme);
     } else {
       put_notice("See what your communication costs",
-                 "There are no runs here yet. The demo multiplies matrices on two ranks, unfused "
-                 "and fused, and shows how much communication the fusing hides. It needs no GPU.",
+                 "No runs yet. The demo multiplies matrices on two ranks, unfused "
+                 "and fused, and shows how much communication fusing hides. It needs no GPU.",
                  theme.muted_text, theme);
     }
     draw_ways_to_start(app);

@@ -13,17 +13,20 @@ namespace weft::gui {
 namespace {
 
 /// How many pixels have each colour, in a screenshot of the run.
-std::map<std::uint32_t, int> screenshot_colors(model::Run run) {
+std::map<std::uint32_t, int> screenshot_colors(model::Run run, int scale = 1,
+                                               const std::string& theme = "light") {
   const test::TempDir folder;
   source::save(run, folder / "weft.db");
-  const auto result = test::run_shell(folder.path(), "weft-view --screenshot a.png --size 900x400");
+  const auto result =
+      test::run_shell(folder.path(), "weft-view --screenshot a.png --size 900x400 --scale " +
+                                         std::to_string(scale) + " --theme " + theme);
   REQUIRE_MESSAGE(result.exit_code == 0, result.err);
   int width = 0;
   int height = 0;
   unsigned char* rgb = stbi_load((folder / "a.png").c_str(), &width, &height, nullptr, 3);
   REQUIRE(rgb != nullptr);
-  CHECK(width == 900);
-  CHECK(height == 400);
+  CHECK(width == 900 * scale);
+  CHECK(height == 400 * scale);
   std::map<std::uint32_t, int> counts;
   for (int i = 0; i < 3 * width * height; i += 3) {
     ++counts[rgb[i] << 16 | rgb[i + 1] << 8 | rgb[i + 2]];
@@ -47,6 +50,12 @@ TEST_CASE("a screenshot needs no display, and shows exposure and pacing only whe
   CHECK(without[timeline::kExposedColor.rgb] <= kLegendSwatch);
   CHECK(with[timeline::kPacedColor.rgb] > 0);
   CHECK(without[timeline::kPacedColor.rgb] == 0);
+}
+
+TEST_CASE("a screenshot honours --scale and --theme") {
+  auto colors = screenshot_colors(test::sample_run(), 2, "dark");
+  CHECK(colors[timeline::kDarkTheme.background.rgb] > 900 * 400);
+  CHECK(colors[timeline::kLightTheme.panel.rgb] < 100);
 }
 
 TEST_CASE("frame statistics are printed as JSON") {
@@ -73,7 +82,8 @@ TEST_CASE("bad input gets one line and exit code 2") {
   for (const std::string arguments :
        {"absent --screenshot a.png", "notes.txt --screenshot a.png", "--db notes.txt", "--size 9x9",
         "--size 800x600x", "--size", "--screenshot a.jpg", "--screenshot absent/a.png", "--zoom",
-        "a b", "--frame-stats"}) {
+        "a b", "--scale 0", "--scale nan", "--scale 4 --size 4000x600", "--theme blue",
+        "--frame-stats"}) {
     CAPTURE(arguments);
     const auto result = test::run_shell(folder.path(), "weft-view " + arguments);
     CHECK(result.exit_code == 2);
