@@ -47,13 +47,23 @@ void add_heat_line(const RankLanes& rank, const Row& row, float cell_width, cons
   const auto heat_of = [&](std::size_t i) {
     return Heat{compute[i], communication[i], exposed[i], waiting[i]};
   };
+  const auto edge_of = [&](std::size_t i) {
+    return frame.x_at(static_cast<double>(i) / static_cast<double>(cells.size()));
+  };
   const float top = frame.y_of(row.top);
   const float bottom = frame.y_of(row.bottom) - (row.height() > 4 ? 1.0F : 0.0F);
   for (std::size_t first = 0, last = 0; first < cells.size(); first = last) {
     while (last < cells.size() && heat_of(last) == heat_of(first)) ++last;
     if (heat_of(first) == Heat{}) continue;
-    scene.boxes.push_back({{cells.left_of(first), top, cells.left_of(last), bottom},
-                           heat_color(heat_of(first), frame.theme)});
+    const Box box = {{edge_of(first), top, edge_of(last), bottom},
+                     heat_color(heat_of(first), frame.theme)};
+    Box& before = scene.boxes.back();
+    if (first > 0 && before.color == box.color && before.rect.right == box.rect.left &&
+        before.rect.top == top) {
+      before.rect.right = box.rect.right;
+    } else {
+      scene.boxes.push_back(box);
+    }
   }
   add_match_marks(row.rank, cells, {0, top, 0, bottom}, frame, scene);
 }
@@ -75,6 +85,10 @@ void add_exposed_bars(const Timeline& timeline, const std::vector<Row>& lines, c
         {{right - length, frame.y_of(lines[i].top), right, frame.y_of(lines[i].bottom) - gap},
          mix(frame.theme.panel, kExposedColor, 0.6F)});
   }
+  const float bottom = std::min(frame.y_of(lines.back().bottom), frame.area.bottom);
+  if (most_ns == 0 || lines.back().top - lines.front().top < kNamePitch) return;
+  scene.texts.push_back(
+      {right - 4, bottom - 8, "exposed time", frame.theme.text, Font::kSmall, Align::kRight});
 }
 
 void add_heat_names(const Timeline& timeline, const std::vector<Row>& lines, const Frame& frame,

@@ -10,6 +10,7 @@ namespace weft::timeline {
 namespace {
 
 constexpr std::uint8_t kVeilAlpha = 150;
+constexpr float kLabelledHeight = 14;
 
 float middle_y_of(const Rect& rect) { return (rect.top + rect.bottom) / 2; }
 
@@ -35,9 +36,8 @@ class Overlay {
     if (!collective.time.touches(window_)) return;
     scene_.boxes.push_back({frame_.plot(), {frame_.theme.background.rgb, kVeilAlpha}});
     is_veiled_ = true;
+    if (collective.late_ns > 0) add_line(last_arrival_ns(collective));
     for (const analysis::CallRef ref : collective.calls) add_call(ref, collective);
-    if (!collective.last_rank_index || collective.late_ns == 0) return;
-    add_line(last_arrival_ns(collective));
   }
 
   /// Beside the late rank's start, on the side where the others wait.
@@ -115,7 +115,11 @@ class Overlay {
     }
     const Row* strip = find_row(event.rank, RowKind::kStrip, 0);
     if (strip == nullptr) return std::nullopt;
-    const StripBands bands = bands_of(*strip, frame_);
+    StripBands bands = bands_of(*strip, frame_);
+    if (strip->height() >= kLowestNamedStrip) {
+      Rect& lower = bands.communication;
+      lower.top = std::min(lower.top, lower.bottom - kLabelledHeight);
+    }
     return kind_of(event) == Kind::kCommunication ? bands.communication : bands.compute;
   }
 
@@ -129,6 +133,10 @@ class Overlay {
     if (time.length_ns() == 0 || !time.touches(window_)) return;
     const Rect rect = frame_.rect_of(time, band.top, band.bottom);
     scene_.boxes.push_back({rect, color});
+    if (band.height() > kLaneHeight - 3 && rect.width() > 4) {  // Parts it from the next slice.
+      scene_.boxes.push_back({{rect.right - frame_.pixel, rect.top, rect.right, rect.bottom},
+                              frame_.theme.background});
+    }
     add_label(label, rect, text_color_on(color), frame_, scene_);
   }
 
@@ -175,7 +183,7 @@ class Overlay {
     add_part(span_of(event), *band, color, name_of(event));
   }
 
-  /// From the end of one to the start of the other, or straight across where they overlap.
+  /// From the middle of one to the start of the other, and never backwards if it can help it.
   void add_arrow(const Link& link) {
     const auto band_of = [&](EventRef event) {
       const auto band = lane_of(event);
@@ -184,8 +192,9 @@ class Overlay {
     const auto from = band_of(link.from);
     const auto to = band_of(link.to);
     const std::int64_t to_ns = span_of(link.to).start_ns;
+    const analysis::Interval source = span_of(link.from);
     const std::int64_t from_ns =
-        std::clamp(to_ns, span_of(link.from).start_ns, span_of(link.from).end_ns);
+        std::clamp(to_ns, source.start_ns, source.start_ns + source.length_ns() / 2);
     const analysis::Interval reach = {std::min(from_ns, to_ns), std::max(from_ns, to_ns)};
     if (!from || !to || !reach.touches(window_)) return;
     scene_.arrows.push_back({frame_.x_of(from_ns), middle_y_of(*from), frame_.x_of(to_ns),

@@ -50,9 +50,11 @@ TEST_CASE("a rank opens and folds, and the scroll stays within the rows") {
   view.toggle(view.rows()[3]);
   CHECK(view.rows().size() == 12);
   view.scroll(1e6);
+  CHECK(view.scroll_y() == timeline::height_of(view.rows()) - 200);
+  CHECK(view.scroll_y() > 0);
   view.toggle(view.rows()[3]);
   CHECK(view.rows().size() == 10);
-  CHECK(view.scroll_y() == 10 * timeline::kStripHeight - 200);
+  CHECK(view.scroll_y() == 0);  // Folded, the ranks shrink to fit.
 }
 
 TEST_CASE("hovering over a transfer tells how much of it is exposed") {

@@ -17,7 +17,7 @@ using test::kSampleEpochNs;
 struct Page {
   explicit Page(const model::Run& run)
       : lanes(run),
-        rows(stack_rows(lanes, std::vector(run.ranks.size(), Detail::kAll), Medium::kWindow)) {}
+        rows(stack_rows(lanes, {std::vector(run.ranks.size(), Detail::kAll)}, Medium::kWindow)) {}
 
   Scene scene() const {
     Scene laid_out;
@@ -76,6 +76,37 @@ TEST_CASE("boxes are bounded by pixels, and one long slice among many stays visi
   }
 }
 
+TEST_CASE("one long kernel among millions of short ones is drawn at every zoom") {
+  constexpr std::int64_t kShortOnes = 2'000'000;
+  constexpr std::int64_t kLongStartNs = 1'234'567 * 10;
+  model::Run run = {.ranks = {{.number = 0, .tracks = {{"0", "7"}}}}};
+  const model::LabelId label = run.labels.intern("short", "kernel");
+  for (std::int64_t ns = 0; ns < kShortOnes * 10; ns += 10) {
+    run.ranks[0].events.append({label, 0, kSampleEpochNs + ns + (ns < kLongStartNs ? 0 : 500), 8});
+  }
+  const model::EventId long_one = test::add_sample(run, 0, "ncclDevKernel_AllReduce", "kernel",
+                                                   kLongStartNs, kLongStartNs + 500);
+  Page page(run);
+  const Color color = slice_color(page.lanes, {0, long_one}, page.frame.theme);
+  for (std::int64_t span_ns = 10; span_ns < 100'000'000; span_ns += span_ns / 2) {
+    for (const float pixel : {1.0F, 0.5F}) {
+      CAPTURE(span_ns);
+      const auto span = static_cast<double>(span_ns);
+      page.frame.pixel = pixel;
+      page.frame.viewport = {kSampleEpochNs, kLongStartNs + 250 - span / 2, span};
+      const Scene scene = page.scene();
+      const auto on_top = std::find_if(scene.boxes.rbegin(), scene.boxes.rend(), [&](const Box& b) {
+        return b.color == color && b.rect.top > page.rows[1].top;
+      });
+      REQUIRE(on_top != scene.boxes.rend());
+      const float next_left = on_top == scene.boxes.rbegin() ? 1000 : (on_top - 1)->rect.left;
+      CHECK(next_left - on_top->rect.left >= pixel);  // What follows does not cover it.
+      CHECK((on_top->rect.left < 503 && on_top->rect.right > 497));
+      CHECK(scene.boxes.size() < 5000);
+    }
+  }
+}
+
 TEST_CASE("rows out of sight add nothing") {
   const model::Run few = test::sample_run(8);
   const model::Run many = test::sample_run(256);
@@ -86,9 +117,11 @@ TEST_CASE("when ranks do not fit, the one with the most exposed communication op
   model::Run run = test::sample_run(3);
   test::add_sample(run, 1, "pull", "weft_comm", 1'000'000, 1'100'000);
   const Timeline lanes(run);
-  CHECK(default_details(lanes, 1000, Medium::kWindow) == std::vector(3, Detail::kStreams));
-  CHECK(default_details(lanes, 200, Medium::kWindow) ==
-        std::vector{Detail::kStrip, Detail::kStrip, Detail::kStreams});
+  const auto details = [&](float height) {
+    return default_arrangement(lanes, Landmarks(lanes), height, Medium::kWindow).details;
+  };
+  CHECK(details(1000) == std::vector(3, Detail::kStreams));
+  CHECK(details(200) == std::vector{Detail::kStrip, Detail::kStrip, Detail::kStreams});
 }
 
 TEST_CASE("zooming keeps the time under the pointer, to the nanosecond") {
