@@ -98,17 +98,17 @@ void put_curves(const App& app, const SizePlot& plot, const SizeAxes& axes) {
   std::string tooltip;
   for (std::size_t i = 0; i < plot.curves.size(); ++i) {
     const Curve& curve = plot.curves[i];
-    std::vector<ImVec2> line;
+    std::optional<ImVec2> last;
     for (const CurvePoint& point : curve.points) {
-      const ImVec2 at = line.emplace_back(axes.place(point));
+      const ImVec2 at = axes.place(point);
+      if (last) ImGui::GetWindowDrawList()->AddLine(*last, at, curve_color(i), 1.5F);
+      last = at;
       put_marker(i, at);
       const float distance = std::hypot(at.x - mouse.x, at.y - mouse.y);
       if (distance >= nearest) continue;
       nearest = distance;
       tooltip = fmt::format("{}, {}\n{}", curve.name, model::format_bytes(point.bytes), point.note);
     }
-    ImGui::GetWindowDrawList()->AddPolyline(line.data(), static_cast<int>(line.size()),
-                                            curve_color(i), 0, 1.5F);
   }
   if (!tooltip.empty() && ImGui::IsWindowHovered()) put_tooltip(app, tooltip);
 }

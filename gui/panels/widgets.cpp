@@ -31,6 +31,7 @@ void put_headings(const App& app, SortedTable& table) {
     const float width = ImGui::GetContentRegionAvail().x;
     if (ImGui::Selectable("##sort")) {
       table.sort(i, is_sorted ? !table.is_descending() : static_cast<bool>(column.value));
+      ImGui::SetScrollY(0);
     }
     ImGui::PopID();
     const float title_width = text_width(column.title, Font::kBody);

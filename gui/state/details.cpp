@@ -97,9 +97,10 @@ void add_collective(const Document& document, std::uint32_t index, Details& deta
   }
   if (collective.group != analysis::kNoIndex) {
     const analysis::ProcessGroup& group = all.groups[collective.group];
+    const bool is_unsaid = group.is_inferred && !group.name.starts_with("inferred");
     facts.emplace_back("group", printable(group.name) +
                                     (group.size ? fmt::format(", {} ranks", *group.size) : "") +
-                                    (group.is_inferred ? " (inferred)" : ""));
+                                    (is_unsaid ? " (inferred)" : ""));
   }
   if (!first.issuer.empty()) facts.emplace_back("issued by", printable(first.issuer));
 }
@@ -111,7 +112,8 @@ void add_range_figures(const Document& document, analysis::Interval range, Detai
   details.summary = fmt::format(
       "from {} to {}{}", format_duration(range.start_ns - landmarks.origin_ns),
       format_duration(range.end_ns - landmarks.origin_ns),
-      ranks.size() > 1 ? fmt::format("; figures are means over {} ranks", ranks.size()) : "");
+      ranks.size() > 1 ? fmt::format("; means over {} ranks, but kernels are summed", ranks.size())
+                       : "");
   if (ranks.empty()) return;
   double compute_ns = 0;
   double comm_ns = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "gui/state/sorted_table.h"
 #include "storage/model/text.h"
@@ -61,8 +62,14 @@ SizePlot plot_speedup(const std::vector<NamedSweep>& sweeps) {
 }
 
 SizePlot plot_traced_bandwidth(const analysis::Collectives& collectives) {
-  SizePlot plot = {.title = "Bandwidth of the traced collectives, by size", .unit = " GB/s"};
-  for (const analysis::CollectiveTotal& total : collectives.totals) {
+  constexpr std::size_t kMostSizes = 500;  // Uneven all-to-alls can each have a size of their own.
+  const std::size_t count = std::min(collectives.totals.size(), kMostSizes);
+  SizePlot plot = {
+      .title = count < collectives.totals.size()
+                   ? fmt::format("Algorithm bandwidth of the {} most exposed sizes", count)
+                   : "Algorithm bandwidth by message size",
+      .unit = " GB/s"};
+  for (const analysis::CollectiveTotal& total : std::span(collectives.totals).first(count)) {
     if (!total.bytes || !total.algbw_gbps) continue;
     add_point(plot, model::printable(total.op),
               {*total.bytes, *total.algbw_gbps,

@@ -27,6 +27,27 @@ Known mean_over_calls(const analysis::Collectives& all, const Collective& collec
   return sum / static_cast<double>(collective.calls.size());
 }
 
+/// The short name and the start of its template arguments, less their namespaces: many kernels
+/// differ only in those.
+std::string telling_name(std::string_view full) {
+  constexpr std::size_t kMostArgumentBytes = 48;
+  const std::string name = timeline::short_name(full);
+  const std::size_t at = full.find(name + "<");
+  if (at == std::string_view::npos) return name;
+  std::string arguments;
+  for (const char letter : full.substr(at + name.size())) {
+    if (letter == ':') {
+      arguments.erase(arguments.find_last_of("<, ") + 1);
+    } else if (arguments.size() < 2 * kMostArgumentBytes) {
+      arguments += letter;
+    } else {
+      break;
+    }
+  }
+  if (arguments.size() <= kMostArgumentBytes) return name + model::printable(arguments);
+  return name + model::printable(arguments.substr(0, kMostArgumentBytes)) + "...";
+}
+
 std::string signed_duration(double ns) {
   return (ns < 0 ? "-" : "+") + duration_text(std::abs(ns));
 }
@@ -108,14 +129,15 @@ SortedTable tabulate_calls(const Document& document, std::uint32_t collective) {
 SortedTable tabulate_kernels(const Document& document, std::vector<analysis::KernelTotal> kernels,
                              KernelColumns which) {
   const auto all = std::make_shared<const std::vector<analysis::KernelTotal>>(std::move(kernels));
-  const timeline::Timeline* lanes = &document.timeline;
+  const model::LabelTable* labels = &document.run.labels;
   const auto at = [all](std::size_t row) { return (*all)[row]; };
   const auto exposed = [=](std::size_t row) {
     return at(row).work == analysis::Work::kCommunication ? Known(at(row).exposed_ns)
                                                           : std::nullopt;
   };
   std::vector<Column> columns = {
-      text_column("Kernel", 0, [=](std::size_t row) { return lanes->labels[at(row).label].name; }),
+      text_column("Kernel", 0,
+                  [=](std::size_t row) { return telling_name((*labels)[at(row).label].name); }),
       count_column("Calls", [=](std::size_t row) { return at(row).calls; }),
       duration_column("Total", [=](std::size_t row) { return at(row).total_ns; }),
       duration_column("Exposed", exposed)};
@@ -156,7 +178,7 @@ SortedTable tabulate_changes(const analysis::Diff& diff) {
   for (const auto* list : {&diff.collectives, &diff.kernels}) {
     for (const analysis::UsageChange& usage : *list) {
       const std::string size = usage.bytes ? ", " + model::format_bytes(*usage.bytes) : "";
-      all->emplace_back(timeline::short_name(usage.name) + size, usage.total());
+      all->emplace_back(telling_name(usage.name) + size, usage.total());
     }
   }
   std::stable_sort(all->begin(), all->end(), [](const Entry& a, const Entry& b) {
