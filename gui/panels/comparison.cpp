@@ -14,6 +14,7 @@ namespace {
 using timeline::Font;
 
 constexpr float kSideBarHeight = 26;
+constexpr float kLowestTimeline = 100;
 constexpr float kAnchorWidth = 130;
 
 void put_anchor_choice(const App& app, Comparison& comparison) {
@@ -91,7 +92,13 @@ void draw_timelines(App& app, const timeline::Rect& area) {
     }
     half.top = bar.bottom;
     comparison->update();
-    draw_noticing_selection(app, comparison->view(side), half);
+    if (half.height() >= kLowestTimeline) {
+      draw_noticing_selection(app, comparison->view(side), half);
+      continue;
+    }
+    begin_page(side == Side::kBefore ? "no room before" : "no room after", app, half);
+    put_text("Fold the tabs or enlarge the window to see this run.", app.theme.muted_text);
+    ImGui::End();
   }
   if (stops) app.toggle_comparison();
 }

@@ -45,7 +45,7 @@ void put_mismatches(const App& app, const analysis::Diff& diff) {
     put_line(rest, app.theme.muted_text, Font::kSmall, ImGui::GetContentRegionAvail().x);
 }
 
-void put_differences(const App& app, Differences& differences) {
+void put_differences(const App& app, Differences& differences, bool is_of_forms) {
   const timeline::Theme& theme = app.theme;
   const analysis::Outcome outcome = differences.diff.verdict;
   const timeline::Color good = timeline::mix(timeline::kCopyColor, theme.text, 0.2F);
@@ -56,6 +56,11 @@ void put_differences(const App& app, Differences& differences) {
            Font::kBold);
   ImGui::SameLine();
   put_line(differences.headline(), theme.text, Font::kBody, ImGui::GetContentRegionAvail().x);
+  if (is_of_forms)
+    put_text(
+        "A step here is all the traced calls of one size. Plots has the speed-up from the timed "
+        "calls.",
+        theme.muted_text, Font::kSmall);
   put_mismatches(app, differences.diff);
   const bool has_changes = differences.changes.size() > 0;
   const float width = has_changes ? std::floor(ImGui::GetContentRegionAvail().x * 0.47F) : 0;
@@ -79,7 +84,7 @@ void draw_differences(App& app, View& /*view*/, const timeline::Rect& area) {
   } else if (comparison == nullptr) {
     put_runs_to_compare(app);
   } else if (Differences* differences = comparison->differences()) {
-    put_differences(app, *differences);
+    put_differences(app, *differences, comparison->is_within_one_run());
   } else if (comparison->is_busy()) {
     put_placeholder(app, "Comparing...", "The timelines work meanwhile.");
   } else {

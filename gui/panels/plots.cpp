@@ -2,6 +2,7 @@
 #include <imgui.h>
 
 #include <cmath>
+#include <utility>
 
 #include "gui/draw/fonts.h"
 #include "gui/draw/painter.h"
@@ -103,26 +104,38 @@ void put_breakdown(App& app, View& view, const analysis::Report& report,
 
 void put_plots(App& app, View& view, const analysis::Report& report, timeline::Rect area) {
   constexpr float kGap = 28;
+  constexpr float kNarrowestPlot = 360;
+  constexpr float kLowestPlot = 140;
   const std::vector<SizePlot> plots = app.size_plots();
   const bool has_breakdown = report.mean_span_ns > 0;
   if (const std::string& error = app.inspector().sweep_error(); !error.empty()) {
     put_text(error, app.theme.alert_text);
-    area.top = ImGui::GetCursorScreenPos().y;
+    area.top = ImGui::GetCursorScreenPos().y + ImGui::GetScrollY();
   }
   if (plots.empty() && !has_breakdown) {
     return put_placeholder(app, "Nothing to plot",
                            "A trace with kernels gives each rank's time. A sweep gives bandwidth "
                            "by size: weft bench all_reduce -b 1K -e 16M -f 2");
   }
+  // Side by side if there is room, and otherwise stacked in a page that scrolls.
   const float count = static_cast<float>(plots.size()) + (has_breakdown ? 1 : 0);
   const float width = std::floor((area.width() - kGap * (count - 1)) / count);
-  area.right = area.left + width;
-  for (const SizePlot& plot : plots) {
-    put_size_plot(app, plot, area);
-    area.left += width + kGap;
-    area.right += width + kGap;
-  }
-  if (has_breakdown) put_breakdown(app, view, report, area);
+  const bool is_stacked = width < kNarrowestPlot;
+  const float height = std::max(area.height(), kLowestPlot);
+  timeline::Rect cell = {area.left, area.top - ImGui::GetScrollY(),
+                         is_stacked ? area.right : area.left + width, 0};
+  cell.bottom = cell.top + height;
+  float bottom = cell.bottom;
+  const auto next_cell = [&] {
+    const float x = is_stacked ? 0 : width + kGap;
+    const float y = is_stacked ? height + kGap / 2 : 0;
+    bottom = cell.bottom;
+    return std::exchange(cell, {cell.left + x, cell.top + y, cell.right + x, cell.bottom + y});
+  };
+  for (const SizePlot& plot : plots) put_size_plot(app, plot, next_cell());
+  if (has_breakdown) put_breakdown(app, view, report, next_cell());
+  ImGui::SetCursorScreenPos({area.left, bottom - 6});
+  ImGui::Dummy({0, 0});
 }
 
 }  // namespace

@@ -31,13 +31,16 @@ Known mean_over_calls(const analysis::Collectives& all, const Collective& collec
 /// differ only in those.
 std::string telling_name(std::string_view full) {
   constexpr std::size_t kMostArgumentBytes = 48;
+  constexpr std::string_view kUnnamed = "(anonymous namespace)";
   const std::string name = timeline::short_name(full);
   const std::size_t at = full.find(name + "<");
   if (at == std::string_view::npos) return name;
   std::string arguments;
   for (const char letter : full.substr(at + name.size())) {
     if (letter == ':') {
-      arguments.erase(arguments.find_last_of("<, ") + 1);
+      if (arguments.ends_with(kUnnamed)) arguments.resize(arguments.size() - kUnnamed.size());
+      // What ends in a bracket is a function, which tells what its lambda does.
+      arguments.erase(arguments.find_last_of("<>(){}, ") + 1);
     } else if (arguments.size() < 2 * kMostArgumentBytes) {
       arguments += letter;
     } else {
