@@ -4,16 +4,12 @@
 
 #include "profiler/analysis/findings/findings.h"
 #include "profiler/analysis/findings/narrowing.h"
+#include "profiler/analysis/parallel.h"
 #include "profiler/analysis/selection.h"
+#include "profiler/analysis/views.h"
 
 namespace weft::analysis {
 namespace {
-
-Interval on_own_clock(Interval window, const RankCalls& rank) {
-  if (window.start_ns != kAllTime.start_ns) window.start_ns -= rank.clock_offset_ns;
-  if (window.end_ns != kAllTime.end_ns) window.end_ns -= rank.clock_offset_ns;
-  return window;
-}
 
 RankReport report_rank(const RankView& view, const RankSteps& steps, const RankCalls& calls) {
   return {measure(view.rank, view.work, view.activity, view.window),
@@ -69,21 +65,24 @@ void sum_up_ranks(Report& report) {
 
 Report make_report(const model::Run& run, Interval window, std::string_view step_name) {
   const std::vector<RankWork> work = classify(run);
-  const std::vector<RankSteps> steps = find_steps(run, work, step_name);
+  std::vector<RankView> views = view_ranks(run, work);
+  const std::vector<RankSteps> steps = find_steps(run, views, step_name);
   Report report;
   report.origin_ns = time_origin_ns(run, work);
-  report.collectives = find_collectives(run, work, steps);
-  std::vector<RankView> views;
-  views.reserve(work.size());
-  for (std::size_t i = 0; i < work.size(); ++i) {
-    const RankCalls& calls = report.collectives.ranks[i];
-    views.push_back({run.labels, run.ranks[i], work[i], find_activity(run.ranks[i], work[i]),
-                     on_own_clock(window, calls)});
-    report.ranks.push_back(report_rank(views.back(), steps[i], calls));
-  }
+  report.collectives = find_collectives(run, work, views, steps);
+  set_window(views, report.collectives, window);
+  report.ranks.resize(views.size());
+  for_each_index(2 + views.size(), [&](std::size_t job) {
+    if (job == 0) {
+      report.overlap_cost = find_overlap_cost(views);
+    } else if (job == 1) {
+      report.predictions = predict(run, views, steps, report.collectives);
+    } else {
+      const std::size_t rank = job - 2;
+      report.ranks[rank] = report_rank(views[rank], steps[rank], report.collectives.ranks[rank]);
+    }
+  });
   sum_up_ranks(report);
-  report.overlap_cost = find_overlap_cost(views);
-  report.predictions = predict(run, work, steps, report.collectives, window);
   report.collectives = narrow_collectives(run, work, views, std::move(report.collectives), window);
   report.findings = find_findings(run, views, report);
   return report;

@@ -4,7 +4,9 @@
 #include <charconv>
 
 #include "profiler/analysis/launches.h"
+#include "profiler/analysis/parallel.h"
 #include "profiler/analysis/search_near.h"
+#include "profiler/analysis/views.h"
 
 namespace weft::analysis {
 namespace {
@@ -108,16 +110,18 @@ void follow_next_work(const model::Rank& rank, const RankWork& work, RankSteps& 
   }
 }
 
-void assign_owners(const model::Rank& rank, const model::LabelTable& labels, const RankWork& work,
-                   RankSteps& found) {
+void assign_owners(const RankView& view, RankSteps& found) {
+  const model::Rank& rank = view.rank;
+  const RankWork& work = view.work;
   const model::Events& events = rank.events;
   // To spare a column, each event's owner takes the place of its launch.
-  found.owners = find_launches(rank, labels, work);
+  found.owners =
+      view.found_launches ? *view.found_launches : find_launches(rank, view.labels, work);
   const bool has_launches = std::any_of(found.owners.begin(), found.owners.end(),
                                         [](model::EventId launch) { return launch != kNoEvent; });
   const bool on_device = work.basis == Basis::kDevice;
   found.is_by_time = on_device && !has_launches;
-  const std::vector<bool> is_stream = find_device_tracks(rank, labels, work);
+  const std::vector<bool> is_stream = find_device_tracks(rank, view.labels, work);
   StepFinder finder(found.steps);
   for (model::EventId event = 0; event < events.size(); ++event) {
     const model::EventId launch = found.owners[event];
@@ -144,23 +148,36 @@ void measure_extents(const model::Events& events, const RankWork& work, RankStep
   }
 }
 
+RankSteps find_rank_steps(const RankView& view, const StepRule& rule) {
+  RankSteps found{.steps = list_steps(view.rank, view.work, rule)};
+  if (found.steps.empty()) {
+    found.owners.assign(view.rank.events.size(), kNoStep);
+    return found;
+  }
+  assign_owners(view, found);
+  measure_extents(view.rank.events, view.work, found);
+  return found;
+}
+
 }  // namespace
+
+std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankView>& views,
+                                  std::string_view name) {
+  const StepRule rule = step_rule(run, name);
+  std::vector<RankSteps> found(views.size());
+  for_each_index(views.size(), [&](std::size_t i) { found[i] = find_rank_steps(views[i], rule); });
+  return found;
+}
 
 std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankWork>& work,
                                   std::string_view name) {
-  const StepRule rule = step_rule(run, name);
-  std::vector<RankSteps> found(run.ranks.size());
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    const model::Rank& rank = run.ranks[i];
-    found[i].steps = list_steps(rank, work[i], rule);
-    if (found[i].steps.empty()) {
-      found[i].owners.assign(rank.events.size(), kNoStep);
-      continue;
-    }
-    assign_owners(rank, run.labels, work[i], found[i]);
-    measure_extents(rank.events, work[i], found[i]);
+  // Steps need no activity, and a rank without steps no launches.
+  std::vector<RankView> views;
+  views.reserve(work.size());
+  for (std::size_t i = 0; i < work.size(); ++i) {
+    views.push_back({run.labels, run.ranks[i], work[i]});
   }
-  return found;
+  return find_steps(run, views, name);
 }
 
 }  // namespace weft::analysis

@@ -9,7 +9,6 @@
 #include "profiler/analysis/collectives/fields.h"
 #include "profiler/analysis/collectives/ops.h"
 #include "profiler/analysis/collectives/testimony.h"
-#include "profiler/analysis/overlap.h"
 
 namespace weft::analysis {
 namespace {
@@ -19,16 +18,14 @@ using model::EventId;
 /// Sorts a rank's communication events into calls, each with all that is said about it.
 class CallGatherer {
  public:
-  CallGatherer(const model::Rank& rank, const model::LabelTable& labels,
-               const std::vector<LabelClue>& label_clues, const RankWork& work)
-      : events_(rank.events),
-        labels_(labels),
+  CallGatherer(const RankView& view, const std::vector<LabelClue>& label_clues)
+      : view_(view),
+        events_(view.rank.events),
+        labels_(view.labels),
         label_clues_(label_clues),
-        testimony_(rank, labels, label_clues, work),
-        nesting_(rank, labels),
-        args_(rank.events.args) {
-    if (work.basis == Basis::kDevice) launches_ = find_launches(rank, labels, work);
-  }
+        testimony_(view.rank, view.labels, label_clues, view.work),
+        nesting_(view.rank, view.labels),
+        args_(view.rank.events.args) {}
 
   void add(EventId event) {
     const EventId issued = issuing_event(event);
@@ -79,10 +76,11 @@ class CallGatherer {
 
   const model::Label& label(EventId event) const { return labels_[events_.label[event]]; }
   Witness witness(EventId event) const { return label_clues_[events_.label[event]].witness; }
+  bool on_device() const { return view_.work.basis == Basis::kDevice; }
   bool is_gloo(EventId event) const { return label(event).name.starts_with("gloo:"); }
 
   EventId issuing_event(EventId event) const {
-    if (!launches_.empty()) return launches_[event];
+    if (on_device()) return view_.launch_of(event);
     return is_gloo(event) ? testimony_.operator_of(event) : event;
   }
 
@@ -126,13 +124,13 @@ class CallGatherer {
       if (whole == kNoEvent) {  // These would be a piece's.
         draft.clue.bytes.reset();
         draft.clue.peer.reset();
-      } else if (launches_.empty()) {
+      } else if (!on_device()) {
         draft.launch = whole;
       }
       return;
     }
     for (const EventId one : witnesses) draft.clue.fill_from(testimony_.clue(one));
-    if (!launches_.empty() && draft.clue.group.empty() && !draft.clue.in_elems) {
+    if (on_device() && draft.clue.group.empty() && !draft.clue.in_elems) {
       Clue own = read_device_clue(label(event), args_.at(event));
       if (!witnesses.empty()) own.bytes.reset();  // One copy of several.
       draft.clue.fill_from(own);
@@ -211,13 +209,13 @@ class CallGatherer {
     return call;
   }
 
+  const RankView& view_;
   const model::Events& events_;
   const model::LabelTable& labels_;
   const std::vector<LabelClue>& label_clues_;
   Testimony testimony_;
   Nesting nesting_;
   model::ArgsReader args_;
-  std::vector<EventId> launches_;  // Empty under Basis::kHost.
   std::deque<Draft> drafts_;
   std::map<EventId, Draft*> by_range_;
   std::map<WeftKey, Draft*> by_payload_;
@@ -254,15 +252,14 @@ void settle_elements(Call& call, std::optional<int> group_size) {
 
 }  // namespace
 
-FoundCalls find_calls(const model::Rank& rank, const model::LabelTable& labels,
-                      const std::vector<LabelClue>& label_clues, const RankWork& work) {
-  const auto& kinds = work.events;
+FoundCalls find_calls(const RankView& view, const std::vector<LabelClue>& label_clues) {
+  const auto& kinds = view.work.events;
   if (std::find(kinds.begin(), kinds.end(), Work::kCommunication) == kinds.end()) return {};
-  CallGatherer gatherer(rank, labels, label_clues, work);
+  CallGatherer gatherer(view, label_clues);
   for (EventId event = 0; event < kinds.size(); ++event) {
     if (kinds[event] == Work::kCommunication) gatherer.add(event);
   }
-  return std::move(gatherer).finish(find_activity(rank, work).exposed);
+  return std::move(gatherer).finish(view.activity.exposed);
 }
 
 void settle_sizes(Call& call, const CallHints& hints, std::optional<int> group_size) {

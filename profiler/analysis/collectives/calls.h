@@ -4,6 +4,7 @@
 
 #include "profiler/analysis/collectives/clues.h"
 #include "profiler/analysis/collectives/collectives.h"
+#include "profiler/analysis/findings/rank_view.h"
 
 /// One rank's calls, before anything is known of the other ranks.
 namespace weft::analysis {
@@ -28,8 +29,7 @@ struct FoundCalls {
   IntervalSet exposed;
 };
 
-FoundCalls find_calls(const model::Rank& rank, const model::LabelTable& labels,
-                      const std::vector<LabelClue>& label_clues, const RankWork& work);
+FoundCalls find_calls(const RankView& view, const std::vector<LabelClue>& label_clues);
 
 /// Completes a call's sizes, once that of its group is known if it ever will be.
 void settle_sizes(Call& call, const CallHints& hints, std::optional<int> group_size);

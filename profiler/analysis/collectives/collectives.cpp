@@ -7,6 +7,7 @@
 #include "profiler/analysis/collectives/fields.h"
 #include "profiler/analysis/collectives/survey.h"
 #include "profiler/analysis/parallel.h"
+#include "profiler/analysis/views.h"
 #include "storage/model/text.h"
 
 namespace weft::analysis {
@@ -21,7 +22,8 @@ std::optional<int> stated_world_size(const model::Run& run) {
   return static_cast<int>(*size);
 }
 
-void gather_calls(Survey& survey, const std::vector<RankSteps>& steps) {
+void gather_calls(Survey& survey, const std::vector<RankView>& views,
+                  const std::vector<RankSteps>& steps) {
   const model::Run& run = survey.run;
   std::vector<bool> is_communication(run.labels.size());
   for (std::size_t index = 0; index < run.ranks.size(); ++index) {
@@ -36,7 +38,7 @@ void gather_calls(Survey& survey, const std::vector<RankSteps>& steps) {
   survey.hints.resize(run.ranks.size());
   survey.exposed.resize(run.ranks.size());
   for_each_index(run.ranks.size(), [&](std::size_t index) {
-    FoundCalls found = find_calls(run.ranks[index], run.labels, clues, survey.work[index]);
+    FoundCalls found = find_calls(views[index], clues);
     if (!steps.empty() && !steps[index].owners.empty()) {
       for (Call& call : found.calls) call.step = steps[index].owners[call.events[0]];
     }
@@ -95,9 +97,15 @@ std::optional<double> Collectives::wait_pct() const {
 
 Collectives find_collectives(const model::Run& run, const std::vector<RankWork>& work,
                              const std::vector<RankSteps>& steps) {
+  return find_collectives(run, work, view_ranks(run, work), steps);
+}
+
+Collectives find_collectives(const model::Run& run, const std::vector<RankWork>& work,
+                             const std::vector<RankView>& views,
+                             const std::vector<RankSteps>& steps) {
   Survey survey{
       .run = run, .work = work, .clocks = number_clocks(run), .world_size = stated_world_size(run)};
-  gather_calls(survey, steps);
+  gather_calls(survey, views, steps);
   assign_groups(survey);
   match_in_order(survey);
   align_clocks(survey);

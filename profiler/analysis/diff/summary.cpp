@@ -6,6 +6,7 @@
 
 #include "profiler/analysis/breakdown.h"
 #include "profiler/analysis/collectives/collectives.h"
+#include "profiler/analysis/views.h"
 
 namespace weft::analysis {
 namespace {
@@ -164,8 +165,9 @@ RunSummary summarise_run(const model::Run& run, Interval window, std::string_vie
                      .sweep = read_sweep(run)};
   summary.devices = device_models(run, summary.sweep);
   const std::vector<RankWork> work = classify(run);
-  const std::vector<RankSteps> steps = find_steps(run, work, step_name);
-  const Collectives collectives = find_collectives(run, work, steps);
+  const std::vector<RankView> views = view_ranks(run, work);
+  const std::vector<RankSteps> steps = find_steps(run, views, step_name);
+  const Collectives collectives = find_collectives(run, work, views, steps);
   LedgerSums by_step(run.labels);
   LedgerSums whole(run.labels);
   for (std::size_t i = 0; i < work.size(); ++i) {

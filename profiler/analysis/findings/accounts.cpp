@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "profiler/analysis/collectives/small_runs.h"
+
 namespace weft::analysis {
 namespace {
 
 constexpr std::size_t kLateRanksNamed = 3;
-constexpr std::int64_t kSmallBytes = 64 << 10;
-constexpr std::int64_t kTrivialNs = 10'000;
-constexpr std::size_t kFewestInRun = 4;
 
 const Call* call_of(const Report& report, std::uint32_t rank, const ExposedPiece& piece) {
   return piece.call == kNoIndex ? nullptr : &report.collectives.call({rank, piece.call});
@@ -16,15 +15,9 @@ const Call* call_of(const Report& report, std::uint32_t rank, const ExposedPiece
 
 enum class InRun : std::uint8_t { kNo, kFirst, kLater };
 
-bool is_small_all_reduce(const Call& call) {
-  return call.collective != kNoIndex && call.op == "all_reduce" && call.bytes &&
-         *call.bytes <= kSmallBytes;
-}
-
-/// Real work between two calls may need the first one's result.
 bool continues_run(const RankView& view, const Call& before, const Call& call) {
-  return is_small_all_reduce(before) && is_small_all_reduce(call) && before.group == call.group &&
-         view.activity.compute.covered_ns({before.time.end_ns, call.time.start_ns}) <= kTrivialNs;
+  return before.collective != kNoIndex && call.collective != kNoIndex &&
+         continues_small_run(before, call, view.activity.compute);
 }
 
 /// For each collective, its place in a run of small all-reduces.
@@ -34,7 +27,7 @@ std::vector<InRun> mark_small_runs(const std::vector<RankView>& views, const Rep
     const std::vector<Call>& calls = report.collectives.ranks[rank].calls;
     for (std::size_t first = 0, end = 1; first < calls.size(); first = end++) {
       while (end < calls.size() && continues_run(views[rank], calls[end - 1], calls[end])) ++end;
-      if (end - first < kFewestInRun) continue;
+      if (end - first < kShortestSmallRun) continue;
       InRun& mark = marks[calls[first].collective];
       mark = std::max(mark, InRun::kFirst);
       for (std::size_t i = first + 1; i < end; ++i) marks[calls[i].collective] = InRun::kLater;

@@ -6,32 +6,18 @@
 #include <algorithm>
 #include <span>
 
+#include "profiler/analysis/collectives/small_runs.h"
+
 namespace weft::analysis::whatif {
 namespace {
 
-constexpr std::size_t kShortestRun = 4;
-constexpr std::int64_t kSmallBytes = 64 * 1024L;
-constexpr std::int64_t kSmallTransferNs = 50'000;  // Where the size is unknown.
-constexpr std::int64_t kTrivialComputeNs = 10'000;
 constexpr double kMostFixedNs = 250'000;  // The rest of a slower call is taken for a slow link.
 constexpr double kHostBytesPerNs = 2;
 constexpr double kDeviceBytesPerNs = 20;
 
-bool is_small_all_reduce(const Call& call) {
-  if (call.op != "all_reduce") return false;
-  return call.bytes ? *call.bytes <= kSmallBytes
-                    : call.busy_ns - call.wait_ns.value_or(0) <= kSmallTransferNs;
-}
-
-/// Real work between two calls may need the first one's result.
 bool can_join(const Subject& rank, const Call& last, const Call& next) {
-  if (!is_small_all_reduce(last) || !is_small_all_reduce(next) || last.group != next.group ||
-      last.dtype != next.dtype || last.step != next.step) {
-    return false;
-  }
-  const Interval gap{last.time.end_ns, std::max(last.time.end_ns, next.time.start_ns)};
-  return rank.gemm_from(gap.start_ns) == rank.gemm_from(gap.end_ns) &&
-         rank.activity.compute.covered_ns(gap) <= kTrivialComputeNs;
+  return last.step == next.step && continues_small_run(last, next, rank.activity.compute) &&
+         rank.gemm_from(next.time.start_ns) <= rank.gemm_from(last.time.end_ns);
 }
 
 double fixed_cost_ns(std::span<const Call> calls, double bytes_per_ns) {
@@ -67,7 +53,7 @@ std::vector<Site> find_small_runs(const Subject& rank) {
   for (std::size_t first = 0, end = 0; first < calls.size(); first = end) {
     end = first + 1;
     while (end < calls.size() && can_join(rank, calls[end - 1], calls[end])) ++end;
-    if (end - first < kShortestRun) continue;
+    if (end - first < kShortestSmallRun) continue;
     Site site = site_of_run(rank, calls.subspan(first, end - first));
     if (site.saving.ns > 0) sites.push_back(std::move(site));
   }

@@ -54,10 +54,8 @@ std::vector<std::pair<model::EventId, model::EventId>> find_describers(
            std::tie(events.track[b], events.start_ns[b]);
   };
   std::sort(operators.begin(), operators.end(), earlier);
-  const std::vector<model::EventId> launches =
-      find_launches(rank.run.ranks[rank.index], rank.run.labels, rank.work);
   for (const model::EventId gemm : gemms) {
-    const model::EventId launch = launches[gemm];
+    const model::EventId launch = rank.view.launch_of(gemm);
     if (launch == kNoEvent) continue;
     const auto after = std::upper_bound(operators.begin(), operators.end(), launch, earlier);
     if (after == operators.begin()) continue;

@@ -31,7 +31,7 @@ SplitCosts split_costs(Basis basis) {
             .handoff_ns = 4'000,
             .latency_ns = 4'000};
   }
-  // One x86 core for each rank, fitted to the tuning list of fusion_prediction.py.
+  // Estimates for one x86 core for each rank.
   return {.weight_rate = 10, .handoff_ns = 20'000, .latency_ns = 30'000, .copy_ns_per_byte = 0.1};
 }
 

@@ -41,11 +41,11 @@ std::vector<model::EventId>::const_iterator Subject::gemm_from(std::int64_t time
 }
 
 Subject make_subject(const model::Run& run, const Collectives& collectives,
-                     const GemmLabels& labels, std::uint32_t index, const RankWork& work) {
-  Subject rank{run, collectives, labels, index, work, find_activity(run.ranks[index], work), {}};
+                     const GemmLabels& labels, std::uint32_t index, const RankView& view) {
+  Subject rank{run, collectives, labels, index, view, view.work, view.activity, {}};
   const model::Events& events = rank.events();
   for (model::EventId event = 0; event < events.size(); ++event) {
-    if (work.events[event] == Work::kCompute && labels.is_gemm[events.label[event]]) {
+    if (view.work.events[event] == Work::kCompute && labels.is_gemm[events.label[event]]) {
       rank.gemms.push_back(event);
     }
   }

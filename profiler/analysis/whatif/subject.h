@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "profiler/analysis/overlap.h"
+#include "profiler/analysis/findings/rank_view.h"
 #include "profiler/analysis/whatif/whatif.h"
 
 namespace weft::analysis::whatif {
@@ -22,8 +22,9 @@ struct Subject {
   const Collectives& collectives;
   const GemmLabels& labels;
   std::uint32_t index = 0;  ///< In run.ranks.
+  const RankView& view;
   const RankWork& work;
-  Activity activity;
+  const Activity& activity;
   std::vector<model::EventId> gemms;  ///< By start.
 
   const model::Events& events() const { return run.ranks[index].events; }
@@ -34,7 +35,7 @@ struct Subject {
 };
 
 Subject make_subject(const model::Run& run, const Collectives& collectives,
-                     const GemmLabels& labels, std::uint32_t index, const RankWork& work);
+                     const GemmLabels& labels, std::uint32_t index, const RankView& view);
 
 /// One place where a change would apply.
 struct Site {

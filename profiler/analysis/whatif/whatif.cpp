@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "profiler/analysis/views.h"
 #include "profiler/analysis/whatif/bounds.h"
 #include "profiler/analysis/whatif/coalescing.h"
 #include "profiler/analysis/whatif/ledger.h"
@@ -73,8 +74,9 @@ bool any_step_has_work(const std::vector<RankSteps>& steps) {
 
 class Forecast {
  public:
-  /// `steps` is null to take the trace as a whole. `window` is on the rank's clock.
-  void add_rank(const Subject& rank, const RankSteps* steps, Interval window) {
+  /// `steps` is null to take the trace as a whole.
+  void add_rank(const Subject& rank, const RankSteps* steps) {
+    const Interval window = rank.view.window;
     has_steps_ = steps != nullptr;
     is_gpu_ |= rank.work.basis == Basis::kDevice;
     Periods periods;
@@ -165,15 +167,21 @@ class Forecast {
 std::vector<Prediction> predict(const model::Run& run, const std::vector<RankWork>& work,
                                 const std::vector<RankSteps>& steps, const Collectives& collectives,
                                 Interval window) {
+  std::vector<RankView> views = view_ranks(run, work);
+  set_window(views, collectives, window);
+  return predict(run, views, steps, collectives);
+}
+
+std::vector<Prediction> predict(const model::Run& run, const std::vector<RankView>& views,
+                                const std::vector<RankSteps>& steps,
+                                const Collectives& collectives) {
   if (collectives.matched.empty()) return {};
   const whatif::GemmLabels labels(run.labels);
   const bool has_steps = whatif::any_step_has_work(steps);
   whatif::Forecast forecast;
   for (std::uint32_t index = 0; index < run.ranks.size(); ++index) {
-    const std::int64_t offset_ns = collectives.ranks[index].clock_offset_ns;
-    forecast.add_rank(whatif::make_subject(run, collectives, labels, index, work[index]),
-                      has_steps ? &steps[index] : nullptr,
-                      {window.start_ns - offset_ns, window.end_ns - offset_ns});
+    forecast.add_rank(whatif::make_subject(run, collectives, labels, index, views[index]),
+                      has_steps ? &steps[index] : nullptr);
   }
   return forecast.finish();
 }

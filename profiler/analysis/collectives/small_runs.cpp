@@ -1,0 +1,30 @@
+#include "profiler/analysis/collectives/small_runs.h"
+
+#include <algorithm>
+
+namespace weft::analysis {
+namespace {
+
+constexpr std::int64_t kSmallCallBytes = 64 * 1024L;
+constexpr std::int64_t kSmallTransferNs = 50'000;  // Where the size is unknown.
+constexpr std::int64_t kTrivialComputeNs = 10'000;
+
+bool is_small_all_reduce(const Call& call) {
+  if (call.op != "all_reduce") return false;
+  return call.bytes ? *call.bytes <= kSmallCallBytes
+                    : call.busy_ns - call.wait_ns.value_or(0) <= kSmallTransferNs;
+}
+
+}  // namespace
+
+bool continues_small_run(const Call& last, const Call& next, const IntervalSet& compute) {
+  if (!is_small_all_reduce(last) || !is_small_all_reduce(next) || last.group != next.group ||
+      last.dtype != next.dtype) {
+    return false;
+  }
+  // Real work between two calls may need the first one's result.
+  const Interval gap{last.time.end_ns, std::max(last.time.end_ns, next.time.start_ns)};
+  return compute.covered_ns(gap) <= kTrivialComputeNs;
+}
+
+}  // namespace weft::analysis

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "profiler/analysis/findings/rank_view.h"
+#include "profiler/analysis/whatif/whatif.h"
+
+/// The analyses, for a caller that runs several: they share each rank's activity and launches.
+namespace weft::analysis {
+
+/// One for each of run.ranks, with its launches found, so that threads can share it.
+std::vector<RankView> view_ranks(const model::Run& run, const std::vector<RankWork>& work);
+
+std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankView>& views,
+                                  std::string_view name);
+
+Collectives find_collectives(const model::Run& run, const std::vector<RankWork>& work,
+                             const std::vector<RankView>& views,
+                             const std::vector<RankSteps>& steps);
+
+/// Only what lies in each view's window counts.
+std::vector<Prediction> predict(const model::Run& run, const std::vector<RankView>& views,
+                                const std::vector<RankSteps>& steps,
+                                const Collectives& collectives);
+
+/// Gives each view `window`, which is on aligned clocks.
+void set_window(std::vector<RankView>& views, const Collectives& collectives, Interval window);
+
+}  // namespace weft::analysis
