@@ -17,10 +17,9 @@ using analysis::Breakdown;
 using analysis::rank_text;
 using model::format_duration;
 
-constexpr std::size_t kRanksShown = 8;
 constexpr std::size_t kRowsShown = 3;
 constexpr std::size_t kKernelNameWidth = 68;
-constexpr std::size_t kIssuerWidth = 22;
+constexpr std::size_t kLeastIssuerWidth = 16;
 constexpr double kBarWidth = 20;
 
 // Each part ends where its running total does, so that rounding never adds up.
@@ -93,9 +92,28 @@ std::string rate_text(std::optional<double> gbps) {
   return *gbps < 0.001 ? "<0.001" : fmt::format("{:.{}f}", *gbps, *gbps < 1 ? 3 : 1);
 }
 
+std::string totals_table(const analysis::Report& report, bool all, std::size_t issuer_width) {
+  const std::vector<analysis::CollectiveTotal>& totals = report.collectives.totals;
+  const bool is_cut = !all && totals.size() > kRowsShown;
+  Table table("lrlrrrrrl",
+              {is_cut ? fmt::format("top {} of {}", kRowsShown, totals.size()) : "op", "size",
+               "group", "calls", "exposed", "waiting", "algbw", "busbw", "(GB/s) issued by"});
+  for (std::size_t i = 0; i < (is_cut ? kRowsShown : totals.size()); ++i) {
+    const analysis::CollectiveTotal& total = totals[i];
+    table.add_row(
+        {total.op, bytes_text(total.bytes), group_text(report.collectives, total.group),
+         model::format_count(std::ssize(total.collectives)), format_duration(total.exposed_ns),
+         total.wait_ns ? format_duration(*total.wait_ns) : "?", rate_text(total.algbw_gbps),
+         rate_text(total.busbw_gbps),
+         all ? total.issuer : shortened(analysis::brief_name(total.issuer), issuer_width)});
+  }
+  return table.text();
+}
+
 }  // namespace
 
-std::string ranks_table(const model::Run& run, const analysis::Report& report, bool all) {
+std::string ranks_table(const model::Run& run, const analysis::Report& report,
+                        std::size_t most_rows) {
   std::vector<TimeRow> rows;
   bool any_on_host = false;
   for (std::uint32_t i = 0; i < report.ranks.size(); ++i) {
@@ -104,9 +122,9 @@ std::string ranks_table(const model::Run& run, const analysis::Report& report, b
     rows.push_back({rank_text(run, i) + (on_host ? "*" : ""), report.ranks[i].time});
   }
   std::string notes;
-  if (!all && rows.size() > kRanksShown) {
-    keep_a_spread(rows, 5, [](const Breakdown& time) { return time.exposed_comm_ns; });
-    notes = fmt::format("These are 5 of {}, from the most exposed to the least.\n",
+  if (rows.size() > most_rows) {
+    keep_a_spread(rows, kRowsShown, [](const Breakdown& time) { return time.exposed_comm_ns; });
+    notes = fmt::format("The most exposed, the median and the least exposed of {}.\n",
                         counted(std::ssize(report.ranks), "rank"));
   }
   if (any_on_host) notes += "* Measured on the host, since the rank has no device work.\n";
@@ -183,21 +201,10 @@ std::string slowdown_table(const model::Run& run, const analysis::Report& report
 }
 
 std::string collective_totals_table(const analysis::Report& report, bool all) {
-  const std::vector<analysis::CollectiveTotal>& totals = report.collectives.totals;
-  const bool is_cut = !all && totals.size() > kRowsShown;
-  Table table("lrlrrrrrl",
-              {is_cut ? fmt::format("top {} of {}", kRowsShown, totals.size()) : "op", "size",
-               "group", "calls", "exposed", "waiting", "algbw", "busbw", "(GB/s) issued by"});
-  for (std::size_t i = 0; i < (is_cut ? kRowsShown : totals.size()); ++i) {
-    const analysis::CollectiveTotal& total = totals[i];
-    table.add_row(
-        {total.op, bytes_text(total.bytes), group_text(report.collectives, total.group),
-         model::format_count(std::ssize(total.collectives)), format_duration(total.exposed_ns),
-         total.wait_ns ? format_duration(*total.wait_ns) : "?", rate_text(total.algbw_gbps),
-         rate_text(total.busbw_gbps),
-         all ? total.issuer : shortened(analysis::brief_name(total.issuer), kIssuerWidth)});
-  }
-  return totals.empty() ? "" : table.text();
+  if (report.collectives.totals.empty()) return "";
+  // The issuer comes last, and gets what the other columns leave of the screen.
+  const std::size_t used = totals_table(report, all, kLeastIssuerWidth).find("(GB/s)");
+  return totals_table(report, all, std::max(used + kLeastIssuerWidth, kScreenColumns) - used);
 }
 
 std::string collectives_table(const model::Run& run, const analysis::Report& report,

@@ -9,7 +9,11 @@
 /// rows unless `all`.
 namespace weft::cli {
 
-std::string ranks_table(const model::Run& run, const analysis::Report& report, bool all);
+inline constexpr std::size_t kScreenColumns = 100;
+
+/// Of more than `most_rows` ranks, it shows a spread.
+std::string ranks_table(const model::Run& run, const analysis::Report& report,
+                        std::size_t most_rows);
 std::string steps_table(const model::Run& run, const analysis::Report& report, bool all);
 std::string rank_steps_table(const model::Run& run, const analysis::Report& report);
 std::string kernels_table(const model::Run& run, const analysis::Report& report,

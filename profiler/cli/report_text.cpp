@@ -14,8 +14,9 @@ namespace {
 using analysis::Report;
 using model::format_duration;
 
-constexpr std::size_t kScreenColumns = 100;
-constexpr std::int64_t kScreenLines = 50;
+constexpr std::int64_t kScreenLines = 36;
+constexpr std::size_t kRanksShown = 8;
+constexpr std::size_t kRanksShownIfTight = 4;
 constexpr std::size_t kFindingsShown = 3;
 constexpr std::size_t kNotesShown = 2;
 
@@ -176,17 +177,19 @@ std::string notes_text(const Report& report, bool all) {
 std::string predictions_text(const Report& report, bool all) {
   if (report.predictions.empty()) return "";
   const analysis::Prediction& first = report.predictions.front();
-  Table table("rll",
-              {"predicted", "range",
+  Table table("rrll",
+              {"predicted", "change", "range",
                fmt::format("what if ({} {} now)", first.steps > 0 ? "a step takes" : "it takes",
                            format_duration(first.before_ns))});
   std::vector<std::string> caveats;
   std::size_t changes = 0;
   for (const analysis::Prediction& one : report.predictions) {
     if (!one.is_bound && ++changes > 2 && !all) continue;
-    table.add_row({format_duration(one.after.ns),
+    const double ratio = static_cast<double>(one.after.ns) /
+                         static_cast<double>(std::max<std::int64_t>(one.before_ns, 1));
+    table.add_row({format_duration(one.after.ns), fmt::format("{:+.1f}%", 100 * (ratio - 1)),
                    format_duration(one.after.low_ns) + " to " + format_duration(one.after.high_ns),
-                   all ? one.what : shortened(one.what, 68)});
+                   all ? one.what : shortened(one.what, 60)});
     if (std::find(caveats.begin(), caveats.end(), one.caveat) == caveats.end()) {
       caveats.push_back(one.caveat);
     }
@@ -210,10 +213,13 @@ class Screen {
   void add(const std::string& section) {
     if (!section.empty()) text_ += text_.empty() ? section : '\n' + section;
   }
+  bool has_room_for(const std::string& section) const {
+    constexpr std::int64_t kSpareLines = 2;  // A blank one and the last.
+    return is_endless_ || lines_in(text_) + lines_in(section) + kSpareLines <= kScreenLines;
+  }
   void add_if_room(const char* name, const std::string& section) {
     if (section.empty()) return;
-    constexpr std::int64_t kSpareLines = 3;  // Two blank ones and the last.
-    if (is_endless_ || lines_in(text_) + lines_in(section) + kSpareLines <= kScreenLines) {
+    if (has_room_for(section)) {
       add(section);
     } else {
       leave_out(name);
@@ -239,7 +245,7 @@ std::string report_as_text(const Selected& selected, const Report& report, Repor
   const model::Run& run = selected.run;
   const bool all = detail.all;
   const std::int64_t origin_ns = selected.origin_ns.value_or(report.origin_ns);
-  Screen screen(all);
+  Screen screen(all || detail.collectives || detail.per_step);
   screen.add(heading_text(selected) + verdict_text(report) +
              findings_text(run, report, origin_ns, all));
   if (!all && report.findings.size() > kFindingsShown) {
@@ -248,8 +254,13 @@ std::string report_as_text(const Selected& selected, const Report& report, Repor
   }
   screen.add(causes_text(report) + waiting_text(report) + overlap_cost_text(report.overlap_cost) +
              notes_text(report, all || detail.collectives));
-  screen.add_if_room("ranks", ranks_table(run, report, all));
-  if (!detail.collectives) screen.add_if_room("collectives", collective_totals_table(report, all));
+  const std::string totals = detail.collectives ? "" : collective_totals_table(report, all);
+  std::string ranks = ranks_table(run, report, all ? run.ranks.size() : kRanksShown);
+  if (!screen.has_room_for(ranks + '\n' + totals)) {
+    ranks = ranks_table(run, report, kRanksShownIfTight);
+  }
+  screen.add_if_room("ranks", ranks);
+  screen.add_if_room("collectives", totals);
   screen.add_if_room("what if", predictions_text(report, all));
   if (!detail.per_step) screen.add_if_room("steps", steps_table(run, report, all));
   screen.add_if_room("kernels", kernels_table(run, report, analysis::Work::kCompute, all));
@@ -264,11 +275,9 @@ std::string report_as_text(const Selected& selected, const Report& report, Repor
     screen.add(collectives_table(run, report, origin_ns));
     screen.add(clocks_table(run, report));
   }
-  if (!all && !detail.collectives && !detail.per_step) {
-    screen.add(
-        fmt::format("More: --all ({}every row), --collectives, --per-step\n", screen.left_out()));
-  }
-  return screen.text();
+  if (all || detail.collectives || detail.per_step) return screen.text();
+  return fmt::format("{}More: --all ({}every row), --collectives, --per-step\n", screen.text(),
+                     screen.left_out());
 }
 
 }  // namespace weft::cli

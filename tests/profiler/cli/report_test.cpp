@@ -41,7 +41,7 @@ TEST_CASE("the report of 1,024 ranks opens with the late one, and fits one scree
   std::istringstream lines(result.out);
   int count = 0;
   for (std::string line; std::getline(lines, line); ++count) CHECK(line.size() <= 100);
-  CHECK(count <= 50);
+  CHECK(count <= 36);
 }
 
 TEST_CASE("the report's JSON has findings and collectives, of the chosen part only") {
