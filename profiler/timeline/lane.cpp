@@ -8,17 +8,30 @@
 namespace weft::timeline {
 namespace {
 
-constexpr std::size_t kLaneBlockBits = 4;
+constexpr std::size_t kLaneBlockBits = 5;
 constexpr std::size_t kLaneBlock = 1 << kLaneBlockBits;
 
 template <typename T>
 using MinHeap = std::priority_queue<T, std::vector<T>, std::greater<>>;
 
+/// The first index of [low, high) that is not before, or `high`.
+template <typename IsBefore>
+std::size_t first_not_before(std::size_t low, std::size_t high, const IsBefore& is_before) {
+  while (low < high) {
+    const std::size_t middle = low + (high - low) / 2;
+    if (is_before(middle)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
 }  // namespace
 
-Lane::Lane(const model::Events& events, std::vector<model::EventId> slices)
-    : events_(&events), slices_(std::move(slices)) {
-  slices_.shrink_to_fit();
+Lane::Lane(const model::Events& events, std::span<const model::EventId> slices)
+    : events_(&events), slices_(slices) {
   for (std::size_t slices_each = kLaneBlock; slices_each <= size(); slices_each *= kLaneBlock) {
     std::vector<Block> level(size() / slices_each);
     for (std::size_t block = 0; block < level.size(); ++block) {
@@ -30,17 +43,15 @@ Lane::Lane(const model::Events& events, std::vector<model::EventId> slices)
 }
 
 std::size_t Lane::first_reaching(std::int64_t ns) const {
-  const auto before = [&](model::EventId id) { return events_->end_ns(id) < ns; };
-  return std::partition_point(slices_.begin(), slices_.end(), before) - slices_.begin();
+  return first_not_before(0, size(), [&](std::size_t slice) { return end_ns(slice) < ns; });
 }
 
 std::size_t Lane::first_starting(std::int64_t ns, std::size_t from) const {
   // Gallop, since the answer is usually near.
   std::size_t step = 1;
   for (; from + step < size() && start_ns(from + step) < ns; step *= 2) from += step;
-  const auto before = [&](model::EventId id) { return events_->start_ns[id] < ns; };
-  const model::EventId* ids = slices_.data();
-  return std::partition_point(ids + from, ids + std::min(from + step, size()), before) - ids;
+  return first_not_before(from, std::min(from + step, size()),
+                          [&](std::size_t slice) { return start_ns(slice) < ns; });
 }
 
 std::size_t Lane::longest(std::size_t first, std::size_t last) const {
@@ -102,7 +113,7 @@ std::vector<Lane::Crowd> Lane::crowds(analysis::Interval window, std::int64_t bu
 }
 
 std::size_t Lane::memory_bytes() const {
-  std::size_t bytes = sizeof(Lane) + slices_.capacity() * sizeof(model::EventId);
+  std::size_t bytes = sizeof(Lane) + slices_.memory_bytes();
   for (const auto& level : levels_) bytes += level.capacity() * sizeof(Block);
   return bytes;
 }
@@ -121,7 +132,7 @@ std::vector<Lane> pack_lanes(const model::Events& events, std::vector<model::Eve
     return events.end_ns(a) > events.start_ns[b];
   };
   if (!ids.empty() && std::adjacent_find(ids.begin(), ids.end(), collide) == ids.end()) {
-    lanes.emplace_back(events, std::move(ids));  // As on most streams.
+    lanes.emplace_back(events, ids);  // As on most streams.
     return lanes;
   }
 
@@ -142,7 +153,7 @@ std::vector<Lane> pack_lanes(const model::Events& events, std::vector<model::Eve
   }
 
   lanes.reserve(packed.size());
-  for (auto& slices : packed) lanes.emplace_back(events, std::move(slices));
+  for (const auto& slices : packed) lanes.emplace_back(events, slices);
   return lanes;
 }
 

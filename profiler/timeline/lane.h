@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "profiler/analysis/intervals.h"
+#include "profiler/timeline/packed_ids.h"
 
 namespace weft::timeline {
 
 /// Disjoint slices in time order. A lane holds only event ids and reads times from the rank's
-/// columns, which must outlive it: about 6 bytes a slice, index included.
+/// columns, which must outlive it: about 3 bytes a slice, index included.
 class Lane {
  public:
-  Lane(const model::Events& events, std::vector<model::EventId> slices);
+  Lane(const model::Events& events, std::span<const model::EventId> slices);
 
   std::size_t size() const { return slices_.size(); }
   model::EventId event(std::size_t slice) const { return slices_[slice]; }
@@ -49,7 +50,7 @@ class Lane {
   Longest scan(std::size_t level, std::size_t first, std::size_t last, Longest best) const;
 
   const model::Events* events_;
-  std::vector<model::EventId> slices_;
+  PackedIds slices_;
   /// Level 0 is the slices. Each entry of levels_[n] sums up one whole block of level n.
   std::vector<std::vector<Block>> levels_;
 };

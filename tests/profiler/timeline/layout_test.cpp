@@ -107,6 +107,17 @@ TEST_CASE("one long kernel among millions of short ones is drawn at every zoom")
   }
 }
 
+TEST_CASE("packed ids read back, however far apart they are") {
+  std::vector<model::EventId> ids;
+  for (const model::EventId spread : {1U, 255U, 256U, 65'536U, 1U << 24, 0xFFFFFFF0U}) {
+    for (model::EventId i = 0; i < 130; ++i) ids.push_back(9 + (i % 3 == 0 ? spread : 0));
+  }
+  const PackedIds packed(ids);
+  std::vector<model::EventId> read(packed.size());
+  for (std::size_t i = 0; i < read.size(); ++i) read[i] = packed[i];
+  CHECK(read == ids);
+}
+
 TEST_CASE("rows out of sight add nothing") {
   const model::Run few = test::sample_run(8);
   const model::Run many = test::sample_run(256);
