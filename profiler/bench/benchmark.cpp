@@ -22,14 +22,6 @@ std::vector<Result> results_from_bytes(const std::string& bytes) {
   return results;
 }
 
-void note_venue(model::Run& run, const Venue& venue) {
-  if (venue.is_simulated) run.attributes[model::attribute::kSimulatedGpu] = venue.gpu.data();
-  if (!venue.shares_gpu) return;
-  run.warn("shared_gpu",
-           "Ranks share a GPU and take turns on it: results are checked, but timings mean nothing. "
-           "Give each rank a GPU of its own.");
-}
-
 void describe_in_run(Benchmark& benchmark) {
   model::Run& run = benchmark.run;
   const std::optional<std::string> link = benchmark.settings.paced_link();
@@ -120,6 +112,14 @@ void save(Benchmark& benchmark, const std::string& table, const std::filesystem:
   if (benchmark.results.empty() && benchmark.run.event_count() == 0) return;
   if (!table.empty()) benchmark.run.attributes[kTableAttribute] = table;
   benchmark.run_id = source::save(benchmark.run, store);
+}
+
+void note_venue(model::Run& run, const Venue& venue) {
+  if (venue.is_simulated) run.attributes[model::attribute::kSimulatedGpu] = venue.gpu.data();
+  if (!venue.shares_gpu) return;
+  run.warn("shared_gpu",
+           "Ranks share a GPU and take turns on it: results are checked, but timings mean nothing. "
+           "Give each rank a GPU of its own.");
 }
 
 bool is_later_rank() {

@@ -36,6 +36,9 @@ inline constexpr const char* kTableAttribute = "bench_table";
 /// Saves the run, unless it failed with nothing to show.
 void save(Benchmark& benchmark, const std::string& table, const std::filesystem::path& store);
 
+/// Marks the run if its GPU was simulated or shared.
+void note_venue(model::Run& run, const Venue& venue);
+
 /// Whether a launcher started this process as a rank other than 0.
 bool is_later_rank();
 

@@ -18,6 +18,26 @@ std::filesystem::path output_file(const std::filesystem::path& folder, int rank)
   return folder / fmt::format("output-{}", rank);
 }
 
+std::filesystem::path input_file(const std::filesystem::path& folder, int rank) {
+  return folder / fmt::format("input-{}", rank);
+}
+
+std::string bytes_in(const std::filesystem::path& file) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(file, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+void leave_inputs(const Job& job, const std::filesystem::path& folder) {
+  for (int rank = 0; job.input && rank < job.ranks; ++rank) {
+    std::ofstream file(input_file(folder, rank), std::ios::binary);
+    if (file << job.input(rank) << std::flush) continue;
+    throw Error(ErrorCode::kSystem,
+                fmt::format("cannot write rank {}'s input in {}. Free some space, or set TMPDIR.",
+                            rank, folder.string()));
+  }
+}
+
 std::filesystem::path error_file(const std::filesystem::path& folder, int rank) {
   return folder / fmt::format("error-{}", rank);
 }
@@ -95,15 +115,18 @@ void run_rank_body(Communicator& comm, const std::filesystem::path& folder, cons
 JobOutcome launch(const Job& job) {
   const Capture capture = choose_capture(job.capture);
   const record::Session session;
+  leave_inputs(job, session.folder());
   const record::Outcome ended =
       record::run_processes(rank_commands(job, session, capture == Capture::kOwn));
 
   JobOutcome outcome{.failure = find_cause(ended, session.folder())};
-  std::ostringstream output;
-  output << std::ifstream(output_file(session.folder(), 0), std::ios::binary).rdbuf();
-  outcome.output = output.str();
+  outcome.output = bytes_in(output_file(session.folder(), 0));
   outcome.run = assemble_run(session, {}, job.ranks, capture, outcome.failure.has_value());
   return outcome;
+}
+
+std::string input_of(const std::filesystem::path& folder, int rank) {
+  return bytes_in(input_file(folder, rank));
 }
 
 bool serve_as_rank(const std::filesystem::path& folder, const Options& options,

@@ -20,6 +20,7 @@ struct Job {
   std::vector<std::string> arguments;  ///< The verb and its flags.
   int ranks = 1;
   bool capture = true;
+  std::function<std::string(int rank)> input;  ///< If set, what each rank gets from input_of().
 };
 
 struct JobOutcome {
@@ -31,6 +32,8 @@ struct JobOutcome {
 /// Waits for all ranks. If NVTX_INJECTION64_PATH is set already, that tool keeps the ranges, and
 /// the run has a warning instead.
 JobOutcome launch(const Job& job);
+
+std::string input_of(const std::filesystem::path& folder, int rank);
 
 /// `output` is kept for rank 0 only. Flush what should survive a crash.
 using RankBody = std::function<void(Communicator& comm, std::ostream& output)>;

@@ -17,20 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void send_text(Communicator& comm, const std::string& text, int peer) {
-  const std::array size = {std::ssize(text)};
-  send(comm, size, peer);
-  send(comm, {text.data(), text.size(), DType::kUInt8}, peer);
-}
-
-std::string receive_text(Communicator& comm, int peer) {
-  std::array<std::int64_t, 1> size{};
-  recv(comm, size, peer);
-  std::string text(size[0], '\0');
-  recv(comm, {text.data(), text.size(), DType::kUInt8}, peer);
-  return text;
-}
-
 /// Brings the ranks' spools and clock offsets into rank 0's session. The calls are collective.
 class TraceGatherer {
  public:
@@ -122,6 +108,20 @@ bool holds_on_all_ranks(Communicator& comm, bool holds) {
 }
 
 }  // namespace
+
+void send_text(Communicator& comm, const std::string& text, int peer) {
+  const std::array size = {std::ssize(text)};
+  send(comm, size, peer);
+  send(comm, {text.data(), text.size(), DType::kUInt8}, peer);
+}
+
+std::string receive_text(Communicator& comm, int peer) {
+  std::array<std::int64_t, 1> size{};
+  recv(comm, size, peer);
+  std::string text(size[0], '\0');
+  recv(comm, {text.data(), text.size(), DType::kUInt8}, peer);
+  return text;
+}
 
 std::optional<JobOutcome> join_launched_job(const LaunchedJob& job, const LaunchedBody& body) {
   const bool is_first = job.member.rank == 0;

@@ -6,6 +6,10 @@
 /// nothing but their communicator: each captures itself, and rank 0 gathers the spools.
 namespace weft::bench {
 
+/// Any bytes, of a length that the receiver need not know.
+void send_text(Communicator& comm, const std::string& text, int peer);
+std::string receive_text(Communicator& comm, int peer);
+
 struct LaunchedJob {
   Membership member;
   Options options;
