@@ -2,13 +2,13 @@
 
 #include <memory>
 #include <ostream>
-#include <thread>
 
 #include "profiler/bench/benchmark.h"
 #include "profiler/bench/launch.h"
 #include "profiler/bench/workload.h"
 #include "profiler/cli/bench_text.h"
 #include "profiler/cli/common.h"
+#include "profiler/cli/launched_usage.h"
 #include "profiler/cli/progress_line.h"
 #include "profiler/cli/verbs.h"
 #include "profiler/export/output_file.h"
@@ -34,14 +34,6 @@ std::string bench_json(const bench::Benchmark& benchmark) {
   bench::write_results(json, benchmark.results, benchmark.settings);
   write_caveats(json, run.attributes, run.warnings);
   return json.end_object().text() + '\n';
-}
-
-// All ranks of a launcher meet the same bad flag, and rank 0 tells it. The others linger, because
-// the launcher ends every rank once one has failed.
-bool leave_bad_usage_to_rank_zero() {
-  if (!bench::is_later_rank()) return false;
-  std::this_thread::sleep_for(std::chrono::seconds(1));
-  return true;
 }
 
 int save_and_print(bench::Benchmark& benchmark, const BenchOptions& options,

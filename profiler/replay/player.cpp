@@ -1,0 +1,197 @@
+#include "profiler/replay/player.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <thread>
+#include <tuple>
+
+#include "profiler/bench/venue.h"
+#include "weft/annotations.h"
+#include "weft/error.h"
+
+namespace weft::replay {
+namespace {
+
+// Members count a group's collectives alike, and both ends count the messages between them alike.
+std::vector<std::uint64_t> seeds_of_calls(const Share& share, std::uint64_t seed) {
+  constexpr std::uint64_t kGroupStride = 1009;
+  std::map<std::tuple<std::uint32_t, Op, int>, std::uint64_t> counts;
+  std::vector<std::uint64_t> seeds;
+  seeds.reserve(share.calls.size());
+  for (const Call& call : share.calls) {
+    const Signature& signature = share.signatures[call.signature];
+    const auto series = is_message(signature.op)
+                            ? std::tuple(signature.group, signature.op, signature.peer)
+                            : std::tuple(signature.group, Op::kBarrier, -1);
+    seeds.push_back(seed + kGroupStride * signature.group + counts[series]++);
+  }
+  return seeds;
+}
+
+bool is_whole_job(const std::vector<int>& members, int ranks) {
+  return std::ssize(members) == ranks && std::is_sorted(members.begin(), members.end());
+}
+
+// Sleeping overshoots, so the last stretch is spun.
+void idle_until(std::chrono::steady_clock::time_point end) {
+  const Annotation range("recorded gap", nvtx::Category::kCompute);
+  std::this_thread::sleep_until(end - std::chrono::microseconds(150));
+  while (std::chrono::steady_clock::now() < end) std::this_thread::yield();
+}
+
+}  // namespace
+
+// GPU kernels of two groups can block each other unless all ranks launch them in one order.
+Player::Player(Communicator& world, const Share& share, bool gaps)
+    : share_(share),
+      itinerary_(
+          make_itinerary(share.signatures, share.calls,
+                         {.gaps = gaps, .one_lane = bench::device_of(world) == Device::kCuda})),
+      memory_(world, false),
+      arena_(memory_.allocate(itinerary_.arena_bytes)),
+      times_ns_(share.calls.size()),
+      lanes_(share.groups.size()) {
+  join_groups(world);
+  for (const Action& action : itinerary_.actions) {
+    if (action.kind != Action::Kind::kQueue || lanes_[action.lane].thread) continue;
+    lanes_[action.lane].thread.emplace(fmt::format("async {}", action.lane));
+  }
+}
+
+void Player::join_groups(Communicator& world) {
+  bool is_world_taken = false;
+  for (const std::vector<int>& members : share_.groups) {
+    const auto place = std::find(members.begin(), members.end(), world.rank());
+    std::optional<Communicator> comm = world;
+    if (!is_world_taken && is_whole_job(members, world.size())) {
+      is_world_taken = true;
+    } else {
+      comm =
+          world.split(place == members.end() ? -1 : 0, static_cast<int>(place - members.begin()));
+    }
+    callers_.emplace_back();
+    if (comm) callers_.back().emplace(*comm);
+  }
+}
+
+Player::Clock::time_point Player::run(const Action& action, Clock::time_point start) {
+  const Signature& signature = share_.signatures[share_.calls[action.first].signature];
+  Caller& caller = *callers_[signature.group];
+  if (action.count == 1) {
+    caller.call(signature, operands_at(arena_, action.offset, signature));
+  } else {
+    std::size_t offset = action.offset;
+    for (const Call& call : std::span(share_.calls).subspan(action.first, action.count)) {
+      const Signature& message = share_.signatures[call.signature];
+      caller.add_message(message, operands_at(arena_, offset, message));
+      offset += room_for(message);
+    }
+    caller.exchange();
+  }
+  const Clock::time_point end = Clock::now();
+  std::fill_n(&times_ns_[action.first], action.count,
+              std::chrono::nanoseconds(end - start).count());
+  return end;
+}
+
+void Player::queue(const Action& action) {
+  Lane& lane = lanes_[action.lane];
+  lane.thread->enqueue([this, &action] { run(action, Clock::now()); });
+  lane.in_flight.push_back(lane.thread->record());
+}
+
+void Player::wait(const Action& action) {
+  std::deque<Event>& in_flight = lanes_[action.lane].in_flight;
+  in_flight.front().synchronize();
+  in_flight.pop_front();
+}
+
+template <typename Visit>
+void Player::for_each_trial(const Action& action, const std::vector<std::uint64_t>& seeds,
+                            Visit visit) {
+  std::size_t offset = action.offset;
+  for (std::uint32_t index = action.first; index < action.first + action.count; ++index) {
+    const Signature& signature = share_.signatures[share_.calls[index].signature];
+    const Communicator& comm = callers_[signature.group]->comm();
+    visit(index, Trial{&signature, operands_at(arena_, offset, signature), comm.rank(), comm.size(),
+                       seeds[index]});
+    offset += room_for(signature);
+  }
+}
+
+// Groups fail one by one, so peers in the others, and this rank's lanes, would go on waiting.
+template <typename Pass>
+void Player::abort_on_failure(Pass pass) {
+  try {
+    pass();
+  } catch (const std::exception& error) {
+    for (std::optional<Caller>& caller : callers_) {
+      if (caller) caller->comm().abort(error.what());
+    }
+    throw;
+  }
+}
+
+Mistakes Player::check(std::uint64_t seed) {
+  const std::vector<std::uint64_t> seeds = seeds_of_calls(share_, seed);
+  Mistakes mistakes;
+  const auto fill = [&](std::int64_t /*index*/, const Trial& trial) { prepare(memory_, trial); };
+  const auto inspect = [&](std::int64_t index, const Trial& trial) {
+    const std::int64_t wrong = count_wrong(memory_, trial);
+    if (wrong == 0) return;
+    if (mistakes.elements == 0 || index < mistakes.first_call) mistakes.first_call = index;
+    mistakes.elements += wrong;
+  };
+  abort_on_failure([&] {
+    for (const Action& action : itinerary_.actions) {
+      if (action.kind == Action::Kind::kCall) {
+        for_each_trial(action, seeds, fill);
+        run(action, Clock::now());
+        for_each_trial(action, seeds, inspect);
+      } else if (action.kind == Action::Kind::kQueue) {
+        for_each_trial(action, seeds, fill);
+        queue(action);
+      } else if (action.kind == Action::Kind::kWait) {
+        wait(action);
+        for_each_trial(action, seeds, inspect);
+      }
+    }
+  });
+  // One type's patterns are another's denormals, which would slow the passes that follow.
+  memory_.write(arena_.bytes, [](Buffer all) { std::memset(all.data, 0, all.bytes()); });
+  return mistakes;
+}
+
+void Player::play() {
+  abort_on_failure([&] {
+    std::optional<Annotation> step;
+    Clock::time_point now = Clock::now();
+    for (const Action& action : itinerary_.actions) {
+      const Call& call = share_.calls[action.first];
+      switch (action.kind) {
+        case Action::Kind::kCall:
+          now = run(action, now);  // One look at the clock ends this call and starts the next.
+          continue;
+        case Action::Kind::kQueue:
+          queue(action);
+          break;
+        case Action::Kind::kWait:
+          wait(action);
+          break;
+        case Action::Kind::kGap:
+          idle_until(now + std::chrono::nanoseconds(call.gap_ns));
+          break;
+        case Action::Kind::kStep:
+          step.reset();
+          if (call.step >= 0) step.emplace(fmt::format("ProfilerStep#{}", call.step).c_str());
+          break;
+      }
+      now = Clock::now();
+    }
+  });
+}
+
+}  // namespace weft::replay

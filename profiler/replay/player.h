@@ -1,0 +1,61 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "profiler/replay/itinerary.h"
+#include "profiler/replay/operands.h"
+#include "profiler/replay/share.h"
+#include "weft/stream.h"
+
+namespace weft::replay {
+
+struct Mistakes {
+  std::int64_t elements = 0;
+  std::int64_t first_call = -1;  ///< The earliest with a wrong element.
+};
+
+/// Makes one rank's calls. Its constructor and each pass are collective.
+class Player {
+ public:
+  /// Keep `share` alive. With `gaps`, play() idles as long as the job computed.
+  Player(Communicator& world, const Share& share, bool gaps);
+
+  /// A pass with patterns in the buffers, and no gaps. It leaves zeros in them.
+  Mistakes check(std::uint64_t seed);
+  /// A pass that does nothing but call and look at the clock.
+  void play();
+
+  /// Of each call in the last pass, from when its group was free. A batch's messages share a time.
+  const std::vector<std::int64_t>& times_ns() const { return times_ns_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Lane {
+    std::optional<Stream> thread;
+    std::deque<Event> in_flight;
+  };
+
+  void join_groups(Communicator& world);
+  /// Returns when it ended.
+  Clock::time_point run(const Action& action, Clock::time_point start);
+  void queue(const Action& action);
+  void wait(const Action& action);
+  template <typename Visit>
+  void for_each_trial(const Action& action, const std::vector<std::uint64_t>& seeds, Visit visit);
+  template <typename Pass>
+  void abort_on_failure(Pass pass);
+
+  const Share& share_;
+  Itinerary itinerary_;
+  bench::Memory memory_;
+  bench::Region arena_;
+  std::vector<std::optional<Caller>> callers_;  // By group; empty where this rank is no member.
+  std::vector<std::int64_t> times_ns_;
+  std::vector<Lane> lanes_;  // Last, so that they drain before what they use is freed.
+};
+
+}  // namespace weft::replay
