@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "profiler/import/execution_trace.h"
 #include "profiler/import/input_error.h"
 #include "profiler/import/jax_devices.h"
 #include "profiler/import/json_scan.h"
@@ -41,12 +42,6 @@ bool is_packed_otherwise(std::string_view head) {
          head.starts_with("\x04\x22\x4D\x18") || head.starts_with("\x1F\x8B");
 }
 
-bool is_execution_trace(std::string_view head) {
-  return json_start(head).starts_with('{') && mentions(head, R"("nodes")") &&
-         (mentions(head, R"("schema")") || mentions(head, R"("finish_ts")")) &&
-         !mentions(head, R"("traceEvents")");
-}
-
 model::Run read_chrome_json(ByteSource& source, const ReadOptions& options) {
   return split_jax_devices(read_kineto(source, options));
 }
@@ -70,7 +65,8 @@ constexpr std::array<Format, 9> kFormats = {{
     {.matches = is_packed_otherwise,
      .refusal = "is compressed twice, or not with gzip or zstd, and must be unpacked first"},
     {.matches = is_execution_trace,
-     .refusal = "is a PyTorch execution trace, which has no durations to measure"},
+     .refusal = "is a PyTorch execution trace, which has no durations to measure, but "
+                "`weft replay` reissues its communication"},
     {.matches = is_chrome_json, .read_one = read_chrome_json},
 }};
 
