@@ -1,7 +1,16 @@
 #pragma once
 
 #include <imgui.h>
+
+// Packages differ too: conda-forge's has no FreeType builder, and no backends folder.
+#if __has_include(<imgui_freetype.h>)
 #include <imgui_freetype.h>
+#endif
+#if __has_include(<backends/imgui_impl_opengl3.h>)
+#include <backends/imgui_impl_opengl3.h>
+#else
+#include <imgui_impl_opengl3.h>
+#endif
 
 #include <array>
 
@@ -11,7 +20,9 @@
 namespace weft::gui::compat {
 
 inline void use_freetype([[maybe_unused]] ImFontAtlas& atlas) {
-#if IMGUI_VERSION_NUM >= 19200
+#if !__has_include(<imgui_freetype.h>)
+  // ImGui's own rasteriser stays.
+#elif IMGUI_VERSION_NUM >= 19200
   atlas.SetFontLoader(ImGuiFreeType::GetFontLoader());
   atlas.FontLoaderFlags = ImGuiFreeTypeLoaderFlags_LightHinting;
 #else

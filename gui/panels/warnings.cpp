@@ -6,10 +6,22 @@
 #include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
 #include "profiler/timeline/heading.h"
-#include "profiler/timeline/labels.h"
 #include "storage/model/text.h"
 
 namespace weft::gui {
+namespace {
+
+std::string first_words_that_fit(const std::string& text, float width) {
+  const auto fits = [&](std::size_t length) {
+    return text_width(std::string_view(text).substr(0, length), timeline::Font::kSmall) <= width;
+  };
+  if (fits(text.size())) return text;
+  std::size_t kept = 0;
+  while (fits(text.find(' ', kept + 1))) kept = text.find(' ', kept + 1);
+  return text.substr(0, kept) + "…";
+}
+
+}  // namespace
 
 float draw_warnings(const App& app, const model::Run& run, float right) {
   using timeline::Font;
@@ -20,7 +32,7 @@ float draw_warnings(const App& app, const model::Run& run, float right) {
                                 ? timeline::describe_warning(run.warnings.front())
                                 : fmt::format("{} warnings: {}", run.warnings.size(),
                                               model::printable(run.warnings.front().message));
-  const std::string label = timeline::elide(first, right * 0.5F, Font::kSmall, text_width);
+  const std::string label = first_words_that_fit(first, right * 0.5F);
   const float top = ImGui::GetWindowPos().y;
   const timeline::Rect chip = {right - text_width(label, Font::kSmall) - 16, top + 4, right,
                                top + 22};

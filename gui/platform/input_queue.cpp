@@ -1,6 +1,7 @@
 #include "gui/platform/input_queue.h"
 
 #include <GLFW/glfw3.h>
+#include <imgui_internal.h>
 
 #include <algorithm>
 #include <cfloat>
@@ -52,6 +53,11 @@ void build_instant_frames(App& app, int count) {
 void play_key(App& app, const KeyPress& press) {
   const bool is_typing = ImGui::GetIO().WantTextInput;
   const bool in_dialog = app.dialog() != Dialog::kNone;
+  const int popups = ImGui::GetCurrentContext()->OpenPopupStack.Size;
+  if (popups > (in_dialog ? 1 : 0)) {  // A menu is open, and only Esc acts.
+    if (press.key == Key::kEscape) ImGui::ClosePopupToLevel(popups - 1, true);
+    return;
+  }
   std::optional<Command> command = command_for(press, is_typing);
   if (in_dialog && press.key == Key::kEscape) command = Command::kCancel;
   if (in_dialog && press.key == Key::kTab) command.reset();

@@ -1,10 +1,9 @@
 #include "gui/platform/renderer.h"
 
 #include <GL/gl.h>
-#include <backends/imgui_impl_opengl3.h>
-#include <imgui.h>
 
 #include "gui/draw/fonts.h"
+#include "gui/draw/imgui_compat.h"
 #include "gui/panels/panels.h"
 #include "weft/error.h"
 

@@ -20,6 +20,7 @@ namespace weft::gui {
 namespace {
 
 constexpr double kProgressPeriodS = 0.1;
+constexpr double kJobPeriodS = 0.5;  // Drawing takes time from the benchmark that is being timed.
 
 [[noreturn]] void refuse_window(const char* problem) {
   const char* reason = nullptr;
@@ -162,7 +163,7 @@ void run_window(App& app, const Options& options) {
     surroundings.update(app);
     // Work that ended during this frame is drawn by one more.
     if (was_busy || app.is_busy()) {
-      glfwWaitEventsTimeout(kProgressPeriodS);
+      glfwWaitEventsTimeout(app.job() != nullptr ? kJobPeriodS : kProgressPeriodS);
     } else {
       glfwWaitEvents();
     }

@@ -87,6 +87,9 @@ TEST_CASE("in a real window, a finding is clicked, names are searched and runs a
   CHECK(window.text("dark") == "false");
 
   window.point_at("runs", 60, 76 + 8 + 47 + 20);
+  window.xdotool("click 3 key Escape t");
+  window.await("dark", "true");
+  CHECK(window.text("event") == "late_gemm");  // Esc closed the menu, and did no more.
   window.xdotool("click 3 mousemove_relative 30 16 click 1");
   window.await("compared_with", "first");
   window.await("busy", "false");
