@@ -50,10 +50,10 @@ double least_cost_ns(const Report& report) {
 
 class FindingList {
  public:
-  FindingList(const model::Run& run, const Report& report)
+  FindingList(const model::Run& run, const Report& report, double least_ns)
       : run_(run),
         report_(report),
-        least_ns_(least_cost_ns(report)),
+        least_ns_(least_ns),
         ranks_(static_cast<double>(std::max<std::size_t>(run.ranks.size(), 1))) {}
 
   std::vector<Finding> ranked(const std::vector<RankView>& views) && {
@@ -283,7 +283,13 @@ class FindingList {
 
 std::vector<Finding> find_findings(const model::Run& run, const std::vector<RankView>& views,
                                    const Report& report) {
-  return FindingList(run, report).ranked(views);
+  const double least_ns = least_cost_ns(report);
+  std::vector<Finding> findings = FindingList(run, report, least_ns).ranked(views);
+  double exposed_ns = 0;
+  for (const CauseTotal& cause : report.causes) exposed_ns += static_cast<double>(cause.ns);
+  if (!findings.empty() || exposed_ns < least_ns) return findings;
+  // No cause matters alone, but together they do.
+  return FindingList(run, report, least_ns / 2).ranked(views);
 }
 
 }  // namespace weft::analysis

@@ -43,6 +43,14 @@ TEST_CASE("b200-symm-mem: communication is exposed because it is queued on the c
   CHECK(report.findings[0].cost_ns == report.ranks.at(0).figures.comm_ns);
 }
 
+TEST_CASE("nsys-2gpu-before: causes that matter only together are still reported") {
+  const auto run = real_run("nsys-2gpu-before");
+  if (!run) return;
+  const Report report = make_report(*run);
+  REQUIRE_FALSE(report.findings.empty());
+  CHECK(report.findings[0].cost_ns < 0.03 * (report.mean_span_ns - report.mean_idle_ns));
+}
+
 TEST_CASE("on real traces, causes add up to the exposed time and a step's parts to its span") {
   for (const std::string name : {"gloo4/kineto", "ddp-collective-args", "sampled-2of128"}) {
     const auto run = real_run(name.c_str());
