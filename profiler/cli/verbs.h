@@ -6,6 +6,7 @@ namespace weft::cli {
 
 Verb demo_verb();
 Verb bench_verb();
+Verb replay_verb();
 Verb record_verb();
 Verb import_verb();
 Verb list_verb();
