@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <tuple>
 
 #include "profiler/analysis/collectives/collectives.h"
 #include "profiler/analysis/collectives/fields.h"
@@ -36,7 +37,8 @@ LaunchDetails read_launch(const model::Label& label, std::string_view args) {
   if (!details.is_gloo) return details;
   const std::string_view values = fields.text("Concrete Inputs");
   details.is_async = values.find("True") != std::string_view::npos;
-  details.root = analysis::parse_count(analysis::Fields(values).item(3));
+  if (label.name == "c10d::gather_" || label.name == "c10d::scatter_")
+    details.root = analysis::parse_count(analysis::Fields(values).item(3));
   const analysis::Fields shapes(analysis::Fields(fields.text("Input Dims")).item(0));
   for (std::size_t index = 0; index < shapes.size(); ++index) {
     std::optional<std::int64_t> elements = 1;
@@ -121,19 +123,34 @@ class RunDrafter {
                       call.op));
       return false;
     }
-    if (is_ring || can_lower(call.op)) return true;
+    const bool lacks_peer = analysis::is_message_op(call.op) && !call.peer;
+    if (is_ring || (can_lower(call.op) && !lacks_peer)) return true;
     draft_.assume("left_out", fmt::format("calls whose peers the trace lacks, or that are no "
                                           "collective or message, such as one {}, are left out",
                                           call.op));
     return false;
   }
 
+  /// The size of group that the two sides of an all-gather or reduce-scatter show, or 0.
+  int implied_members(const analysis::Call& call) const {
+    if (call.op != "all_gather" && call.op != "reduce_scatter") return 0;
+    const std::int64_t part = std::min(call.in_elems, call.out_elems).value_or(0);
+    const std::int64_t whole = std::max(call.in_elems, call.out_elems).value_or(0);
+    if (part == 0 || whole == part || whole % part != 0) return 0;
+    return draft_.size() % (whole / part) == 0 ? static_cast<int>(whole / part) : 0;
+  }
+
   std::uint32_t group_of(const analysis::Call& call, int rank) {
-    const auto [entry, is_new] = groups_.try_emplace({call.group, rank});
+    const auto [entry, is_new] = groups_.try_emplace({call.group, rank, implied_members(call)});
     if (!is_new) return entry->second;
-    const analysis::ProcessGroup group = call.group == analysis::kNoIndex
-                                             ? analysis::ProcessGroup{.name = "all"}
-                                             : found_.groups[call.group];
+    analysis::ProcessGroup group = call.group == analysis::kNoIndex
+                                       ? analysis::ProcessGroup{.name = "all"}
+                                       : found_.groups[call.group];
+    const int implied = implied_members(call);
+    const bool is_stated = group.size && !group.is_inferred;
+    if (!is_stated && implied > 0 && implied != group.size.value_or(draft_.size())) {
+      group = {.name = fmt::format("{} ranks", implied), .size = implied, .is_inferred = true};
+    }
     std::vector<std::int64_t> members(group.ranks.begin(), group.ranks.end());
     if (members.empty() && group.size > 0 && group.size < draft_.size()) {
       members.resize(*group.size);
@@ -175,6 +192,12 @@ class RunDrafter {
     const bool gives_part = call.op.ends_with("scatter");
     result.in_elems = has_counts ? *call.in_elems : whole / (takes_part ? members : 1);
     result.out_elems = has_counts ? *call.out_elems : whole / (gives_part ? members : 1);
+    if (analysis::has_peer(call.op) && !result.peer) {
+      result.peer = 0;
+      draft_.assume("first_root",
+                    "the trace lacks the root of some calls, which is taken to be their group's "
+                    "first member");
+    }
     if (call.op == "all_reduce_coalesced") result.in_parts = details.tensors;
     if (analysis::op_family(call.op) != "all_to_all") return result;
     if (has_counts && !lacks_splits(call, members)) {
@@ -286,7 +309,8 @@ class RunDrafter {
   analysis::Collectives found_;
   Draft draft_;
   std::vector<std::uint32_t> rings_;
-  std::map<std::pair<std::uint32_t, int>, std::uint32_t> groups_;  // By the run's group and rank.
+  /// By the run's group, the rank and implied_members().
+  std::map<std::tuple<std::uint32_t, int, int>, std::uint32_t> groups_;
 };
 
 }  // namespace

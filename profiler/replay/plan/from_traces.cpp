@@ -67,6 +67,12 @@ class TraceDrafter {
     }
   };
 
+  void assume_whole_groups() {
+    draft_.assume(
+        "whole_groups",
+        "the trace does not list the members of its groups, which are taken to hold all ranks");
+  }
+
   void add_candidate(std::uint32_t group) {
     if (std::find(candidates_.begin(), candidates_.end(), group) == candidates_.end())
       candidates_.push_back(group);
@@ -75,6 +81,7 @@ class TraceDrafter {
   /// For each part, the place in candidates_ of each call that names no group. With one candidate
   /// there is nothing to infer.
   std::vector<std::vector<std::uint32_t>> infer() {
+    has_listed_groups_ = !candidates_.empty();
     if (candidates_.empty()) add_candidate(draft_.add_group("all", {}));
     if (candidates_.size() == 1) return std::vector<std::vector<std::uint32_t>>(parts_.size());
     std::vector<analysis::ProcessGroup> groups;
@@ -108,6 +115,7 @@ class TraceDrafter {
   }
 
   std::uint32_t inferred_group(const RecordedCall& call, int rank, std::uint32_t answer) {
+    if (!has_listed_groups_) assume_whole_groups();
     if (candidates_.size() == 1) return candidates_[0];
     const std::uint32_t group =
         answer == kNoIndex ? likeliest_group(call, rank) : candidates_[answer];
@@ -131,11 +139,7 @@ class TraceDrafter {
         arguments.is_group_named ? arguments.group : std::to_string(part.addresses++);
     const std::int64_t size = arguments.group_size.value_or(draft_.size());
     if (size >= draft_.size() || size < 1) {
-      if (!arguments.group_size) {
-        draft_.assume(
-            "whole_groups",
-            "the trace does not list the members of its groups, which are taken to hold all ranks");
-      }
+      if (!arguments.group_size) assume_whole_groups();
       return draft_.add_group(name, {});
     }
     std::vector<std::int64_t> members;
@@ -191,6 +195,7 @@ class TraceDrafter {
   Draft& draft_;
   std::vector<Part> parts_;
   std::vector<std::uint32_t> candidates_;  // The groups that gloo may have used.
+  bool has_listed_groups_ = false;
 };
 
 }  // namespace
