@@ -66,10 +66,11 @@ void sum_up_ranks(Report& report) {
 Report make_report(const model::Run& run, Interval window, std::string_view step_name) {
   const std::vector<RankWork> work = classify(run);
   std::vector<RankView> views = view_ranks(run, work);
-  const std::vector<RankSteps> steps = find_steps(run, views, step_name);
+  StepsAndCollectives found = find_steps_and_collectives(run, work, views, step_name);
+  const std::vector<RankSteps>& steps = found.steps;
   Report report;
   report.origin_ns = time_origin_ns(run, work);
-  report.collectives = find_collectives(run, work, views, steps);
+  report.collectives = std::move(found.collectives);
   set_window(views, report.collectives, window);
   report.ranks.resize(views.size());
   for_each_index(2 + views.size(), [&](std::size_t job) {

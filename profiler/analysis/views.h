@@ -15,9 +15,16 @@ std::vector<RankView> view_ranks(const model::Run& run, const std::vector<RankWo
 std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankView>& views,
                                   std::string_view name);
 
-Collectives find_collectives(const model::Run& run, const std::vector<RankWork>& work,
-                             const std::vector<RankView>& views,
-                             const std::vector<RankSteps>& steps);
+struct StepsAndCollectives {
+  std::vector<RankSteps> steps;
+  Collectives collectives;
+};
+
+/// find_steps() and find_collectives(), side by side as far as they can be.
+StepsAndCollectives find_steps_and_collectives(const model::Run& run,
+                                               const std::vector<RankWork>& work,
+                                               const std::vector<RankView>& views,
+                                               std::string_view step_name);
 
 /// Only what lies in each view's window counts.
 std::vector<Prediction> predict(const model::Run& run, const std::vector<RankView>& views,

@@ -19,7 +19,7 @@ using model::format_duration;
 
 constexpr std::size_t kRowsShown = 3;
 constexpr std::size_t kKernelNameWidth = 68;
-constexpr std::size_t kLeastIssuerWidth = 16;
+constexpr std::size_t kLeastIssuerWidth = 13;
 constexpr double kBarWidth = 20;
 
 // Each part ends where its running total does, so that rounding never adds up.
@@ -97,7 +97,7 @@ std::string totals_table(const analysis::Report& report, bool all, std::size_t i
   const bool is_cut = !all && totals.size() > kRowsShown;
   Table table("lrlrrrrrl",
               {is_cut ? fmt::format("top {} of {}", kRowsShown, totals.size()) : "op", "size",
-               "group", "calls", "exposed", "waiting", "algbw", "busbw", "(GB/s) issued by"});
+               "group", "calls", "exposed", "waiting", "algbw", "busbw", "(GB/s) issuer"});
   for (std::size_t i = 0; i < (is_cut ? kRowsShown : totals.size()); ++i) {
     const analysis::CollectiveTotal& total = totals[i];
     table.add_row(
@@ -211,7 +211,7 @@ std::string collectives_table(const model::Run& run, const analysis::Report& rep
                               std::int64_t origin_ns) {
   const analysis::Collectives& all = report.collectives;
   Table table("rlrlrrrrrrl", {"start ms", "op", "size", "group", "ranks", "last", "late by",
-                              "transfer", "algbw", "busbw", "(GB/s) issued by"});
+                              "transfer", "algbw", "busbw", "(GB/s) issuer"});
   for (const analysis::Collective& one : all.matched) {
     const std::optional<std::uint32_t> last = one.last_rank_index;
     table.add_row({fmt::format("{:.3f}", static_cast<double>(one.time.start_ns - origin_ns) / 1e6),

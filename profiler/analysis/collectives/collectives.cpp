@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "profiler/analysis/collectives/fields.h"
 #include "profiler/analysis/collectives/survey.h"
@@ -22,9 +23,10 @@ std::optional<int> stated_world_size(const model::Run& run) {
   return static_cast<int>(*size);
 }
 
-void gather_calls(Survey& survey, const std::vector<RankView>& views,
-                  const std::vector<RankSteps>& steps) {
-  const model::Run& run = survey.run;
+Survey gather_calls(const model::Run& run, const std::vector<RankWork>& work,
+                    const std::vector<RankView>& views) {
+  Survey survey{
+      .run = run, .work = work, .clocks = number_clocks(run), .world_size = stated_world_size(run)};
   std::vector<bool> is_communication(run.labels.size());
   for (std::size_t index = 0; index < run.ranks.size(); ++index) {
     const std::vector<Work>& kinds = survey.work[index].events;
@@ -39,13 +41,11 @@ void gather_calls(Survey& survey, const std::vector<RankView>& views,
   survey.exposed.resize(run.ranks.size());
   for_each_index(run.ranks.size(), [&](std::size_t index) {
     FoundCalls found = find_calls(views[index], clues);
-    if (!steps.empty() && !steps[index].owners.empty()) {
-      for (Call& call : found.calls) call.step = steps[index].owners[call.events[0]];
-    }
     survey.result.ranks[index].calls = std::move(found.calls);
     survey.hints[index] = std::move(found.hints);
     survey.exposed[index] = std::move(found.exposed);
   });
+  return survey;
 }
 
 void note_gaps(Survey& survey) {
@@ -74,6 +74,24 @@ void note_gaps(Survey& survey) {
   }
 }
 
+Collectives match_calls(Survey survey, const std::vector<RankSteps>& steps) {
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    if (steps[index].owners.empty()) continue;
+    for (Call& call : survey.result.ranks[index].calls) {
+      call.step = steps[index].owners[call.events[0]];
+    }
+  }
+  assign_groups(survey);
+  match_in_order(survey);
+  align_clocks(survey);
+  match_by_time(survey);
+  measure_collectives(survey);
+  find_late_ranks(survey);
+  note_gaps(survey);
+  survey.result.totals = total_collectives(survey.result);
+  return std::move(survey.result);
+}
+
 }  // namespace
 
 std::string_view rank_attribute(const model::Rank& rank, std::string_view key) {
@@ -97,24 +115,18 @@ std::optional<double> Collectives::wait_pct() const {
 
 Collectives find_collectives(const model::Run& run, const std::vector<RankWork>& work,
                              const std::vector<RankSteps>& steps) {
-  return find_collectives(run, work, view_ranks(run, work), steps);
+  return match_calls(gather_calls(run, work, view_ranks(run, work)), steps);
 }
 
-Collectives find_collectives(const model::Run& run, const std::vector<RankWork>& work,
-                             const std::vector<RankView>& views,
-                             const std::vector<RankSteps>& steps) {
-  Survey survey{
-      .run = run, .work = work, .clocks = number_clocks(run), .world_size = stated_world_size(run)};
-  gather_calls(survey, views, steps);
-  assign_groups(survey);
-  match_in_order(survey);
-  align_clocks(survey);
-  match_by_time(survey);
-  measure_collectives(survey);
-  find_late_ranks(survey);
-  note_gaps(survey);
-  survey.result.totals = total_collectives(survey.result);
-  return std::move(survey.result);
+StepsAndCollectives find_steps_and_collectives(const model::Run& run,
+                                               const std::vector<RankWork>& work,
+                                               const std::vector<RankView>& views,
+                                               std::string_view step_name) {
+  auto steps = std::async(std::launch::async, [&] { return find_steps(run, views, step_name); });
+  Survey survey = gather_calls(run, work, views);
+  StepsAndCollectives found{.steps = steps.get()};
+  found.collectives = match_calls(std::move(survey), found.steps);
+  return found;
 }
 
 }  // namespace weft::analysis

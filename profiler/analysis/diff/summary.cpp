@@ -110,10 +110,11 @@ void add_rank_steps(const model::Rank& rank, const RankWork& work, const RankSte
   }
 }
 
-void add_rank_whole(const model::Rank& rank, const RankWork& work, const RankCalls& calls,
-                    Interval window, LedgerSums& sums) {
-  const Activity activity = find_activity(rank, work);
-  const Breakdown time = break_down(rank, work, activity, window);
+void add_rank_whole(const RankView& view, const RankCalls& calls, Interval window,
+                    LedgerSums& sums) {
+  const model::Rank& rank = view.rank;
+  const RankWork& work = view.work;
+  const Breakdown time = break_down(rank, work, view.activity, window);
   if (time.span_ns() == 0) return;
   sums.add_sample(0, 0, time.span_ns(), time);
   for (std::size_t event = 0; event < work.events.size(); ++event) {
@@ -130,7 +131,7 @@ void add_rank_whole(const model::Rank& rank, const RankWork& work, const RankCal
     const IntervalSet busy(std::move(pieces));
     Usage usage{1, static_cast<double>(busy.covered_ns()), 0};
     for (const Interval piece : busy.intervals()) {
-      usage.exposed_ns += static_cast<double>(activity.exposed.covered_ns(piece));
+      usage.exposed_ns += static_cast<double>(view.activity.exposed.covered_ns(piece));
     }
     sums.add_call(call, usage);
   }
@@ -166,15 +167,14 @@ RunSummary summarise_run(const model::Run& run, Interval window, std::string_vie
   summary.devices = device_models(run, summary.sweep);
   const std::vector<RankWork> work = classify(run);
   const std::vector<RankView> views = view_ranks(run, work);
-  const std::vector<RankSteps> steps = find_steps(run, views, step_name);
-  const Collectives collectives = find_collectives(run, work, views, steps);
+  const auto [steps, collectives] = find_steps_and_collectives(run, work, views, step_name);
   LedgerSums by_step(run.labels);
   LedgerSums whole(run.labels);
   for (std::size_t i = 0; i < work.size(); ++i) {
     const model::Rank& rank = run.ranks[i];
     const Interval own = window_of_rank(window, collectives.ranks[i]);
     add_rank_steps(rank, work[i], steps[i], collectives.ranks[i], own, by_step);
-    add_rank_whole(rank, work[i], collectives.ranks[i], own, whole);
+    add_rank_whole(views[i], collectives.ranks[i], own, whole);
     summary.has_device_work |= work[i].basis == Basis::kDevice;
     const auto size = rank.attributes.find(model::attribute::kWorldSize);
     if (size != rank.attributes.end()) summary.world_size = size->second;
