@@ -233,8 +233,8 @@ TEST_CASE("a PNG has the size and theme asked for, whatever the names") {
   CHECK((png != test::read_file(folder / "dark.png")));
   CHECK_THROWS_AS(export_run(run, folder / "x.png", {.width = 10}), Error);
   CHECK_THROWS_AS(export_run(run, folder / "x.png", {.theme = "pink"}), Error);
-  CHECK_THROWS_WITH(export_run(test::sample_run(1024), folder / "x.png", {.scale = 4}),
-                    doctest::Contains("--ranks"));
+  run.warnings.assign(1000, {"odd", 1, "Each of these makes the picture a line taller"});
+  CHECK_THROWS_WITH(export_run(run, folder / "x.png", {.scale = 4}), doctest::Contains("--ranks"));
   CHECK_FALSE(std::filesystem::exists(folder / "x.png"));
 }
 
