@@ -5,6 +5,9 @@ add_compile_options(-O2)
 add_executable(range_cost range_cost.cpp)
 target_link_libraries(range_cost PRIVATE weft_core weft_nvtx)
 
+add_executable(replay_cost replay_cost.cpp)
+target_link_libraries(replay_cost PRIVATE weft_replay)
+
 find_package(MPI COMPONENTS C)
 if(MPI_C_FOUND)
   add_executable(beside_mpi beside_mpi.cpp)
