@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
-#include "profiler/analysis/device_mark.h"
 #include "profiler/analysis/async_parallel.h"
+#include "profiler/analysis/device_mark.h"
 #include "profiler/analysis/families.h"
 #include "profiler/analysis/intervals.h"
 #include "profiler/analysis/rules.h"

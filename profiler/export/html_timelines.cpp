@@ -10,7 +10,6 @@
 #include "profiler/export/html_markup.h"
 #include "profiler/export/svg.h"
 #include "profiler/timeline/axis.h"
-#include "profiler/timeline/axis.h"
 #include "storage/model/text.h"
 
 namespace weft::writers::html {
