@@ -32,6 +32,7 @@ struct CommArguments {
   std::optional<std::int64_t> group_size;
   bool is_async = false;  ///< False where the trace does not say.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>.
   auto operator<=>(const CommArguments&) const = default;
 };
 

@@ -13,6 +13,7 @@ struct EventRef {
   std::uint32_t rank = 0;  ///< An index into run.ranks.
   model::EventId event = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>.
   auto operator<=>(const EventRef&) const = default;
 };
 

@@ -55,6 +55,7 @@ struct Signature {
   std::string recorded_op;     ///< "gather", if `op` stands in for that. Otherwise empty.
   std::string recorded_dtype;  ///< "float8_e4m3", if that travels as bytes. Otherwise empty.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>.
   auto operator<=>(const Signature&) const = default;
 };
 
