@@ -143,8 +143,8 @@ bool share_batch(const Plan& plan, const std::vector<Call>& calls, const PlayedR
   const Signature& second = plan.signature(calls[b]);
   if (!is_message(first.op) || !is_message(second.op) || first.group != second.group) return false;
   const std::uint32_t earlier = std::min(a, b);
-  return played.was_passed[earlier] ||
-         (calls[earlier].is_async && latest_wait(calls[earlier]) > std::max(a, b));
+  return (played.was_passed[earlier] || calls[earlier].is_async) &&
+         latest_wait(calls[earlier]) > std::max(a, b);
 }
 
 /// Where the trace shows no wait: before the next blocking call or step.
