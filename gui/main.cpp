@@ -1,4 +1,5 @@
 #include <cstdio>
+#include <cstdlib>
 
 #include "gui/frame_stats.h"
 #include "gui/options.h"
@@ -22,7 +23,7 @@ void open_first_run(App& app, const std::string& source) {
 
 // Both runs load before any window opens, so that a bad one is refused in the terminal.
 void arrange_as_asked(App& app, const Options& options) {
-  if (options.compare.empty() && !options.tab) return;
+  if (options.compare.empty() && !options.tab && !options.window) return;
   app.finish_loading();
   if (options.compare == options.source && app.can_compare_forms()) {
     app.compare_forms();
@@ -31,6 +32,7 @@ void arrange_as_asked(App& app, const Options& options) {
   }
   app.finish_comparing();
   if (options.tab) app.show_tab(*options.tab);
+  if (options.window) app.view()->zoom_to_offsets(*options.window);
 }
 
 void run_headless(App& app, const Options& options) {
@@ -77,18 +79,23 @@ int report_failure(const std::exception& error, bool is_bad_input) {
   return is_bad_input ? 2 : 3;  // As weft itself does.
 }
 
+int exit_code_of(const std::vector<std::string>& words) {
+  try {
+    run_viewer(parse_options(words));
+    return 0;
+  } catch (const Error& error) {
+    return report_failure(
+        error, error.code() == ErrorCode::kInvalidArgument || error.code() == ErrorCode::kBadInput);
+  } catch (const std::exception& error) {
+    return report_failure(error, false);
+  }
+}
+
 }  // namespace
 }  // namespace weft::gui
 
 int main(int argc, char** argv) {
-  using weft::ErrorCode;
-  try {
-    weft::gui::run_viewer(weft::gui::parse_options({argv + 1, argv + argc}));
-    return 0;
-  } catch (const weft::Error& error) {
-    return weft::gui::report_failure(
-        error, error.code() == ErrorCode::kInvalidArgument || error.code() == ErrorCode::kBadInput);
-  } catch (const std::exception& error) {
-    return weft::gui::report_failure(error, false);
-  }
+  const int code = weft::gui::exit_code_of({argv + 1, argv + argc});
+  std::fflush(nullptr);
+  std::quick_exit(code);  // A closed run's analysis may still be running, and reading statics.
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "profiler/analysis/selection.h"
 #include "weft/error.h"
 
 namespace weft::gui {
@@ -82,6 +83,8 @@ Options parse_options(const std::vector<std::string>& words) {
       only_source_is_left = true;
     } else if (word == "--compare") {
       options.compare = value();
+    } else if (word == "--window") {
+      options.window = analysis::Selection("", value()).offsets();
     } else if (word == "--tab") {
       options.tab = parse_tab(value());
     } else if (word == "--db") {
@@ -113,6 +116,7 @@ Options parse_options(const std::vector<std::string>& words) {
   }
   if (!options.compare.empty() && options.source.empty())
     refuse_usage("--compare needs a SOURCE too");
+  if (options.window && options.source.empty()) refuse_usage("--window needs a SOURCE too");
   check_pixels(options.size.value_or(Size()), options.scale.value_or(1));
   return options;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gui/state/tab.h"
+#include "profiler/analysis/intervals.h"
 #include "profiler/analysis/rules.h"
 
 namespace weft::gui {
@@ -24,6 +25,7 @@ inline constexpr Size kSmallestSize = {640, 360};
 struct Options {
   std::string source;
   std::string compare;
+  std::optional<analysis::Interval> window;  ///< From the axis' zero.
   std::optional<Tab> tab;
   std::string db;
   std::string screenshot;
@@ -37,9 +39,9 @@ struct Options {
 };
 
 inline constexpr const char* kUsage =
-    "weft-view [SOURCE] [--compare AFTER] [--tab NAME] [--db FILE] [--screenshot FILE.png] [--size "
-    "WxH] [--scale N] "
-    "[--theme light|dark] [--frame-stats] [--state-file FILE] [--rule 'CLASS PATTERN']...";
+    "weft-view [SOURCE] [--compare AFTER] [--window START:END] [--tab NAME] [--db FILE] "
+    "[--screenshot FILE.png] [--size WxH] [--scale N] [--theme light|dark] [--frame-stats] "
+    "[--state-file FILE] [--rule 'CLASS PATTERN']...";
 
 /// `words` leaves out the program's name. Throws Error(kInvalidArgument).
 Options parse_options(const std::vector<std::string>& words);

@@ -56,13 +56,23 @@ bool put_finding(const App& app, const analysis::Finding& finding, std::int64_t 
   return is_clicked;
 }
 
-void put_findings(App& app, const analysis::Report& report) {
+void put_findings(App& app, const View& view, const analysis::Report& report) {
+  Inspector& inspector = app.inspector();
+  if (report.findings.empty() && !report.collectives.matched.empty()) {
+    put_text(
+        "No findings: no one cause costs a notable share of the run. These are its collectives.",
+        app.theme.muted_text);
+    if (const auto row =
+            put_table("collectives", app, inspector.collectives(), view.selection().collective)) {
+      inspector.show_collective(*row);
+    }
+    return;
+  }
   if (report.findings.empty()) {
     return put_placeholder(app, "No findings",
                            "Exposed communication, late ranks and idle time are listed here when "
                            "they cost a notable share of the run.");
   }
-  Inspector& inspector = app.inspector();
   for (std::size_t i = 0; i < report.findings.size(); ++i) {
     ImGui::PushID(static_cast<int>(i));
     if (put_finding(app, report.findings[i], report.mean_span_ns, inspector.shown_finding() == i)) {
@@ -80,7 +90,9 @@ void draw_findings(App& app, View& view, const timeline::Rect& area) {
   begin_page("findings", app, area);
   const bool wants_forms = app.comparison() == nullptr && app.can_compare_forms() &&
                            ImGui::Button("Compare unfused with fused");
-  if (const analysis::Report* report = report_or_placeholder(app, view)) put_findings(app, *report);
+  if (const analysis::Report* report = report_or_placeholder(app, view)) {
+    put_findings(app, view, *report);
+  }
   ImGui::End();
   if (wants_forms) app.compare_forms();
 }

@@ -118,7 +118,7 @@ void put_curves(const App& app, const SizePlot& plot, const SizeAxes& axes) {
 void put_size_plot(const App& app, const SizePlot& plot, const timeline::Rect& area) {
   const timeline::Theme& theme = app.theme;
   const SizeAxes axes =
-      fit_axes(plot, {area.left + 62, area.top + 30, area.right - 20, area.bottom - 38});
+      fit_axes(plot, {area.left + 62, area.top + 30, area.right - 26, area.bottom - 38});
   timeline::Scene scene;
   scene.texts.push_back({area.left, area.top + 9,
                          timeline::elide(plot.title, area.width(), Font::kBold, text_width),

@@ -18,7 +18,7 @@ Differences::Differences(analysis::Diff found)
 const char* Differences::verdict() const {
   if (diff.verdict == analysis::Outcome::kFaster) return "Faster";
   if (diff.verdict == analysis::Outcome::kSlower) return "Slower";
-  return diff.verdict == analysis::Outcome::kSame ? "No change" : "Not comparable";
+  return diff.verdict == analysis::Outcome::kSame ? "No clear change" : "Not comparable";
 }
 
 std::string Differences::headline() const {

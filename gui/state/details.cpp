@@ -26,6 +26,21 @@ void add_copy_rate(Details& details, std::int64_t duration_ns) {
   }
 }
 
+void add_launch(const View& view, EventRef work, Facts& facts) {
+  const timeline::Timeline& timeline = view.document().timeline;
+  for (const timeline::Link& link : view.selection().links) {
+    const timeline::RankLanes& rank = timeline.ranks[link.from.rank];
+    if (link.to != work || timeline::is_work(rank.kinds[link.from.event])) continue;
+    const std::int64_t lead_ns = view.span_of(work).start_ns - view.span_of(link.from).start_ns;
+    facts.emplace_back(
+        "launch",
+        fmt::format("{}, {} {}. Press [ to go there",
+                    timeline.labels[rank.source->events.label[link.from.event]].name,
+                    format_duration(std::abs(lead_ns)), lead_ns < 0 ? "later" : "earlier"));
+    return;
+  }
+}
+
 void add_event(const View& view, EventRef ref, Details& details) {
   const Document& document = view.document();
   const timeline::RankLanes& rank = document.timeline.ranks[ref.rank];
@@ -56,6 +71,7 @@ void add_event(const View& view, EventRef ref, Details& details) {
   if (kind == timeline::Kind::kCommunication) {
     facts.emplace_back("exposed", format_duration(rank.exposed.covered_ns(own)));
   }
+  add_launch(view, ref, facts);
   details.args = analysis::list_args(events, ref.event);
   if (stands_alone && (kind == timeline::Kind::kCopy || kind == timeline::Kind::kCommunication)) {
     add_copy_rate(details, own.length_ns());

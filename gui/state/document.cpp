@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "gui/state/left_to_finish.h"
 #include "profiler/source/source.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
@@ -21,7 +22,10 @@ Document::Document(model::Run source, const model::Progress& progress,
 Document::Analysis Document::analyse() const {
   Analysis result;
   try {
-    auto report = std::make_unique<const analysis::Report>(analysis::make_report(run));
+    auto report = std::make_unique<analysis::Report>(analysis::make_report(run));
+    for (analysis::RankReport& rank : report->ranks) {
+      rank.exposure.pieces = std::vector<analysis::ExposedPiece>();  // Only the findings need them.
+    }
     result.landmarks.emplace(timeline, *report);
     result.report = std::move(report);
   } catch (const std::exception& error) {
@@ -55,7 +59,7 @@ Loader::Loader(const std::string& source, const std::filesystem::path& store,
         };
         model::Run run = source::open(source, store, progress);
         analysis::apply_rules(rules, run);
-        return std::make_shared<const Document>(std::move(run), progress);
+        return left_to_finish(std::make_unique<Document>(std::move(run), progress));
       })) {}
 
 Loader::Status Loader::status() const {

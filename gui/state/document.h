@@ -26,7 +26,7 @@ class Document {
 
   /// Whether report() is yet to come. Keep drawing frames while it is.
   bool is_analysing() const;
-  /// Null while is_analysing(), and if the analysis failed.
+  /// Null while is_analysing(), and if the analysis failed. Its exposures have no pieces.
   const analysis::Report* report() const;
   /// Why it failed, or empty.
   std::string analysis_error() const;

@@ -1,7 +1,12 @@
 #include "gui/state/view.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+
+#include "storage/model/text.h"
+#include "weft/error.h"
 
 namespace weft::gui {
 
@@ -114,6 +119,21 @@ void View::zoom_to(analysis::Interval window, std::span<const std::uint32_t> ran
   const std::int64_t margin_ns = window.length_ns() / 8;
   zoom_to({window.start_ns - margin_ns, window.end_ns + margin_ns});
   if (!ranks.empty()) reveal_rank(ranks.front());
+}
+
+void View::zoom_to_offsets(analysis::Interval offsets) {
+  take_in_analysis();
+  const std::int64_t origin_ns = landmarks_->origin_ns;
+  const analysis::Interval all = {landmarks_->extent.start_ns - origin_ns,
+                                  landmarks_->extent.end_ns - origin_ns};
+  if (!all.touches(offsets)) {
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        fmt::format("--window: {} has no event in that time. Its last event ends at {}.",
+                    model::printable(document_->run.name), model::format_duration(all.end_ns)));
+  }
+  const analysis::Interval shown = offsets.clipped_to(all);
+  zoom_to({origin_ns + shown.start_ns, origin_ns + shown.end_ns});
 }
 
 void View::fit() {

@@ -50,10 +50,13 @@ class View {
   void center_on(std::int64_t ns);
   /// Shows exactly this, even beyond the run's ends: for keeping two views on one scale.
   void set_viewport(const timeline::Viewport& viewport) { viewport_ = viewport; }
-  /// The next four are jumps, which go_back() undoes. This one shows exactly `window`.
+  /// The next five are jumps, which go_back() undoes. This one shows exactly `window`.
   void zoom_to(analysis::Interval window);
   /// Shows `window` with a margin, and opens and scrolls to the first of `ranks`.
   void zoom_to(analysis::Interval window, std::span<const std::uint32_t> ranks);
+  /// Shows a --window, which counts from the run's first work. An open end is the run's own.
+  /// Throws Error(kInvalidArgument) if it lies outside the run.
+  void zoom_to_offsets(analysis::Interval offsets);
   /// Also brings the selection's row into sight.
   void zoom_to_selection();
   void fit();

@@ -15,6 +15,7 @@ namespace {
 struct ViewOptions {
   std::string source;
   std::string compare;
+  std::string window;
   std::string tab;
   std::string screenshot;
   std::string size;
@@ -29,6 +30,7 @@ int run_view(const ViewOptions& options, const Context& context) {
   std::vector<std::string> words = {viewer.string(), "--db", context.store.string()};
   if (!options.source.empty()) words.push_back(options.source);
   if (!options.compare.empty()) words.insert(words.end(), {"--compare", options.compare});
+  if (!options.window.empty()) words.insert(words.end(), {"--window", options.window});
   if (!options.tab.empty()) words.insert(words.end(), {"--tab", options.tab});
   if (!options.screenshot.empty()) words.insert(words.end(), {"--screenshot", options.screenshot});
   if (!options.size.empty()) words.insert(words.end(), {"--size", options.size});
@@ -60,12 +62,15 @@ Verb view_verb() {
 Examples:
   weft view
   weft view traces/
+  weft view baseline --window 2ms:5.5ms
   weft view baseline --compare tuned
   weft view baseline --screenshot timeline.png --size 1600x900)",
       .options = options->rules.after(
           {{"SOURCE", &options->source, "", kSourceHelp},
            {"--compare", &options->compare, "AFTER",
             "Show this run below SOURCE, with the differences"},
+           {"--window", &options->window, "START:END",
+            "Start at this time, as `weft report` prints it: 2ms:5.5ms"},
            {"--tab", &options->tab, "NAME",
             "Start at findings, details, collectives, kernels, plots or differences"},
            {"--screenshot", &options->screenshot, "FILE", "Save the window as a PNG and exit"},

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "storage/model/text.h"
+
 namespace weft::timeline {
 namespace {
 
@@ -40,13 +42,28 @@ std::vector<StepMark> steps_to_mark(const Frame& frame) {
   std::vector<StepMark> marked;
   for (std::size_t i = first - first % stride; i < last; i += stride) {
     StepMark step = steps[i];
-    if (stride > 1) step.span.end_ns = steps[std::min(i + stride, steps.size()) - 1].span.end_ns;
+    if (stride > 1) {
+      step = {step.number,
+              {step.span.start_ns, steps[std::min(i + stride, steps.size()) - 1].span.end_ns}};
+    }
     if (i + stride < steps.size()) {
       step.span.end_ns = std::min(step.span.end_ns, steps[i + stride].span.start_ns);
     }
     if (step.span.touches(window)) marked.push_back(step);
   }
   return marked;
+}
+
+/// Steps overlap where one prefetches for the next, so a band's width does not tell its time.
+void add_step_duration(const StepMark& step, const Rect& room, const Frame& frame, Scene& scene) {
+  if (step.duration_ns == 0) return;
+  const std::string time = model::format_duration(step.duration_ns);
+  const Color color = step.is_slowest ? frame.theme.alert_text : frame.theme.muted_text;
+  for (const std::string& label : {step.is_slowest ? time + ", slowest" : time, time}) {
+    if (frame.measure(label, Font::kSmall) + 3 > room.width()) continue;
+    scene.texts.push_back({room.left, (room.top + room.bottom) / 2, label, color});
+    return;
+  }
 }
 
 void add_steps(const Frame& frame, Scene& scene) {
@@ -65,6 +82,9 @@ void add_steps(const Frame& frame, Scene& scene) {
          {fmt::format("step {}", step.number), std::to_string(step.number)}) {
       if (frame.measure(label, Font::kSmall) + 8 > rect.width()) continue;
       scene.texts.push_back({rect.left + 5, middle, label, frame.theme.text});
+      add_step_duration(
+          step, {rect.left + 12 + frame.measure(label, Font::kSmall), top, rect.right, bottom},
+          frame, scene);
       break;
     }
   }

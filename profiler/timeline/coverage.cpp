@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 
 #include "profiler/analysis/search_near.h"
@@ -15,31 +16,71 @@ constexpr std::int64_t kBlockReachNs = std::numeric_limits<std::uint32_t>::max()
 }  // namespace
 
 Coverage::Coverage(const analysis::IntervalSet& set) {
-  pieces_.reserve(set.intervals().size());
-  for (const analysis::Interval& interval : set.intervals()) {
-    if (blocks_.empty() || blocks_.back().pieces == kPiecesPerBlock ||
-        interval.end_ns - blocks_.back().span.start_ns > kBlockReachNs) {
-      blocks_.push_back({interval, total_ns_, static_cast<std::uint32_t>(pieces_.size())});
+  const std::span<const analysis::Interval> all = set.intervals();
+  for (std::size_t first = 0, last = 0; first < all.size(); first = last) {
+    ++last;
+    while (last < all.size() && last - first < kPiecesPerBlock &&
+           all[last].end_ns - all[first].start_ns <= kBlockReachNs) {
+      ++last;
     }
-    total_ns_ += interval.length_ns();
-    if (interval.length_ns() > kBlockReachNs) continue;
-    Block& block = blocks_.back();
-    block.span.end_ns = interval.end_ns;
-    ++block.pieces;
-    pieces_.push_back({static_cast<std::uint32_t>(interval.start_ns - block.span.start_ns),
-                       static_cast<std::uint32_t>(interval.end_ns - block.span.start_ns)});
+    add_block(all.subspan(first, last - first));
   }
   blocks_.shrink_to_fit();
+  words_.shrink_to_fit();
+}
+
+void Coverage::add_block(std::span<const analysis::Interval> intervals) {
+  Block block = {{intervals.front().start_ns, intervals.back().end_ns}, total_ns_};
+  const auto gap_before = [&](std::size_t i) {
+    return i == 0 ? 0 : intervals[i].start_ns - intervals[i - 1].end_ns;
+  };
+  std::uint64_t gaps = 0;
+  std::uint64_t lengths = 0;
+  for (std::size_t i = 0; i < intervals.size(); ++i) {
+    gaps |= gap_before(i);
+    lengths |= intervals[i].length_ns();
+    total_ns_ += intervals[i].length_ns();
+  }
+  if (intervals.size() > 1) {
+    block.first_bit = bit_count_;
+    block.pieces = intervals.size();
+    block.gap_bits = std::bit_width(gaps);
+    block.length_bits = std::bit_width(lengths);
+    for (std::size_t i = 0; i < intervals.size(); ++i) {
+      append_bits(gap_before(i), block.gap_bits);
+      append_bits(intervals[i].length_ns(), block.length_bits);
+    }
+  }
+  blocks_.push_back(block);
+}
+
+void Coverage::append_bits(std::uint64_t value, unsigned count) {
+  const std::size_t word = bit_count_ / 32;
+  const std::uint64_t placed = value << (bit_count_ % 32);
+  words_.resize(word + 2);
+  words_[word] |= static_cast<std::uint32_t>(placed);
+  words_[word + 1] |= static_cast<std::uint32_t>(placed >> 32);
+  bit_count_ += count;
+}
+
+std::int64_t Coverage::read_bits(std::size_t first, unsigned count) const {
+  const std::uint64_t pair = words_[first / 32] | std::uint64_t{words_[first / 32 + 1]} << 32;
+  return static_cast<std::int64_t>((pair >> (first % 32)) & ((std::uint64_t{1} << count) - 1));
 }
 
 std::int64_t Coverage::covered_until(const Block& block, std::int64_t ns) const {
   std::int64_t covered = block.covered_before_ns;
   if (ns <= block.span.start_ns) return covered;
-  const std::int64_t offset_ns = ns - block.span.start_ns;
-  if (block.pieces == 0) return covered + offset_ns;
-  for (const Piece& piece : std::span(pieces_).subspan(block.first_piece, block.pieces)) {
-    if (piece.start_ns >= offset_ns) break;
-    covered += std::min<std::int64_t>(piece.end_ns, offset_ns) - piece.start_ns;
+  std::int64_t left_ns = ns - block.span.start_ns;
+  if (block.pieces == 0) return covered + left_ns;
+  std::size_t bit = block.first_bit;
+  for (unsigned piece = 0; piece < block.pieces; ++piece) {
+    left_ns -= read_bits(bit, block.gap_bits);
+    if (left_ns <= 0) break;
+    const std::int64_t length_ns = read_bits(bit + block.gap_bits, block.length_bits);
+    covered += std::min(length_ns, left_ns);
+    left_ns -= length_ns;
+    bit += block.gap_bits + block.length_bits;
   }
   return covered;
 }
@@ -75,7 +116,7 @@ std::int64_t Coverage::covered_ns(analysis::Interval window) const {
 }
 
 std::size_t Coverage::memory_bytes() const {
-  return blocks_.capacity() * sizeof(Block) + pieces_.capacity() * sizeof(Piece);
+  return blocks_.capacity() * sizeof(Block) + words_.capacity() * sizeof(std::uint32_t);
 }
 
 }  // namespace weft::timeline

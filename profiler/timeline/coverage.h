@@ -8,7 +8,7 @@
 
 namespace weft::timeline {
 
-/// An IntervalSet packed for display, at 9 bytes an interval in place of 24, and still exact.
+/// An IntervalSet packed for display, at about 5 bytes an interval in place of 24, and still exact.
 class Coverage {
  public:
   Coverage() = default;
@@ -23,23 +23,25 @@ class Coverage {
   std::size_t memory_bytes() const;
 
  private:
-  /// An interval, relative to its block's start.
-  struct Piece {
-    std::uint32_t start_ns = 0;
-    std::uint32_t end_ns = 0;
-  };
-  /// A block with no pieces is one interval that is too long for a Piece.
+  /// Each of its intervals is the gap before it and its length, in as few bits as the block's
+  /// largest need. A block with no pieces is a single interval, of any length.
   struct Block {
     analysis::Interval span;
     std::int64_t covered_before_ns = 0;
-    std::uint32_t first_piece = 0;
-    std::uint32_t pieces = 0;
+    std::uint64_t first_bit : 44 = 0;
+    std::uint64_t pieces : 8 = 0;
+    std::uint64_t gap_bits : 6 = 0;
+    std::uint64_t length_bits : 6 = 0;
   };
 
+  void add_block(std::span<const analysis::Interval> intervals);
+  void append_bits(std::uint64_t value, unsigned count);
+  std::int64_t read_bits(std::size_t first, unsigned count) const;
   std::int64_t covered_until(const Block& block, std::int64_t ns) const;
 
   std::vector<Block> blocks_;
-  std::vector<Piece> pieces_;
+  std::vector<std::uint32_t> words_;  // With a spare at the end, so that any two can be read.
+  std::size_t bit_count_ = 0;
   std::int64_t total_ns_ = 0;
 };
 

@@ -87,8 +87,11 @@ void add_exposed_bars(const Timeline& timeline, const std::vector<Row>& lines, c
   }
   const float bottom = std::min(frame.y_of(lines.back().bottom), frame.area.bottom);
   if (most_ns == 0 || lines.back().top - lines.front().top < kNamePitch) return;
+  const std::string caption = "exposed time";
+  const float left = right - frame.measure(caption, Font::kSmall) - 8;
+  scene.boxes.push_back({{left, bottom - kNamePitch, right, bottom}, frame.theme.panel});
   scene.texts.push_back(
-      {right - 4, bottom - 8, "exposed time", frame.theme.text, Font::kSmall, Align::kRight});
+      {right - 4, bottom - 8, caption, frame.theme.text, Font::kSmall, Align::kRight});
 }
 
 void add_heat_names(const Timeline& timeline, const std::vector<Row>& lines, const Frame& frame,

@@ -10,6 +10,17 @@ namespace {
 
 constexpr std::size_t kOverviewParts = 1024;
 
+void mark_slowest(std::vector<StepMark>& steps) {
+  if (steps.size() < 2) return;
+  const auto is_quicker = [](const StepMark& a, const StepMark& b) {
+    return a.duration_ns < b.duration_ns;
+  };
+  StepMark& slowest = *std::max_element(steps.begin(), steps.end(), is_quicker);
+  slowest.is_slowest = std::all_of(steps.begin(), steps.end(), [&](const StepMark& step) {
+    return &step == &slowest || is_quicker(step, slowest);
+  });
+}
+
 std::vector<StepMark> mark_steps(const analysis::Report& report, const Landmarks& landmarks) {
   std::map<std::int64_t, std::optional<analysis::Interval>> spans;
   for (std::size_t rank = 0; rank < report.ranks.size(); ++rank) {
@@ -19,9 +30,11 @@ std::vector<StepMark> mark_steps(const analysis::Report& report, const Landmarks
     }
   }
   std::vector<StepMark> steps;
-  for (const auto& [number, span] : spans) {
-    if (span) steps.push_back({number, *span});
+  for (const analysis::StepSummary& step : report.steps) {
+    if (const auto& span = spans[step.number])
+      steps.push_back({step.number, *span, step.time.span_ns()});
   }
+  mark_slowest(steps);
   std::stable_sort(steps.begin(), steps.end(), [](const StepMark& a, const StepMark& b) {
     return a.span.start_ns < b.span.start_ns;
   });

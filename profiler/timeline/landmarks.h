@@ -15,6 +15,8 @@ namespace weft::timeline {
 struct StepMark {
   std::int64_t number = 0;
   analysis::Interval span;
+  std::int64_t duration_ns = 0;  ///< On its slowest rank, as in the report.
+  bool is_slowest = false;       ///< Longer than every other step.
 };
 
 /// The share of some time that the ranks spend on each kind of work, as a mean over them.

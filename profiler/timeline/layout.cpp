@@ -54,7 +54,6 @@ void add_lane(const Timeline& timeline, std::size_t rank, const Lane& lane, floa
   std::vector<model::EventId> events(crowds.size());
   for (std::size_t i = 0; i < crowds.size(); ++i) {
     events[i] = lane.event(crowds[i].longest);
-    __builtin_prefetch(&timeline.ranks[rank].kinds[events[i]]);
     __builtin_prefetch(&timeline.ranks[rank].source->events.label[events[i]]);
   }
   for (std::size_t i = 0; i < crowds.size(); ++i) {

@@ -109,10 +109,11 @@ RankLanes index_rank(const model::Rank& source, const analysis::RankWork& work,
   RankLanes rank = {.source = &source,
                     .name = source.number ? fmt::format("rank {}", *source.number) : "rank ?",
                     .basis = work.basis};
-  rank.kinds.resize(source.events.size());
-  for (std::size_t id = 0; id < rank.kinds.size(); ++id) {
-    rank.kinds[id] = kind_of(work.events[id], resting[source.events.label[id]]);
+  std::vector<Kind> kinds(source.events.size());
+  for (std::size_t id = 0; id < kinds.size(); ++id) {
+    kinds[id] = kind_of(work.events[id], resting[source.events.label[id]]);
   }
+  rank.kinds = EventKinds(source.events, std::move(kinds), resting.size());
   add_tracks(rank, resting);
   const analysis::Activity activity = analysis::find_activity(source, work);
   rank.compute = Coverage(activity.compute);
@@ -122,6 +123,19 @@ RankLanes index_rank(const model::Rank& source, const analysis::RankWork& work,
 }
 
 }  // namespace
+
+EventKinds::EventKinds(const model::Events& events, std::vector<Kind> kinds,
+                       std::size_t label_count)
+    : kinds_(std::move(kinds)) {
+  if (label_count >= kinds_.size()) return;
+  std::vector<Kind> by_label(label_count);
+  for (std::size_t id = 0; id < kinds_.size(); ++id) by_label[events.label[id]] = kinds_[id];
+  for (std::size_t id = 0; id < kinds_.size(); ++id) {
+    if (by_label[events.label[id]] != kinds_[id]) return;
+  }
+  kinds_ = std::move(by_label);
+  labels_ = events.label.data();
+}
 
 void widen(std::optional<analysis::Interval>& hull, analysis::Interval part) {
   if (!hull) hull = part;
@@ -191,7 +205,7 @@ std::size_t Timeline::memory_bytes() const {
   std::size_t bytes = 0;
   for (const LabelLook& label : labels) bytes += sizeof(label) + label.name.size();
   for (const RankLanes& rank : ranks) {
-    bytes += rank.kinds.capacity() + rank.compute.memory_bytes() +
+    bytes += rank.kinds.memory_bytes() + rank.compute.memory_bytes() +
              rank.communication.memory_bytes() + rank.exposed.memory_bytes();
     for (const TrackLanes& track : rank.tracks) {
       for (const Lane& lane : track.lanes) bytes += lane.memory_bytes();

@@ -38,11 +38,27 @@ struct Place {
 /// Makes `hull` hold `part` too.
 void widen(std::optional<analysis::Interval>& hull, analysis::Interval part);
 
+/// The kind of each of a rank's events. Where the label decides it, nothing is kept per event.
+class EventKinds {
+ public:
+  EventKinds() = default;
+  EventKinds(const model::Events& events, std::vector<Kind> kinds, std::size_t label_count);
+
+  Kind operator[](model::EventId event) const {
+    return kinds_[labels_ != nullptr ? labels_[event] : event];
+  }
+  std::size_t memory_bytes() const { return kinds_.capacity(); }
+
+ private:
+  std::vector<Kind> kinds_;
+  const model::LabelId* labels_ = nullptr;  // The events' column, if kinds_ is by label.
+};
+
 struct RankLanes {
   const model::Rank* source = nullptr;
   std::string name;
   analysis::Basis basis = analysis::Basis::kDevice;
-  std::vector<Kind> kinds;  ///< Of each event.
+  EventKinds kinds;
   std::vector<TrackLanes> tracks;
   Coverage compute;
   Coverage communication;

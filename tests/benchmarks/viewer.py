@@ -109,13 +109,12 @@ def main() -> None:
             for events, ranks in [(200_000, RANKS), (options.events, RANKS), (2_000_000, 256)]
         )
     slowdown = large["frame_ms_p99"] / small["frame_ms_p99"]
-    more_bytes = large["resident_bytes"] - small["resident_bytes"]
-    event_bytes = more_bytes / (large["events"] - small["events"])
+    event_bytes = large["resident_bytes"] / large["events"]
     speedup = large["import_ms"] / large["open_ms"]
     print("\n| Figure | Measured | Target | Met |\n|---|---|---|---|")
     for name, value, target, is_met in [
         ("99th-percentile frame, large run / small run", slowdown, "at most 2", slowdown <= 2),
-        ("Bytes of memory for each further event", event_bytes, "under 48", event_bytes < 48),
+        ("Whole process's bytes / events, large run", event_bytes, "under 48", event_bytes < 48),
         ("Import / open, large run", speedup, "at least 5", speedup >= 5),
     ]:
         print(f"| {name} | {value:.1f} | {target} | {'yes' if is_met else '**no**'} |")

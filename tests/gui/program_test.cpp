@@ -68,6 +68,15 @@ TEST_CASE("frame statistics are printed as JSON") {
   CHECK(result.out.find(R"("frame_ms_p99":)") != std::string::npos);
 }
 
+TEST_CASE("weft view hands --window on") {
+  const test::TempDir folder;
+  model::Run run = test::sample_run();
+  source::save(run, folder / "weft.db");
+  const auto result = test::run_shell(folder.path(), "weft view sample --window 2ms:3ms");
+  CHECK(result.exit_code == 2);
+  CHECK(result.err.find("sample has no event in that time") != std::string::npos);
+}
+
 TEST_CASE("with no display the viewer says what to do instead") {
   const test::TempDir folder;
   const auto result = test::run_shell(folder.path(), "timeout 60 weft-view");
@@ -83,7 +92,7 @@ TEST_CASE("bad input gets one line and exit code 2") {
        {"absent --screenshot a.png", "notes.txt --screenshot a.png", "--db notes.txt", "--size 9x9",
         "--size 800x600x", "--size", "--screenshot a.jpg", "--screenshot absent/a.png", "--zoom",
         "a b", "--scale 0", "--scale nan", "--scale 4 --size 4000x600", "--theme blue",
-        "--frame-stats"}) {
+        "--frame-stats", "a --window 5ms:2ms", "--window 1ms:2ms"}) {
     CAPTURE(arguments);
     const auto result = test::run_shell(folder.path(), "weft-view " + arguments);
     CHECK(result.exit_code == 2);

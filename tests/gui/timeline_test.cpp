@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gui/state/details.h"
+#include "gui/state/left_to_finish.h"
 #include "gui/state/view.h"
 #include "profiler/export/picture.h"
 #include "profiler/timeline/axis.h"
@@ -127,6 +129,66 @@ TEST_CASE("a run that is shown before its analysis takes that in when it ends") 
   REQUIRE(document->report() != nullptr);
   CHECK(view.viewport().span_ns == doctest::Approx(4900 * kUs).epsilon(0.03));
   CHECK(view.span_of({1, 4}) == analysis::Interval{700 * kUs, 900 * kUs});
+}
+
+TEST_CASE("a run that is closed during its analysis is destroyed on another thread") {
+  struct Analysed {
+    ~Analysed() { destroyer.set_value(std::this_thread::get_id()); }
+    bool is_analysing() const { return is_busy; }
+    bool is_busy = false;
+    std::promise<std::thread::id> destroyer;
+  };
+  for (const bool is_busy : {false, true}) {
+    auto analysed = std::make_unique<Analysed>();
+    analysed->is_busy = is_busy;
+    auto destroyer = analysed->destroyer.get_future();
+    left_to_finish(std::move(analysed)).reset();
+    CHECK((destroyer.get() != std::this_thread::get_id()) == is_busy);
+  }
+}
+
+TEST_CASE("a window counts from the first work, and must touch the run") {
+  Screen screen(run_with_straggler(2));
+  screen.view.zoom_to_offsets({1200 * kUs, 1900 * kUs});
+  CHECK(screen.view.viewport().window() == analysis::Interval{1200 * kUs, 1900 * kUs});
+  screen.view.zoom_to_offsets({4000 * kUs, analysis::kAllTime.end_ns});
+  CHECK(screen.view.viewport().window() == analysis::Interval{4000 * kUs, 4950 * kUs});
+  CHECK_THROWS_WITH(screen.view.zoom_to_offsets({6000 * kUs, 7000 * kUs}),
+                    doctest::Contains("ends at 4.95 ms"));
+}
+
+TEST_CASE("steps say how long they took, and which was the slowest") {
+  model::Run run = run_with_straggler(2);
+  int slowest = 0;
+  SUBCASE("of equal steps none is") {}
+  SUBCASE("one is longer") {
+    run.ranks[1].events.duration_ns[14] += 50 * kUs;
+    slowest = 1;
+  }
+  const Screen screen(std::move(run));
+  Scene axis;
+  timeline::lay_out_axis(screen.frame(), axis);
+  CHECK(times_written(axis, "900 us") == 5 - slowest);
+  CHECK(times_written(axis, "950 us, slowest") == slowest);
+}
+
+TEST_CASE("events of one label keep their own kinds") {
+  using timeline::Kind;
+  model::Events events;
+  for (const model::LabelId label : {0, 1, 0}) events.append({label});
+  for (const Kind last : {Kind::kCopy, Kind::kHost}) {
+    const timeline::EventKinds kinds(events, {Kind::kCopy, Kind::kCompute, last}, 2);
+    CHECK(kinds[0] == Kind::kCopy);
+    CHECK(kinds[1] == Kind::kCompute);
+    CHECK(kinds[2] == last);
+  }
+}
+
+TEST_CASE("a kernel's details name its launch") {
+  Screen screen(run_with_straggler(2));
+  screen.view.select_event({0, 2});
+  CHECK(describe_selection(screen.view, true).text().find(", 20.0 us earlier") !=
+        std::string::npos);
 }
 
 TEST_CASE("a click lights a collective on every rank, with its waiting and its last rank") {

@@ -26,6 +26,15 @@ void store_run_for_window(const test::TempDir& folder, const std::string& name) 
 
 }  // namespace
 
+TEST_CASE("in a real window, --window is the time first in view") {
+  if (!DrivenWindow::is_possible()) return;
+  const test::TempDir folder;
+  store_run_for_window(folder, "first");
+  const DrivenWindow window(folder, "first --window 2ms:5.5ms");
+  CHECK(window.number("start_ns") == 2'000'000);
+  CHECK(window.number("span_ns") == 3'500'000);
+}
+
 TEST_CASE("in a real window, quick taps zoom, and a click and a drag select") {
   if (!DrivenWindow::is_possible()) return;
   const test::TempDir folder;
