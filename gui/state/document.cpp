@@ -8,6 +8,35 @@
 #include "weft/error.h"
 
 namespace weft::gui {
+namespace {
+
+void compact(analysis::Report& report) {
+  for (analysis::RankReport& rank : report.ranks) {
+    rank.exposure.pieces = std::vector<analysis::ExposedPiece>();  // Only the findings need them.
+  }
+  // The calls' short lists lie scattered over the analysis' freed scratch space, and keep its
+  // pages. Once all are freed, they can be made again side by side.
+  std::vector<model::EventId> events;
+  std::vector<std::ptrdiff_t> counts;
+  for (analysis::RankCalls& rank : report.collectives.ranks) {
+    for (analysis::Call& call : rank.calls) {
+      events.insert(events.end(), call.events.begin(), call.events.end());
+      counts.push_back(std::ssize(call.events));
+      call.events = std::vector<model::EventId>();
+    }
+  }
+  malloc_trim(0);
+  auto next = events.begin();
+  auto count = counts.begin();
+  for (analysis::RankCalls& rank : report.collectives.ranks) {
+    for (analysis::Call& call : rank.calls) {
+      call.events.assign(next, next + *count);
+      next += *count++;
+    }
+  }
+}
+
+}  // namespace
 
 Document::Document(model::Run source, const model::Progress& progress,
                    std::size_t most_events_to_wait_for)
@@ -23,9 +52,7 @@ Document::Analysis Document::analyse() const {
   Analysis result;
   try {
     auto report = std::make_unique<analysis::Report>(analysis::make_report(run));
-    for (analysis::RankReport& rank : report->ranks) {
-      rank.exposure.pieces = std::vector<analysis::ExposedPiece>();  // Only the findings need them.
-    }
+    compact(*report);
     result.landmarks.emplace(timeline, *report);
     result.report = std::move(report);
   } catch (const std::exception& error) {

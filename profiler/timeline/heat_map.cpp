@@ -68,8 +68,8 @@ void add_heat_line(const RankLanes& rank, const Row& row, float cell_width, cons
   add_match_marks(row.rank, cells, {0, top, 0, bottom}, frame, scene);
 }
 
-void add_exposed_bars(const Timeline& timeline, const std::vector<Row>& lines, const Frame& frame,
-                      Scene& scene) {
+void add_exposed_bars(const Timeline& timeline, const std::vector<Row>& lines, bool is_last,
+                      const Frame& frame, Scene& scene) {
   std::vector<float> exposed_ns;
   for (const Row& row : lines) {
     const analysis::Interval window = frame.for_rank(row.rank).viewport.window();
@@ -85,7 +85,9 @@ void add_exposed_bars(const Timeline& timeline, const std::vector<Row>& lines, c
         {{right - length, frame.y_of(lines[i].top), right, frame.y_of(lines[i].bottom) - gap},
          mix(frame.theme.panel, kExposedColor, 0.6F)});
   }
-  const float bottom = std::min(frame.y_of(lines.back().bottom), frame.area.bottom);
+  // The caption goes below the bars if no row follows them.
+  const float below = is_last ? kNamePitch : 0;
+  const float bottom = std::min(frame.y_of(lines.back().bottom) + below, frame.area.bottom);
   if (most_ns == 0 || lines.back().top - lines.front().top < kNamePitch) return;
   const std::string caption = "exposed time";
   const float left = right - frame.measure(caption, Font::kSmall) - 8;
@@ -141,7 +143,7 @@ void lay_out_heat_map(const Timeline& timeline, std::span<const Row> rows, const
   for (const Row& row : lines) {
     add_heat_line(timeline.ranks[row.rank], row, cell_width, frame.for_rank(row.rank), scene);
   }
-  add_exposed_bars(timeline, lines, frame, scene);
+  add_exposed_bars(timeline, lines, lines.back().bottom == rows.back().bottom, frame, scene);
   add_heat_names(timeline, lines, frame, scene);
 }
 
