@@ -68,21 +68,20 @@ std::int64_t Coverage::read_bits(std::size_t first, unsigned count) const {
   return static_cast<std::int64_t>((pair >> (first % 32)) & ((std::uint64_t{1} << count) - 1));
 }
 
-std::int64_t Coverage::covered_until(const Block& block, std::int64_t ns) const {
-  std::int64_t covered = block.covered_before_ns;
-  if (ns <= block.span.start_ns) return covered;
-  std::int64_t left_ns = ns - block.span.start_ns;
-  if (block.pieces == 0) return covered + left_ns;
-  std::size_t bit = block.first_bit;
-  for (unsigned piece = 0; piece < block.pieces; ++piece) {
-    left_ns -= read_bits(bit, block.gap_bits);
-    if (left_ns <= 0) break;
-    const std::int64_t length_ns = read_bits(bit + block.gap_bits, block.length_bits);
-    covered += std::min(length_ns, left_ns);
-    left_ns -= length_ns;
-    bit += block.gap_bits + block.length_bits;
+std::int64_t Coverage::covered_until(const Block& block, std::int64_t ns, Cursor& cursor) const {
+  if (cursor.block != &block) {
+    const analysis::Interval none = {block.span.start_ns, block.span.start_ns};
+    cursor = {&block, 0, block.pieces == 0 ? block.span : none, block.covered_before_ns};
   }
-  return covered;
+  for (; cursor.piece.end_ns < ns && cursor.next_piece < block.pieces; ++cursor.next_piece) {
+    const std::size_t piece_bits = block.gap_bits + block.length_bits;
+    const std::size_t bit = block.first_bit + cursor.next_piece * piece_bits;
+    cursor.covered_before_ns += cursor.piece.length_ns();
+    const std::int64_t start_ns = cursor.piece.end_ns + read_bits(bit, block.gap_bits);
+    cursor.piece = {start_ns, start_ns + read_bits(bit + block.gap_bits, block.length_bits)};
+  }
+  const analysis::Interval& piece = cursor.piece;
+  return cursor.covered_before_ns + std::clamp(ns, piece.start_ns, piece.end_ns) - piece.start_ns;
 }
 
 std::vector<std::int64_t> Coverage::between(std::span<const std::int64_t> edges_ns,
@@ -92,6 +91,7 @@ std::vector<std::int64_t> Coverage::between(std::span<const std::int64_t> edges_
   std::size_t block = 0;
   std::size_t stride = 0;
   std::int64_t previous_ns = 0;
+  Cursor cursor;
   for (std::size_t i = 0; i < edges_ns.size(); ++i) {
     const auto is_past = [&](const Block& b) { return b.span.end_ns <= edges_ns[i]; };
     if (block < blocks_.size() && is_past(blocks_[block])) {
@@ -103,7 +103,7 @@ std::vector<std::int64_t> Coverage::between(std::span<const std::int64_t> edges_
     if (block < blocks_.size()) {
       const Block& here = blocks_[block];
       until_ns = here.span.length_ns() < slack_ns ? here.covered_before_ns
-                                                  : covered_until(here, edges_ns[i]);
+                                                  : covered_until(here, edges_ns[i], cursor);
     }
     if (i > 0) covered.push_back(until_ns - previous_ns);
     previous_ns = until_ns;

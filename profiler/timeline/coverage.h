@@ -34,10 +34,18 @@ class Coverage {
     std::uint64_t length_bits : 6 = 0;
   };
 
+  /// How far a block has been read. Edges ascend, so each piece is decoded once.
+  struct Cursor {
+    const Block* block = nullptr;
+    unsigned next_piece = 0;
+    analysis::Interval piece;  ///< The last one read.
+    std::int64_t covered_before_ns = 0;
+  };
+
   void add_block(std::span<const analysis::Interval> intervals);
   void append_bits(std::uint64_t value, unsigned count);
   std::int64_t read_bits(std::size_t first, unsigned count) const;
-  std::int64_t covered_until(const Block& block, std::int64_t ns) const;
+  std::int64_t covered_until(const Block& block, std::int64_t ns, Cursor& cursor) const;
 
   std::vector<Block> blocks_;
   std::vector<std::uint32_t> words_;  // With a spare at the end, so that any two can be read.

@@ -56,9 +56,10 @@ std::string brief_name(std::string_view name) {
   if (name.starts_with("void ")) name.remove_prefix(5);
   constexpr std::string_view kAutograd = "autograd::engine::evaluate_function: ";
   if (name.starts_with(kAutograd)) name.remove_prefix(kAutograd.size());
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  if (const std::size_t at = name.find(kAnonymous); at < name.find('<')) {
-    name.remove_prefix(at + kAnonymous.size());
+  for (const std::string_view anonymous : {"(anonymous namespace)::", "<unnamed>::"}) {
+    const std::size_t at = name.find(anonymous);
+    if (at != std::string_view::npos && at <= name.find('<'))
+      name.remove_prefix(at + anonymous.size());
   }
   // A parenthesis after a blank is prose, and one before a digit a line number.
   const std::size_t cut = name.find_first_of("<(");

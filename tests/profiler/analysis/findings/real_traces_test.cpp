@@ -49,6 +49,8 @@ TEST_CASE("nsys-2gpu-before: causes that matter only together are still reported
   const Report report = make_report(*run);
   REQUIRE_FALSE(report.findings.empty());
   CHECK(report.findings[0].cost_ns < 0.03 * (report.mean_span_ns - report.mean_idle_ns));
+  // Nsight spells an anonymous namespace "<unnamed>", which is no template to cut a name at.
+  for (const Finding& finding : report.findings) CHECK_FALSE(finding.message.ends_with("::."));
 }
 
 TEST_CASE("on real traces, causes add up to the exposed time and a step's parts to its span") {
