@@ -90,7 +90,7 @@ class Link {
   }
 
  private:
-  static std::size_t weight_of(const Bytes& message) { return sizeof(message) + message.size(); }
+  static std::size_t weight_of(const Bytes& message) { return sizeof(Bytes) + message.size(); }
 
   bool fill(void* data, std::size_t bytes) {
     while (filled_ < bytes) {
