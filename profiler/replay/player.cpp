@@ -42,6 +42,16 @@ void idle_until(std::chrono::steady_clock::time_point end) {
   while (std::chrono::steady_clock::now() < end) std::this_thread::yield();
 }
 
+// The system's clock takes a tenth as long as a small call, and the processor's counter far less.
+// Each pass finds the length of a tick.
+std::int64_t read_tick() {
+#if defined(__x86_64__)
+  return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
+#else
+  return std::chrono::steady_clock::now().time_since_epoch().count();
+#endif
+}
+
 }  // namespace
 
 // GPU kernels of two groups can block each other unless all ranks launch them in one order.
@@ -52,7 +62,7 @@ Player::Player(Communicator& world, const Share& share, bool gaps)
                          {.gaps = gaps, .one_lane = bench::device_of(world) == Device::kCuda})),
       memory_(world, false),
       arena_(memory_.allocate(itinerary_.arena_bytes)),
-      times_ns_(share.calls.size()),
+      call_ticks_(share.calls.size()),
       lanes_(share.groups.size()) {
   join_groups(world);
   for (const Action& action : itinerary_.actions) {
@@ -77,7 +87,7 @@ void Player::join_groups(Communicator& world) {
   }
 }
 
-Player::Clock::time_point Player::run(const Action& action, Clock::time_point start) {
+std::int64_t Player::run(const Action& action, std::int64_t start_tick) {
   const Signature& signature = share_.signatures[share_.calls[action.first].signature];
   Caller& caller = *callers_[signature.group];
   if (action.count == 1) {
@@ -91,15 +101,15 @@ Player::Clock::time_point Player::run(const Action& action, Clock::time_point st
     }
     caller.exchange();
   }
-  const Clock::time_point end = Clock::now();
-  std::fill_n(&times_ns_[action.first], action.count,
-              std::chrono::nanoseconds(end - start).count());
-  return end;
+  const std::int64_t end_tick = read_tick();
+  std::fill_n(&call_ticks_[action.first], action.count,
+              std::max<std::int64_t>(end_tick - start_tick, 0));
+  return end_tick;
 }
 
 void Player::queue(const Action& action) {
   Lane& lane = lanes_[action.lane];
-  lane.thread->enqueue([this, &action] { run(action, Clock::now()); });
+  lane.thread->enqueue([this, &action] { run(action, read_tick()); });
   lane.in_flight.push_back(lane.thread->record());
 }
 
@@ -149,7 +159,7 @@ Mistakes Player::check(std::uint64_t seed) {
     for (const Action& action : itinerary_.actions) {
       if (action.kind == Action::Kind::kCall) {
         for_each_trial(action, seeds, fill);
-        run(action, Clock::now());
+        run(action, read_tick());
         for_each_trial(action, seeds, inspect);
       } else if (action.kind == Action::Kind::kQueue) {
         for_each_trial(action, seeds, fill);
@@ -166,9 +176,11 @@ Mistakes Player::check(std::uint64_t seed) {
 }
 
 void Player::play() {
+  const Clock::time_point start = Clock::now();
+  const std::int64_t start_tick = read_tick();
   abort_on_failure([&] {
     std::optional<Annotation> step;
-    Clock::time_point now = Clock::now();
+    std::int64_t now = start_tick;
     for (const Action& action : itinerary_.actions) {
       const Call& call = share_.calls[action.first];
       switch (action.kind) {
@@ -182,16 +194,19 @@ void Player::play() {
           wait(action);
           break;
         case Action::Kind::kGap:
-          idle_until(now + std::chrono::nanoseconds(call.gap_ns));
+          idle_until(Clock::now() + std::chrono::nanoseconds(call.gap_ns));
           break;
         case Action::Kind::kStep:
           step.reset();
           if (call.step >= 0) step.emplace(fmt::format("ProfilerStep#{}", call.step).c_str());
           break;
       }
-      now = Clock::now();
+      now = read_tick();
     }
   });
+  const std::chrono::duration<double, std::nano> elapsed = Clock::now() - start;
+  ns_per_tick_ =
+      elapsed.count() / static_cast<double>(std::max<std::int64_t>(read_tick() - start_tick, 1));
 }
 
 }  // namespace weft::replay

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cmath>
 #include <deque>
 #include <optional>
 #include <vector>
@@ -28,8 +29,11 @@ class Player {
   /// A pass that does nothing but call and look at the clock.
   void play();
 
-  /// Of each call in the last pass, from when its group was free. A batch's messages share a time.
-  const std::vector<std::int64_t>& times_ns() const { return times_ns_; }
+  /// Of each call in the last play(), from when its group was free. A batch's messages share a
+  /// time.
+  std::int64_t time_ns(std::size_t call) const {
+    return std::llround(static_cast<double>(call_ticks_[call]) * ns_per_tick_);
+  }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -40,8 +44,8 @@ class Player {
   };
 
   void join_groups(Communicator& world);
-  /// Returns when it ended.
-  Clock::time_point run(const Action& action, Clock::time_point start);
+  /// Returns the tick at which it ended.
+  std::int64_t run(const Action& action, std::int64_t start_tick);
   void queue(const Action& action);
   void wait(const Action& action);
   template <typename Visit>
@@ -54,7 +58,8 @@ class Player {
   bench::Memory memory_;
   bench::Region arena_;
   std::vector<std::optional<Caller>> callers_;  // By group; empty where this rank is no member.
-  std::vector<std::int64_t> times_ns_;
+  std::vector<std::int64_t> call_ticks_;
+  double ns_per_tick_ = 1;
   std::vector<Lane> lanes_;  // Last, so that they drain before what they use is freed.
 };
 
