@@ -51,7 +51,7 @@ Comparison::~Comparison() {
 }
 
 std::string Comparison::name(Side side) {
-  const std::string run = model::printable(view(side).document().run.name);
+  std::string run = model::printable(view(side).document().run.name);
   if (!is_within_one_run_) return run;
   return run + (side == other_side_ ? ", unfused" : ", fused");
 }

@@ -37,9 +37,9 @@ Hover describe_event(const View& view, const timeline::Row& row, model::EventId 
 
 std::string describe_clock(const analysis::RankCalls& rank) {
   if (!rank.clock_error_ns) return "as recorded; nothing ties it to the others";
-  const std::string moved = rank.clock_offset_ns == 0
-                                ? "as recorded"
-                                : "moved by " + model::format_duration(rank.clock_offset_ns);
+  std::string moved = rank.clock_offset_ns == 0
+                          ? "as recorded"
+                          : "moved by " + model::format_duration(rank.clock_offset_ns);
   if (*rank.clock_error_ns == 0) return moved;
   return moved + ", good to " + model::format_duration(*rank.clock_error_ns);
 }

@@ -32,7 +32,7 @@ Known mean_over_calls(const analysis::Collectives& all, const Collective& collec
 std::string telling_name(std::string_view full) {
   constexpr std::size_t kMostArgumentBytes = 48;
   constexpr std::string_view kUnnamed = "(anonymous namespace)";
-  const std::string name = timeline::short_name(full);
+  std::string name = timeline::short_name(full);
   const std::size_t at = full.find(name + "<");
   if (at == std::string_view::npos) return name;
   std::string arguments;
