@@ -12,8 +12,6 @@ if(MPI_C_FOUND)
   target_link_libraries(weft_mpi PRIVATE weft_headers MPI::MPI_C)
   target_compile_definitions(weft_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_sources(weft_core PRIVATE ${mpi_sources} backends/mpi/loader/load_plugin.cpp)
-  set_source_files_properties(backends/mpi/loader/load_plugin.cpp PROPERTIES
-    COMPILE_DEFINITIONS WEFT_MPI_PLUGIN="$<TARGET_FILE:weft_mpi>")
   add_dependencies(weft_core weft_mpi)
 else()
   target_sources(weft_core PRIVATE ${mpi_sources} backends/mpi/stub/no_mpi.cpp)

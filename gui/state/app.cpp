@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profiler/source/own_files.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
@@ -15,8 +16,7 @@ constexpr float kKeyScroll = 60;
 }  // namespace
 
 App::App(std::filesystem::path store) : store_(std::move(store)) {
-  std::error_code unknown;
-  weft_program = std::filesystem::read_symlink("/proc/self/exe", unknown).replace_filename("weft");
+  weft_program = source::weft_program();
   refresh_runs();
 }
 

@@ -7,8 +7,9 @@
 #include <filesystem>
 #include <functional>
 
+#include "core/backends/mpi/plugin_file.h"
 #include "kernels/dynamic_library.h"
-#include "profiler/record/processes.h"
+#include "profiler/source/own_files.h"
 #include "profiler/spool/device_format.h"
 
 namespace weft::bench {
@@ -17,15 +18,6 @@ namespace {
 using kernels::DynamicLibrary;
 
 constexpr const char* kBuildCure = "Install the CUDA 13 toolkit, and build with -DWEFT_CUDA=ON.";
-
-std::filesystem::path own_file(const char* relative) {
-  return record::own_program().parent_path().parent_path() / relative;
-}
-
-bool has_own_file(const char* relative) {
-  std::error_code ignored;
-  return std::filesystem::exists(own_file(relative), ignored);
-}
 
 /// `probe` says what it found, or throws what is wrong.
 Need probed(const char* name, const char* cure, const std::function<std::string()>& probe) {
@@ -83,7 +75,7 @@ Need nccl_need() {
 
 Need capture_need() {
   return probed("capture library", "Build the target weft_capture, and keep lib/ beside bin/.", [] {
-    std::string path = own_file("lib/libweft_capture.so");
+    std::string path = source::capture_library();
     DynamicLibrary(path, "").get<void()>("InitializeInjectionNvtx2");
     return path;
   });
@@ -103,11 +95,11 @@ Need cupti_need(const Need& capture) {
 }
 
 Need mpi_need() {
-  if (!has_own_file("lib/libweft_mpi.so")) {
+  if (!core::mpi::plugin_file()) {
     return {"MPI", false, "not built", "Install an MPI, such as libopenmpi-dev, and build again."};
   }
   return probed("MPI", "Install the MPI that weft was built with, or build again.", [] {
-    const DynamicLibrary plugin(own_file("lib/libweft_mpi.so"), "");
+    const DynamicLibrary plugin(*core::mpi::plugin_file(), "");
     std::string text(std::size_t{1} << 14, '\0');  // MPICH's limit, the largest, is half of this.
     int length = 0;
     plugin.get<int(char*, int*)>("MPI_Get_library_version")(text.data(), &length);
@@ -118,7 +110,8 @@ Need mpi_need() {
 }
 
 Need viewer_need() {
-  if (has_own_file("bin/weft-view")) return {"viewer", true, own_file("bin/weft-view")};
+  const std::filesystem::path viewer = source::viewer_program();
+  if (std::error_code ignored; exists(viewer, ignored)) return {"viewer", true, viewer};
   return {"viewer", false, "not built", "Run scripts/setup, and build with -DWEFT_GUI=ON."};
 }
 
@@ -158,7 +151,7 @@ Diagnosis diagnose() {
   Diagnosis diagnosis{.built = {"shm"}, .survey = survey_gpus()};
   std::vector<Need>& needs = diagnosis.needs = gpu_needs(diagnosis.survey);
   const Need capture = capture_need();
-  if (has_own_file("lib/libweft_mpi.so")) diagnosis.built.emplace_back("mpi");
+  if (core::mpi::plugin_file()) diagnosis.built.emplace_back("mpi");
   if (diagnosis.survey.is_built) {
     diagnosis.built.insert(diagnosis.built.end(), {"cuda", "nccl"});
     needs.insert(needs.end(), {cublas_need(), nccl_need()});

@@ -10,6 +10,7 @@
 #include "profiler/bench/rank.h"
 #include "profiler/record/processes.h"
 #include "profiler/record/session.h"
+#include "profiler/source/own_files.h"
 
 namespace weft::bench {
 namespace {
@@ -85,7 +86,7 @@ std::optional<Error> find_cause(const record::Outcome& outcome,
 
 std::vector<record::Command> rank_commands(const Job& job, const record::Session& session,
                                            bool capture) {
-  record::Command command{{record::own_program().string()}};
+  record::Command command{{source::own_program().string()}};
   command.arguments.insert(command.arguments.end(), job.arguments.begin(), job.arguments.end());
   command.arguments.insert(command.arguments.end(), {kRankFolderOption, session.folder().string()});
   if (capture) command.environment = session.environment();

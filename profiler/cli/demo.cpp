@@ -15,6 +15,7 @@
 #include "profiler/cli/verbs.h"
 #include "profiler/export/export.h"
 #include "profiler/record/processes.h"
+#include "profiler/source/own_files.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
@@ -129,7 +130,7 @@ void offer_viewer(const std::string& run, const DemoOptions& options, const Cont
   if (!options.no_view && has_display()) {
     fmt::print("Opening the viewer. Close its window to finish.\n");
     std::fflush(stdout);
-    const record::Command view{{record::own_program().string(), "view", run, "--db", store}};
+    const record::Command view{{source::own_program().string(), "view", run, "--db", store}};
     if (record::run_processes({view}).exits.front().code == 0) return;
   }
   fmt::print(

@@ -7,6 +7,7 @@
 
 #include "profiler/cli/common.h"
 #include "profiler/cli/verbs.h"
+#include "profiler/source/own_files.h"
 #include "weft/error.h"
 
 namespace weft::cli {
@@ -26,7 +27,7 @@ struct ViewOptions {
 };
 
 int run_view(const ViewOptions& options, const Context& context) {
-  const auto viewer = std::filesystem::read_symlink("/proc/self/exe").replace_filename("weft-view");
+  const auto viewer = source::viewer_program();
   std::vector<std::string> words = {viewer.string(), "--db", context.store.string()};
   if (!options.source.empty()) words.push_back(options.source);
   if (!options.compare.empty()) words.insert(words.end(), {"--compare", options.compare});

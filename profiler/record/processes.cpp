@@ -171,14 +171,4 @@ Exit run_in_foreground(const Command& command) {
   return child.exits().front();
 }
 
-std::filesystem::path own_program() {
-  std::error_code error;
-  std::filesystem::path path = std::filesystem::read_symlink("/proc/self/exe", error);
-  if (error) {
-    throw Error(ErrorCode::kSystem,
-                fmt::format("Cannot find the running program ({}). Mount /proc.", error.message()));
-  }
-  return path;
-}
-
 }  // namespace weft::record

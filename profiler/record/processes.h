@@ -31,7 +31,4 @@ Outcome run_processes(const std::vector<Command>& commands);
 /// command that decides whether and when to stop. It does not outlive this process.
 Exit run_in_foreground(const Command& command);
 
-/// The path of the running program.
-std::filesystem::path own_program();
-
 }  // namespace weft::record

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "profiler/import/spool_reader.h"
-#include "profiler/record/processes.h"
+#include "profiler/source/own_files.h"
 #include "profiler/spool/format.h"
 #include "weft/error.h"
 
@@ -16,8 +16,7 @@ namespace weft::record {
 namespace {
 
 std::filesystem::path find_capture_library() {
-  std::filesystem::path library =
-      own_program().parent_path().parent_path() / "lib" / "libweft_capture.so";
+  std::filesystem::path library = source::capture_library();
   std::error_code error;
   if (!std::filesystem::is_regular_file(library, error)) {
     throw Error(ErrorCode::kUnavailable,

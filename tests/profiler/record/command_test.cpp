@@ -12,6 +12,7 @@
 #include <sstream>
 
 #include "profiler/record/recording.h"
+#include "profiler/source/own_files.h"
 #include "tests/support/files.h"
 
 namespace weft::record {
@@ -51,8 +52,8 @@ class Recorded {
   /// In `line`, PROGRAM stands for the scripted program.
   test::CommandResult shell(std::string line) const {
     if (const std::size_t at = line.find("PROGRAM"); at != std::string::npos) {
-      line.replace(at, 7,
-                   fmt::format("'{}' -ns -m '-tc=scripted program'", own_program().string()));
+      line.replace(
+          at, 7, fmt::format("'{}' -ns -m '-tc=scripted program'", source::own_program().string()));
     }
     return test::run_shell(folder_.path(), "export TMPDIR=$PWD; " + line);
   }

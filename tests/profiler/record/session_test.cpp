@@ -4,6 +4,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include "profiler/record/processes.h"
+#include "profiler/source/own_files.h"
 
 namespace weft::record {
 namespace {
@@ -21,8 +22,9 @@ TEST_CASE("a session collects its processes as ranks, and removes its folder") {
 
     std::vector<Command> commands;
     for (const char* rank : {"0", "1"}) {
-      commands.push_back({{own_program(), "--no-skip", "--quiet", "--test-case=the program that*"},
-                          session.environment()});
+      commands.push_back(
+          {{source::own_program(), "--no-skip", "--quiet", "--test-case=the program that*"},
+           session.environment()});
       commands.back().environment["WEFT_RANK"] = rank;
     }
     run_processes(commands);

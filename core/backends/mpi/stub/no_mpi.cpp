@@ -1,7 +1,10 @@
+#include "core/backends/mpi/plugin_file.h"
 #include "core/backends/mpi/wire.h"
 #include "weft/error.h"
 
 namespace weft::core::mpi {
+
+std::optional<std::filesystem::path> plugin_file() { return {}; }
 
 std::shared_ptr<Wire> open_wire(std::chrono::milliseconds /*timeout*/) {
   throw Error(ErrorCode::kUnavailable,
