@@ -3,6 +3,7 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+pkg_check_modules(cairo REQUIRED IMPORTED_TARGET cairo)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 # NVTX is header-only. Without the CUDA toolkit, scripts/setup puts it under build/deps.

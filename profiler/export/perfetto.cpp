@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 #include <ostream>
-#include <protozero/pbf_writer.hpp>
 #include <span>
 
 #include "profiler/export/arrangement.h"
@@ -15,7 +14,7 @@
 namespace weft::writers {
 namespace {
 
-using Message = protozero::pbf_writer;
+using proto::Message;
 using EventType = proto::event::Type;
 
 void add_text(Message& message, proto::Field field, std::string_view text) {
@@ -26,9 +25,9 @@ void add_annotation(Message& event, std::string_view name, simdjson::dom::elemen
   namespace field = proto::annotation;
   Message annotation(event, proto::event::kAnnotations);
   add_text(annotation, field::kName, name);
-  if (value.is_bool()) return annotation.add_bool(field::kBool, value.get_bool().value());
-  if (value.is_int64()) return annotation.add_int64(field::kInteger, value.get_int64().value());
-  if (value.is_uint64()) return annotation.add_uint64(field::kUnsigned, value.get_uint64().value());
+  if (value.is_bool()) return annotation.add_varint(field::kBool, value.get_bool().value());
+  if (value.is_int64()) return annotation.add_varint(field::kInteger, value.get_int64().value());
+  if (value.is_uint64()) return annotation.add_varint(field::kUnsigned, value.get_uint64().value());
   if (value.is_double()) return annotation.add_double(field::kDouble, value.get_double().value());
   if (value.is_string()) return add_text(annotation, field::kString, value.get_string().value());
   add_text(annotation, field::kString, simdjson::minify(value));
@@ -96,18 +95,18 @@ class PacketWriter {
     if (bytes_.size() >= kFlushBytes) flush();
     Message trace(bytes_);
     Message packet(trace, proto::trace::kPacket);
-    packet.add_uint32(proto::packet::kSequenceId, 1);
-    if (flags != 0) packet.add_uint32(proto::packet::kSequenceFlags, flags);
+    packet.add_varint(proto::packet::kSequenceId, 1);
+    if (flags != 0) packet.add_varint(proto::packet::kSequenceFlags, flags);
     fill(packet);
   }
 
   template <typename Fill>
   void write_event(EventType type, ViewerId track, std::int64_t time_ns, const Fill& fill) {
     write_packet(proto::packet::kNeedsState, [&](Message& packet) {
-      packet.add_uint64(proto::packet::kTimestamp, time_ns - base_ns_);
+      packet.add_varint(proto::packet::kTimestamp, time_ns - base_ns_);
       Message event(packet, proto::packet::kTrackEvent);
-      event.add_enum(proto::event::kType, static_cast<std::int32_t>(type));
-      event.add_uint64(proto::event::kTrackUuid, track);
+      event.add_varint(proto::event::kType, type);
+      event.add_varint(proto::event::kTrackUuid, track);
       fill(event);
     });
   }
@@ -119,10 +118,10 @@ class PacketWriter {
   void describe_process(const ViewerProcess& process, const std::string& caveats) {
     write_packet(0, [&](Message& packet) {
       Message track(packet, proto::packet::kTrackDescriptor);
-      track.add_uint64(proto::track::kUuid, process.id);
-      track.add_enum(proto::track::kChildOrdering, proto::track::kExplicitOrder);
+      track.add_varint(proto::track::kUuid, process.id);
+      track.add_varint(proto::track::kChildOrdering, proto::track::kExplicitOrder);
       Message details(track, proto::track::kProcess);
-      details.add_int32(proto::process::kPid, ++last_pid_);
+      details.add_varint(proto::process::kPid, ++last_pid_);
       add_text(details, proto::process::kName, process.name);
       if (!caveats.empty()) add_text(details, proto::process::kLabels, caveats);
     });
@@ -131,11 +130,11 @@ class PacketWriter {
   void describe_track(ViewerId id, ViewerId process, std::string_view name, bool is_counter) {
     write_packet(0, [&](Message& packet) {
       Message track(packet, proto::packet::kTrackDescriptor);
-      track.add_uint64(proto::track::kUuid, id);
-      track.add_uint64(proto::track::kParentUuid, process);
+      track.add_varint(proto::track::kUuid, id);
+      track.add_varint(proto::track::kParentUuid, process);
       add_text(track, proto::track::kName, name);
-      track.add_int32(proto::track::kSiblingOrder, ++last_order_);
-      if (is_counter) track.add_message(proto::track::kCounter, std::string());
+      track.add_varint(proto::track::kSiblingOrder, ++last_order_);
+      if (is_counter) track.add_string(proto::track::kCounter, "");  // An empty message.
     });
   }
 
@@ -147,7 +146,7 @@ class PacketWriter {
       Message data(packet, proto::packet::kInternedData);
       for (const proto::Field field : {proto::interned::kCategories, proto::interned::kNames}) {
         Message entry(data, field);
-        entry.add_uint64(proto::interned::kId, index + 1);
+        entry.add_varint(proto::interned::kId, index + 1);
         add_text(entry, proto::interned::kText,
                  field == proto::interned::kNames ? label.name : label.category);
       }
@@ -156,8 +155,8 @@ class PacketWriter {
   }
 
   static void add_label(Message& event, std::uint64_t id) {
-    event.add_uint64(proto::event::kCategoryIds, id);
-    event.add_uint64(proto::event::kNameId, id);
+    event.add_varint(proto::event::kCategoryIds, id);
+    event.add_varint(proto::event::kNameId, id);
   }
 
   void write_exposed(const Arrangement& arranged) {

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
+#include "profiler/export/protobuf.h"
+
 /// The numbers of the fields and values that weft uses of Perfetto's messages (perfetto.protos).
 namespace weft::writers::proto {
-
-using Field = std::uint32_t;
 
 namespace trace {
 inline constexpr Field kPacket = 1;
