@@ -6,11 +6,13 @@
 #include <GL/gl.h>
 #include <fmt/core.h>
 #include <imgui.h>
-#include <stb_image_write.h>
 
+#include <array>
 #include <ostream>
+#include <vector>
 
 #include "profiler/export/output_file.h"
+#include "profiler/export/png.h"
 #include "weft/error.h"
 
 namespace weft::gui {
@@ -56,8 +58,14 @@ std::shared_ptr<void> open_display(Size size) {
   return owner;
 }
 
-void append_to_stream(void* stream, void* bytes, int count) {
-  static_cast<std::ostream*>(stream)->write(static_cast<const char*>(bytes), count);
+/// Row by row from the top, whereas OpenGL counts from the bottom.
+std::vector<std::uint32_t> read_pixels(Size size) {
+  std::vector<std::uint32_t> pixels(static_cast<std::size_t>(size.width) * size.height);
+  for (int y = 0; y < size.height; ++y) {
+    glReadPixels(0, size.height - 1 - y, size.width, 1, GL_BGRA, GL_UNSIGNED_INT_8_8_8_8_REV,
+                 &pixels[static_cast<std::size_t>(y) * size.width]);
+  }
+  return pixels;
 }
 
 }  // namespace
@@ -70,18 +78,8 @@ Offscreen::Offscreen(Size size, float scale)
 void Offscreen::save_png(App& app, const std::filesystem::path& output) const {
   for (int i = 0; i < kFramesToSettle; ++i) build_frame(app);
   submit_frame();
-
-  constexpr int kChannels = 3;
-  std::vector<unsigned char> pixels(static_cast<std::size_t>(size_.width) * size_.height *
-                                    kChannels);
-  glPixelStorei(GL_PACK_ALIGNMENT, 1);
-  glReadPixels(0, 0, size_.width, size_.height, GL_RGB, GL_UNSIGNED_BYTE, pixels.data());
-  stbi_flip_vertically_on_write(1);
   writers::write_whole_file(output, [&](std::ostream& out) {
-    if (stbi_write_png_to_func(append_to_stream, &out, size_.width, size_.height, kChannels,
-                               pixels.data(), 0) == 0) {
-      throw std::bad_alloc();
-    }
+    writers::write_png_pixels(read_pixels(size_), size_.width, size_.height, out);
   });
 }
 

@@ -15,6 +15,22 @@ namespace {
 
 constexpr int kMaxPngSide = 32'767;  // Cairo's limit.
 
+using Surface = std::unique_ptr<cairo_surface_t, decltype(&cairo_surface_destroy)>;
+
+void require_painted(cairo_status_t status) {
+  if (status == CAIRO_STATUS_SUCCESS) return;
+  throw Error(ErrorCode::kSystem, fmt::format("cannot paint the PNG: {}. Export an SVG instead.",
+                                              cairo_status_to_string(status)));
+}
+
+void save_surface(const Surface& surface, std::ostream& out) {
+  const auto write = [](void* stream, const unsigned char* bytes, unsigned int count) {
+    static_cast<std::ostream*>(stream)->write(reinterpret_cast<const char*>(bytes), count);
+    return CAIRO_STATUS_SUCCESS;  // The stream remembers its own failure.
+  };
+  require_painted(cairo_surface_write_to_png_stream(surface.get(), write, &out));
+}
+
 class Canvas {
  public:
   Canvas(int width, int height, double scale)
@@ -61,17 +77,8 @@ class Canvas {
   }
 
   void save(std::ostream& out) const {
-    const auto write = [](void* stream, const unsigned char* bytes, unsigned int count) {
-      static_cast<std::ostream*>(stream)->write(reinterpret_cast<const char*>(bytes), count);
-      return CAIRO_STATUS_SUCCESS;  // The stream remembers its own failure.
-    };
-    cairo_status_t status = cairo_status(cairo_.get());
-    if (status == CAIRO_STATUS_SUCCESS) {
-      status = cairo_surface_write_to_png_stream(surface_.get(), write, &out);
-    }
-    if (status == CAIRO_STATUS_SUCCESS) return;
-    throw Error(ErrorCode::kSystem, fmt::format("cannot paint the PNG: {}. Export an SVG instead.",
-                                                cairo_status_to_string(status)));
+    require_painted(cairo_status(cairo_.get()));
+    save_surface(surface_, out);
   }
 
  private:
@@ -120,7 +127,7 @@ class Canvas {
     cairo_restore(cairo);
   }
 
-  std::unique_ptr<cairo_surface_t, decltype(&cairo_surface_destroy)> surface_;
+  Surface surface_;
   std::unique_ptr<cairo_t, decltype(&cairo_destroy)> cairo_;
 };
 
@@ -144,6 +151,14 @@ void write_png(const model::Run& run, const ExportOptions& options, std::ostream
   for (const timeline::Box& box : picture.scene.boxes) canvas.paint(box);
   for (const timeline::Text& text : picture.scene.texts) canvas.paint(text);
   canvas.save(out);
+}
+
+void write_png_pixels(std::vector<std::uint32_t> pixels, int width, int height, std::ostream& out) {
+  const Surface surface(
+      cairo_image_surface_create_for_data(reinterpret_cast<unsigned char*>(pixels.data()),
+                                          CAIRO_FORMAT_RGB24, width, height, 4 * width),
+      cairo_surface_destroy);
+  save_surface(surface, out);
 }
 
 }  // namespace weft::writers

@@ -1,5 +1,5 @@
+#include <cairo.h>
 #include <doctest/doctest.h>
-#include <stb/stb_image.h>
 
 #include <algorithm>
 
@@ -21,17 +21,16 @@ std::map<std::uint32_t, int> screenshot_colors(model::Run run, int scale = 1,
       test::run_shell(folder.path(), "weft-view --screenshot a.png --size 900x400 --scale " +
                                          std::to_string(scale) + " --theme " + theme);
   REQUIRE_MESSAGE(result.exit_code == 0, result.err);
-  int width = 0;
-  int height = 0;
-  unsigned char* rgb = stbi_load((folder / "a.png").c_str(), &width, &height, nullptr, 3);
-  REQUIRE(rgb != nullptr);
+  cairo_surface_t* image = cairo_image_surface_create_from_png((folder / "a.png").c_str());
+  REQUIRE(cairo_surface_status(image) == CAIRO_STATUS_SUCCESS);
+  const int width = cairo_image_surface_get_width(image);
+  const int height = cairo_image_surface_get_height(image);
   CHECK(width == 900 * scale);
   CHECK(height == 400 * scale);
+  const auto* pixels = reinterpret_cast<const std::uint32_t*>(cairo_image_surface_get_data(image));
   std::map<std::uint32_t, int> counts;
-  for (int i = 0; i < 3 * width * height; i += 3) {
-    ++counts[rgb[i] << 16 | rgb[i + 1] << 8 | rgb[i + 2]];
-  }
-  stbi_image_free(rgb);
+  for (int i = 0; i < width * height; ++i) ++counts[pixels[i] & 0xFFFFFF];
+  cairo_surface_destroy(image);
   return counts;
 }
 
