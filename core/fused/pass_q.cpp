@@ -1,6 +1,7 @@
 #include "weft/pass_q.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "core/fused/tensors.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <climits>
 

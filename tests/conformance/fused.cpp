@@ -2,6 +2,7 @@
 // shows as a wrong result.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tests/conformance/checks.h"
 

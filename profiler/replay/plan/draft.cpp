@@ -1,6 +1,7 @@
 #include "profiler/replay/plan/draft.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,7 @@
 #include "tests/profiler/replay/plan/written_job.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
