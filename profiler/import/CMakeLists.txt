@@ -1,6 +1,5 @@
 find_package(simdjson REQUIRED)
-find_package(SQLite3 REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 
 weft_room(import USES weft_model simdjson::simdjson
-  PRIVATE weft_spool PkgConfig::isal PkgConfig::zstd SQLite::SQLite3)
+  PRIVATE weft_spool PkgConfig::isal PkgConfig::zstd PkgConfig::sqlite3)
