@@ -8,7 +8,7 @@ namespace {
 /// Chunks double in size: a short-lived thread takes one page, and a busy one rarely stops. The
 /// limit keeps each stop short enough not to distort the program's timeline.
 constexpr std::uint32_t kFirstChunkBytes = 4096;
-constexpr std::uint32_t kFullChunkBytes = 256 * 1024;
+constexpr std::uint32_t kFullChunkBytes = 512 * 1024;
 static_assert(kFullChunkBytes <= spool::kMaxChunkBytes);
 
 std::atomic<std::uint32_t> writers_made{0};
@@ -31,7 +31,9 @@ bool ChunkWriter::next_chunk(std::size_t record_bytes) {
     while (size_bytes < sizeof(spool::ChunkHeader) + record_bytes) size_bytes *= 2;
     chunk_ = file_->add_chunk(next_header_);
     out_of_space_ = chunk_ == nullptr;
-    free_bytes_ = out_of_space_ ? 0 : size_bytes - sizeof(spool::ChunkHeader);
+    next_ = out_of_space_ ? nullptr : reinterpret_cast<char*>(chunk_ + 1);
+    end_ = out_of_space_ ? nullptr : reinterpret_cast<char*>(chunk_) + size_bytes;
+    context_ = {};
     size_bytes = std::min(2 * size_bytes, kFullChunkBytes);
   }
   if (out_of_space_) file_->count_lost_record();

@@ -19,23 +19,33 @@ class ChunkWriter {
   ChunkWriter& operator=(const ChunkWriter&) = delete;
   ~ChunkWriter();
 
-  /// Writes the record and its parts, which are plain structs, numbers or string_views.
+  /// Writes a record and its parts, which are plain structs, numbers or string_views.
   template <typename... Parts>
-  void write(spool::Record record, const Parts&... parts) {
-    const std::size_t bytes = ((sizeof(record) + 7) + ... + size_of(parts)) & ~std::size_t{7};
-    if (bytes > free_bytes_ && !next_chunk(bytes)) return;
-    record.size_bytes = static_cast<std::uint16_t>(bytes);
-    const std::size_t used = chunk_->used_bytes;
-    [[maybe_unused]] char* out = put(reinterpret_cast<char*>(chunk_ + 1) + used, record);
+  void write(spool::RecordType type, std::uint32_t domain, std::uint64_t ticks,
+             const Parts&... parts) {
+    const std::size_t bytes = (sizeof(spool::Record) + ... + size_of(parts));
+    const std::size_t most_bytes = kContextBytes + bytes;
+    if (most_bytes > static_cast<std::size_t>(end_ - next_) && !next_chunk(most_bytes)) return;
+    char* out = next_;
+    const spool::Context context{domain, static_cast<std::uint32_t>(ticks >> 32U)};
+    if (context != context_) {
+      context_ = context;
+      out = put(put(out, spool::Record{spool::RecordType::kContext, kContextBytes}), context);
+    }
+    out = put(out, spool::Record{type, static_cast<std::uint16_t>(bytes),
+                                 static_cast<std::uint32_t>(ticks)});
     ((out = put(out, parts)), ...);
-    free_bytes_ -= bytes;
+    next_ = out;
     std::atomic_ref(chunk_->used_bytes)
-        .store(static_cast<std::uint32_t>(used + bytes), std::memory_order_release);
+        .store(static_cast<std::uint32_t>(out - reinterpret_cast<char*>(chunk_ + 1)),
+               std::memory_order_release);
   }
 
   bool out_of_space() const { return out_of_space_; }
 
  private:
+  static constexpr std::uint16_t kContextBytes = sizeof(spool::Record) + sizeof(spool::Context);
+
   static std::size_t size_of(std::string_view text) { return text.size(); }
   template <typename Part>
   static std::size_t size_of(const Part& /*part*/) {
@@ -49,12 +59,14 @@ class ChunkWriter {
     return out + sizeof(Part);
   }
 
-  bool next_chunk(std::size_t record_bytes);
+  [[gnu::noinline]] bool next_chunk(std::size_t record_bytes);
 
   SpoolFile* file_;
   spool::ChunkHeader next_header_;
   spool::ChunkHeader* chunk_ = nullptr;
-  std::size_t free_bytes_ = 0;
+  char* next_ = nullptr;  // The chunk's free space.
+  char* end_ = nullptr;
+  spool::Context context_;
   bool out_of_space_ = false;
 };
 

@@ -28,7 +28,8 @@ std::string utf8(const wchar_t* text) {
 
 NvtxAnnotation::NvtxAnnotation(const nvtxEventAttributes_t* attributes) {
   if (attributes == nullptr) return;
-  fields_.category = attributes->category;
+  details_.category = attributes->category;
+  if (details_.category != 0) fields_.has_details = 1;
   const nvtxMessageValue_t& message = attributes->message;
   switch (attributes->messageType) {
     case NVTX_MESSAGE_TYPE_REGISTERED:
@@ -85,8 +86,9 @@ void NvtxAnnotation::set_payload(spool::PayloadType type, std::uint64_t word,
                                  std::string_view rest) {
   payload_word_ = word;
   payload_rest_ = within(spool::kMaxPayloadBytes, rest);
-  fields_.payload_type = type;
-  fields_.payload_bytes = static_cast<std::uint16_t>(sizeof(word) + payload_rest_.size());
+  fields_.has_details = 1;
+  details_.payload_type = type;
+  details_.payload_bytes = static_cast<std::uint16_t>(sizeof(word) + payload_rest_.size());
 }
 
 }  // namespace weft::capture

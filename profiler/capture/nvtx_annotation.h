@@ -41,10 +41,12 @@ class NvtxAnnotation {
   template <typename... Leading>
   void write(ThreadLog& log, spool::RecordType type, std::uint32_t domain,
              const Leading&... leading) const {
-    if (fields_.payload_type == spool::PayloadType::kNone) {
+    if (fields_.has_details == 0) {
       log.write(type, domain, leading..., fields_, text_);
+    } else if (details_.payload_type == spool::PayloadType::kNone) {
+      log.write(type, domain, leading..., fields_, details_, text_);
     } else {
-      log.write(type, domain, leading..., fields_, payload_word_, payload_rest_, text_);
+      log.write(type, domain, leading..., fields_, details_, payload_word_, payload_rest_, text_);
     }
   }
 
@@ -63,6 +65,7 @@ class NvtxAnnotation {
   void set_payload(spool::PayloadType type, std::uint64_t word, std::string_view rest = {});
 
   spool::Annotation fields_;
+  spool::Details details_;
   std::string_view text_;
   std::uint64_t payload_word_ = 0;
   std::string_view payload_rest_;

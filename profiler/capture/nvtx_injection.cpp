@@ -55,23 +55,24 @@ int on_push(Domain domain, Source source) {
 }
 
 template <typename... Leading>
-void end_range(OpenRange range, RecordType type, Domain domain, Payloads payload,
+void end_range(ThreadLog& log, OpenRange range, RecordType type, Domain domain, Payloads payload,
                const Leading&... leading) {
   if (range.is_recorded && payload == nullptr) {
-    thread_log().write(type, id_of(domain), leading...);
+    log.write(type, id_of(domain), leading...);
   } else if (range.is_recorded) {
-    NvtxAnnotation(payload).write(thread_log(), type, id_of(domain), leading...);
+    NvtxAnnotation(payload).write(log, type, id_of(domain), leading...);
   }
   if (range.is_capture_range) leave_capture_range();
 }
 
 int on_pop_with(Domain domain, Payloads payloads, std::size_t count) {
-  std::vector<OpenRange>& stack = thread_log().stack(id_of(domain));
+  ThreadLog& log = thread_log();
+  std::vector<OpenRange>& stack = log.stack(id_of(domain));
   const int level = static_cast<int>(stack.size()) - 1;
   // A pop with no push is recorded too, so that the reader can tell of it.
   const OpenRange range = level >= 0 ? stack.back() : OpenRange{.is_recorded = capture_is_on()};
   if (level >= 0) stack.pop_back();
-  end_range(range, RecordType::kPop, domain, count > 0 ? payloads : nullptr);
+  end_range(log, range, RecordType::kPop, domain, count > 0 ? payloads : nullptr);
   return level;
 }
 
@@ -92,7 +93,7 @@ nvtxRangeId_t on_start(Domain domain, Source source) {
 void on_end_with(Domain domain, nvtxRangeId_t id, Payloads payloads, std::size_t count) {
   const OpenRange range{.is_recorded = id != 0 && (id & kUnrecordedBit) == 0,
                         .is_capture_range = (id & kCaptureRangeBit) != 0};
-  end_range(range, RecordType::kEnd, domain, count > 0 ? payloads : nullptr, id);
+  end_range(thread_log(), range, RecordType::kEnd, domain, count > 0 ? payloads : nullptr, id);
 }
 
 void on_end(Domain domain, nvtxRangeId_t id) { on_end_with(domain, id, nullptr, 0); }
@@ -124,8 +125,9 @@ nvtxStringHandle_t on_register_string(Domain /*domain*/, const Char* text) {
 }
 
 /// Wraps a handler for C callers. All it can throw is a lack of memory, which costs the event.
+/// The handler is inlined whole, since programs make millions of these calls.
 template <auto Handler, typename Result, typename... Arguments>
-Result shielded(Arguments... arguments) noexcept {
+[[gnu::flatten]] Result shielded(Arguments... arguments) noexcept {
   try {
     if constexpr (std::is_invocable_v<decltype(Handler), Arguments...>) {
       return Handler(arguments...);

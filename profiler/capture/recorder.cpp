@@ -48,7 +48,7 @@ Recorder* recorder = nullptr;  // Never destroyed: threads may record while the 
 void write_definition(const Recorder::DefinitionKey& key, std::string_view text) {
   const auto [type, domain, id] = key;
   recorder->output->definitions.write(
-      {.type = type, .domain = domain},
+      type, domain, 0,
       spool::Definition{.id = id, .text_bytes = static_cast<std::uint32_t>(text.size())}, text);
 }
 

@@ -15,7 +15,7 @@ void start_recorder(const std::string& folder);
 
 /// Null until the thread has recorded something.
 extern constinit thread_local ThreadLog* current_thread_log;
-ThreadLog& make_thread_log();
+[[gnu::noinline]] ThreadLog& make_thread_log();
 
 inline ThreadLog& thread_log() {
   ThreadLog* log = current_thread_log;

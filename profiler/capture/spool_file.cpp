@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
@@ -33,6 +35,14 @@ int reserve_space(int file, std::uint64_t offset, std::size_t bytes) {
   return error;
 }
 
+/// A write fills the page cache in large pieces where the file system can, and a fault page by
+/// page, at three times the cost. If it fails, the faults do the work.
+void write_zeros(int file, std::uint64_t offset, std::size_t bytes) {
+  static std::array<char, spool::kMaxChunkBytes> zeros;  // Never written, so it takes no memory.
+  [[maybe_unused]] const ssize_t written =
+      pwrite(file, zeros.data(), std::min(bytes, zeros.size()), static_cast<off_t>(offset));
+}
+
 }  // namespace
 
 void* map_new_part(const std::string& path, int flags, std::uint64_t offset, std::size_t bytes) {
@@ -42,6 +52,7 @@ void* map_new_part(const std::string& path, int flags, std::uint64_t offset, std
   void* pages = MAP_FAILED;
   int error = reserve_space(file, offset, bytes);
   if (error == 0) {
+    if ((flags & O_CREAT) == 0) write_zeros(file, offset, bytes);
     pages = mmap(nullptr, lead + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file,
                  static_cast<off_t>(offset - lead));
     error = errno;

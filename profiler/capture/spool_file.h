@@ -11,6 +11,7 @@ namespace weft::capture {
 
 /// Grows the file and maps the new part. A store to a page with no disk space behind it would
 /// raise SIGBUS, so the space is reserved first. On failure, returns null and sets errno.
+/// Only with O_CREAT may another process have written to the part.
 void* map_new_part(const std::string& path, int flags, std::uint64_t offset, std::size_t bytes);
 
 /// The spool of this process. Any thread may call it. It holds no file descriptor, since programs

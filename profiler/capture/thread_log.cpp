@@ -23,7 +23,7 @@ void ThreadLog::write_clock_point() {
   const spool::ClockPoint point = clock_.sample();
   // With no room for it, it would count as a lost event.
   if (!writer_.out_of_space()) {
-    writer_.write({.type = spool::RecordType::kClock, .ticks = point.ticks}, point.monotonic_ns);
+    writer_.write(spool::RecordType::kClock, 0, point.ticks, point.monotonic_ns);
   }
   next_clock_point_ticks_ = point.ticks + std::min(point.ticks - start_ticks_, kLongestGapTicks);
 }

@@ -23,7 +23,7 @@ class ThreadLog {
   template <typename... Parts>
   void write(spool::RecordType type, std::uint32_t domain, const Parts&... parts) {
     const std::uint64_t ticks = clock_.now();
-    writer_.write({.type = type, .domain = domain, .ticks = ticks}, parts...);
+    writer_.write(type, domain, ticks, parts...);
     if (ticks >= next_clock_point_ticks_) write_clock_point();
   }
 
@@ -45,7 +45,7 @@ class ThreadLog {
     std::vector<OpenRange> ranges;
   };
 
-  void write_clock_point();
+  [[gnu::noinline]] void write_clock_point();
 
   ChunkWriter writer_;
   TickClock clock_;

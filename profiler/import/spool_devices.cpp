@@ -233,8 +233,9 @@ bool is_device_record(spool::RecordType type) {
 void read_device_records(const SpoolContents& contents, const SpoolLookups& lookups,
                          model::EventId first_range, model::Run& run, model::Rank& rank) {
   DeviceDecoder decoder(contents, lookups, run, rank);
-  contents.for_each_record([&](const auto& /*chunk*/, const spool::Record& record,
-                               SpoolCursor body) { decoder.take(record.type, body); });
+  contents.for_each_record([&](const auto& /*chunk*/, const SpoolRecord& record, SpoolCursor body) {
+    decoder.take(record.type, body);
+  });
   decoder.add_events(first_range);
 }
 

@@ -77,7 +77,7 @@ ClosingPayloads::ClosingPayloads(const SpoolContents& contents) {
   using spool::RecordType;
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<const char*>> stacks;
   std::unordered_map<std::uint64_t, SpoolCursor> ends;
-  contents.for_each_record([&](const auto& chunk, const spool::Record& record, SpoolCursor body) {
+  contents.for_each_record([&](const auto& chunk, const SpoolRecord& record, SpoolCursor body) {
     if (record.type == RecordType::kEnd) {
       const auto range = body.take<std::uint64_t>();
       if (!body.rest().empty()) ends.emplace(range, body);
@@ -104,9 +104,8 @@ void ClosingPayloads::write_args(model::JsonWriter& args, std::string_view domai
   const auto found = closings_.find(opening);
   if (found == closings_.end()) return;
   SpoolCursor body = found->second;
-  const auto annotation = body.take<spool::Annotation>();
-  write_payload_args(args, domain, annotation.payload_type,
-                     body.take_bytes(annotation.payload_bytes));
+  const SpoolAnnotation annotation = take_annotation(body);
+  write_payload_args(args, domain, annotation.details.payload_type, annotation.payload);
 }
 
 }  // namespace weft::readers

@@ -39,7 +39,7 @@ struct SpooledProcess {
   /// The last time at which it is known to have been alive.
   std::int64_t last_ns() const {
     std::int64_t last = monotonic_to_epoch(contents.header.exit_monotonic_ns);
-    contents.for_each_record([&](const auto& /*chunk*/, const spool::Record& record, auto) {
+    contents.for_each_record([&](const auto& /*chunk*/, const SpoolRecord& record, auto) {
       last = std::max(last, epoch_ns(record.ticks).value_or(0));
     });
     return last;
@@ -80,7 +80,7 @@ class SpoolDecoder {
             [this](auto code, auto what, std::int64_t count) { warn(code, what, count); }};
   }
 
-  void read_definition(const spool::Record& record, SpoolCursor body) {
+  void read_definition(const SpoolRecord& record, SpoolCursor body) {
     if (!is_definition(record.type)) return;
     const auto definition = body.take<spool::Definition>();
     const std::string_view text = body.take_bytes(definition.text_bytes);
@@ -93,7 +93,7 @@ class SpoolDecoder {
            type == RecordType::kCategoryName;
   }
 
-  void read_event(const spool::ChunkHeader& chunk, const spool::Record& record, SpoolCursor body) {
+  void read_event(const spool::ChunkHeader& chunk, const SpoolRecord& record, SpoolCursor body) {
     if (record.type == RecordType::kClock || is_definition(record.type)) return;
     if (is_device_record(record.type)) return;
     const std::optional<std::int64_t> time_ns = process_.epoch_ns(record.ticks);
@@ -127,20 +127,19 @@ class SpoolDecoder {
   model::EventId add_event(const spool::ChunkHeader& chunk, std::uint32_t domain_id,
                            std::int64_t start_ns, model::Phase phase, SpoolCursor body) {
     const char* opening = body.rest().data();
-    const auto annotation = body.take<spool::Annotation>();
-    const std::string_view payload = body.take_bytes(annotation.payload_bytes);
-    const std::string text = model::valid_utf8(body.take_bytes(annotation.text_bytes));
+    const auto [fields, details, payload, raw_text] = take_annotation(body);
+    const std::string text = model::valid_utf8(raw_text);
     if (body.overrun()) warn_of_damage();
-    if (annotation.shortened != 0) {
+    if (fields.shortened != 0) {
       warn("shortened", "has a name or payload too long to keep whole");
     }
 
     const std::string_view domain = domain_id != 0 ? string(domain_id) : "";
-    const std::string_view name = annotation.name != 0 ? string(annotation.name) : text;
+    const std::string_view name = fields.name != 0 ? string(fields.name) : text;
     model::JsonWriter args;
     args.begin_object();
-    const std::string_view category = classify(domain_id, domain, annotation.category, args);
-    write_payload_args(args, domain, annotation.payload_type, payload);
+    const std::string_view category = classify(domain_id, domain, details.category, args);
+    write_payload_args(args, domain, details.payload_type, payload);
     if (payload.empty()) closing_payloads_.write_args(args, domain, opening);
     const std::string_view json = args.end_object().text();
     return rank_.events.append({.label = run_.labels.intern(name, category, phase),

@@ -64,6 +64,14 @@ double nanoseconds_per_tick(const spool::ClockPoint& from, const spool::ClockPoi
 
 }  // namespace
 
+SpoolAnnotation take_annotation(SpoolCursor& body) {
+  SpoolAnnotation annotation{.fields = body.take<spool::Annotation>()};
+  if (annotation.fields.has_details != 0) annotation.details = body.take<spool::Details>();
+  annotation.payload = body.take_bytes(annotation.details.payload_bytes);
+  annotation.text = body.take_bytes(annotation.fields.text_bytes);
+  return annotation;
+}
+
 SpoolContents load_spool(const std::filesystem::path& path) {
   std::ifstream file;
   file.rdbuf()->pubsetbuf(nullptr, 0);  // Reading ahead would break the order a live spool needs.
@@ -89,7 +97,7 @@ SpoolContents load_spool(const std::filesystem::path& path) {
 SpoolClock::SpoolClock(const SpoolContents& contents) : points_{contents.header.start} {
   std::vector<spool::ClockPoint> found;
   contents.for_each_record(
-      [&](const spool::ChunkHeader& /*chunk*/, const spool::Record& record, SpoolCursor body) {
+      [&](const spool::ChunkHeader& /*chunk*/, const SpoolRecord& record, SpoolCursor body) {
         if (record.type != spool::RecordType::kClock) return;
         found.push_back({record.ticks, body.take<std::int64_t>()});
       });

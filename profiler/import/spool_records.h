@@ -47,6 +47,23 @@ std::string_view field_text(const std::array<char, Size>& field) {
   return {field.data(), strnlen(field.data(), Size)};
 }
 
+/// A record with its context filled in.
+struct SpoolRecord {
+  spool::RecordType type{};
+  std::uint32_t domain = 0;
+  std::uint64_t ticks = 0;
+};
+
+/// An Annotation with all that follows it.
+struct SpoolAnnotation {
+  spool::Annotation fields;
+  spool::Details details;
+  std::string_view payload;
+  std::string_view text;
+};
+
+SpoolAnnotation take_annotation(SpoolCursor& body);
+
 struct SpoolChunk {
   spool::ChunkHeader header;
   std::string records;  ///< Whole records only.
@@ -62,10 +79,16 @@ struct SpoolContents {
   template <typename Visit>
   void for_each_record(Visit visit) const {
     for (const SpoolChunk& chunk : chunks) {
+      spool::Context context;
       for (SpoolCursor cursor(chunk.records); !cursor.rest().empty();) {
         const auto record = cursor.take<spool::Record>();
-        visit(chunk.header, record,
-              SpoolCursor(cursor.take_bytes(record.size_bytes - sizeof(record))));
+        SpoolCursor body(cursor.take_bytes(record.size_bytes - sizeof(record)));
+        if (record.type == spool::RecordType::kContext) {
+          context = body.take<spool::Context>();
+          continue;
+        }
+        const std::uint64_t ticks = std::uint64_t{context.high_ticks} << 32U | record.low_ticks;
+        visit(chunk.header, SpoolRecord{record.type, context.domain, ticks}, body);
       }
     }
   }

@@ -10,6 +10,8 @@
 ///   file  = FileHeader, padding to kHeaderBytes, chunk...
 ///   chunk = ChunkHeader, record..., unused space
 ///
+/// Records are small and unpadded, since fresh pages of the file are much of what they cost.
+///
 /// The writer maps the file, and each chunk has one writing thread. FileHeader::end_offset and
 /// ChunkHeader::used_bytes grow only after what they cover is in place, so the file is valid at
 /// every instant. A reader of a live spool must read each of them before what it covers.
@@ -19,7 +21,8 @@ inline constexpr const char* kFolderVariable = "WEFT_SPOOL_DIR";
 inline constexpr const char* kExtension = ".spool";
 
 inline constexpr std::string_view kMagic = "WEFTSPL\n";
-/// Raised when a layout changes. New record types and appended fields do not need that.
+/// Raised when a layout changes, and readers then keep the old one: spools are imported later. New
+/// record types and appended fields do not need that.
 inline constexpr std::uint32_t kVersion = 1;
 inline constexpr std::size_t kHeaderBytes = 4096;
 inline constexpr std::size_t kMaxChunkBytes = std::size_t{1} << 20;
@@ -58,10 +61,11 @@ struct ChunkHeader {
 
 /// Each type lists what follows its Record. Readers count and skip the types they do not know.
 enum class RecordType : std::uint16_t {
-  kClock = 1,        ///< int64: CLOCK_MONOTONIC at `ticks`.
+  kClock = 1,        ///< int64: CLOCK_MONOTONIC at the record's ticks.
   kString,           ///< Definition of a string id.
   kThreadName,       ///< Definition of a thread id.
-  kCategoryName,     ///< Definition of a category within `domain`.
+  kCategoryName,     ///< Definition of a category within the domain.
+  kContext,          ///< Context.
   kPush = 16,        ///< Annotation.
   kPop,              ///< Nothing, or an Annotation that has only a payload.
   kStart,            ///< uint64 range id, Annotation.
@@ -74,9 +78,17 @@ enum class RecordType : std::uint16_t {
 
 struct Record {
   RecordType type{};
-  std::uint16_t size_bytes = 0;  ///< With all that follows it; a multiple of 8.
-  std::uint32_t domain = 0;      ///< The string id of the NVTX domain; 0 for the default one.
-  std::uint64_t ticks = 0;
+  std::uint16_t size_bytes = 0;  ///< With all that follows it.
+  std::uint32_t low_ticks = 0;
+};
+
+/// What seldom changes from one record to the next. It holds until the next one or the chunk's
+/// end, and each chunk starts with zeros.
+struct Context {
+  std::uint32_t domain = 0;  ///< The string id of the NVTX domain; 0 for the default one.
+  std::uint32_t high_ticks = 0;
+
+  bool operator==(const Context&) const = default;
 };
 
 /// Followed by the text.
@@ -93,17 +105,22 @@ enum class PayloadType : std::uint16_t {
   kStructured,  ///< uint64 schema id, then the bytes.
 };
 
-/// Followed by the payload, then the text.
+/// Followed by Details if it has them, then the text.
 struct Annotation {
   std::uint32_t name = 0;  ///< A string id, or 0 if the text is the name.
+  std::uint16_t text_bytes = 0;
+  std::uint8_t has_details = 0;
+  std::uint8_t shortened = 0;  ///< 1 if the text or the payload was over its limit.
+};
+
+/// Followed by the payload.
+struct Details {
   std::uint32_t category = 0;
   PayloadType payload_type = PayloadType::kNone;
   std::uint16_t payload_bytes = 0;
-  std::uint16_t text_bytes = 0;
-  std::uint16_t shortened = 0;  ///< 1 if the text or the payload was over its limit.
 };
 
-static_assert(sizeof(FileHeader) == 280 && sizeof(ChunkHeader) == 16 && sizeof(Record) == 16 &&
-              sizeof(Annotation) == 16);
+static_assert(sizeof(FileHeader) == 280 && sizeof(ChunkHeader) == 16 && sizeof(Record) == 8 &&
+              sizeof(Context) == 8 && sizeof(Annotation) == 8 && sizeof(Details) == 8);
 
 }  // namespace weft::spool

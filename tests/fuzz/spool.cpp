@@ -54,11 +54,9 @@ std::string bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-std::string record(RecordType type, std::uint64_t ticks, std::string body,
-                   std::uint32_t domain = 0) {
-  body.resize((body.size() + 7) / 8 * 8);
+std::string record(RecordType type, std::uint32_t ticks, const std::string& body) {
   const auto size = static_cast<std::uint16_t>(sizeof(spool::Record) + body.size());
-  return bytes_of(spool::Record{type, size, domain, ticks}) + body;
+  return bytes_of(spool::Record{type, size, ticks}) + body;
 }
 
 std::string definition(RecordType type, std::uint32_t id, const std::string& text) {
@@ -67,10 +65,8 @@ std::string definition(RecordType type, std::uint32_t id, const std::string& tex
 }
 
 std::string annotation(spool::PayloadType type, const std::string& payload) {
-  return bytes_of(spool::Annotation{.name = 1,
-                                    .payload_type = type,
-                                    .payload_bytes = static_cast<std::uint16_t>(payload.size())}) +
-         payload;
+  return bytes_of(spool::Annotation{.name = 1, .has_details = 1}) +
+         bytes_of(spool::Details{0, type, static_cast<std::uint16_t>(payload.size())}) + payload;
 }
 
 std::string spool_of(const std::string& records) {
@@ -108,9 +104,9 @@ Target spool_target() {
   for (const std::uint32_t domain : {2, 3}) {
     const std::string payload = bytes_of(std::uint64_t{(1 << 24) + 1}) + std::string(64, '\1');
     std::string records = names + device;
-    records +=
-        record(RecordType::kPush, 10, annotation(spool::PayloadType::kStructured, payload), domain);
-    records += record(RecordType::kPop, 60, "", domain);
+    records += record(RecordType::kContext, 0, bytes_of(spool::Context{.domain = domain}));
+    records += record(RecordType::kPush, 10, annotation(spool::PayloadType::kStructured, payload));
+    records += record(RecordType::kPop, 60, "");
     target.seeds.push_back(spool_of(records));
   }
   return target;

@@ -99,6 +99,26 @@ TEST_CASE("threads keep all their ranges, in order, on tracks with their names")
   CHECK(warning_counts(run) == "");
 }
 
+TEST_CASE("events keep their domain across chunks, and as domains take turns") {
+  constexpr int kMarks = 3000;
+  const Capture capture;
+  capture.run([] {
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+    const nvtxEventAttributes_t attributes = attributes_named("inner");
+    for (int i = 0; i < kMarks; ++i) {
+      nvtxDomainMarkEx(domain, &attributes);
+      if (i % 1000 == 0) nvtxMarkA("plain");
+    }
+  });
+  const model::Run run = capture.read();
+  std::map<std::string, int> counts;
+  for (const char* name : {"inner", "plain"}) {
+    for (const CapturedEvent& event : events_named(run, name)) ++counts[name + event.args];
+  }
+  CHECK(counts ==
+        std::map<std::string, int>{{R"(inner{"domain":"library"})", kMarks}, {"plain", 3}});
+}
+
 TEST_CASE("a started range may end on another thread") {
   const Capture capture;
   capture.run([] {
