@@ -123,7 +123,7 @@ void align_clocks(Survey& survey) {
     furthest_ns = std::max(furthest_ns, std::abs(fix.offset_ns));
     worst_error_ns = std::max(worst_error_ns, rank.clock_error_ns.value_or(0));
     if (!rank.clock_error_ns && !rank.calls.empty()) {
-      survey.note("clocks_unknown",
+      survey.note("unknown_clocks",
                   fmt::format("no collective ties rank {}'s clock to the others', so its times "
                               "cannot be compared with theirs",
                               survey.rank_number(index)));

@@ -60,7 +60,7 @@ void note_gaps(Survey& survey) {
                 "be named; bandwidths are lower bounds. Import the other ranks with it",
                 partial);
   } else if (!survey.has_all_ranks()) {
-    survey.note("ranks_missing",
+    survey.note("missing_ranks",
                 fmt::format("only {} of {} ranks are here: a missing one may have come later than "
                             "any of them, so waits and bandwidths are lower bounds",
                             model::format_count(std::ssize(survey.run.ranks)),

@@ -225,7 +225,7 @@ class FindingList {
               "The host launches compute too late to hide communication.",
               "Shorten the host's path between launches: CUDA graphs, torch.compile or larger "
               "batches.");
-    add_cause(accounts.unknown, "unexplained",
+    add_cause(accounts.unknown, "unknown_cause",
               "Communication is exposed for no cause that the trace shows, as beside local copies "
               "or between short kernels.",
               "Capture what follows it too, with host calls and stream waits "

@@ -133,7 +133,7 @@ TEST_CASE("with ranks missing, nothing is complete and a note says why") {
   REQUIRE(found.matched.size() == 1);
   CHECK_FALSE(found.matched[0].is_complete);
   CHECK(found.matched[0].busbw_gbps == 2.5 * 1.5);
-  CHECK(has_note(found, "ranks_missing"));
+  CHECK(has_note(found, "missing_ranks"));
 
   job.run.ranks.pop_back();
   found = collectives_of(job.run);
