@@ -1,6 +1,7 @@
 #include "profiler/analysis/async_parallel.h"
 
 #include <string_view>
+#include <utility>
 
 #include "profiler/analysis/launches.h"
 
@@ -43,9 +44,17 @@ AsyncParallel::AsyncParallel(const model::LabelTable& labels,
 
 void AsyncParallel::mark_communication(const model::Rank& rank, RankWork& work) const {
   if (!has_ranges_ || work.basis != Basis::kDevice) return;
-  const std::vector<model::EventId> launches = find_launches(rank, labels_, work);
-  const Nesting nesting(rank, labels_);
   const auto part_at = [&](model::EventId event) { return parts_[rank.events.label[event]]; };
+  std::vector<model::EventId> pieces;
+  for (model::EventId event = 0; event < rank.events.size(); ++event) {
+    if (part_at(event) >= Part::kPeerCopy) pieces.push_back(event);
+  }
+  if (pieces.empty()) return;
+  const std::vector<model::EventId> launches = find_launches(rank, labels_, work);
+  std::vector<model::EventId> wanted;
+  wanted.reserve(pieces.size());
+  for (const model::EventId event : pieces) wanted.push_back(launches[event]);
+  const Nesting nesting(rank, labels_, std::move(wanted));
   const auto range_around = [&](model::EventId event) {
     while (event != kNoEvent && part_at(event) == Part::kNone) event = nesting.parent(event);
     return event == kNoEvent ? Part::kNone : part_at(event);
@@ -53,8 +62,7 @@ void AsyncParallel::mark_communication(const model::Rank& rank, RankWork& work) 
 
   std::vector<model::EventId> doubtful_copies;
   bool names_peer_copies = false;
-  for (model::EventId event = 0; event < rank.events.size(); ++event) {
-    if (part_at(event) < Part::kPeerCopy) continue;
+  for (const model::EventId event : pieces) {
     const Part range = range_around(launches[event]);
     if (range == Part::kFusedRange && part_at(event) == Part::kDeviceCopy) {
       doubtful_copies.push_back(event);

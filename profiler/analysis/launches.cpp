@@ -1,11 +1,14 @@
 #include "profiler/analysis/launches.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <map>
 #include <string_view>
 #include <tuple>
 #include <utility>
 
+#include "profiler/analysis/intervals.h"
 #include "profiler/analysis/merge_runs.h"
 #include "profiler/analysis/search_near.h"
 #include "storage/model/columns.h"
@@ -39,6 +42,33 @@ std::vector<std::uint32_t> number_processes(const std::vector<model::Track>& tra
     if (found != numbers.end()) processes[track] = found->second;
   }
   return processes;
+}
+
+/// `wanted`, and the slices that hold the start of one of them on its track. All are sorted.
+std::vector<model::EventId> events_around(const model::Rank& rank,
+                                          const std::vector<std::uint8_t>& is_slice,
+                                          const std::vector<model::EventId>& wanted) {
+  const model::Events& events = rank.events;
+  std::vector<std::vector<std::int64_t>> starts(rank.tracks.size());
+  for (const model::EventId event : wanted) {
+    starts[events.track[event]].push_back(events.start_ns[event]);
+  }
+  for (std::vector<std::int64_t>& track : starts) sort_by_merging_runs(track, std::less());
+  std::vector<std::size_t> places(starts.size());
+  std::vector<model::EventId> slices;
+  for (model::EventId event = 0; event < events.size(); ++event) {
+    const std::vector<std::int64_t>& own = starts[events.track[event]];
+    if (own.empty() || is_slice[events.label[event]] == 0) continue;
+    const Interval time = interval_of(events, event);
+    if (time.end_ns < own.front() || time.start_ns > own.back()) continue;
+    std::size_t& next = places[events.track[event]];
+    next = partition_point_near(own, next, [&](std::int64_t ns) { return ns < time.start_ns; });
+    if (own[next] <= time.end_ns) slices.push_back(event);
+  }
+  std::vector<model::EventId> all;
+  std::set_union(wanted.begin(), wanted.end(), slices.begin(), slices.end(),
+                 std::back_inserter(all));
+  return all;
 }
 
 }  // namespace
@@ -110,37 +140,33 @@ void sort_outermost_first(const model::Events& events, std::vector<model::EventI
   sort_by_merging_runs(ids, is_outer);
 }
 
-Nesting::Nesting(const model::Rank& rank, const model::LabelTable& labels) {
+Nesting::Nesting(const model::Rank& rank, const model::LabelTable& labels,
+                 std::vector<model::EventId> wanted) {
+  std::erase(wanted, kNoEvent);
+  if (wanted.empty()) return;
+  sort_by_merging_runs(wanted, std::less());
+  wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
   const model::Events& events = rank.events;
-  model::reserve_column(parents_, events.size());
-  parents_.assign(events.size(), kNoEvent);
   const std::vector<std::uint8_t> is_slice = mark_slices(labels);
-  // Until its track's turn, an event's entry names the track's next event. That spares a column.
-  std::vector<model::EventId> firsts(rank.tracks.size(), kNoEvent);
-  std::vector<std::size_t> counts(rank.tracks.size());
-  for (auto event = static_cast<model::EventId>(events.size()); event-- > 0;) {
-    parents_[event] = std::exchange(firsts[events.track[event]], event);
-    ++counts[events.track[event]];
-  }
-  for (std::size_t track = 0; track < firsts.size(); ++track) {
-    std::vector<model::EventId> ids;
-    ids.reserve(counts[track]);
-    for (auto event = firsts[track]; event != kNoEvent; event = parents_[event])
-      ids.push_back(event);
-    sort_outermost_first(events, ids);
-    model::EventId open = kNoEvent;
-    for (const model::EventId event : ids) {
-      while (open != kNoEvent && events.end_ns(open) < events.end_ns(event)) open = parents_[open];
-      parents_[event] = open;
-      if (is_slice[events.label[event]] != 0) open = event;
+  events_ = events_around(rank, is_slice, wanted);
+  parents_.resize(events_.size());
+  std::vector<std::vector<model::EventId>> tracks(rank.tracks.size());
+  for (const model::EventId event : events_) tracks[events.track[event]].push_back(event);
+  std::size_t place = 0;
+  for (std::vector<model::EventId>& track : tracks) {
+    sort_outermost_first(events, track);
+    std::vector<model::EventId> open;
+    for (const model::EventId event : track) {
+      while (!open.empty() && events.end_ns(open.back()) < events.end_ns(event)) open.pop_back();
+      place = partition_point_near(events_, place, [&](model::EventId id) { return id < event; });
+      parents_[place] = open.empty() ? kNoEvent : open.back();
+      if (is_slice[events.label[event]] != 0) open.push_back(event);
     }
   }
 }
 
-std::vector<model::EventId> Nesting::enclosing(model::EventId event) const {
-  std::vector<model::EventId> ranges;
-  while ((event = parents_[event]) != kNoEvent) ranges.push_back(event);
-  return ranges;
+model::EventId Nesting::parent(model::EventId event) const {
+  return parents_.at(std::lower_bound(events_.begin(), events_.end(), event) - events_.begin());
 }
 
 }  // namespace weft::analysis

@@ -24,18 +24,27 @@ std::vector<model::EventId> find_launches(const model::Rank& rank, const model::
 /// Orders events by start, with the longer first, so that a range precedes what it encloses.
 void sort_outermost_first(const model::Events& events, std::vector<model::EventId>& ids);
 
-/// Which slices enclose which, on each track of a rank.
+/// The slices that enclose some events of a rank, each on its own track.
 class Nesting {
  public:
-  Nesting(const model::Rank& rank, const model::LabelTable& labels);
+  /// Looks only around `wanted`, which may hold repeats and kNoEvent.
+  Nesting(const model::Rank& rank, const model::LabelTable& labels,
+          std::vector<model::EventId> wanted);
 
-  /// The innermost slice of the event's track that holds all of it, or kNoEvent. Of two equal
-  /// slices, the one that the source has first is the outer.
-  model::EventId parent(model::EventId event) const { return parents_[event]; }
-  /// Its parent, that one's parent, and so on.
-  std::vector<model::EventId> enclosing(model::EventId event) const;
+  /// The innermost slice that holds all of an event, or kNoEvent. Of two equal slices, the one that
+  /// the source has first is the outer. `event` must be wanted, or enclose one that is.
+  model::EventId parent(model::EventId event) const;
+
+  /// The innermost of the event's parent, that one's parent and so on for which `is_match` holds.
+  template <typename IsMatch>
+  model::EventId innermost(model::EventId event, const IsMatch& is_match) const {
+    if (event != kNoEvent) event = parent(event);
+    while (event != kNoEvent && !is_match(event)) event = parent(event);
+    return event;
+  }
 
  private:
+  std::vector<model::EventId> events_;  // Sorted.
   std::vector<model::EventId> parents_;
 };
 

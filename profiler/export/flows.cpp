@@ -41,7 +41,7 @@ std::vector<ViewerFlow> find_flows(const model::Rank& rank, const model::LabelTa
 
   const std::vector<model::EventId> points = sorted_flow_points(events, labels);
   if (points.empty()) return flows;
-  const analysis::Nesting nesting(rank, labels);
+  const analysis::Nesting nesting(rank, labels, points);
   for (std::size_t i = 1; i < points.size(); ++i) {
     const model::Label& tail = labels[events.label[points[i - 1]]];
     const model::Label& head = labels[events.label[points[i]]];

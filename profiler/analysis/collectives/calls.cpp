@@ -18,13 +18,14 @@ using model::EventId;
 /// Sorts a rank's communication events into calls, each with all that is said about it.
 class CallGatherer {
  public:
-  CallGatherer(const RankView& view, const std::vector<LabelClue>& label_clues)
+  CallGatherer(const RankView& view, const std::vector<LabelClue>& label_clues,
+               const std::vector<EventId>& communication)
       : view_(view),
         events_(view.rank.events),
         labels_(view.labels),
         label_clues_(label_clues),
         testimony_(view.rank, view.labels, label_clues, view.work),
-        nesting_(view.rank, view.labels),
+        nesting_(view.rank, view.labels, possible_launches(communication)),
         args_(view.rank.events.args) {}
 
   void add(EventId event) {
@@ -82,6 +83,12 @@ class CallGatherer {
   EventId issuing_event(EventId event) const {
     if (on_device()) return view_.launch_of(event);
     return is_gloo(event) ? testimony_.operator_of(event) : event;
+  }
+
+  std::vector<EventId> possible_launches(const std::vector<EventId>& communication) const {
+    std::vector<EventId> launches = on_device() ? std::vector<EventId>() : testimony_.whole_calls();
+    for (const EventId event : communication) launches.push_back(issuing_event(event));
+    return launches;
   }
 
   template <typename Key>
@@ -254,11 +261,13 @@ void settle_elements(Call& call, std::optional<int> group_size) {
 
 FoundCalls find_calls(const RankView& view, const std::vector<LabelClue>& label_clues) {
   const auto& kinds = view.work.events;
-  if (std::find(kinds.begin(), kinds.end(), Work::kCommunication) == kinds.end()) return {};
-  CallGatherer gatherer(view, label_clues);
+  std::vector<EventId> communication;
   for (EventId event = 0; event < kinds.size(); ++event) {
-    if (kinds[event] == Work::kCommunication) gatherer.add(event);
+    if (kinds[event] == Work::kCommunication) communication.push_back(event);
   }
+  if (communication.empty()) return {};
+  CallGatherer gatherer(view, label_clues, communication);
+  for (const EventId event : communication) gatherer.add(event);
   return std::move(gatherer).finish(view.activity.exposed);
 }
 

@@ -45,6 +45,13 @@ model::EventId Testimony::whole_call(model::EventId piece) const {
   return found == whole_calls_.end() ? kNoEvent : found->second;
 }
 
+std::vector<model::EventId> Testimony::whole_calls() const {
+  std::vector<model::EventId> ranges;
+  ranges.reserve(whole_calls_.size());
+  for (const auto& entry : whole_calls_) ranges.push_back(entry.second);
+  return ranges;
+}
+
 model::EventId Testimony::operator_of(model::EventId span) const {
   const auto found = operators_.find(span);
   return found == operators_.end() ? span : found->second;

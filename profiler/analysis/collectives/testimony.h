@@ -24,6 +24,7 @@ class Testimony {
   model::EventId operator_of(model::EventId span) const;
   /// The range of the whole weft call that `piece` is part of, or kNoEvent.
   model::EventId whole_call(model::EventId piece) const;
+  std::vector<model::EventId> whole_calls() const;
 
  private:
   using PayloadKey = std::tuple<std::int64_t, std::optional<int>, std::string, std::string>;

@@ -67,39 +67,17 @@ void sample_kernel_calls(std::vector<KernelCall>& calls) {
   calls.erase(calls.begin(), calls.end() - kKernelsExamined);
 }
 
-/// Finds the innermost operator around each call's launch, in one sweep over both.
+/// Finds the innermost operator around each call's launch.
 void find_shaping_operators(const RankView& view, std::vector<KernelCall>& calls) {
-  std::vector<std::pair<model::EventId, KernelCall*>> launches;
-  Interval launching = {kAllTime.end_ns, kAllTime.start_ns};
+  std::vector<model::EventId> launches;
+  launches.reserve(calls.size());
+  for (const KernelCall& call : calls) launches.push_back(view.launch_of(call.event));
+  const Nesting nesting(view.rank, view.labels, std::move(launches));
   for (KernelCall& call : calls) {
-    const model::EventId launch = view.launch_of(call.event);
-    if (launch == kNoEvent) continue;
-    launches.emplace_back(launch, &call);
-    const Interval time = view.time_of(launch);
-    launching = {std::min(launching.start_ns, time.start_ns),
-                 std::max(launching.end_ns, time.end_ns + 1)};
-  }
-  const model::Events& events = view.rank.events;
-  std::vector<model::EventId> operators;
-  for (model::EventId event = 0; event < events.size(); ++event) {
-    if (!view.time_of(event).touches(launching)) continue;
-    const std::string_view category = view.label_of(event).category;
-    if (category == "cpu_op" || category == "Operator") operators.push_back(event);
-  }
-  sort_outermost_first(events, operators);
-  std::stable_sort(launches.begin(), launches.end(), [&](const auto& a, const auto& b) {
-    return events.start_ns[a.first] < events.start_ns[b.first];
-  });
-  std::vector<std::vector<model::EventId>> open(view.rank.tracks.size());
-  auto next = operators.begin();
-  for (const auto& entry : launches) {
-    const Interval time = view.time_of(entry.first);
-    for (; next != operators.end() && events.start_ns[*next] <= time.start_ns; ++next) {
-      open[events.track[*next]].push_back(*next);
-    }
-    std::vector<model::EventId>& stack = open[events.track[entry.first]];
-    while (!stack.empty() && events.end_ns(stack.back()) < time.end_ns) stack.pop_back();
-    if (!stack.empty()) entry.second->shaped_by = stack.back();
+    call.shaped_by = nesting.innermost(view.launch_of(call.event), [&](model::EventId event) {
+      const std::string_view category = view.label_of(event).category;
+      return category == "cpu_op" || category == "Operator";
+    });
   }
 }
 

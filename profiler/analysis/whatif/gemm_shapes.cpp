@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
-#include <tuple>
+#include <utility>
 
 #include "profiler/analysis/findings/arg_text.h"
 
@@ -44,25 +44,15 @@ std::vector<std::pair<model::EventId, model::EventId>> find_describers(
     for (const model::EventId gemm : gemms) described.emplace_back(gemm, gemm);
     return described;
   }
-  std::vector<model::EventId> operators;
-  for (model::EventId event = 0; event < events.size(); ++event) {
-    if (rank.labels.is_operator[events.label[event]]) operators.push_back(event);
-  }
-  if (operators.empty()) return described;
-  const auto earlier = [&](model::EventId a, model::EventId b) {
-    return std::tie(events.track[a], events.start_ns[a]) <
-           std::tie(events.track[b], events.start_ns[b]);
-  };
-  std::sort(operators.begin(), operators.end(), earlier);
+  std::vector<model::EventId> launches;
+  launches.reserve(gemms.size());
+  for (const model::EventId gemm : gemms) launches.push_back(rank.view.launch_of(gemm));
+  const Nesting nesting(rank.view.rank, rank.view.labels, std::move(launches));
   for (const model::EventId gemm : gemms) {
-    const model::EventId launch = rank.view.launch_of(gemm);
-    if (launch == kNoEvent) continue;
-    const auto after = std::upper_bound(operators.begin(), operators.end(), launch, earlier);
-    if (after == operators.begin()) continue;
-    const model::EventId op = after[-1];
-    if (events.track[op] == events.track[launch] && events.end_ns(op) > events.start_ns[launch]) {
-      described.emplace_back(op, gemm);
-    }
+    const model::EventId op = nesting.innermost(
+        rank.view.launch_of(gemm),
+        [&](model::EventId event) { return rank.labels.is_operator[events.label[event]]; });
+    if (op != kNoEvent) described.emplace_back(op, gemm);
   }
   return described;
 }

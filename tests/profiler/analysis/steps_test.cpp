@@ -114,8 +114,7 @@ TEST_CASE("an event's parent is the last-begun slice of its track that holds it"
     job.add("op", "cpu_op", random() % 2, {start, start + static_cast<int>(random() % 60)});
   }
   const model::Events& events = job.run.ranks[0].events;
-  const Nesting nesting(job.run.ranks[0], job.run.labels);
-  for (model::EventId inner = 0; inner < events.size(); ++inner) {
+  const auto holder_of = [&](model::EventId inner) {
     model::EventId best = kNoEvent;
     for (model::EventId outer = 0; outer < events.size(); ++outer) {
       const bool holds = events.track[outer] == events.track[inner] &&
@@ -124,9 +123,17 @@ TEST_CASE("an event's parent is the last-begun slice of its track that holds it"
       if (holds && (best == kNoEvent || events.start_ns[outer] > events.start_ns[best]))
         best = outer;
     }
-    CHECK(nesting.parent(inner) == best);
-    if (best == kNoEvent) continue;
-    CHECK(nesting.enclosing(inner).size() == nesting.enclosing(best).size() + 1);
+    return best;
+  };
+  for (const model::EventId stride : {1, 41}) {
+    std::vector<model::EventId> wanted;
+    for (model::EventId event = 0; event < events.size(); event += stride) wanted.push_back(event);
+    const Nesting nesting(job.run.ranks[0], job.run.labels, wanted);
+    for (const model::EventId event : wanted) {
+      for (model::EventId inner = event; inner != kNoEvent; inner = holder_of(inner)) {
+        CHECK(nesting.parent(inner) == holder_of(inner));
+      }
+    }
   }
 }
 
