@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "storage/model/run.h"
@@ -24,11 +25,18 @@ struct Interval {
   bool touches(Interval window) const {
     return start_ns < window.end_ns && (end_ns > window.start_ns || start_ns == window.start_ns);
   }
+  Interval moved_by(std::int64_t ns) const { return {start_ns + ns, end_ns + ns}; }
   bool operator==(const Interval&) const = default;
 };
 
 inline constexpr Interval kAllTime = {std::numeric_limits<std::int64_t>::min() / 2,
                                       std::numeric_limits<std::int64_t>::max() / 2};
+
+/// Makes `span` hold `part` too.
+inline void extend(std::optional<Interval>& span, Interval part) {
+  const Interval before = span.value_or(part);
+  span = {std::min(before.start_ns, part.start_ns), std::max(before.end_ns, part.end_ns)};
+}
 
 inline Interval interval_of(const model::Events& events, std::size_t event) {
   return {events.start_ns[event], events.end_ns(event)};

@@ -96,12 +96,12 @@ void warn_of_doubtful_owners(const RankSteps& steps, model::Run& run) {
   }
 }
 
-model::Events events_of_steps(const model::Events& all, const RankSteps& found,
-                              const NumberList& chosen) {
+model::Events events_of_steps(const model::Events& all, const std::vector<Step>& steps,
+                              const std::vector<StepIndex>& owners, const NumberList& chosen) {
   model::Events kept;
   model::ArgsReader args(all.args);
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (found.owners[i] == kNoStep || !chosen.holds(found.steps[found.owners[i]].number)) continue;
+    if (owners[i] == kNoStep || !chosen.holds(steps[owners[i]].number)) continue;
     kept.append({all.label[i], all.track[i], all.start_ns[i], all.duration_ns[i], all.link[i]},
                 args.at(i));
   }
@@ -227,7 +227,8 @@ void Selection::keep_steps(model::Run& run) const {
   for (std::size_t i = 0; i < found.size(); ++i) {
     model::Events& events = run.ranks[i].events;
     if (work[i].basis == Basis::kDevice) run.ranks[i].attributes[kHadDeviceWork] = "true";
-    events = events_of_steps(events, found[i], steps_);
+    const auto owners = find_all_owners(run.ranks[i], run.labels, work[i], found[i]);
+    events = events_of_steps(events, found[i].steps, owners, steps_);
     warn_of_doubtful_owners(found[i], run);
     if (events.size() == 0) run.warn("rank_without_step", "a rank has none of the chosen steps");
   }

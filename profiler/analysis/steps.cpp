@@ -7,6 +7,7 @@
 #include "profiler/analysis/parallel.h"
 #include "profiler/analysis/search_near.h"
 #include "profiler/analysis/views.h"
+#include "storage/model/columns.h"
 
 namespace weft::analysis {
 namespace {
@@ -90,7 +91,8 @@ constexpr StepIndex kWithNextWork = kNoStep - 1;
 
 /// What else is drawn on a stream, such as a range or the end of a flow, goes with the work that
 /// it leads to.
-void follow_next_work(const model::Rank& rank, const RankWork& work, RankSteps& found) {
+void follow_next_work(const model::Rank& rank, const RankWork& work, const std::vector<Step>& steps,
+                      std::vector<StepIndex>& owners) {
   const model::Events& events = rank.events;
   std::vector<std::vector<model::EventId>> streams(rank.tracks.size());
   for (model::EventId event = 0; event < events.size(); ++event) {
@@ -98,86 +100,91 @@ void follow_next_work(const model::Rank& rank, const RankWork& work, RankSteps& 
   }
   for (std::vector<model::EventId>& stream : streams) sort_outermost_first(events, stream);
   std::vector<std::size_t> places(streams.size());
-  StepFinder finder(found.steps);
+  StepFinder finder(steps);
   for (model::EventId event = 0; event < events.size(); ++event) {
-    if (found.owners[event] != kWithNextWork) continue;
+    if (owners[event] != kWithNextWork) continue;
     const std::vector<model::EventId>& stream = streams[events.track[event]];
     const std::int64_t start_ns = events.start_ns[event];
     std::size_t& next = places[events.track[event]];
     next = partition_point_near(
         stream, next, [&](model::EventId other) { return events.start_ns[other] < start_ns; });
-    found.owners[event] = next < stream.size() ? found.owners[stream[next]] : finder.at(start_ns);
+    owners[event] = next < stream.size() ? owners[stream[next]] : finder.at(start_ns);
   }
 }
 
-void assign_owners(const RankView& view, RankSteps& found) {
-  const model::Rank& rank = view.rank;
-  const RankWork& work = view.work;
-  const model::Events& events = rank.events;
-  // To spare a column, each event's owner takes the place of its launch.
-  found.owners =
-      view.found_launches ? *view.found_launches : find_launches(rank, view.labels, work);
-  const bool has_launches = std::any_of(found.owners.begin(), found.owners.end(),
-                                        [](model::EventId launch) { return launch != kNoEvent; });
-  const bool on_device = work.basis == Basis::kDevice;
-  found.is_by_time = on_device && !has_launches;
-  const std::vector<bool> is_stream = find_device_tracks(rank, view.labels, work);
+bool has_any_launch(const std::vector<model::EventId>& launches) {
+  return std::any_of(launches.begin(), launches.end(),
+                     [](model::EventId launch) { return launch != kNoEvent; });
+}
+
+void assign_work(const model::Events& events, const RankWork& work,
+                 const std::vector<model::EventId>& launches, RankSteps& found) {
+  const bool needs_launch = work.basis == Basis::kDevice && has_any_launch(launches);
+  found.is_by_time = work.basis == Basis::kDevice && !needs_launch;
   StepFinder finder(found.steps);
   for (model::EventId event = 0; event < events.size(); ++event) {
-    const model::EventId launch = found.owners[event];
-    const bool lacks_launch = has_launches && launch == kNoEvent && is_stream[events.track[event]];
-    if (lacks_launch && work.events[event] == Work::kNone) {
-      found.owners[event] = kWithNextWork;
-    } else if (lacks_launch && on_device) {
-      found.owners[event] = kNoStep;
+    if (work.events[event] == Work::kNone) continue;
+    const model::EventId launch = launches[event];
+    if (needs_launch && launch == kNoEvent) {
       ++found.unlaunched_work;
-    } else {
-      found.owners[event] = finder.at(events.start_ns[launch == kNoEvent ? event : launch]);
+      continue;
     }
-  }
-  if (has_launches) follow_next_work(rank, work, found);
-}
-
-void measure_extents(const model::Events& events, const RankWork& work, RankSteps& found) {
-  for (std::size_t event = 0; event < events.size(); ++event) {
-    if (work.events[event] == Work::kNone || found.owners[event] == kNoStep) continue;
-    std::optional<Interval>& extent = found.steps[found.owners[event]].device;
-    const Interval own = interval_of(events, event);
-    const Interval before = extent.value_or(own);
-    extent = {std::min(before.start_ns, own.start_ns), std::max(before.end_ns, own.end_ns)};
+    const StepIndex owner = finder.at(events.start_ns[launch == kNoEvent ? event : launch]);
+    if (owner == kNoStep) continue;
+    found.owners[event] = owner;
+    extend(found.steps[owner].device, interval_of(events, event));
   }
 }
 
-RankSteps find_rank_steps(const RankView& view, const StepRule& rule) {
-  RankSteps found{.steps = list_steps(view.rank, view.work, rule)};
-  if (found.steps.empty()) {
-    found.owners.assign(view.rank.events.size(), kNoStep);
-    return found;
-  }
-  assign_owners(view, found);
-  measure_extents(view.rank.events, view.work, found);
+/// `launches_of(index)` is asked only about the ranks that have steps.
+template <typename LaunchesOf>
+std::vector<RankSteps> find_steps_with(const model::Run& run, const std::vector<RankWork>& work,
+                                       std::string_view name, const LaunchesOf& launches_of) {
+  const StepRule rule = step_rule(run, name);
+  std::vector<RankSteps> found(work.size());
+  for_each_index(work.size(), [&](std::size_t i) {
+    const model::Events& events = run.ranks[i].events;
+    found[i].steps = list_steps(run.ranks[i], work[i], rule);
+    model::reserve_column(found[i].owners, events.size());
+    found[i].owners.assign(events.size(), kNoStep);
+    if (!found[i].steps.empty()) assign_work(events, work[i], launches_of(i), found[i]);
+  });
   return found;
 }
 
 }  // namespace
 
-std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankView>& views,
-                                  std::string_view name) {
-  const StepRule rule = step_rule(run, name);
-  std::vector<RankSteps> found(views.size());
-  for_each_index(views.size(), [&](std::size_t i) { found[i] = find_rank_steps(views[i], rule); });
-  return found;
+std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankWork>& work,
+                                  const std::vector<RankView>& views, std::string_view name) {
+  return find_steps_with(
+      run, work, name, [&](std::size_t i) -> const auto& { return views[i].launches; });
 }
 
 std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankWork>& work,
                                   std::string_view name) {
-  // Steps need no activity, and a rank without steps no launches.
-  std::vector<RankView> views;
-  views.reserve(work.size());
-  for (std::size_t i = 0; i < work.size(); ++i) {
-    views.push_back({run.labels, run.ranks[i], work[i]});
+  return find_steps_with(run, work, name, [&](std::size_t i) {
+    return find_launches(run.ranks[i], run.labels, work[i]);
+  });
+}
+
+std::vector<StepIndex> find_all_owners(const model::Rank& rank, const model::LabelTable& labels,
+                                       const RankWork& work, const RankSteps& found) {
+  std::vector<StepIndex> owners = found.owners;
+  if (found.steps.empty()) return owners;
+  const model::Events& events = rank.events;
+  const std::vector<model::EventId> launches = find_launches(rank, labels, work);
+  const bool has_launches = has_any_launch(launches);
+  const std::vector<bool> is_stream = find_device_tracks(rank, labels, work);
+  StepFinder finder(found.steps);
+  for (model::EventId event = 0; event < events.size(); ++event) {
+    if (work.events[event] != Work::kNone) continue;
+    const model::EventId launch = launches[event];
+    const bool lacks_launch = has_launches && launch == kNoEvent && is_stream[events.track[event]];
+    owners[event] = lacks_launch ? kWithNextWork
+                                 : finder.at(events.start_ns[launch == kNoEvent ? event : launch]);
   }
-  return find_steps(run, views, name);
+  if (has_launches) follow_next_work(rank, work, found.steps, owners);
+  return owners;
 }
 
 }  // namespace weft::analysis

@@ -25,8 +25,8 @@ inline constexpr StepIndex kNoStep = std::numeric_limits<StepIndex>::max();
 
 struct RankSteps {
   std::vector<Step> steps;  ///< In time order. None lies within another.
-  /// For each event, its index in `steps`, or kNoStep. A host event belongs to the step in which
-  /// it starts, on any thread, and device work to the step of its launch.
+  /// For each event, its index in `steps`; kNoStep for one that is no work. Host work belongs to
+  /// the step in which it starts, on any thread, and device work to the step of its launch.
   std::vector<StepIndex> owners;
   std::int64_t unlaunched_work = 0;  ///< Device events in no step for want of a launch.
   /// The rank records no launch at all, so its device work went to the step in which it starts.
@@ -38,5 +38,9 @@ struct RankSteps {
 /// outermost ranges of the calling thread.
 std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankWork>& work,
                                   std::string_view name = {});
+
+/// `found.owners`, with a step also for the events that are no work, by the same rules.
+std::vector<StepIndex> find_all_owners(const model::Rank& rank, const model::LabelTable& labels,
+                                       const RankWork& work, const RankSteps& found);
 
 }  // namespace weft::analysis

@@ -14,7 +14,7 @@ std::vector<RankView> view_ranks(const model::Run& run, const std::vector<RankWo
   for_each_index(2 * views.size(), [&](std::size_t job) {
     RankView& view = views[job / 2];
     if (job % 2 == 0) {
-      view.found_launches = find_launches(view.rank, view.labels, view.work);
+      view.launches = find_launches(view.rank, view.labels, view.work);
     } else {
       view.activity = find_activity(view.rank, view.work);
     }

@@ -9,11 +9,11 @@
 /// The analyses, for a caller that runs several: they share each rank's activity and launches.
 namespace weft::analysis {
 
-/// One for each of run.ranks, with its launches found, so that threads can share it.
+/// One for each of run.ranks.
 std::vector<RankView> view_ranks(const model::Run& run, const std::vector<RankWork>& work);
 
-std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankView>& views,
-                                  std::string_view name);
+std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankWork>& work,
+                                  const std::vector<RankView>& views, std::string_view name);
 
 struct StepsAndCollectives {
   std::vector<RankSteps> steps;

@@ -32,11 +32,12 @@ void write_csv_rows(const model::Run& run, const model::Rank& rank, const analys
   }
   const model::Events& events = rank.events;
   model::ArgsReader args(events.args);
+  const auto owners = analysis::find_all_owners(rank, run.labels, work, steps);
   for (std::size_t event = 0; event < events.size() && out; ++event) {
     const analysis::Interval whole = analysis::interval_of(events, event);
     if (is_flow(run.labels[events.label[event]].phase) || !whole.touches(window)) continue;
     const analysis::Interval part = whole.clipped_to(window);
-    const analysis::StepIndex step = steps.owners[event];
+    const analysis::StepIndex step = owners[event];
     out << fmt::format(
         "{},{},{},{},{},{},{},{},{}\n", tracks[events.track[event]],
         shared.labels[events.label[event]], analysis::work_name(work.events[event]),

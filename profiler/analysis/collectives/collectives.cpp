@@ -122,7 +122,8 @@ StepsAndCollectives find_steps_and_collectives(const model::Run& run,
                                                const std::vector<RankWork>& work,
                                                const std::vector<RankView>& views,
                                                std::string_view step_name) {
-  auto steps = std::async(std::launch::async, [&] { return find_steps(run, views, step_name); });
+  auto steps =
+      std::async(std::launch::async, [&] { return find_steps(run, work, views, step_name); });
   Survey survey = gather_calls(run, work, views);
   StepsAndCollectives found{.steps = steps.get()};
   found.collectives = match_calls(std::move(survey), found.steps);

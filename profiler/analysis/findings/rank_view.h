@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "profiler/analysis/launches.h"
@@ -15,16 +14,13 @@ struct RankView {
   const RankWork& work;
   Activity activity;
   Interval window = kAllTime;  ///< On the rank's own clock.
-  mutable std::optional<std::vector<model::EventId>> found_launches;
+  std::vector<model::EventId> launches;
 
   Interval time_of(model::EventId event) const { return interval_of(rank.events, event); }
   const model::Label& label_of(model::EventId event) const {
     return labels[rank.events.label[event]];
   }
-  model::EventId launch_of(model::EventId event) const {
-    if (!found_launches) found_launches = find_launches(rank, labels, work);
-    return (*found_launches)[event];
-  }
+  model::EventId launch_of(model::EventId event) const { return launches[event]; }
 };
 
 }  // namespace weft::analysis

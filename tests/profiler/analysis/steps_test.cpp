@@ -61,7 +61,8 @@ TEST_CASE("device work belongs to the step that launched it, graphs included") {
   CHECK(found.steps[0].host == Interval{0, 100});
   CHECK(found.steps[0].device == Interval{120, 190});
   CHECK(found.steps[1].device == Interval{230, 237});
-  CHECK(found.owners == std::vector<StepIndex>{0, 1, kNoStep, 0, 1, 0, 0, 0, 1});
+  CHECK(find_all_owners(job.run.ranks[0], job.run.labels, classify(job.run)[0], found) ==
+        std::vector<StepIndex>{0, 1, kNoStep, 0, 1, 0, 0, 0, 1});
   CHECK(found.unlaunched_work == 1);
 }
 
