@@ -15,10 +15,7 @@ class WorkPieces {
     if (work == Work::kCommunication) communication_.push_back(piece);
     if (work == Work::kLocalCopy) copies_.push_back(piece);
   }
-  void stretch(Interval piece) {
-    const Interval before = span_.value_or(piece);
-    span_ = {std::min(before.start_ns, piece.start_ns), std::max(before.end_ns, piece.end_ns)};
-  }
+  void stretch(Interval piece) { extend(span_, piece); }
   bool empty() const { return !span_; }
 
   Breakdown divide(Interval window) && {

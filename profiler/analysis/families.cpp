@@ -59,6 +59,10 @@ std::optional<std::string_view> communication_family(std::string_view name) {
   return std::nullopt;
 }
 
+bool is_posted_message(std::string_view name) {
+  return name.starts_with("gloo:send") || name.starts_with("gloo:recv");
+}
+
 bool is_xla_collective(std::string_view hlo_category) {
   // Each also stands for its "-start" and "-done".
   constexpr auto kCollectives = std::to_array<std::string_view>(

@@ -11,4 +11,7 @@ std::optional<std::string_view> communication_family(std::string_view name);
 /// Whether XLA ops of this hlo_category communicate. "async-start" may be anything, and does not.
 bool is_xla_collective(std::string_view hlo_category);
 
+/// gloo draws these on the caller's thread until it waits, and it may compute meanwhile.
+bool is_posted_message(std::string_view name);
+
 }  // namespace weft::analysis

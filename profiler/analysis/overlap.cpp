@@ -28,18 +28,18 @@ std::optional<double> RankFigures::overlap_pct() const {
 RankFigures measure(const model::Rank& rank, const RankWork& work, const Activity& activity,
                     Interval window) {
   std::int64_t count = 0;
-  Interval span;
+  std::optional<Interval> span;
   for (std::size_t event = 0; event < work.events.size(); ++event) {
     const Interval interval = interval_of(rank.events, event);
     if (work.events[event] == Work::kNone || !interval.touches(window)) continue;
-    if (count++ == 0) span = interval;
-    span = {std::min(span.start_ns, interval.start_ns), std::max(span.end_ns, interval.end_ns)};
+    ++count;
+    extend(span, interval);
   }
   const std::int64_t comm_ns = activity.communication.covered_ns(window);
   return {.rank = rank.number,
           .basis = work.basis,
           .device_events = work.basis == Basis::kDevice ? count : 0,
-          .span_ns = span.clipped_to(window).length_ns(),
+          .span_ns = span ? span->clipped_to(window).length_ns() : 0,
           .compute_ns = activity.compute.covered_ns(window),
           .comm_ns = comm_ns,
           .overlapped_ns = comm_ns - activity.exposed.covered_ns(window)};

@@ -84,7 +84,7 @@ Report make_report(const model::Run& run, Interval window, std::string_view step
     }
   });
   sum_up_ranks(report);
-  report.collectives = narrow_collectives(run, work, views, std::move(report.collectives), window);
+  report.collectives = narrow_collectives(run, views, std::move(report.collectives), window);
   report.findings = find_findings(run, views, report);
   return report;
 }

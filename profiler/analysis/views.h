@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
+#include "profiler/analysis/collectives/collectives.h"
 #include "profiler/analysis/findings/rank_view.h"
-#include "profiler/analysis/whatif/whatif.h"
 
 /// The analyses, for a caller that runs several: they share each rank's activity and launches.
 namespace weft::analysis {
@@ -25,11 +25,6 @@ StepsAndCollectives find_steps_and_collectives(const model::Run& run,
                                                const std::vector<RankWork>& work,
                                                const std::vector<RankView>& views,
                                                std::string_view step_name);
-
-/// Only what lies in each view's window counts.
-std::vector<Prediction> predict(const model::Run& run, const std::vector<RankView>& views,
-                                const std::vector<RankSteps>& steps,
-                                const Collectives& collectives);
 
 /// Gives each view `window`, which is on aligned clocks.
 void set_window(std::vector<RankView>& views, const Collectives& collectives, Interval window);

@@ -80,10 +80,9 @@ LabelVerdicts judge_label(const model::Label& label, const Rules& rules) {
 
 LabelRole role_of(const model::Label& label, const LabelVerdicts& verdicts) {
   const Work on_host = verdicts.host ? verdicts.host->work : Work::kNone;
-  // These two are drawn on the caller's thread until it waits, and it may compute meanwhile.
-  const bool posted = label.name.starts_with("gloo:send") || label.name.starts_with("gloo:recv");
   return {verdicts.device ? verdicts.device->work : Work::kNone, on_host,
-          on_host == Work::kCommunication && !posted, verdicts.is_device_work};
+          on_host == Work::kCommunication && !is_posted_message(label.name),
+          verdicts.is_device_work};
 }
 
 // A thread does one thing at a time: the copies and sums that a collective makes on its own thread

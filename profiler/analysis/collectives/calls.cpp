@@ -48,7 +48,7 @@ class CallGatherer {
     draft.events.push_back(event);
   }
 
-  FoundCalls finish(IntervalSet exposed) && {
+  FoundCalls finish() && {
     name_unlaunched_calls();
     for (Draft& draft : drafts_) sort_outermost_first(events_, draft.events);
     std::vector<Draft*> order;
@@ -56,12 +56,12 @@ class CallGatherer {
     std::stable_sort(order.begin(), order.end(), [&](const Draft* a, const Draft* b) {
       return events_.start_ns[a->events[0]] < events_.start_ns[b->events[0]];
     });
-    FoundCalls found{.exposed = std::move(exposed)};
+    FoundCalls found;
     found.calls.reserve(order.size());
     found.hints.reserve(order.size());
     for (Draft* draft : order) {
       found.hints.push_back(take_hints(*draft));
-      found.calls.push_back(take_call(*draft, found.exposed));
+      found.calls.push_back(take_call(*draft));
     }
     return found;
   }
@@ -192,7 +192,7 @@ class CallGatherer {
             .is_vague = draft.is_vague};
   }
 
-  Call take_call(Draft& draft, const IntervalSet& exposed) const {
+  Call take_call(Draft& draft) const {
     Clue& clue = draft.clue;
     Call call{.op = std::move(clue.op),
               .dtype = std::move(clue.dtype),
@@ -211,7 +211,7 @@ class CallGatherer {
     for (const Interval& part : busy.intervals()) {
       call.time.end_ns = std::max(call.time.end_ns, part.end_ns);
       call.busy_ns += part.length_ns();
-      call.exposed_ns += exposed.covered_ns(part);
+      call.exposed_ns += view_.activity.exposed.covered_ns(part);
     }
     return call;
   }
@@ -268,7 +268,7 @@ FoundCalls find_calls(const RankView& view, const std::vector<LabelClue>& label_
   if (communication.empty()) return {};
   CallGatherer gatherer(view, label_clues, communication);
   for (const EventId event : communication) gatherer.add(event);
-  return std::move(gatherer).finish(view.activity.exposed);
+  return std::move(gatherer).finish();
 }
 
 void settle_sizes(Call& call, const CallHints& hints, std::optional<int> group_size) {

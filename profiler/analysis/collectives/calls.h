@@ -26,7 +26,6 @@ struct CallHints {
 struct FoundCalls {
   std::vector<Call> calls;  ///< By start. Their groups and bytes are yet to be settled.
   std::vector<CallHints> hints;
-  IntervalSet exposed;
 };
 
 FoundCalls find_calls(const RankView& view, const std::vector<LabelClue>& label_clues);

@@ -23,13 +23,14 @@ std::optional<int> stated_world_size(const model::Run& run) {
   return static_cast<int>(*size);
 }
 
-Survey gather_calls(const model::Run& run, const std::vector<RankWork>& work,
-                    const std::vector<RankView>& views) {
-  Survey survey{
-      .run = run, .work = work, .clocks = number_clocks(run), .world_size = stated_world_size(run)};
+Survey gather_calls(const model::Run& run, const std::vector<RankView>& views) {
+  Survey survey{.run = run,
+                .views = views,
+                .clocks = number_clocks(run),
+                .world_size = stated_world_size(run)};
   std::vector<bool> is_communication(run.labels.size());
   for (std::size_t index = 0; index < run.ranks.size(); ++index) {
-    const std::vector<Work>& kinds = survey.work[index].events;
+    const std::vector<Work>& kinds = views[index].work.events;
     for (std::size_t event = 0; event < kinds.size(); ++event) {
       if (kinds[event] == Work::kCommunication)
         is_communication[run.ranks[index].events.label[event]] = true;
@@ -38,12 +39,10 @@ Survey gather_calls(const model::Run& run, const std::vector<RankWork>& work,
   const std::vector<LabelClue> clues = read_labels(run.labels, is_communication);
   survey.result.ranks.resize(run.ranks.size());
   survey.hints.resize(run.ranks.size());
-  survey.exposed.resize(run.ranks.size());
   for_each_index(run.ranks.size(), [&](std::size_t index) {
     FoundCalls found = find_calls(views[index], clues);
     survey.result.ranks[index].calls = std::move(found.calls);
     survey.hints[index] = std::move(found.hints);
-    survey.exposed[index] = std::move(found.exposed);
   });
   return survey;
 }
@@ -115,7 +114,8 @@ std::optional<double> Collectives::wait_pct() const {
 
 Collectives find_collectives(const model::Run& run, const std::vector<RankWork>& work,
                              const std::vector<RankSteps>& steps) {
-  return match_calls(gather_calls(run, work, view_ranks(run, work)), steps);
+  const std::vector<RankView> views = view_ranks(run, work);
+  return match_calls(gather_calls(run, views), steps);
 }
 
 StepsAndCollectives find_steps_and_collectives(const model::Run& run,
@@ -124,7 +124,7 @@ StepsAndCollectives find_steps_and_collectives(const model::Run& run,
                                                std::string_view step_name) {
   auto steps =
       std::async(std::launch::async, [&] { return find_steps(run, work, views, step_name); });
-  Survey survey = gather_calls(run, work, views);
+  Survey survey = gather_calls(run, views);
   StepsAndCollectives found{.steps = steps.get()};
   found.collectives = match_calls(std::move(survey), found.steps);
   return found;

@@ -111,10 +111,9 @@ struct LateRank {
   std::vector<std::uint32_t> collectives;  ///< Those that it started last, the dearest first.
   /// How long at least one peer waited for it: a union, so concurrent collectives count once.
   std::int64_t late_ns = 0;
-  std::int64_t brought_in_ns = 0;    ///< Of late_ns, the part before its capture began.
-  std::int64_t wait_ns = 0;          ///< Its peers' waits, summed over ranks and calls.
-  std::int64_t exposed_wait_ns = 0;  ///< The same, as a union on each peer, with no compute beside.
-  std::vector<Pastime> instead;      ///< During the rest of late_ns. The longest few.
+  std::int64_t brought_in_ns = 0;  ///< Of late_ns, the part before its capture began.
+  std::int64_t wait_ns = 0;        ///< Its peers' waits, summed over ranks and calls.
+  std::vector<Pastime> instead;    ///< During the rest of late_ns. The longest few.
 };
 
 struct Collectives {

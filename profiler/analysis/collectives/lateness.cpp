@@ -66,7 +66,7 @@ class PastimeFinder {
   PastimeFinder(const Survey& survey, std::uint32_t index, IntervalSet lateness)
       : labels_(survey.run.labels),
         rank_(survey.run.ranks[index]),
-        work_(survey.work[index]),
+        work_(survey.views[index].work),
         left_(std::move(lateness)),
         launches_ns_(rank_.tracks.size()) {
     for (const Call& call : survey.result.ranks[index].calls) {
@@ -138,21 +138,17 @@ class PastimeFinder {
   std::map<model::LabelId, Pastime> found_;
 };
 
-Interval moved_by(Interval time, std::int64_t offset_ns) {
-  return {time.start_ns + offset_ns, time.end_ns + offset_ns};
-}
-
 void weigh_late_rank(const Survey& survey, LateRank& late) {
   const Collectives& result = survey.result;
   const std::int64_t own_offset_ns = result.ranks[late.rank_index].clock_offset_ns;
   std::vector<Interval> awaited;  // These two are on its own clock.
   std::vector<Interval> brought;
-  std::map<std::uint32_t, std::vector<Interval>> waits;  // And these on each peer's.
   for (const std::uint32_t index : late.collectives) {
     const Collective& collective = result.matched[index];
     const std::int64_t first_ns = collective.time.start_ns;
     const Interval lateness = {first_ns, first_ns + collective.late_ns};
-    brought.push_back(moved_by({first_ns, first_ns + collective.brought_in_ns}, -own_offset_ns));
+    brought.push_back(
+        Interval{first_ns, first_ns + collective.brought_in_ns}.moved_by(-own_offset_ns));
     for (const CallRef ref : collective.calls) {
       const Call& call = result.call(ref);
       if (call.wait_ns == 0) continue;
@@ -160,16 +156,10 @@ void weigh_late_rank(const Survey& survey, LateRank& late) {
       const std::int64_t offset_ns = result.ranks[ref.rank_index].clock_offset_ns;
       for (const model::EventId event : call.events) {
         const Interval wait = interval_of(survey.run.ranks[ref.rank_index].events, event)
-                                  .clipped_to(moved_by(lateness, -offset_ns));
-        waits[ref.rank_index].push_back(wait);
-        awaited.push_back(moved_by(wait, offset_ns - own_offset_ns));
+                                  .clipped_to(lateness.moved_by(-offset_ns));
+        awaited.push_back(wait.moved_by(offset_ns - own_offset_ns));
       }
     }
-  }
-  for (auto& [peer, parts] : waits) {
-    const IntervalSet waiting(std::move(parts));
-    for (const Interval part : waiting.intervals())
-      late.exposed_wait_ns += survey.exposed[peer].covered_ns(part);
   }
   const IntervalSet all(std::move(awaited));
   IntervalSet rest = all.subtract(IntervalSet(std::move(brought)));

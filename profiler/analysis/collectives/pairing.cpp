@@ -153,7 +153,7 @@ class Pairer {
   }
 
   Interval moved(std::int64_t index, std::int64_t offset_ns) const {
-    return {call(index).time.start_ns + offset_ns, call(index).time.end_ns + offset_ns};
+    return call(index).time.moved_by(offset_ns);
   }
 
   bool meet(std::int64_t index, std::int64_t place, std::int64_t offset_ns) const {

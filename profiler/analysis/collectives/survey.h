@@ -11,11 +11,10 @@ namespace weft::analysis {
 
 struct Survey {
   const model::Run& run;
-  const std::vector<RankWork>& work;
+  const std::vector<RankView>& views;
   Collectives result;
   std::vector<std::vector<CallHints>> hints;  ///< By rank index, beside the result's calls.
-  std::vector<IntervalSet> exposed;
-  std::vector<std::uint32_t> clocks;  ///< By rank index. Ranks of one host have the same.
+  std::vector<std::uint32_t> clocks;          ///< By rank index. Ranks of one host have the same.
   std::optional<int> world_size;
 
   Call& call(CallRef ref) { return result.ranks[ref.rank_index].calls[ref.call]; }
@@ -25,8 +24,7 @@ struct Survey {
   }
   bool has_all_ranks() const { return world_size.value_or(0) <= std::ssize(run.ranks); }
   Interval aligned_time(CallRef ref) const {
-    const std::int64_t offset_ns = result.ranks[ref.rank_index].clock_offset_ns;
-    return {result.call(ref).time.start_ns + offset_ns, result.call(ref).time.end_ns + offset_ns};
+    return result.call(ref).time.moved_by(result.ranks[ref.rank_index].clock_offset_ns);
   }
   /// Adds to the count of the note with this code, or starts one.
   void note(std::string_view code, std::string_view message, std::int64_t count = 1);

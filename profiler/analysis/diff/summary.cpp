@@ -81,15 +81,11 @@ std::vector<bool> find_whole_steps(const std::vector<Step>& steps, Interval wind
   return whole;
 }
 
-/// A window is on aligned clocks.
-Interval window_of_rank(Interval window, const RankCalls& rank) {
-  if (window == kAllTime) return window;
-  return {window.start_ns - rank.clock_offset_ns, window.end_ns - rank.clock_offset_ns};
-}
-
-void add_rank_steps(const model::Rank& rank, const RankWork& work, const RankSteps& found,
-                    const RankCalls& calls, Interval window, LedgerSums& sums) {
-  const std::vector<bool> whole = find_whole_steps(found.steps, window);
+void add_rank_steps(const RankView& view, const RankSteps& found, const RankCalls& calls,
+                    LedgerSums& sums) {
+  const model::Rank& rank = view.rank;
+  const RankWork& work = view.work;
+  const std::vector<bool> whole = find_whole_steps(found.steps, view.window);
   const auto counts = [&](StepIndex step) { return step != kNoStep && whole[step]; };
   const std::vector<StepBreakdown> rows = break_down_steps(rank, work, found);
   std::map<std::int64_t, int> repeats;
@@ -110,8 +106,8 @@ void add_rank_steps(const model::Rank& rank, const RankWork& work, const RankSte
   }
 }
 
-void add_rank_whole(const RankView& view, const RankCalls& calls, Interval window,
-                    LedgerSums& sums) {
+void add_rank_whole(const RankView& view, const RankCalls& calls, LedgerSums& sums) {
+  const Interval window = view.window;
   const model::Rank& rank = view.rank;
   const RankWork& work = view.work;
   const Breakdown time = break_down(rank, work, view.activity, window);
@@ -166,15 +162,15 @@ RunSummary summarise_run(const model::Run& run, Interval window, std::string_vie
                      .sweep = read_sweep(run)};
   summary.devices = device_models(run, summary.sweep);
   const std::vector<RankWork> work = classify(run);
-  const std::vector<RankView> views = view_ranks(run, work);
+  std::vector<RankView> views = view_ranks(run, work);
   const auto [steps, collectives] = find_steps_and_collectives(run, work, views, step_name);
+  set_window(views, collectives, window);
   LedgerSums by_step(run.labels);
   LedgerSums whole(run.labels);
   for (std::size_t i = 0; i < work.size(); ++i) {
     const model::Rank& rank = run.ranks[i];
-    const Interval own = window_of_rank(window, collectives.ranks[i]);
-    add_rank_steps(rank, work[i], steps[i], collectives.ranks[i], own, by_step);
-    add_rank_whole(views[i], collectives.ranks[i], own, whole);
+    add_rank_steps(views[i], steps[i], collectives.ranks[i], by_step);
+    add_rank_whole(views[i], collectives.ranks[i], whole);
     summary.has_device_work |= work[i].basis == Basis::kDevice;
     const auto size = rank.attributes.find(model::attribute::kWorldSize);
     if (size != rank.attributes.end()) summary.world_size = size->second;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "profiler/analysis/families.h"
 #include "profiler/analysis/findings/stalls.h"
 
 // Each cause in turn claims what is left of the exposed time, so every nanosecond gets exactly one.
@@ -59,13 +60,10 @@ std::vector<ExposedPiece> list_communication(const RankView& view, const RankCal
     if (view.work.events[event] != Work::kCommunication) continue;
     while (owner != owners.end() && owner->first < event) ++owner;
     const model::Label& label = view.label_of(event);
-    // Gloo draws a message on the caller's thread, which is free to go on.
-    const bool is_posted =
-        label.name.starts_with("gloo:send") || label.name.starts_with("gloo:recv");
     Cause cause = Cause::kUnknown;
     if (label.category == "weft_comm" && label.name.starts_with("wait_for")) {
       cause = Cause::kResultNeeded;
-    } else if (computes[view.rank.events.track[event]] && !is_posted) {
+    } else if (computes[view.rank.events.track[event]] && !is_posted_message(label.name)) {
       cause = Cause::kComputeStream;
     }
     const bool is_owned = owner != owners.end() && owner->first == event;

@@ -73,9 +73,8 @@ class FindingList {
   bool matters(const Account& account) const { return account.ns >= least_ns_ * ranks_; }
 
   Interval aligned_time(EvidenceEvent shown) const {
-    const Interval time = interval_of(run_.ranks[shown.rank].events, shown.event);
-    const std::int64_t offset_ns = report_.collectives.ranks[shown.rank].clock_offset_ns;
-    return {time.start_ns + offset_ns, time.end_ns + offset_ns};
+    return interval_of(run_.ranks[shown.rank].events, shown.event)
+        .moved_by(report_.collectives.ranks[shown.rank].clock_offset_ns);
   }
 
   void show(Finding& finding, EvidenceEvent shown) const {

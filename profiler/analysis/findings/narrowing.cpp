@@ -6,9 +6,8 @@
 
 namespace weft::analysis {
 
-Collectives narrow_collectives(const model::Run& run, const std::vector<RankWork>& work,
-                               const std::vector<RankView>& views, Collectives all,
-                               Interval window) {
+Collectives narrow_collectives(const model::Run& run, const std::vector<RankView>& views,
+                               Collectives all, Interval window) {
   const auto is_outside = [&](const Collective& one) { return !one.time.touches(window); };
   if (std::erase_if(all.matched, is_outside) == 0) return all;
   for (RankCalls& rank : all.ranks) {
@@ -27,8 +26,7 @@ Collectives narrow_collectives(const model::Run& run, const std::vector<RankWork
   }
   all.totals = total_collectives(all);
   all.late_ranks.clear();
-  Survey survey{.run = run, .work = work, .result = std::move(all)};
-  for (const RankView& view : views) survey.exposed.push_back(view.activity.exposed);
+  Survey survey{.run = run, .views = views, .result = std::move(all)};
   find_late_ranks(survey);
   return std::move(survey.result);
 }

@@ -3,22 +3,21 @@
 #include <algorithm>
 #include <cmath>
 
+#include "profiler/analysis/diff/noise.h"
+
 namespace weft::analysis::whatif {
 namespace {
 
-std::int64_t median_step_ns(std::vector<double> times_ns) {
-  std::sort(times_ns.begin(), times_ns.end());
-  const double median = (times_ns[times_ns.size() / 2] + times_ns[(times_ns.size() - 1) / 2]) / 2;
-  return std::llround(std::max(median, 0.0));
+std::int64_t median_step_ns(const std::vector<double>& times_ns) {
+  return std::llround(std::max(median_of(times_ns), 0.0));
 }
 
 }  // namespace
 
 void Ledger::add(const Subject& rank, const Period& period, const Site& site) {
   if (empty() || site.saving.ns > dearest_.saving.ns) {
-    const std::int64_t offset_ns = rank.collectives.ranks[rank.index].clock_offset_ns;
     dearest_ = site;
-    dearest_.time = {site.time.start_ns + offset_ns, site.time.end_ns + offset_ns};
+    dearest_.time = site.time.moved_by(rank.collectives.ranks[rank.index].clock_offset_ns);
     dearest_rank_ = rank.index;
   }
   StepSaving& step = steps_[period.number];

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "profiler/analysis/views.h"
 #include "profiler/analysis/whatif/bounds.h"
 #include "profiler/analysis/whatif/coalescing.h"
 #include "profiler/analysis/whatif/ledger.h"
@@ -57,10 +56,7 @@ std::optional<Period> period_within(std::int64_t number, std::optional<Interval>
 std::optional<Interval> span_of_work(const Subject& rank) {
   std::optional<Interval> span;
   for (model::EventId event = 0; event < rank.events().size(); ++event) {
-    if (rank.work.events[event] == Work::kNone) continue;
-    const Interval own = rank.time_of(event);
-    const Interval before = span.value_or(own);
-    span = {std::min(before.start_ns, own.start_ns), std::max(before.end_ns, own.end_ns)};
+    if (rank.work.events[event] != Work::kNone) extend(span, rank.time_of(event));
   }
   return span;
 }
@@ -163,14 +159,6 @@ class Forecast {
 
 }  // namespace
 }  // namespace whatif
-
-std::vector<Prediction> predict(const model::Run& run, const std::vector<RankWork>& work,
-                                const std::vector<RankSteps>& steps, const Collectives& collectives,
-                                Interval window) {
-  std::vector<RankView> views = view_ranks(run, work);
-  set_window(views, collectives, window);
-  return predict(run, views, steps, collectives);
-}
 
 std::vector<Prediction> predict(const model::Run& run, const std::vector<RankView>& views,
                                 const std::vector<RankSteps>& steps,

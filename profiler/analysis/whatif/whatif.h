@@ -6,6 +6,7 @@
 
 #include "profiler/analysis/collectives/collectives.h"
 #include "profiler/analysis/findings/finding.h"
+#include "profiler/analysis/findings/rank_view.h"
 
 /// How long a step would take after a change. docs/what-if.md has the method and its limits.
 namespace weft::analysis {
@@ -44,10 +45,10 @@ struct Prediction {
   }
 };
 
-/// The changes, the largest saving first, then the bounds. Only what lies in `window`, on
-/// aligned clocks, counts. `collectives` is find_collectives(run, work, steps).
-std::vector<Prediction> predict(const model::Run& run, const std::vector<RankWork>& work,
-                                const std::vector<RankSteps>& steps, const Collectives& collectives,
-                                Interval window = kAllTime);
+/// The changes, the largest saving first, then the bounds. Only what lies in each view's window
+/// counts. `collectives` is find_collectives(run, work, steps).
+std::vector<Prediction> predict(const model::Run& run, const std::vector<RankView>& views,
+                                const std::vector<RankSteps>& steps,
+                                const Collectives& collectives);
 
 }  // namespace weft::analysis

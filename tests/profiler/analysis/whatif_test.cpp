@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "profiler/analysis/views.h"
 #include "profiler/analysis/whatif/pipeline.h"
 
 namespace weft::analysis {
@@ -50,7 +51,9 @@ struct Scenario {
   }
   std::optional<Prediction> find(std::string_view kind, Interval window = kAllTime) const {
     const std::vector<RankWork> work = classify(run);
-    for (const Prediction& one : predict(run, work, find_steps(run, work), collectives, window)) {
+    std::vector<RankView> views = view_ranks(run, work);
+    set_window(views, collectives, window);
+    for (const Prediction& one : predict(run, views, find_steps(run, work), collectives)) {
       if (one.kind == kind) return one;
     }
     return std::nullopt;

@@ -197,7 +197,7 @@ TEST_CASE("a late rank's time is shared among what it brought in and what it did
   CHECK(late.rank_index == 1);
   CHECK(late.late_ns == 2600 * kUs);
   CHECK(late.brought_in_ns == 800 * kUs);
-  CHECK(late.exposed_wait_ns == 2400 * kUs);
+  CHECK(late.wait_ns == 2600 * kUs);
   std::string instead;
   for (const Pastime& one : late.instead)
     instead += fmt::format("{} {}; ", one.name, one.total_ns / kUs);
