@@ -9,6 +9,7 @@
 #include "profiler/analysis/collectives/fields.h"
 #include "profiler/analysis/collectives/ops.h"
 #include "profiler/analysis/collectives/testimony.h"
+#include "profiler/analysis/merge_runs.h"
 
 namespace weft::analysis {
 namespace {
@@ -62,6 +63,9 @@ class CallGatherer {
     for (Draft* draft : order) {
       found.hints.push_back(take_hints(*draft));
       found.calls.push_back(take_call(*draft));
+    }
+    for (const CallPart& part : divide_busy_time(events_, found.calls)) {
+      found.calls[part.call].own_exposed_ns += view_.activity.exposed.covered_ns(part.time);
     }
     return found;
   }
@@ -292,6 +296,24 @@ IntervalSet busy_time(const model::Events& events, const Call& call) {
   parts.reserve(call.events.size());
   for (const EventId event : call.events) parts.push_back(interval_of(events, event));
   return IntervalSet(std::move(parts));
+}
+
+std::vector<CallPart> divide_busy_time(const model::Events& events,
+                                       const std::vector<Call>& calls) {
+  std::vector<CallPart> parts;
+  for (std::uint32_t call = 0; call < calls.size(); ++call) {
+    for (const EventId event : calls[call].events)
+      parts.push_back({call, interval_of(events, event)});
+  }
+  sort_by_merging_runs(parts, [](const CallPart& a, const CallPart& b) {
+    return a.time.start_ns < b.time.start_ns;
+  });
+  Interval free = kAllTime;
+  for (CallPart& part : parts) {
+    part.time = part.time.clipped_to(free);
+    free.start_ns = part.time.end_ns;
+  }
+  return parts;
 }
 
 }  // namespace weft::analysis

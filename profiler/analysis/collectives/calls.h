@@ -36,4 +36,12 @@ void settle_sizes(Call& call, const CallHints& hints, std::optional<int> group_s
 /// When the call's events run, on its rank's clock.
 IntervalSet busy_time(const model::Events& events, const Call& call);
 
+struct CallPart {
+  std::uint32_t call = 0;
+  Interval time;
+};
+
+/// Disjoint parts of a rank's calls: where several run at once, the first to start has the time.
+std::vector<CallPart> divide_busy_time(const model::Events& events, const std::vector<Call>& calls);
+
 }  // namespace weft::analysis

@@ -44,6 +44,7 @@ struct Call {
   Interval time;                       ///< From their first start to last end, on the rank's clock.
   std::int64_t busy_ns = 0;            ///< Their union: less than `time` in a fused op.
   std::int64_t exposed_ns = 0;         ///< The part of that with no compute beside it.
+  std::int64_t own_exposed_ns = 0;     ///< The same, less what divide_busy_time() gives to others.
   model::EventId launch = kNoEvent;    ///< The host event that issued it.
   std::string issuer;                  ///< The operator, module or range around that. May be empty.
   StepIndex step = kNoStep;
@@ -91,7 +92,7 @@ struct CollectiveTotal {
   std::string issuer;                      ///< That of the most exposed time.
   std::vector<std::uint32_t> collectives;  ///< In Collectives::matched.
   std::int64_t busy_ns = 0;
-  std::int64_t exposed_ns = 0;
+  std::int64_t exposed_ns = 0;  ///< Calls that run at once count once.
   std::optional<std::int64_t> wait_ns;
   std::optional<double> algbw_gbps;
   std::optional<double> busbw_gbps;

@@ -90,7 +90,7 @@ void add_up(const Collectives& collectives, CollectiveTotal& total) {
     for (const CallRef ref : collective.calls) {
       const Call& call = collectives.call(ref);
       busy_ns += call.busy_ns;
-      exposed_ns += call.exposed_ns;
+      exposed_ns += call.own_exposed_ns;
       wait_ns += call.wait_ns.value_or(0);
       if (!call.issuer.empty()) issuers[call.issuer] += call.exposed_ns;
     }

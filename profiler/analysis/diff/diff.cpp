@@ -93,9 +93,17 @@ std::vector<UsageChange> compare_kernels(const Ledger& before, const Ledger& aft
   return largest_changes(rows);
 }
 
-/// The ops whose sizes cannot be matched: there are too many, or a run does not record them.
+/// The ops whose sizes cannot be matched: there are too many, a run does not record them, or the
+/// runs cut the data differently, as with another bucket size.
 std::set<std::string> ops_without_sizes(const Ledger& before, const Ledger& after) {
   std::set<std::string> ops;
+  std::set<std::string_view> lost_a_size;
+  for (const auto& [key, usage] : before.collectives) {
+    if (!after.collectives.contains(key)) lost_a_size.insert(key.first);
+  }
+  for (const auto& [key, usage] : after.collectives) {
+    if (!before.collectives.contains(key) && lost_a_size.contains(key.first)) ops.insert(key.first);
+  }
   for (const Ledger* ledger : {&before, &after}) {
     std::map<std::string, int> sizes;
     for (const auto& [key, usage] : ledger->collectives) {

@@ -48,7 +48,7 @@ struct FigureChange {
 /// A kernel or a collective. One that a run lacks has no calls there.
 struct UsageChange {
   std::string name;                   ///< As in the trace; a collective's op.
-  std::optional<std::int64_t> bytes;  ///< Empty if unknown, or if the op has many sizes.
+  std::optional<std::int64_t> bytes;  ///< Empty if unknown, or if sizes cannot be matched.
   Usage before;
   Usage after;
 

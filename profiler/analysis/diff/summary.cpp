@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "profiler/analysis/breakdown.h"
-#include "profiler/analysis/collectives/collectives.h"
+#include "profiler/analysis/collectives/calls.h"
 #include "profiler/analysis/views.h"
 
 namespace weft::analysis {
@@ -81,6 +81,20 @@ std::vector<bool> find_whole_steps(const std::vector<Step>& steps, Interval wind
   return whole;
 }
 
+template <typename Counts>
+void add_calls(const RankView& view, const std::vector<Call>& calls, Interval window,
+               const Counts& counts, LedgerSums& sums) {
+  std::vector<Usage> usage(calls.size(), {.calls = 1});
+  for (const CallPart& part : divide_busy_time(view.rank.events, calls)) {
+    const Interval time = part.time.clipped_to(window);
+    usage[part.call].add({0, static_cast<double>(time.length_ns()),
+                          static_cast<double>(view.activity.exposed.covered_ns(time))});
+  }
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    if (counts(calls[i])) sums.add_call(calls[i], usage[i]);
+  }
+}
+
 void add_rank_steps(const RankView& view, const RankSteps& found, const RankCalls& calls,
                     LedgerSums& sums) {
   const model::Rank& rank = view.rank;
@@ -99,11 +113,8 @@ void add_rank_steps(const RankView& view, const RankSteps& found, const RankCall
     if (!is_local_work(work.events[event]) || !counts(found.owners[event])) continue;
     sums.add_kernel(rank.events.label[event], rank.events.duration_ns[event]);
   }
-  for (const Call& call : calls.calls) {
-    if (!counts(call.step)) continue;
-    sums.add_call(call,
-                  {1, static_cast<double>(call.busy_ns), static_cast<double>(call.exposed_ns)});
-  }
+  const auto in_whole_step = [&](const Call& call) { return counts(call.step); };
+  add_calls(view, calls.calls, kAllTime, in_whole_step, sums);
 }
 
 void add_rank_whole(const RankView& view, const RankCalls& calls, LedgerSums& sums) {
@@ -118,19 +129,8 @@ void add_rank_whole(const RankView& view, const RankCalls& calls, LedgerSums& su
     if (!is_local_work(work.events[event]) || !own.touches(window)) continue;
     sums.add_kernel(rank.events.label[event], own.clipped_to(window).length_ns());
   }
-  for (const Call& call : calls.calls) {
-    if (!call.time.touches(window)) continue;
-    std::vector<Interval> pieces;
-    for (const model::EventId event : call.events) {
-      pieces.push_back(interval_of(rank.events, event).clipped_to(window));
-    }
-    const IntervalSet busy(std::move(pieces));
-    Usage usage{1, static_cast<double>(busy.covered_ns()), 0};
-    for (const Interval piece : busy.intervals()) {
-      usage.exposed_ns += static_cast<double>(view.activity.exposed.covered_ns(piece));
-    }
-    sums.add_call(call, usage);
-  }
+  const auto in_window = [&](const Call& call) { return call.time.touches(window); };
+  add_calls(view, calls.calls, window, in_window, sums);
 }
 
 std::set<std::string> device_models(const model::Run& run, const std::vector<SweepPoint>& sweep) {

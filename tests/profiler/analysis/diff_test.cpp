@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "profiler/analysis/collectives/collectives.h"
 #include "tests/profiler/timeline/sample_run.h"
 #include "weft/error.h"
 
@@ -81,6 +82,31 @@ TEST_CASE("a diff gives median steps, and names the kernel that changed") {
   CHECK(diff.collectives.empty());
   CHECK(diff.mismatches.empty());
   CHECK(diff_of(stepped_run({1100, 1100}), stepped_run({900, 900})).verdict == Outcome::kFaster);
+}
+
+TEST_CASE("buckets of another size are one row, in which calls that run at once count once") {
+  const auto bucketed = [](int elements, const std::vector<Interval>& calls) {
+    model::Run run = {.name = "job", .kind = "test"};
+    run.ranks.push_back({.tracks = {{"1", "1"}, {"1", "2"}, {"1", "3"}}});
+    model::Events& events = run.ranks[0].events;
+    events.append({run.labels.intern("aten::mm", "cpu_op"), 0, 0, 100});
+    const std::string args =
+        R"({"Input type":["float"],"Input Dims":[[)" + std::to_string(elements) + "]]}";
+    model::TrackId worker = 0;
+    for (const Interval call : calls) {
+      events.append({run.labels.intern("gloo:all_reduce", "user_annotation"), ++worker,
+                     call.start_ns, call.length_ns()},
+                    args);
+    }
+    return run;
+  };
+  const model::Run halves = bucketed(4, {{50, 130}, {90, 140}});
+  const Diff diff = diff_of(bucketed(8, {{100, 200}}), halves);
+  REQUIRE(diff.collectives.size() == 1);
+  CHECK(diff.collectives[0].after.calls == 2);
+  CHECK(diff.collectives[0].after.total_ns == 90);
+  CHECK(diff.collectives[0].exposed().delta_ns() == 40 - 100);
+  CHECK(find_collectives(halves, classify(halves)).totals.at(0).exposed_ns == 40);
 }
 
 TEST_CASE("noise is seldom called a change, and a real change nearly always is") {
