@@ -44,16 +44,20 @@ std::string name_the_calls(const Account& account) {
 /// Idle time does not excuse a cause: a profiler that slows the host adds much of it.
 double least_cost_ns(const Report& report) {
   const auto span_ns = static_cast<double>(report.mean_span_ns);
-  return std::max(
-      {1.0, 0.01 * span_ns, 0.03 * (span_ns - static_cast<double>(report.mean_idle_ns))});
+  const double limit_ns =
+      std::max({1.0, 0.01 * span_ns, 0.03 * (span_ns - static_cast<double>(report.mean_idle_ns))});
+  double exposed_ns = 0;
+  for (const CauseTotal& cause : report.causes) exposed_ns += static_cast<double>(cause.ns);
+  // Where the exposed time matters as a whole, so does a large part of it.
+  return exposed_ns < limit_ns ? limit_ns : std::min(limit_ns, exposed_ns / 4);
 }
 
 class FindingList {
  public:
-  FindingList(const model::Run& run, const Report& report, double least_ns)
+  FindingList(const model::Run& run, const Report& report)
       : run_(run),
         report_(report),
-        least_ns_(least_ns),
+        least_ns_(least_cost_ns(report)),
         ranks_(static_cast<double>(std::max<std::size_t>(run.ranks.size(), 1))) {}
 
   std::vector<Finding> ranked(const std::vector<RankView>& views) && {
@@ -282,13 +286,7 @@ class FindingList {
 
 std::vector<Finding> find_findings(const model::Run& run, const std::vector<RankView>& views,
                                    const Report& report) {
-  const double least_ns = least_cost_ns(report);
-  std::vector<Finding> findings = FindingList(run, report, least_ns).ranked(views);
-  double exposed_ns = 0;
-  for (const CauseTotal& cause : report.causes) exposed_ns += static_cast<double>(cause.ns);
-  if (!findings.empty() || exposed_ns < least_ns) return findings;
-  // No cause matters alone, but together they do.
-  return FindingList(run, report, least_ns / 2).ranked(views);
+  return FindingList(run, report).ranked(views);
 }
 
 }  // namespace weft::analysis
