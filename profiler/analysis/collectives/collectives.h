@@ -51,6 +51,11 @@ struct Call {
 
   std::uint32_t collective = kNoIndex;  ///< In Collectives::matched. Every call has one.
   std::optional<std::int64_t> wait_ns;  ///< Of busy_ns. Empty if no peer's call was found.
+
+  /// PyTorch's DDP reduces a bucket from the hook of its last gradient.
+  bool is_gradient_bucket() const {
+    return op == "all_reduce" && issuer.find("AccumulateGrad") != std::string::npos;
+  }
 };
 
 struct CallRef {

@@ -144,6 +144,7 @@ class GroupAssigner {
   }
 
   void infer_for_gloo(const std::vector<std::uint32_t>& indices) {
+    const bool is_certain = gloo_groups_.size() == 1;  // The trace lists no other.
     if (gloo_groups_.empty()) {
       const int size = survey_.world_size.value_or(survey_.rank_number(indices.back()) + 1);
       gloo_groups_.insert(intern("all ranks", "", "", size));
@@ -171,6 +172,7 @@ class GroupAssigner {
         }
         const std::uint32_t group = ids[answers[rank][call]];
         survey_.call({indices[rank], orders[rank][call]}).group = group;
+        if (is_certain) continue;
         groups_[group].is_inferred = true;
         survey_.note("inferred_groups",
                      "gloo records no process group: each call's was inferred from the job's "

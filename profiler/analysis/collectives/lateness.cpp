@@ -67,6 +67,7 @@ class PastimeFinder {
       : labels_(survey.run.labels),
         rank_(survey.run.ranks[index]),
         work_(survey.views[index].work),
+        compute_(survey.views[index].activity.compute),
         left_(std::move(lateness)),
         launches_ns_(rank_.tracks.size()) {
     for (const Call& call : survey.result.ranks[index].calls) {
@@ -111,6 +112,14 @@ class PastimeFinder {
     return next != starts.end() && *next < events.end_ns(event);
   }
 
+  /// On the host, a range such as a backward function is compute if operators fill most of it.
+  Work work_of(model::EventId event) const {
+    if (work_.basis != Basis::kHost || work_.events[event] != Work::kNone)
+      return work_.events[event];
+    const Interval time = interval_of(rank_.events, event);
+    return compute_.covered_ns(time) > time.length_ns() / 2 ? Work::kCompute : Work::kNone;
+  }
+
   void share_out(std::vector<model::EventId>& ids) {
     const model::Events& events = rank_.events;
     sort_outermost_first(events, ids);
@@ -123,7 +132,7 @@ class PastimeFinder {
       taken.push_back(own);
       Pastime& pastime = found_[events.label[event]];
       if (pastime.example == kNoEvent)
-        pastime = {labels_[events.label[event]].name, work_.events[event], 0, event};
+        pastime = {labels_[events.label[event]].name, work_of(event), 0, event};
       if (events.duration_ns[event] > events.duration_ns[pastime.example]) pastime.example = event;
       pastime.total_ns += share_ns;
     }
@@ -133,6 +142,7 @@ class PastimeFinder {
   const model::LabelTable& labels_;
   const model::Rank& rank_;
   const RankWork& work_;
+  const IntervalSet& compute_;
   IntervalSet left_;
   std::vector<std::vector<std::int64_t>> launches_ns_;  // By track.
   std::map<model::LabelId, Pastime> found_;

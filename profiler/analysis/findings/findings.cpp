@@ -23,6 +23,7 @@ std::string describe_calls(const CallShare& share) {
     const std::string most = model::format_bytes(*share.most_bytes);
     text += *share.least_bytes == *share.most_bytes ? " of " + most : " of up to " + most;
   }
+  if (call.is_gradient_bucket()) return text + " from DDP's gradient buckets";
   return call.issuer.empty() ? text : text + " from " + brief_name(call.issuer);
 }
 
@@ -39,6 +40,11 @@ std::string name_the_calls(const Account& account) {
     return fmt::format(" It is {}, in {}.", describe_calls(*share), calls);
   return fmt::format(" Of the time in these {}, {} is {}.", calls,
                      percent_text(share->ns, account.ns), describe_calls(*share));
+}
+
+bool is_in_buckets(const Account& account) {
+  const CallShare* share = account.dearest();
+  return share != nullptr && share->example->is_gradient_bucket();
 }
 
 /// Idle time does not excuse a cause: a profiler that slows the host adds much of it.
@@ -75,6 +81,10 @@ class FindingList {
 
  private:
   bool matters(const Account& account) const { return account.ns >= least_ns_ * ranks_; }
+
+  bool is_on_host(std::uint32_t rank) const {
+    return report_.ranks[rank].figures.basis == Basis::kHost;
+  }
 
   Interval aligned_time(EvidenceEvent shown) const {
     return interval_of(run_.ranks[shown.rank].events, shown.event)
@@ -159,7 +169,7 @@ class FindingList {
     return late.instead.empty() ? text : text + '.';
   }
 
-  static std::string advise_on(const LateRank& late, const std::string& name) {
+  std::string advise_on(const LateRank& late, const std::string& name) const {
     if (late.brought_in_ns > late.late_ns / 2 || late.instead.empty()) {
       return fmt::format(
           "Capture several steps, to see whether rank {} is always behind or only started late.",
@@ -168,8 +178,8 @@ class FindingList {
     const Pastime& pastime = late.instead.front();
     if (pastime.work == Work::kCompute) {
       return fmt::format(
-          "Compare rank {}'s work with its peers': uneven shards or batches, or a slower device.",
-          name);
+          "Compare rank {}'s work with its peers': uneven shards or batches, or a {}.", name,
+          is_on_host(late.rank_index) ? "shared core" : "slower device");
     }
     if (pastime.work == Work::kCommunication) {
       return fmt::format("Look at rank {}'s earlier communication: it passes that delay on.", name);
@@ -202,7 +212,9 @@ class FindingList {
     add(account, "small_collectives",
         "Many small all-reduces run one after another, and each pays the full latency." +
             name_the_calls(account),
-        "Reduce them together, with all_reduce_coalesced or larger buckets.");
+        is_in_buckets(account)
+            ? "Raise bucket_cap_mb, so that they are reduced together."
+            : "Reduce them together, with all_reduce_coalesced or larger buckets.");
   }
 
   void add_cause(const Account& account, const char* kind, const char* message,
@@ -220,19 +232,31 @@ class FindingList {
               "Communication is queued on the compute stream, so nothing can run beside it.",
               "Give it a stream of its own, with independent work beside it; or fuse it with its "
               "GEMM.");
-    add_cause(
-        accounts.result_needed, "result_needed",
-        "Compute stands still until communication ends, since it waits for the result.",
-        "Start it earlier, wait for it later, or split it so that compute can begin on a part.");
-    add_cause(accounts.late_launch, "late_launch",
-              "The host launches compute too late to hide communication.",
-              "Shorten the host's path between launches: CUDA graphs, torch.compile or larger "
-              "batches.");
+    add_cause(accounts.result_needed, "result_needed",
+              "Compute stands still until communication ends, since it waits for the result.",
+              is_in_buckets(accounts.result_needed)
+                  ? "Lower bucket_cap_mb, so that more is sent during the backward pass. If "
+                    "communication outlasts that, send less: compress gradients, or accumulate "
+                    "them under no_sync()."
+                  : "Start it earlier, wait for it later, or split it so that compute can begin on "
+                    "a part.");
+    if (is_on_host(accounts.late_launch.worst_rank)) {
+      add_cause(accounts.late_launch, "late_launch",
+                "Compute pauses between operators, though it is not waiting for a result.",
+                "Give the communication threads cores of their own, or use larger batches.");
+    } else {
+      add_cause(accounts.late_launch, "late_launch",
+                "The host launches compute too late to hide communication.",
+                "Shorten the host's path between launches: CUDA graphs, torch.compile or larger "
+                "batches.");
+    }
     add_cause(accounts.unknown, "unknown_cause",
               "Communication is exposed for no cause that the trace shows, as beside local copies "
               "or between short kernels.",
-              "Capture what follows it too, with host calls and stream waits "
-              "(enable_cuda_sync_events).");
+              is_on_host(accounts.unknown.worst_rank)
+                  ? "Capture what follows it too."
+                  : "Capture what follows it too, with host calls and stream waits "
+                    "(enable_cuda_sync_events).");
   }
 
   void add_overlap_cost() {
@@ -246,7 +270,10 @@ class FindingList {
                     "loses the most.",
                     cost.estimate->slowdown, cost.estimate->low, cost.estimate->high,
                     cost.coverage_pct(), brief_name(run_.labels[kernel.label].name)),
-        "Leave communication fewer SMs (NCCL_MAX_CTAS), or move it to the copy engines.",
+        is_on_host(kernel.slow.rank)
+            ? "On a CPU, overlap pays only with cores to spare: leave each rank one for "
+              "communication."
+            : "Leave communication fewer SMs (NCCL_MAX_CTAS), or move it to the copy engines.",
         Certainty::kInferred,
         static_cast<std::int64_t>(static_cast<double>(cost.estimate->cost_ns) / ranks_),
         {kernel.slow.rank}};

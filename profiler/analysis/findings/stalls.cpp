@@ -99,12 +99,23 @@ Stalls::Reason Stalls::by_launch(const ExposedPiece& piece, model::EventId launc
 Stalls::Reason Stalls::by_timing(const ExposedPiece& piece) const {
   const bool on_host = view_.work.basis == Basis::kHost;
   const std::optional<std::int64_t> released_ns = release_ns(piece);
+  if (on_host && !released_ns && ends_just_after_waking(piece))
+    return {Cause::kResultNeeded, false};
   // On the host, compute that resumes by itself was held up by nothing but its own thread.
   if (!released_ns) return {on_host ? Cause::kLateLaunch : Cause::kUnknown, false};
   const std::int64_t allowed_ns = std::max(on_host ? kHostReactionNs : kDeviceReactionNs,
                                            view_.time_of(piece.event).length_ns() / 4);
   const bool follows = view_.time_of(piece.other).start_ns - *released_ns <= allowed_ns;
   return {follows ? Cause::kResultNeeded : Cause::kUnknown, false};
+}
+
+// gloo's worker hands over the result before it closes its span, and may lose its core in between.
+bool Stalls::ends_just_after_waking(const ExposedPiece& piece) const {
+  const Interval communication = view_.time_of(piece.event);
+  const std::int64_t woken_ns = view_.time_of(piece.other).start_ns;
+  const std::int64_t stalled_ns =
+      view_.activity.exposed.covered_ns({communication.start_ns, woken_ns});
+  return communication.end_ns - woken_ns <= stalled_ns / 4;
 }
 
 // Correlation ids number the host's calls, so they tell what was asked for between two launches.

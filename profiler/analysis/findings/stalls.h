@@ -28,6 +28,7 @@ class Stalls {
   void read_stream_waits(const std::vector<model::EventId>& waits);
   Reason by_launch(const ExposedPiece& piece, model::EventId launch) const;
   Reason by_timing(const ExposedPiece& piece) const;
+  bool ends_just_after_waking(const ExposedPiece& piece) const;
   bool was_told_to_wait(const ExposedPiece& piece) const;
   bool host_waited_for(model::EventId communication) const;
   /// The last end of any communication between the piece's start and the next compute.

@@ -67,8 +67,8 @@ std::vector<model::EventId> gemms_beside(const Subject& rank, const Call& call, 
 std::vector<Pair> pair_by_timing(const Subject& rank) {
   std::vector<Pair> pairs;
   for (const Call& call : rank.calls()) {
-    // One that is mostly hidden is a prefetch or a gradient bucket, and overlaps already.
-    if (call.exposed_ns * 2 <= call.busy_ns) continue;
+    // One that is mostly hidden overlaps already, and a bucket is no GEMM's product.
+    if (call.exposed_ns * 2 <= call.busy_ns || call.is_gradient_bucket()) continue;
     const std::optional<PairKind> kind = pair_kind(rank, call);
     if (!kind) continue;
     Pair pair{*kind, &call, gemms_beside(rank, call, *kind)};

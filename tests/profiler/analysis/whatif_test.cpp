@@ -140,6 +140,8 @@ TEST_CASE("fusing cures no wait for a peer, and hides only half of an all-reduce
   reduce.kernel("sm90_xmma_gemm_bf16", {0, 1004});
   reduce.call("all_reduce", {1004, 2204});
   CHECK(reduce.get(kFuseReduce).after.ns == 1'128'000 + 600'000 + 4'000);
+  reduce.collectives.ranks[0].calls[0].issuer = "torch::autograd::AccumulateGrad";
+  CHECK_FALSE(reduce.find(kFuseReduce));
 }
 
 TEST_CASE("splitting a tiny GEMM is predicted to lose") {

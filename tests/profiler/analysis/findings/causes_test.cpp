@@ -171,6 +171,25 @@ TEST_CASE("ranks that take turns at being late are not named") {
   CHECK(sketch.report().findings.at(0).kind == "uneven_arrival");
 }
 
+TEST_CASE("on the host, a thread that wakes just before gloo's span ends was waiting for it") {
+  const auto resuming_at = [](std::int64_t us) {
+    Sketch sketch;
+    sketch.add("aten::mm", "cpu_op", kHost, {0, 1000})
+        .add("torch::autograd::AccumulateGrad", "cpu_op", kHost, {990, 1000})
+        .add("c10d::allreduce_", "cpu_op", kHost, {992, 998})
+        .add("gloo:all_reduce", "user_annotation", kSide, {1000, 51'000})
+        .add("aten::copy_", "cpu_op", kHost, {us, 60'000});
+    return sketch.report();
+  };
+  const Report woken = resuming_at(49'000);
+  CHECK(woken.findings.at(0).kind == "result_needed");
+  CHECK(woken.findings[0].cost_ns == 48'000 * kUs);
+  CHECK(woken.findings[0].advice.starts_with("Lower bucket_cap_mb"));
+  const Finding paused = resuming_at(9'000).findings.at(0);
+  CHECK(paused.kind == "late_launch");
+  CHECK(paused.advice.find("CUDA") == std::string::npos);
+}
+
 TEST_CASE("overlapped kernels are compared only with twins of the same input shapes") {
   const char* small = R"({"Input Dims":[[8,8],[8,8]],"Ev Idx":1})";
   const OverlapCost cost = cost_of_twins(150, small, small);
