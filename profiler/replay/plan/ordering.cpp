@@ -136,15 +136,26 @@ class JobPlay {
   std::vector<int> runnable_;
 };
 
-/// Whether two calls are messages of one group that were in flight together.
-bool share_batch(const Plan& plan, const std::vector<Call>& calls, const PlayedRank& played,
-                 std::uint32_t a, std::uint32_t b) {
-  const Signature& first = plan.signature(calls[a]);
-  const Signature& second = plan.signature(calls[b]);
-  if (!is_message(first.op) || !is_message(second.op) || first.group != second.group) return false;
-  const std::uint32_t earlier = std::min(a, b);
-  return (played.was_passed[earlier] || calls[earlier].is_async) &&
-         latest_wait(calls[earlier]) > std::max(a, b);
+/// Where the batch that begins at played.finished[first] ends: it holds the messages of one group
+/// that were all in flight together.
+std::uint32_t end_of_batch(const Plan& plan, const std::vector<Call>& calls,
+                           const PlayedRank& played, std::uint32_t first) {
+  const std::vector<std::uint32_t>& order = played.finished;
+  const Signature& leader = plan.signature(calls[order[first]]);
+  std::uint32_t last_issued = order[first];
+  std::uint32_t first_wait = kNeverAwaited;  // Of those issued before that one.
+  std::uint32_t end = first + 1;
+  for (; is_message(leader.op) && end < order.size(); ++end) {
+    const Signature& next = plan.signature(calls[order[end]]);
+    if (!is_message(next.op) || next.group != leader.group) break;
+    const std::uint32_t earlier = std::min(last_issued, order[end]);
+    if (!played.was_passed[earlier] && !calls[earlier].is_async) break;
+    if (calls[earlier].wait_before == kUnknownWait && end - first >= kMostUnawaitedCalls) break;
+    last_issued = std::max(last_issued, order[end]);
+    first_wait = std::min(first_wait, latest_wait(calls[earlier]));
+    if (first_wait <= last_issued) break;
+  }
+  return end;
 }
 
 /// Where the trace shows no wait: before the next blocking call or step.
@@ -162,10 +173,7 @@ void reorder_rank(Draft& draft, int rank, PlayedRank& played) {
   std::vector<Call> ordered;
   ordered.reserve(calls.size());
   for (std::uint32_t first = 0, end = 0; first < order.size(); first = end) {
-    end = first + 1;
-    while (end < order.size() &&
-           share_batch(draft.plan(), calls, played, order[end - 1], order[end]))
-      ++end;
+    end = end_of_batch(draft.plan(), calls, played, first);
     std::sort(order.begin() + first, order.begin() + end);
     std::uint32_t wait = kNeverAwaited;
     bool is_async = true;

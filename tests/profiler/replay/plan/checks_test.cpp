@@ -91,6 +91,33 @@ TEST_CASE("a ring of asynchronous messages becomes one batch on each rank") {
   CHECK(plan.assumptions.empty());
 }
 
+std::size_t longest_batch(const replay::Plan& plan) {
+  std::size_t longest = 0;
+  for (const std::vector<replay::Call>& calls : plan.ranks) {
+    std::size_t length = 0;
+    for (const replay::Call& call : calls) {
+      longest = std::max(longest, ++length);
+      if (!call.joins_next) length = 0;
+    }
+  }
+  return longest;
+}
+
+TEST_CASE("a batch holds the messages in flight together, however long they go on") {
+  Job ring(3);
+  Job window(2);  // Each send is awaited once the next is under way.
+  for (int turn = 1; turn <= 100; ++turn) {
+    for (int rank = 0; rank < 3; ++rank) {
+      ring[rank].push_back(message("send", 4, (rank + 1) % 3));
+      ring[rank].push_back(message("recv", 4, (rank + 2) % 3));
+    }
+    window[0].insert(window[0].end(), {message("send", 4, 1, turn), wait_for_message(turn - 1)});
+    window[1].push_back(message("recv", 4, 0));
+  }
+  CHECK(longest_batch(plan_of(ring)) == 2);
+  CHECK(longest_batch(plan_of(window)) == 2);
+}
+
 TEST_CASE("collectives and messages count their sequence numbers apart") {
   const replay::Plan plan = plan_of({{all_reduce_of(4, "0", 1), message("send", 3, 1, 1),
                                       wait_for(1), all_reduce_of(5), wait_for_message(1)},
