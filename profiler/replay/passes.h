@@ -13,7 +13,7 @@ namespace weft::replay {
 
 /// How often calls of one signature took a time in one bin of Latencies.
 struct BinCount {
-  std::uint32_t signature = 0;
+  std::uint32_t signature = 0;  ///< In the rank's Share.
   std::int32_t bin = 0;
   std::int64_t count = 0;
 };

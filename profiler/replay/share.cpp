@@ -1,5 +1,8 @@
 #include "profiler/replay/share.h"
 
+#include <algorithm>
+#include <set>
+
 #include "profiler/replay/parcel.h"
 
 namespace weft::replay {
@@ -13,13 +16,24 @@ void carry_signature(Carrier& carry, AnySignature& signature) {
 
 }  // namespace
 
+std::vector<std::uint32_t> signatures_of(const Plan& plan, int rank) {
+  std::set<std::uint32_t> used;
+  for (const Call& call : plan.ranks.at(rank)) used.insert(call.signature);
+  return {used.begin(), used.end()};
+}
+
 std::string pack_share(const Plan& plan, int rank) {
   Packer pack;
   pack(plan.groups.size());
   for (const Group& group : plan.groups) pack(group.ranks);
-  pack(plan.signatures.size());
-  for (const Signature& signature : plan.signatures) carry_signature(pack, signature);
-  pack(plan.ranks.at(rank));
+  const std::vector<std::uint32_t> own = signatures_of(plan, rank);
+  pack(own.size());
+  for (const std::uint32_t place : own) carry_signature(pack, plan.signatures[place]);
+  std::vector<Call> calls = plan.ranks[rank];
+  for (Call& call : calls) {
+    call.signature = std::lower_bound(own.begin(), own.end(), call.signature) - own.begin();
+  }
+  pack(calls);
   return pack.take();
 }
 

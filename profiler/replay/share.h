@@ -11,9 +11,12 @@ namespace weft::replay {
 /// What one rank needs of a plan. Traces are read once, and each rank is handed its share.
 struct Share {
   std::vector<std::vector<int>> groups;
-  std::vector<Signature> signatures;
+  std::vector<Signature> signatures;  ///< Those of signatures_of(), as its calls number them.
   std::vector<Call> calls;
 };
+
+/// The places in Plan::signatures that the rank's calls use, in rising order.
+std::vector<std::uint32_t> signatures_of(const Plan& plan, int rank);
 
 std::string pack_share(const Plan& plan, int rank);
 Share unpack_share(std::string_view bytes);

@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "profiler/analysis/diff/noise.h"
 #include "profiler/bench/workload.h"
 
 namespace weft::replay {
@@ -31,8 +32,7 @@ double median_pass_us(std::span<const RankResult> results) {
       slowest[pass] = std::max(slowest[pass], result.pass_us.at(pass));
     }
   }
-  std::sort(slowest.begin(), slowest.end());
-  return (slowest[slowest.size() / 2] + slowest[(slowest.size() - 1) / 2]) / 2;
+  return analysis::median_of(slowest);
 }
 
 }  // namespace
@@ -57,8 +57,9 @@ Summary summarize(const Plan& plan, std::span<const RankResult> results) {
   for (std::size_t rank = 0; rank < results.size(); ++rank) {
     const RankResult& result = results[rank];
     summary.wrong += result.mistakes.elements;
+    const std::vector<std::uint32_t> own = signatures_of(plan, static_cast<int>(rank));
     for (const BinCount& bin : result.bins) {
-      rows[row_of.at(bin.signature)].replayed.add(bin.bin, bin.count);
+      rows[row_of[own.at(bin.signature)]].replayed.add(bin.bin, bin.count);
     }
     for (std::size_t index = 0; index < plan.ranks[rank].size(); ++index) {
       const Call& call = plan.ranks[rank][index];

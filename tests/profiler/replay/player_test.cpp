@@ -160,6 +160,14 @@ TEST_CASE("percentiles are right to 1%") {
   }
 }
 
+TEST_CASE("a rank is handed the arguments of its own calls only") {
+  Plan plan = empty_plan();
+  for (int rank = 0; rank < kTrio; ++rank) add_call(plan, rank, uneven(Op::kAllToAll, rank));
+  const Share share = unpack_share(pack_share(plan, 2));
+  CHECK(share.signatures == std::vector{uneven(Op::kAllToAll, 2)});
+  CHECK(share.calls.at(0).signature == 0);
+}
+
 TEST_CASE("a share that is cut short is an error") {
   const std::string bytes = pack_share(empty_plan(), 0);
   for (std::size_t size = 0; size < bytes.size(); ++size) {
