@@ -95,22 +95,12 @@ class AllToAllWorkload final : public ExchangeWorkload {
   using ExchangeWorkload::ExchangeWorkload;
 
   void run() override {
-    cut(in(), sent(), ins_);
-    cut(out(), received(), outs_);
+    cut_into(ins_, in(), sent());
+    cut_into(outs_, out(), received());
     all_to_all(comm(), ins_, outs_, stream());
   }
 
  private:
-  template <typename Part>
-  static void cut(Buffer whole, const std::vector<std::size_t>& counts, std::vector<Part>& parts) {
-    parts.clear();
-    std::size_t first = 0;
-    for (const std::size_t count : counts) {
-      parts.push_back(whole.slice(first, count));
-      first += count;
-    }
-  }
-
   std::vector<ConstBuffer> ins_;
   std::vector<Buffer> outs_;
 };

@@ -1,10 +1,12 @@
 #include "profiler/bench/memory.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 
 #include "profiler/bench/patterns.h"
 #include "profiler/bench/venue.h"
@@ -14,6 +16,19 @@
 #include "weft/symmetric.h"
 
 namespace weft::bench {
+
+double spare_host_bytes() {
+  auto bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  std::ifstream meminfo("/proc/meminfo");
+  for (std::string word; meminfo >> word;) {
+    if (double kib = 0; word == "MemAvailable:" && meminfo >> kib) bytes = kib * 1024;
+  }
+  for (const char* container_limit :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (double limit = 0; std::ifstream(container_limit) >> limit) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
 
 Region Memory::allocate(std::size_t bytes) {
   bytes = std::max<std::size_t>(bytes, 1);

@@ -18,6 +18,21 @@ struct Region {
   }
 };
 
+/// Makes `parts` the consecutive pieces of `whole` that have these numbers of elements.
+template <typename Part, typename Count>
+void cut_into(std::vector<Part>& parts, Buffer whole, const std::vector<Count>& counts) {
+  parts.clear();
+  std::size_t first = 0;
+  for (const Count count : counts) {
+    parts.push_back(whole.slice(first, count));
+    first += count;
+  }
+}
+
+/// What this host, or its container, can give. Linux would grant more, and kill some process once
+/// it is touched.
+double spare_host_bytes();
+
 /// Owns a workload's buffers. Workloads touch their contents only through it, so that nothing else
 /// depends on where they live.
 class Memory {

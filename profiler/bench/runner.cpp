@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <chrono>
 
+#include "profiler/analysis/diff/noise.h"
 #include "profiler/bench/steps.h"
 #include "profiler/bench/workload.h"
 #include "weft/annotations.h"
@@ -13,11 +13,6 @@
 
 namespace weft::bench {
 namespace {
-
-double median_of(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
 
 class Passes {
  public:
@@ -98,7 +93,7 @@ class Passes {
     }
     for (std::size_t form = 0; form < forms.size(); ++form) {
       all_reduce(comm_, times_us[form], times_us[form], {.op = ReduceOp::kMax});
-      result.of(forms[form]).time_us = median_of(times_us[form]);
+      result.of(forms[form]).time_us = analysis::median_of(times_us[form]);
     }
   }
 

@@ -2,30 +2,16 @@
 
 #include <fmt/core.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
+#include "profiler/bench/memory.h"
 #include "profiler/bench/units.h"
 #include "profiler/replay/itinerary.h"
 #include "weft/gpu.h"
 
 namespace weft::replay {
 namespace {
-
-double free_host_bytes() {
-  auto bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  std::ifstream meminfo("/proc/meminfo");
-  for (std::string word; meminfo >> word;) {
-    if (double kib = 0; word == "MemAvailable:" && meminfo >> kib) bytes = kib * 1024;
-  }
-  for (const char* container_limit :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double limit = 0; std::ifstream(container_limit) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
-}
 
 void require_room(const char* who, double needed, const char* where, double present) {
   if (needed <= present) return;
@@ -54,7 +40,7 @@ void check_fits_in_memory(const Plan& plan, const Settings& settings, bool on_on
   }
   // Patterns for a GPU pass through the host.
   require_room(on_one_host ? "all ranks together" : "one rank", on_one_host ? total : largest,
-               "this machine can spare", free_host_bytes());
+               "this machine can spare", bench::spare_host_bytes());
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) {
     require_room("one rank", largest, "`ulimit -v` allows", static_cast<double>(limit.rlim_cur));
   }

@@ -1,38 +1,77 @@
 #include "profiler/replay/operands.h"
 
+#include <algorithm>
+
 #include "profiler/bench/patterns.h"
 #include "weft/collectives.h"
+#include "weft/point_to_point.h"
 
 namespace weft::replay {
 namespace {
 
-bool reduces_in_place(Op op) {
-  return op == Op::kAllReduce || op == Op::kAllReduceCoalesced || op == Op::kReduce;
+bool works_in_place(Op op) {
+  return (reduces(op) && op != Op::kReduceScatter) || op == Op::kBroadcast;
 }
-
-bool works_in_place(Op op) { return reduces_in_place(op) || op == Op::kBroadcast; }
-bool is_all_to_all(Op op) { return op == Op::kAllToAll || op == Op::kAllToAllSingle; }
 
 std::size_t padded_bytes(std::int64_t elements, DType dtype) {
   constexpr std::size_t kAlignment = 256;  // As cudaMalloc's.
   return (elements * size_of(dtype) + kAlignment - 1) / kAlignment * kAlignment;
 }
 
-template <typename Part>
-void cut_into(std::vector<Part>& parts, Buffer whole, const std::vector<std::int64_t>& counts) {
-  parts.clear();
-  std::size_t first = 0;
-  for (const std::int64_t count : counts) {
-    parts.push_back(whole.slice(first, count));
-    first += count;
+// As in the job, equal parts are not spelled out.
+std::vector<std::size_t> rows_of(const std::vector<std::int64_t>& parts) {
+  if (std::equal(parts.begin() + 1, parts.end(), parts.begin())) return {};
+  return {parts.begin(), parts.end()};
+}
+
+BoundCall bind_lists(Communicator& comm, const Signature& signature, const Operands& operands) {
+  std::vector<ConstBuffer> ins;
+  std::vector<Buffer> outs;
+  bench::cut_into(ins, operands.in, signature.in_parts);
+  bench::cut_into(outs, operands.out, signature.out_parts);
+  if (signature.op == Op::kAllToAll) return [&comm, ins, outs] { all_to_all(comm, ins, outs); };
+  return
+      [&comm, ins, outs, op = signature.reduce_op] { all_reduce_coalesced(comm, ins, outs, op); };
+}
+
+BoundCall bind_one(Communicator& comm, const Signature& signature, const Operands& operands) {
+  const Buffer in = operands.in;
+  const Buffer out = operands.out;
+  const ReduceOp op = signature.reduce_op;
+  const int peer = signature.peer;
+  switch (signature.op) {
+    case Op::kAllReduce:
+      return [&comm, in, op] { all_reduce(comm, in, in, AllReduceOptions{.op = op}); };
+    case Op::kAllGather:
+      return [&comm, in, out] { all_gather(comm, in, out); };
+    case Op::kReduceScatter:
+      return [&comm, in, out, op] { reduce_scatter(comm, in, out, op); };
+    case Op::kAllToAllSingle:
+      return [&comm, in, out, sent = rows_of(signature.in_parts),
+              received = rows_of(signature.out_parts)] {
+        all_to_all_single(comm, in, out, {sent, received});
+      };
+    case Op::kBroadcast:
+      return [&comm, in, peer] { broadcast(comm, in, in, peer); };
+    case Op::kReduce:
+      return [&comm, in, peer, op] { reduce(comm, in, in, peer, op); };
+    case Op::kSend:
+      return [&comm, in, peer] { send(comm, in, peer); };
+    case Op::kRecv:
+      return [&comm, out, peer] { recv(comm, out, peer); };
+    case Op::kBarrier:
+      return [&comm] { barrier(comm); };
+    case Op::kAllReduceCoalesced:
+    case Op::kAllToAll:
+      break;
   }
+  return bind_lists(comm, signature, operands);
 }
 
 bench::Pattern pattern_of(const Trial& trial) {
   const Signature& signature = *trial.signature;
-  const bool reduces = reduces_in_place(signature.op) || signature.op == Op::kReduceScatter;
-  return {signature.dtype, trial.ranks, reduces ? std::optional(signature.reduce_op) : std::nullopt,
-          trial.seed};
+  return {signature.dtype, trial.ranks,
+          reduces(signature.op) ? std::optional(signature.reduce_op) : std::nullopt, trial.seed};
 }
 
 // Each receiver gets a stretch of the sender's pattern to itself, so that a misdelivery shows.
@@ -43,7 +82,7 @@ void fill_input(const Trial& trial, Buffer in) {
   const bench::Pattern pattern = pattern_of(trial);
   if (is_all_to_all(signature.op)) {
     std::vector<Buffer> parts;
-    cut_into(parts, in, signature.in_parts);
+    bench::cut_into(parts, in, signature.in_parts);
     for (int peer = 0; peer < trial.ranks; ++peer) {
       pattern.fill(parts[peer], trial.rank, stretch_for(peer));
     }
@@ -108,59 +147,23 @@ Operands operands_at(const bench::Region& arena, std::size_t offset, const Signa
   return {in, arena.view(signature.dtype, signature.out_elems, offset)};
 }
 
-void Caller::call(const Signature& signature, const Operands& operands) {
-  const auto& [in, out] = operands;
-  switch (signature.op) {
-    case Op::kAllReduce:
-      return all_reduce(comm_, in, out, {.op = signature.reduce_op});
-    case Op::kAllGather:
-      return all_gather(comm_, in, out);
-    case Op::kReduceScatter:
-      return reduce_scatter(comm_, in, out, signature.reduce_op);
-    case Op::kBroadcast:
-      return broadcast(comm_, in, out, signature.peer);
-    case Op::kReduce:
-      return reduce(comm_, in, out, signature.peer, signature.reduce_op);
-    case Op::kSend:
-      return send(comm_, in, signature.peer);
-    case Op::kRecv:
-      return recv(comm_, out, signature.peer);
-    case Op::kBarrier:
-      return barrier(comm_);
-    case Op::kAllReduceCoalesced:
-    case Op::kAllToAll:
-    case Op::kAllToAllSingle:
-      return call_with_lists(signature, operands);
+BoundCall bind_call(Communicator& comm, std::span<const Signature* const> signatures,
+                    const bench::Region& arena, std::size_t offset) {
+  if (signatures.size() == 1) {
+    return bind_one(comm, *signatures[0], operands_at(arena, offset, *signatures[0]));
   }
-}
-
-void Caller::call_with_lists(const Signature& signature, const Operands& operands) {
-  if (signature.op == Op::kAllToAllSingle) {
-    in_rows_.assign(signature.in_parts.begin(), signature.in_parts.end());
-    out_rows_.assign(signature.out_parts.begin(), signature.out_parts.end());
-    return all_to_all_single(comm_, operands.in, operands.out, {in_rows_, out_rows_});
+  std::vector<Send> sends;
+  std::vector<Recv> recvs;
+  for (const Signature* message : signatures) {
+    const Operands operands = operands_at(arena, offset, *message);
+    if (message->op == Op::kSend) {
+      sends.push_back({operands.in, message->peer});
+    } else {
+      recvs.push_back({operands.out, message->peer});
+    }
+    offset += room_for(*message);
   }
-  cut_into(ins_, operands.in, signature.in_parts);
-  if (signature.op == Op::kAllToAll) {
-    cut_into(outs_, operands.out, signature.out_parts);
-    return all_to_all(comm_, ins_, outs_);
-  }
-  cut_into(outs_, operands.out, signature.in_parts);
-  all_reduce_coalesced(comm_, ins_, outs_, signature.reduce_op);
-}
-
-void Caller::add_message(const Signature& signature, const Operands& operands) {
-  if (signature.op == Op::kSend) {
-    sends_.push_back({operands.in, signature.peer});
-  } else {
-    recvs_.push_back({operands.out, signature.peer});
-  }
-}
-
-void Caller::exchange() {
-  send_recv(comm_, sends_, recvs_);
-  sends_.clear();
-  recvs_.clear();
+  return [&comm, sends, recvs] { send_recv(comm, sends, recvs); };
 }
 
 void prepare(bench::Memory& memory, const Trial& trial) {

@@ -1,11 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <span>
-#include <vector>
 
 #include "profiler/bench/memory.h"
 #include "profiler/replay/plan/plan.h"
-#include "weft/point_to_point.h"
 
 /// What a call reads and writes, and what it should leave there.
 namespace weft::replay {
@@ -20,30 +19,13 @@ struct Operands {
 std::size_t room_for(const Signature& signature);
 Operands operands_at(const bench::Region& arena, std::size_t offset, const Signature& signature);
 
-/// Makes the library's calls on one group. One thread at a time uses it, and each call blocks.
-class Caller {
- public:
-  explicit Caller(Communicator comm) : comm_(std::move(comm)) {}
+/// A blocking call of the library, with its arguments worked out.
+using BoundCall = std::function<void()>;
 
-  void call(const Signature& signature, const Operands& operands);
-  /// Collects sends and receives, which exchange() then makes as one send_recv().
-  void add_message(const Signature& signature, const Operands& operands);
-  void exchange();
-
-  Communicator& comm() { return comm_; }
-
- private:
-  void call_with_lists(const Signature& signature, const Operands& operands);
-
-  Communicator comm_;
-  // Kept, so that a call allocates nothing here.
-  std::vector<ConstBuffer> ins_;
-  std::vector<Buffer> outs_;
-  std::vector<std::size_t> in_rows_;
-  std::vector<std::size_t> out_rows_;
-  std::vector<Send> sends_;
-  std::vector<Recv> recvs_;
-};
+/// Several signatures are the messages of one send_recv(), whose buffers follow each other from
+/// `offset`. Keep `comm` alive.
+BoundCall bind_call(Communicator& comm, std::span<const Signature* const> signatures,
+                    const bench::Region& arena, std::size_t offset);
 
 /// One call as one member of its group sees it. All that take part use the same seed.
 struct Trial {

@@ -44,8 +44,9 @@ void time_passes(Communicator& world, Player& player, const Share& share, std::i
     result.pass_us.push_back(timed_pass_us(world, player));
     // Counting must not take a core from a rank that is still being timed.
     barrier(world);
-    for (std::size_t index = 0; index < share.calls.size(); ++index) {
-      const std::int64_t time_ns = player.time_ns(index);
+    const std::vector<std::int64_t> times_ns = player.times_ns();
+    for (std::size_t index = 0; index < times_ns.size(); ++index) {
+      const std::int64_t time_ns = times_ns[index];
       result.mean_call_us[index] += static_cast<double>(time_ns) / 1e3 * weight;
       ++counts[{share.calls[index].signature, Latencies::bin_of(time_ns)}];
     }

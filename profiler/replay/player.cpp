@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <thread>
 #include <tuple>
@@ -42,14 +44,11 @@ void idle_until(std::chrono::steady_clock::time_point end) {
   while (std::chrono::steady_clock::now() < end) std::this_thread::yield();
 }
 
-// The system's clock takes a tenth as long as a small call, and the processor's counter far less.
-// Each pass finds the length of a tick.
-std::int64_t read_tick() {
-#if defined(__x86_64__)
-  return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
-#else
-  return std::chrono::steady_clock::now().time_since_epoch().count();
-#endif
+// That vouches for the counter being steady, and equal on all cores.
+bool kernel_keeps_time_by_counter() {
+  std::string source;
+  std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> source;
+  return source == "tsc";
 }
 
 }  // namespace
@@ -62,9 +61,11 @@ Player::Player(Communicator& world, const Share& share, bool gaps)
                          {.gaps = gaps, .one_lane = bench::device_of(world) == Device::kCuda})),
       memory_(world, false),
       arena_(memory_.allocate(itinerary_.arena_bytes)),
-      call_ticks_(share.calls.size()),
+      timed_(share.calls.size()),
+      uses_counter_(kernel_keeps_time_by_counter()),
       lanes_(share.groups.size()) {
   join_groups(world);
+  bind_calls();
   for (const Action& action : itinerary_.actions) {
     if (action.kind != Action::Kind::kQueue || lanes_[action.lane].thread) continue;
     lanes_[action.lane].thread.emplace(fmt::format("async {}", action.lane));
@@ -82,29 +83,52 @@ void Player::join_groups(Communicator& world) {
       comm =
           world.split(place == members.end() ? -1 : 0, static_cast<int>(place - members.begin()));
     }
-    callers_.emplace_back();
-    if (comm) callers_.back().emplace(*comm);
+    groups_.push_back(std::move(comm));
   }
 }
 
-std::int64_t Player::run(const Action& action, std::int64_t start_tick) {
-  const Signature& signature = share_.signatures[share_.calls[action.first].signature];
-  Caller& caller = *callers_[signature.group];
-  if (action.count == 1) {
-    caller.call(signature, operands_at(arena_, action.offset, signature));
-  } else {
-    std::size_t offset = action.offset;
+void Player::bind_calls() {
+  std::map<std::pair<std::size_t, std::vector<const Signature*>>, const BoundCall*> known;
+  for (const Action& action : itinerary_.actions) {
+    if (action.kind != Action::Kind::kCall && action.kind != Action::Kind::kQueue) continue;
+    std::vector<const Signature*> signatures;
     for (const Call& call : std::span(share_.calls).subspan(action.first, action.count)) {
-      const Signature& message = share_.signatures[call.signature];
-      caller.add_message(message, operands_at(arena_, offset, message));
-      offset += room_for(message);
+      signatures.push_back(&share_.signatures[call.signature]);
     }
-    caller.exchange();
+    const BoundCall*& bound = known[{action.offset, signatures}];
+    if (bound == nullptr) {
+      bound = &bound_.emplace_back(
+          bind_call(*groups_[signatures[0]->group], signatures, arena_, action.offset));
+    }
+    timed_[action.first].call = bound;
   }
+}
+
+// The system's clock takes a tenth as long as a small call, and the processor's counter far less.
+// Each pass finds the length of a tick.
+inline std::int64_t Player::read_tick() const {
+#if defined(__x86_64__)
+  if (uses_counter_) return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
+#endif
+  return Clock::now().time_since_epoch().count();
+}
+
+inline std::int64_t Player::run(const Action& action, std::int64_t start_tick) {
+  Timed& timed = timed_[action.first];
+  (*timed.call)();
   const std::int64_t end_tick = read_tick();
-  std::fill_n(&call_ticks_[action.first], action.count,
-              std::max<std::int64_t>(end_tick - start_tick, 0));
+  timed.ticks = end_tick - start_tick;
   return end_tick;
+}
+
+std::vector<std::int64_t> Player::times_ns() const {
+  std::vector<std::int64_t> times;
+  times.reserve(timed_.size());
+  for (const Timed& timed : timed_) {
+    const double ns = static_cast<double>(std::max<std::int64_t>(timed.ticks, 0)) * ns_per_tick_;
+    times.push_back(timed.call != nullptr ? std::llround(ns) : times.back());
+  }
+  return times;
 }
 
 void Player::queue(const Action& action) {
@@ -125,7 +149,7 @@ void Player::for_each_trial(const Action& action, const std::vector<std::uint64_
   std::size_t offset = action.offset;
   for (std::uint32_t index = action.first; index < action.first + action.count; ++index) {
     const Signature& signature = share_.signatures[share_.calls[index].signature];
-    const Communicator& comm = callers_[signature.group]->comm();
+    const Communicator& comm = *groups_[signature.group];
     visit(index, Trial{&signature, operands_at(arena_, offset, signature), comm.rank(), comm.size(),
                        seeds[index]});
     offset += room_for(signature);
@@ -138,8 +162,8 @@ void Player::abort_on_failure(Pass pass) {
   try {
     pass();
   } catch (const std::exception& error) {
-    for (std::optional<Caller>& caller : callers_) {
-      if (caller) caller->comm().abort(error.what());
+    for (std::optional<Communicator>& group : groups_) {
+      if (group) group->abort(error.what());
     }
     throw;
   }
@@ -182,24 +206,20 @@ void Player::play() {
     std::optional<Annotation> step;
     std::int64_t now = start_tick;
     for (const Action& action : itinerary_.actions) {
+      if (action.kind == Action::Kind::kCall) {
+        now = run(action, now);  // One look at the clock ends this call and starts the next.
+        continue;
+      }
       const Call& call = share_.calls[action.first];
-      switch (action.kind) {
-        case Action::Kind::kCall:
-          now = run(action, now);  // One look at the clock ends this call and starts the next.
-          continue;
-        case Action::Kind::kQueue:
-          queue(action);
-          break;
-        case Action::Kind::kWait:
-          wait(action);
-          break;
-        case Action::Kind::kGap:
-          idle_until(Clock::now() + std::chrono::nanoseconds(call.gap_ns));
-          break;
-        case Action::Kind::kStep:
-          step.reset();
-          if (call.step >= 0) step.emplace(fmt::format("ProfilerStep#{}", call.step).c_str());
-          break;
+      if (action.kind == Action::Kind::kQueue) {
+        queue(action);
+      } else if (action.kind == Action::Kind::kWait) {
+        wait(action);
+      } else if (action.kind == Action::Kind::kGap) {
+        idle_until(Clock::now() + std::chrono::nanoseconds(call.gap_ns));
+      } else {
+        step.reset();
+        if (call.step >= 0) step.emplace(fmt::format("ProfilerStep#{}", call.step).c_str());
       }
       now = read_tick();
     }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <cmath>
 #include <deque>
 #include <optional>
 #include <vector>
@@ -31,9 +30,7 @@ class Player {
 
   /// Of each call in the last play(), from when its group was free. A batch's messages share a
   /// time.
-  std::int64_t time_ns(std::size_t call) const {
-    return std::llround(static_cast<double>(call_ticks_[call]) * ns_per_tick_);
-  }
+  std::vector<std::int64_t> times_ns() const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -43,7 +40,14 @@ class Player {
     std::deque<Event> in_flight;
   };
 
+  struct Timed {
+    const BoundCall* call = nullptr;
+    std::int64_t ticks = 0;
+  };
+
   void join_groups(Communicator& world);
+  void bind_calls();
+  std::int64_t read_tick() const;
   /// Returns the tick at which it ended.
   std::int64_t run(const Action& action, std::int64_t start_tick);
   void queue(const Action& action);
@@ -57,8 +61,10 @@ class Player {
   Itinerary itinerary_;
   bench::Memory memory_;
   bench::Region arena_;
-  std::vector<std::optional<Caller>> callers_;  // By group; empty where this rank is no member.
-  std::vector<std::int64_t> call_ticks_;
+  std::vector<std::optional<Communicator>> groups_;  // Empty where this rank is no member.
+  std::deque<BoundCall> bound_;  // One for all calls with the same arguments and buffers.
+  std::vector<Timed> timed_;     // By call. Of a batch, only the first is used.
+  bool uses_counter_;
   double ns_per_tick_ = 1;
   std::vector<Lane> lanes_;  // Last, so that they drain before what they use is freed.
 };

@@ -134,7 +134,7 @@ class Lowering {
 
   void set_sizes() {
     const Op op = result_.op;
-    if (op == Op::kAllToAll || op == Op::kAllToAllSingle) return set_exchange();
+    if (is_all_to_all(op)) return set_exchange();
     const std::int64_t larger = std::max(recorded_.in_elems, recorded_.out_elems);
     result_.in_elems = op == Op::kRecv ? 0 : larger;
     result_.out_elems = op == Op::kSend ? 0 : larger;

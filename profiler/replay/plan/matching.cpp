@@ -14,8 +14,6 @@ constexpr std::string_view kMismatchAdvice =
     "A job that does this hangs or mixes up its data. If the captures only start or end at "
     "different calls, choose whole steps with --steps.";
 
-bool is_exchange(Op op) { return op == Op::kAllToAll || op == Op::kAllToAllSingle; }
-
 bool have_one_type(const Signature& a, const Signature& b) {
   return a.dtype == b.dtype && a.recorded_dtype == b.recorded_dtype;
 }
@@ -103,14 +101,14 @@ class CallMatcher {
                          rank_words(absent), turn));
         return;
       }
-      if (!agree(present) || (is_exchange(signature(present[0]).op) && !splits_agree(present)))
+      if (!agree(present) || (is_all_to_all(signature(present[0]).op) && !splits_agree(present)))
         return;
       add_operation(present);
     }
   }
 
   static bool are_one_call(const Signature& a, const Signature& b) {
-    if (!is_exchange(a.op)) return &a == &b || a == b;
+    if (!is_all_to_all(a.op)) return &a == &b || a == b;
     return a.op == b.op && a.recorded_op == b.recorded_op && have_one_type(a, b);
   }
 

@@ -22,7 +22,7 @@ Signature derived_signature(const Signature& call, int known, int member) {
     result.op = call.op == Op::kSend ? Op::kRecv : Op::kSend;
     result.peer = known;
     std::swap(result.in_elems, result.out_elems);
-  } else if (call.op == Op::kAllToAll || call.op == Op::kAllToAllSingle) {
+  } else if (is_all_to_all(call.op)) {
     for (int other = 0; other < std::ssize(call.in_parts); ++other) {
       result.in_parts[other] = derived_part(call, known, member, other);
       result.out_parts[other] = derived_part(call, known, other, member);
@@ -78,7 +78,7 @@ void state_derivation(Draft& draft, int rank) {
       draft.assume("derived_groups",
                    fmt::format("groups that rank {} is not in make no calls", rank));
     }
-    if (signature.op == Op::kAllToAll || signature.op == Op::kAllToAllSingle) {
+    if (is_all_to_all(signature.op)) {
       draft.assume("derived_splits",
                    fmt::format("in an all-to-all the other ranks send rank {0} what it received, "
                                "and send each other what rank {0} sent them",

@@ -31,6 +31,11 @@ enum class Op : std::uint8_t {
 /// "all_reduce", "send", ... as in `weft bench`.
 const char* op_name(Op op);
 constexpr bool is_message(Op op) { return op == Op::kSend || op == Op::kRecv; }
+constexpr bool is_all_to_all(Op op) { return op == Op::kAllToAll || op == Op::kAllToAllSingle; }
+constexpr bool reduces(Op op) {
+  return op == Op::kAllReduce || op == Op::kAllReduceCoalesced || op == Op::kReduceScatter ||
+         op == Op::kReduce;
+}
 
 struct Group {
   std::string name;
