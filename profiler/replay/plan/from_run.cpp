@@ -10,6 +10,7 @@
 #include "profiler/analysis/collectives/ops.h"
 #include "profiler/analysis/collectives/survey.h"
 #include "profiler/analysis/overlap.h"
+#include "profiler/import/input_files.h"
 #include "profiler/replay/plan/lowering.h"
 #include "profiler/replay/plan/stages.h"
 
@@ -80,7 +81,9 @@ class RunDrafter {
   Draft draft() && {
     draft_.plan().name = run_.name;
     draft_.plan().has_times = true;
-    draft_.plan().assumptions = run_.warnings;
+    for (const model::Warning& warning : run_.warnings) {
+      draft_.assume(warning.code, readers::about_file(run_.name, warning.message), warning.count);
+    }
     for (const model::Warning& note : found_.notes) {
       if (note.code == "inferred_groups") draft_.assume(note.code, note.message, note.count);
     }
