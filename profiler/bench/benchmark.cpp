@@ -5,6 +5,7 @@
 #include <cstring>
 #include <ostream>
 
+#include "profiler/bench/backends.h"
 #include "profiler/bench/launch.h"
 #include "profiler/bench/launched.h"
 #include "profiler/bench/runner.h"
@@ -58,13 +59,6 @@ void run_rank_passes(Communicator& comm, const Settings& settings, std::ostream&
              {write, before_timing, comm.rank() == 0 ? progress : model::Progress()});
 }
 
-// A shell that srun started as its one task may still ask for ranks of its own.
-std::optional<Membership> launcher_to_join(const Flags& flags) {
-  std::optional<Membership> member = membership_from_environment();
-  if (member && member->ranks == 1 && !flags.ranks.empty() && flags.backend != "mpi") return {};
-  return member;
-}
-
 std::optional<Benchmark> measure_as_rank(const Flags& flags, const Membership& member,
                                          const std::function<void()>& check_store,
                                          const model::Progress& progress) {
@@ -98,7 +92,8 @@ std::optional<Benchmark> run(const Flags& flags, const std::string& name,
                              const std::filesystem::path& store, const model::Progress& progress) {
   const auto check_store = [&] { source::check_can_save(store, name); };
   std::optional<Benchmark> benchmark;
-  if (const std::optional<Membership> member = launcher_to_join(flags)) {
+  if (const std::optional<Membership> member =
+          launcher_to_join(flags.backend, !flags.ranks.empty())) {
     benchmark = measure_as_rank(flags, *member, check_store, progress);
   } else {
     check_store();
@@ -120,11 +115,6 @@ void note_venue(model::Run& run, const Venue& venue) {
   run.warn("shared_gpu",
            "Ranks share a GPU and take turns on it: results are checked, but timings mean nothing. "
            "Give each rank a GPU of its own.");
-}
-
-bool is_later_rank() {
-  const std::optional<Membership> member = membership_from_environment();
-  return member && member->rank > 0;
 }
 
 bool serve_benchmark(const Flags& flags, const std::filesystem::path& folder,

@@ -39,9 +39,6 @@ void save(Benchmark& benchmark, const std::string& table, const std::filesystem:
 /// Marks the run if its GPU was simulated or shared.
 void note_venue(model::Run& run, const Venue& venue);
 
-/// Whether a launcher started this process as a rank other than 0.
-bool is_later_rank();
-
 /// What each rank that measure() starts does. Rank 0 tells `progress`. Returns false on failure.
 bool serve_benchmark(const Flags& flags, const std::filesystem::path& folder,
                      const model::Progress& progress);

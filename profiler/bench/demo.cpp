@@ -66,10 +66,22 @@ int paced_rounds(const Comparison& unpaced) {
   return static_cast<int>(std::clamp(kBudgetUs / round_us, 3.0, 21.0));
 }
 
+Demo sum_up(std::vector<Comparison> comparisons) {
+  std::int64_t wrong = 0;
+  model::Run all;
+  for (const Comparison& comparison : comparisons) {
+    wrong += comparison.result.wrong();
+    for (const model::Run* run : {&comparison.unfused.run, &comparison.fused.run}) {
+      for (const model::Warning& one : run->warnings) all.warn(one.code, one.message, one.count);
+    }
+  }
+  return {std::move(comparisons), wrong, std::move(all.warnings)};
+}
+
 }  // namespace
 
-std::vector<Comparison> run_demo(const std::filesystem::path& store,
-                                 const std::function<void(const std::string&)>& announce) {
+Demo run_demo(const std::filesystem::path& store,
+              const std::function<void(const std::string&)>& announce) {
   std::vector<Comparison> paced;
   std::vector<Comparison> unpaced;
   for (const Op& op : fused_ops()) {
@@ -85,7 +97,7 @@ std::vector<Comparison> run_demo(const std::filesystem::path& store,
     source::save(comparison.fused.run, store);
   }
   std::move(unpaced.begin(), unpaced.end(), std::back_inserter(paced));
-  return paced;
+  return sum_up(std::move(paced));
 }
 
 }  // namespace weft::bench

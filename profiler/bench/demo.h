@@ -26,10 +26,16 @@ struct Comparison {
   DemoTrace fused;
 };
 
+struct Demo {
+  std::vector<Comparison> comparisons;
+  std::int64_t wrong = 0;
+  std::vector<model::Warning> warnings;  ///< Of all its runs.
+};
+
 /// Compares the forms of both fused ops on 2 ranks: over plain shared memory, and over a link paced
 /// so that the transfer takes half as long as this machine's GEMM. The paced ones come first, and
 /// their runs are saved. `announce` is told of each step. Throws if a rank fails.
-std::vector<Comparison> run_demo(const std::filesystem::path& store,
-                                 const std::function<void(const std::string&)>& announce);
+Demo run_demo(const std::filesystem::path& store,
+              const std::function<void(const std::string&)>& announce);
 
 }  // namespace weft::bench

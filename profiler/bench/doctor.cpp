@@ -115,6 +115,8 @@ Need viewer_need() {
   return {"viewer", false, "not built", "Run scripts/setup, and build with -DWEFT_GUI=ON."};
 }
 
+}  // namespace
+
 Need display_need() {
   for (const char* variable : {"WAYLAND_DISPLAY", "DISPLAY"}) {
     const char* value = std::getenv(variable);
@@ -125,8 +127,6 @@ Need display_need() {
   return {"display", false, "DISPLAY is not set",
           "Log in with `ssh -X`, or draw with `weft export SOURCE -o FILE.svg`."};
 }
-
-}  // namespace
 
 std::vector<Need> gpu_needs(const GpuSurvey& survey) {
   if (!survey.is_built) return {{"GPUs", false, "built without CUDA", kBuildCure}};

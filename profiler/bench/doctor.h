@@ -25,6 +25,8 @@ struct Diagnosis {
 /// Looks at this build and this machine. It loads libraries, and starts no work.
 Diagnosis diagnose();
 
+Need display_need();
+
 /// The driver, the GPUs and their peer access.
 std::vector<Need> gpu_needs(const GpuSurvey& survey);
 

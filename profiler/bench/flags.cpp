@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "profiler/bench/backends.h"
 #include "weft/error.h"
 
 namespace weft::bench {
@@ -9,8 +10,7 @@ namespace weft::bench {
 std::span<const FlagSpec> flag_specs() {
   static const std::vector<FlagSpec> specs = {
       {"--ranks", &Flags::ranks, "N", "Processes to start (default: 2, or the launcher's)"},
-      {"--backend", &Flags::backend, "NAME",
-       "shm (the default), mpi under mpirun, cuda, nccl or auto"},
+      {"--backend", &Flags::backend, "NAME", kBackendHelp},
       {"-b,--minbytes", &Flags::min_bytes, "SIZE", "The first size, as in 8 or 4K (default: 32M)"},
       {"-e,--maxbytes", &Flags::max_bytes, "SIZE", "The last size (default: 32M)"},
       {"-i,--stepbytes", &Flags::step_bytes, "SIZE", "Add this from size to size (default: 1M)"},
@@ -25,7 +25,8 @@ std::span<const FlagSpec> flag_specs() {
       {"-a,--average", &Flags::average, "0-3", "Show rank 0's time, or the mean, least or most"},
       {"-z,--blocking", &Flags::blocking, "0|1", "1 ends each iteration with a barrier"},
       {"-c,--check", &Flags::checks, "N", "Checked calls at each size (default: 1)"},
-      {"-T,--timeout", &Flags::timeout, "SECONDS", "How long a call may be stuck (default: 300)"},
+      {"--no-check", &Flags::no_check, "", "The same as -c 0"},
+      {"-T,--timeout", &Flags::timeout, "SECONDS", "How long to wait for a rank (default: 300)"},
       {"-u,--unalign", &Flags::misalignment, "N", "Shift the buffers by this many elements"},
       {"--symmetric", &Flags::symmetric, "", "Use buffers that every rank can address"},
       {"-R,--local_register", &Flags::registration, "0|2", "2 is --symmetric"},

@@ -42,6 +42,7 @@ struct Flags {
   std::string head_dim;
   std::string context;
   bool symmetric = false;
+  bool no_check = false;
   bool no_trace = false;
 };
 

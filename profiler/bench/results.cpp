@@ -45,7 +45,7 @@ void write_fused_fields(model::JsonWriter& json, const Result& result) {
   json.field("fused_us", result.of(Form::kFused).time_us);
   json.field("overlap_efficiency", result.overlap_efficiency());
   json.field("path", name_of(result.path)).field("chunks", result.chunks);
-  json.field("reason", result.reason.data());
+  json.field("path_reason", result.reason.data());
 }
 
 }  // namespace

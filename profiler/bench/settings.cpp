@@ -1,10 +1,12 @@
 #include "profiler/bench/settings.h"
 
-#include <fmt/core.h>
-#include <unistd.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 
+#include "profiler/bench/backends.h"
+#include "profiler/bench/memory.h"
 #include "profiler/bench/sweep.h"
 #include "profiler/bench/units.h"
 #include "profiler/bench/workload.h"
@@ -12,7 +14,6 @@
 namespace weft::bench {
 namespace {
 
-constexpr int kMostLocalRanks = 64;
 constexpr int kMostCheckedRanks = 127;  // Their sum must fit an int8.
 constexpr std::int64_t kMostIterations = 10'000'000;
 constexpr std::int64_t kMostBuffers = 65'536;
@@ -48,39 +49,37 @@ void refuse_misplaced_flags(const Flags& flags, const Op& op) {
 
 void choose_ranks(const Flags& flags, std::optional<int> launched, Settings& settings) {
   settings.ranks = static_cast<int>(count_or(launched.value_or(2), "--ranks", flags.ranks, 1,
-                                             launched ? kMostCheckedRanks : kMostLocalRanks));
+                                             launched ? kMostCheckedRanks : kMostOwnRanks));
   if (launched && settings.ranks != *launched) {
     refuse_flags(fmt::format("--ranks is {}, but the launcher started {}. Leave --ranks out.",
                              settings.ranks, *launched));
   }
-  if (settings.ranks < 1 || (settings.ranks > kMostCheckedRanks && flags.checks != "0")) {
+  if (settings.ranks < 1 || (settings.ranks > kMostCheckedRanks && settings.checks > 0)) {
     refuse_flags(fmt::format("results can be checked on 1 to {} ranks, not {}. Add -c 0.",
                              kMostCheckedRanks, settings.ranks));
   }
+}
+
+void choose_backend(const Flags& flags, bool is_launched, Settings& settings) {
   if (!flags.backend.empty()) settings.backend = flags.backend;
-  if (settings.backend == "shm") return;
-  const bool may_share_memory = settings.backend == "cuda" || settings.backend == "auto";
-  if (!may_share_memory && settings.backend != "mpi" && settings.backend != "nccl") {
-    refuse_value("--backend", flags.backend, "one of shm, mpi, cuda, nccl, auto");
+  const std::string& backend = settings.backend;
+  check_backend(backend, !flags.link.empty());
+  if (settings.symmetric && !stays_on_one_host(backend) && backend != "auto") {
+    refuse_flags(
+        fmt::format("--symmetric needs --backend shm or cuda. Leave it out with {}.", backend));
   }
-  if (!flags.link.empty()) {
-    refuse_flags(fmt::format("--link needs --backend shm. Leave it out with {}.", flags.backend));
-  }
-  if (settings.symmetric && !may_share_memory) {
-    refuse_flags(fmt::format("--symmetric needs --backend shm or cuda. Leave it out with {}.",
-                             flags.backend));
-  }
-  if (launched || settings.backend != "mpi") return;
-  std::string command = fmt::format("mpirun -n {} weft bench", settings.ranks);
-  for (const std::string& word : to_arguments(flags)) command += " " + word;
-  refuse_flags("mpirun starts the ranks of --backend mpi. Run: " + command);
+  const std::optional<std::string> launcher = launcher_needed(backend, settings.ranks);
+  if (is_launched || !launcher) return;
+  refuse_flags(fmt::format("a launcher starts the ranks of --backend {}. Run: {} weft bench {}",
+                           backend, *launcher, fmt::join(to_arguments(flags), " ")));
 }
 
 void choose_timing(const Flags& flags, Settings& settings) {
   settings.iterations = count_or(settings.iterations, "-n", flags.iterations, 1, kMostIterations);
   settings.warmups = count_or(settings.warmups, "-w", flags.warmups, 0, kMostIterations);
   settings.calls_per_iteration = count_or(1, "-m", flags.calls_per_iteration, 1, kMostIterations);
-  settings.checks = count_or(1, "-c", flags.checks, 0, kMostIterations);
+  if (flags.no_check && !flags.checks.empty()) refuse_flags("give -c or --no-check, not both.");
+  settings.checks = count_or(flags.no_check ? 0 : 1, "-c", flags.checks, 0, kMostIterations);
   settings.average = static_cast<Average>(count_or(1, "-a", flags.average, 0, 3));
   settings.barrier_per_iteration = count_or(0, "-z", flags.blocking, 0, 1) == 1;
   settings.timeout =
@@ -150,7 +149,6 @@ std::vector<Form> traced_forms(const Flags& flags, const Op& op) {
   refuse_value("--trace", flags.trace, "one of both, unfused, fused, auto");
 }
 
-// Linux would grant the memory, and kill some process once it is touched.
 void check_fits_in_memory(const Settings& settings) {
   const bool attends = settings.op->sizing == Sizing::kAttentionShape;
   const AttentionShape& cache = settings.attention;
@@ -163,11 +161,11 @@ void check_fits_in_memory(const Settings& settings) {
   });
   const double needed =
       static_cast<double>(each) * (settings.backend == "shm" ? settings.ranks : 1);
-  const auto present = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const double present = spare_host_bytes();
   if (needed <= present) return;
   const char* size_flag = settings.op->fused() ? "--shape" : "-e";
   refuse_flags(fmt::format(
-      "the buffers need {:.1f} GiB, and this machine has {:.1f} GiB. Lower {} or --ranks.",
+      "the buffers need {:.1f} GiB, and this machine can spare {:.1f} GiB. Lower {} or --ranks.",
       needed / 0x1p30, present / 0x1p30, attends ? "--context" : size_flag));
 }
 
@@ -190,8 +188,9 @@ Settings make_settings(const Flags& flags, std::optional<int> launched_ranks) {
   const Op& op = find_op(flags.op);
   refuse_misplaced_flags(flags, op);
   Settings settings{.op = &op, .symmetric = wants_symmetric(flags)};
-  choose_ranks(flags, launched_ranks, settings);
   choose_timing(flags, settings);
+  choose_ranks(flags, launched_ranks, settings);
+  choose_backend(flags, launched_ranks.has_value(), settings);
   settings.misalignment = count_or(0, "-u", flags.misalignment, 0, 1 << 20);
   settings.algorithm = parse_algorithm(flags.algorithm);
   settings.weights = parse_weights(flags, op.parts, settings.ranks);

@@ -3,16 +3,16 @@
 #include <memory>
 #include <ostream>
 
+#include "profiler/bench/backends.h"
 #include "profiler/bench/benchmark.h"
 #include "profiler/bench/launch.h"
 #include "profiler/bench/workload.h"
 #include "profiler/cli/bench_text.h"
 #include "profiler/cli/common.h"
-#include "profiler/cli/launched_usage.h"
+#include "profiler/cli/launched_verb.h"
 #include "profiler/cli/progress_line.h"
 #include "profiler/cli/verbs.h"
 #include "profiler/export/output_file.h"
-#include "storage/model/text.h"
 
 namespace weft::cli {
 namespace {
@@ -41,10 +41,7 @@ int save_and_print(bench::Benchmark& benchmark, const BenchOptions& options,
   const std::string table = bench_text(benchmark);
   if (!options.json) fmt::print("{}", table);
   bench::save(benchmark, table, context.store);
-  const std::string saved =
-      benchmark.run_id ? fmt::format("Saved as {} in {}.", model::printable(benchmark.run.name),
-                                     model::printable(context.store.string()))
-                       : "Nothing was saved.";
+  const std::string saved = saved_text(benchmark.run_id, benchmark.run, context);
   if (options.json) fmt::print("{}", bench_json(benchmark));
   if (!options.json_file.empty()) {
     writers::write_whole_file(options.json_file,
@@ -64,7 +61,7 @@ int run_bench(const BenchOptions& options, const Context& context) {
                ? kExitDone
                : kExitFailure;
   }
-  try {
+  return telling_bad_usage_once([&] {
     for (std::size_t i = 0; i < options.foreign_values.size(); ++i) {
       bench::foreign_flags()[i].check(options.foreign_values[i]);
     }
@@ -73,10 +70,7 @@ int run_bench(const BenchOptions& options, const Context& context) {
     auto benchmark =
         bench::run(options.flags, options.name, context.store, ProgressLine().callback());
     return benchmark ? save_and_print(*benchmark, options, context) : kExitDone;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kInvalidArgument || !leave_bad_usage_to_rank_zero()) throw;
-    return kExitBadInput;
-  }
+  });
 }
 
 std::vector<Option> bench_options(BenchOptions& target) {

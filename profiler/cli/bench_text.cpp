@@ -1,8 +1,10 @@
 #include "profiler/cli/bench_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "profiler/bench/workload.h"
+#include "profiler/cli/launched_verb.h"
 #include "profiler/cli/table.h"
 
 namespace weft::cli {
@@ -33,29 +35,13 @@ std::string op_details(const bench::Settings& settings) {
   return text;
 }
 
-std::string venue_details(const bench::Venue& venue, const bench::Settings& settings) {
-  std::string text;
-  if (settings.backend == "auto") {
-    text += fmt::format("# auto picked {}: {}\n", venue.backend.data(), venue.reason.data());
-  }
-  if (venue.on_gpu()) text += fmt::format("# GPU of rank 0: {}\n", venue.gpu.data());
-  if (venue.is_simulated) text += "# Simulated GPU: the times say nothing about hardware\n";
-  if (venue.shares_gpu)
-    text += "# Ranks share a GPU: results are checked, but timings mean nothing\n";
-  return text;
-}
-
 std::string bench_heading(const bench::Settings& settings, const bench::Venue& venue) {
-  std::string text =
+  const std::string text =
       fmt::format("# weft bench {}: {} on {}{}, {} after {}\n", settings.op->name,
                   counted(settings.ranks, "rank"), venue.backend.data(),
                   settings.symmetric ? " with symmetric buffers" : "",
                   counted(settings.iterations, "iteration"), counted(settings.warmups, "warm-up"));
-  text += venue_details(venue, settings) + op_details(settings);
-  if (const auto link = settings.paced_link()) {
-    text += fmt::format("# Paced link: {} from each rank, simulated by sleeping\n", *link);
-  }
-  return text + "#\n";
+  return text + venue_lines(venue, settings.communicator_options()) + op_details(settings) + "#\n";
 }
 
 const char* redop_text(const bench::Point& point) {

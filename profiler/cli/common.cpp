@@ -7,6 +7,19 @@
 #include "storage/model/text.h"
 
 namespace weft::cli {
+namespace {
+
+void write_run_info(model::JsonWriter& json, const source::RunInfo& run) {
+  json.begin_object().field("id", run.id).field("name", run.name).field("kind", run.kind);
+  json.field("created_utc", run.created_utc);
+  json.field("rank_count", run.rank_count).field("event_count", run.event_count);
+  json.field("note", run.note.empty() ? std::nullopt : std::optional(run.note));
+  json.field("same_as", run.same_as.empty() ? std::nullopt : std::optional(run.same_as));
+  write_caveats(json, run.attributes, run.warnings);
+  json.end_object();
+}
+
+}  // namespace
 
 Option json_option(bool& target) {
   return {"--json", &target, "", "Print one JSON object instead of text"};
@@ -50,17 +63,21 @@ void print_warnings(const std::vector<model::Warning>& warnings) {
   }
 }
 
-void write_caveats(model::JsonWriter& json, const model::Attributes& attributes,
-                   const std::vector<model::Warning>& warnings) {
-  const std::optional<std::string> link = paced_link(attributes);
-  json.field("paced", link.has_value()).field("paced_link", link);
-  json.field("simulated", attributes.contains(model::attribute::kSimulatedGpu));
-  json.key("warnings").begin_array();
+void write_warnings(model::JsonWriter& json, const std::vector<model::Warning>& warnings) {
+  json.begin_array();
   for (const model::Warning& warning : warnings) {
     json.begin_object().field("code", warning.code).field("count", warning.count);
     json.field("message", warning.message).end_object();
   }
   json.end_array();
+}
+
+void write_caveats(model::JsonWriter& json, const model::Attributes& attributes,
+                   const std::vector<model::Warning>& warnings) {
+  const std::optional<std::string> link = paced_link(attributes);
+  json.field("paced", link.has_value()).field("paced_link", link);
+  json.field("simulated", attributes.contains(model::attribute::kSimulatedGpu));
+  write_warnings(json.key("warnings"), warnings);
 }
 
 void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& context) {
@@ -72,14 +89,17 @@ void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& c
              usual_store ? "" : " --db " + model::printable(context.store.string()));
 }
 
-void write_run_info(model::JsonWriter& json, const source::RunInfo& run) {
-  json.begin_object().field("id", run.id).field("name", run.name).field("kind", run.kind);
-  json.field("created_utc", run.created_utc);
-  json.field("rank_count", run.rank_count).field("event_count", run.event_count);
-  json.field("note", run.note.empty() ? std::nullopt : std::optional(run.note));
-  json.field("same_as", run.same_as.empty() ? std::nullopt : std::optional(run.same_as));
-  write_caveats(json, run.attributes, run.warnings);
-  json.end_object();
+void print_run_json(const source::RunInfo& run) {
+  model::JsonWriter json;
+  write_run_info(json, run);
+  fmt::print("{}\n", json.text());
+}
+
+void print_runs_json(const std::vector<source::RunInfo>& runs) {
+  model::JsonWriter json;
+  json.begin_object().key("runs").begin_array();
+  for (const source::RunInfo& run : runs) write_run_info(json, run);
+  fmt::print("{}\n", json.end_array().end_object().text());
 }
 
 }  // namespace weft::cli

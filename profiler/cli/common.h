@@ -48,6 +48,9 @@ std::optional<std::string> paced_link(const model::Attributes& attributes);
 /// To stderr, a line each.
 void print_warnings(const std::vector<model::Warning>& warnings);
 
+/// One array.
+void write_warnings(model::JsonWriter& json, const std::vector<model::Warning>& warnings);
+
 /// The fields `paced`, `paced_link`, `simulated` and `warnings`, which go wherever a run's figures
 /// do.
 void write_caveats(model::JsonWriter& json, const model::Attributes& attributes,
@@ -57,6 +60,8 @@ void write_caveats(model::JsonWriter& json, const model::Attributes& attributes,
 void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& context);
 
 /// One object.
-void write_run_info(model::JsonWriter& json, const source::RunInfo& run);
+void print_run_json(const source::RunInfo& run);
+/// One object with the array `runs`.
+void print_runs_json(const std::vector<source::RunInfo>& runs);
 
 }  // namespace weft::cli

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include <cmath>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 
+#include "profiler/bench/doctor.h"
 #include "profiler/bench/workload.h"
 #include "profiler/cli/bench_text.h"
 #include "profiler/cli/common.h"
@@ -100,11 +100,11 @@ leaves little to hide, so a paced link sleeps to stand in for a slower interconn
   fmt::print("{}\n", saved.text());
 }
 
-void print_demo_json(const std::vector<Comparison>& comparisons,
-                     const std::vector<DemoPicture>& pictures) {
+void print_demo_json(const bench::Demo& demo, const std::vector<DemoPicture>& pictures) {
   model::JsonWriter json;
-  json.begin_object().key("results").begin_array();
-  for (const Comparison& comparison : comparisons) {
+  write_warnings(json.begin_object().key("warnings"), demo.warnings);
+  json.key("results").begin_array();
+  for (const Comparison& comparison : demo.comparisons) {
     bench::write_result_fields(json.begin_object(), comparison.result, comparison.settings);
     json.field("unfused_exposed_comm_ns", comparison.unfused.exposed_comm_ns);
     json.field("fused_exposed_comm_ns", comparison.fused.exposed_comm_ns).end_object();
@@ -116,18 +116,10 @@ void print_demo_json(const std::vector<Comparison>& comparisons,
   fmt::print("{}\n", json.end_array().end_object().text());
 }
 
-bool has_display() {
-  const auto is_set = [](const char* variable) {
-    const char* value = std::getenv(variable);
-    return value != nullptr && *value != '\0';
-  };
-  return is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
-}
-
 // A viewer that cannot start says why, and the demo has still done its job.
 void offer_viewer(const std::string& run, const DemoOptions& options, const Context& context) {
   const std::string store = context.store.string();
-  if (!options.no_view && has_display()) {
+  if (!options.no_view && bench::display_need().is_met) {
     fmt::print("Opening the viewer. Close its window to finish.\n");
     std::fflush(stdout);
     const record::Command view{{source::own_program().string(), "view", run, "--db", store}};
@@ -141,26 +133,17 @@ void offer_viewer(const std::string& run, const DemoOptions& options, const Cont
 int run_demo_verb(const DemoOptions& options, const Context& context) {
   source::check_can_save(context.store, "");
   make_picture_folder(options.folder);
-  const auto comparisons = bench::run_demo(
+  const bench::Demo demo = bench::run_demo(
       context.store, [](const std::string& step) { fmt::print(stderr, "Running {}\n", step); });
-  const auto pictures = draw_paced_runs(comparisons, options.folder);
-  std::int64_t wrong = 0;
-  model::Run caveats;
-  for (const Comparison& comparison : comparisons) {
-    wrong += comparison.result.wrong();
-    for (const model::Run* run : {&comparison.unfused.run, &comparison.fused.run}) {
-      for (const auto& warning : run->warnings)
-        caveats.warn(warning.code, warning.message, warning.count);
-    }
-  }
-  print_warnings(caveats.warnings);
+  const auto pictures = draw_paced_runs(demo.comparisons, options.folder);
+  print_warnings(demo.warnings);
   if (options.json) {
-    print_demo_json(comparisons, pictures);
+    print_demo_json(demo, pictures);
   } else {
-    print_demo_text(comparisons, pictures, wrong);
-    offer_viewer(comparisons.front().fused.run.name, options, context);
+    print_demo_text(demo.comparisons, pictures, demo.wrong);
+    offer_viewer(demo.comparisons.front().fused.run.name, options, context);
   }
-  return wrong == 0 ? kExitDone : kExitCheckFailed;
+  return demo.wrong == 0 ? kExitDone : kExitCheckFailed;
 }
 
 }  // namespace

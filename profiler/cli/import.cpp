@@ -28,12 +28,10 @@ int run_import(const ImportOptions& options, const Context& context) {
                model::printable(run.same_as), run.id);
   }
   if (options.json) {
-    model::JsonWriter json;
-    write_run_info(json, run);
-    fmt::print("{}\n", json.text());
-    return kExitDone;
+    print_run_json(run);
+  } else {
+    print_saved(stdout, run, context);
   }
-  print_saved(stdout, run, context);
   return kExitDone;
 }
 

@@ -34,10 +34,7 @@ std::string runs_as_text(const std::vector<source::RunInfo>& runs) {
 int run_list(bool as_json, const Context& context) {
   const std::vector<source::RunInfo> runs = source::list(context.store);
   if (as_json) {
-    model::JsonWriter json;
-    json.begin_object().key("runs").begin_array();
-    for (const source::RunInfo& run : runs) write_run_info(json, run);
-    fmt::print("{}\n", json.end_array().end_object().text());
+    print_runs_json(runs);
   } else if (runs.empty()) {
     fmt::print("No runs in {}. Add one with `weft import PATH` or `weft demo`.\n",
                model::printable(context.store.string()));

@@ -3,6 +3,7 @@
 #include <memory>
 #include <sstream>
 
+#include "profiler/cli/common.h"
 #include "profiler/cli/verbs.h"
 #include "storage/model/text.h"
 #include "storage/sqlite/store.h"
@@ -15,19 +16,24 @@ struct NoteOptions {
   std::string run;
   std::string text;
   bool clear = false;
+  bool json = false;
 };
 
 int run_note(const NoteOptions& options, const Context& context) {
   if (options.clear && !options.text.empty()) {
     throw Error(ErrorCode::kInvalidArgument, "give either a note or --clear, not both.");
   }
-  if (options.clear || !options.text.empty()) {
-    const store::RunInfo run = store::set_note(context.store, options.run, options.text);
+  const bool changes = options.clear || !options.text.empty();
+  const store::RunInfo run = changes ? store::set_note(context.store, options.run, options.text)
+                                     : store::find_run(context.store, options.run);
+  if (options.json) {
+    print_run_json(run);
+  } else if (changes) {
     fmt::print("{} the note of run {}.\n", options.clear ? "Cleared" : "Set", run.id);
-    return kExitDone;
+  } else {
+    std::istringstream lines(run.note);
+    for (std::string line; std::getline(lines, line);) fmt::print("{}\n", model::printable(line));
   }
-  std::istringstream lines(store::find_run(context.store, options.run).note);
-  for (std::string line; std::getline(lines, line);) fmt::print("{}\n", model::printable(line));
   return kExitDone;
 }
 
@@ -46,7 +52,8 @@ Examples:
   weft note baseline --clear)",
       .options = {{"RUN", &options->run, "", "Its name or id", true},
                   {"TEXT", &options->text, "", "Replaces the note. Without it, the note is shown"},
-                  {"--clear", &options->clear, "", "Remove the note"}},
+                  {"--clear", &options->clear, "", "Remove the note"},
+                  json_option(options->json)},
       .run = [options](const Context& context) { return run_note(*options, context); }};
 }
 

@@ -4,14 +4,14 @@
 
 #include <memory>
 
+#include "profiler/bench/backends.h"
 #include "profiler/bench/launch.h"
 #include "profiler/cli/common.h"
-#include "profiler/cli/launched_usage.h"
+#include "profiler/cli/launched_verb.h"
 #include "profiler/cli/progress_line.h"
 #include "profiler/cli/replay_format.h"
 #include "profiler/cli/verbs.h"
 #include "profiler/replay/plan/describe.h"
-#include "storage/model/text.h"
 
 namespace weft::cli {
 namespace {
@@ -40,10 +40,7 @@ int save_and_print_replay(replay::Replay& done, const ReplayOptions& options,
   const std::string table = done.failure ? "" : replay_text(done);
   if (!options.json) fmt::print("{}", table);
   replay::save(done, options.name, table, context.store);
-  const std::string saved = done.run_id
-                                ? fmt::format("Saved as {} in {}.", model::printable(done.run.name),
-                                              model::printable(context.store.string()))
-                                : "Nothing was saved.";
+  const std::string saved = saved_text(done.run_id, done.run, context);
   if (done.failure) {
     throw Error(done.failure->code(), fmt::format("{} {}", done.failure->what(), saved));
   }
@@ -63,13 +60,10 @@ int run_replay(const ReplayOptions& options, const Context& context) {
                : kExitFailure;
   }
   if (options.dry_run) return print_replay_plan(options, context);
-  try {
+  return telling_bad_usage_once([&] {
     auto done = replay::run(options.flags, context.store, options.name, ProgressLine().callback());
     return done ? save_and_print_replay(*done, options, context) : kExitDone;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kInvalidArgument || !leave_bad_usage_to_rank_zero()) throw;
-    return kExitBadInput;
-  }
+  });
 }
 
 std::vector<Option> replay_options(ReplayOptions& target) {
@@ -77,14 +71,14 @@ std::vector<Option> replay_options(ReplayOptions& target) {
   return {
       {"SOURCE", &flags.source, "", "PyTorch execution traces, Kineto traces or a stored run",
        true},
-      {"--backend", &flags.backend, "B", "shm (the default), mpi, tcp, cuda, nccl or auto"},
+      {"--backend", &flags.backend, "NAME", bench::kBackendHelp},
       {"--dry-run", &target.dry_run, "", "Check the ranks against each other, and print the plan"},
       {"-n,--iters", &flags.iterations, "N", "Timed passes (default: 10)"},
-      {"--steps", &flags.steps, "LIST", "Only these steps, like 3,5-7"},
+      {"--steps", &flags.steps, "LIST", "Only these steps, as in 3,5-7"},
       {"--gaps", &flags.gaps, "", "Idle between calls as long as the job computed"},
       {"--from-rank", &flags.from_rank, "R", "Read only this rank's calls, and derive the others'"},
       {"--ranks", &flags.ranks, "N", "The job's size, where its trace does not say"},
-      {"--link", &flags.link, "RATE", "Pace what each rank sends on shm, like 500MB/s"},
+      {"--link", &flags.link, "RATE", "Pace what each rank sends on shm, as in 500MB/s"},
       {"--no-check", &flags.no_check, "", "Leave out the pass that checks results"},
       {"--no-trace", &flags.no_trace, "", "Leave out the pass that makes the timeline"},
       {"--seed", &flags.seed, "N", "Check with other patterns (0 to 9999)"},

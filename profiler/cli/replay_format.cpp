@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "profiler/cli/common.h"
+#include "profiler/cli/launched_verb.h"
 #include "profiler/cli/table.h"
 #include "profiler/replay/plan/describe.h"
 #include "storage/model/text.h"
@@ -20,17 +21,12 @@ std::string replay_heading(const replay::Replay& done) {
   std::int64_t calls = 0;
   for (const replay::SummaryRow& row : done.summary.rows) calls += row.calls;
   const bench::Venue& venue = done.results.front().venue;
-  std::string text = fmt::format("# weft replay {}: {} of {} on {}, {}, {}\n",
-                                 model::printable(done.plan.name), counted(calls, "call"),
-                                 counted(std::ssize(done.results), "rank"), venue.backend.data(),
-                                 done.settings.gaps ? "with the recorded gaps" : "back to back",
-                                 counted(done.settings.iterations, "iteration"));
-  if (venue.on_gpu()) text += fmt::format("# GPU of rank 0: {}\n", venue.gpu.data());
-  if (venue.is_simulated) text += "# Simulated GPU: the times say nothing about hardware\n";
-  if (const auto link = paced_link(done.run.attributes)) {
-    text += fmt::format("# Paced link: {} from each rank, simulated by sleeping\n", *link);
-  }
-  return text + '\n';
+  const std::string text = fmt::format(
+      "# weft replay {}: {} of {} on {}, {}, {}\n", model::printable(done.plan.name),
+      counted(calls, "call"), counted(std::ssize(done.results), "rank"), venue.backend.data(),
+      done.settings.gaps ? "with the recorded gaps" : "back to back",
+      counted(done.settings.iterations, "iteration"));
+  return text + venue_lines(venue, done.settings.communicator) + '\n';
 }
 
 std::vector<std::string> replay_cells(const replay::SummaryRow& row) {
@@ -81,12 +77,12 @@ std::string replay_text(const replay::Replay& done) {
 
 void print_replay_json(const replay::Replay& done) {
   model::JsonWriter json;
-  json.begin_object().field("id", done.run_id).field("name", done.run.name);
+  json.begin_object().field("id", done.run_id).field("name", done.run.name).field("dry_run", false);
   json.field("backend", done.results.front().venue.backend.data());
   json.field("iterations", done.settings.iterations).field("gaps", done.settings.gaps);
   json.field("wrong", if_checked(done, done.summary.wrong));
   replay::write_summary(json, done.summary);
-  replay::write_plan_fields(json, done.plan);
+  replay::write_groups(json, done.plan);
   write_caveats(json, done.run.attributes, done.run.warnings);
   json.key("ranks").begin_array();
   for (std::size_t rank = 0; rank < done.results.size(); ++rank) {

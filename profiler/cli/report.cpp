@@ -18,7 +18,7 @@ struct ReportOptions {
 };
 
 int run_report(const ReportOptions& options, const Context& context) {
-  const Selected selected = options.source.open(context);
+  Selected selected = options.source.open(context);
   const model::Attributes& attributes = selected.run.attributes;
   const auto table = attributes.find(bench::kTableAttribute);
   if (!options.json && selected.run.event_count() == 0 && table != attributes.end()) {
@@ -26,6 +26,10 @@ int run_report(const ReportOptions& options, const Context& context) {
     for (std::string line; std::getline(lines, line);) fmt::print("{}\n", model::printable(line));
     fmt::print("# This run has no timeline, so there is no overlap to report.\n");
     return kExitDone;
+  }
+  if (selected.run.event_count() == 0) {
+    selected.run.warn("no_timeline", "This run has no events, so its figures of 0 mean nothing.");
+    print_warnings({selected.run.warnings.back()});
   }
   const analysis::Report report =
       analysis::make_report(selected.run, selected.window, options.source.step_name);

@@ -1,5 +1,7 @@
 #include "profiler/cli/report_collectives_json.h"
 
+#include "profiler/cli/common.h"
+
 namespace weft::cli {
 namespace {
 
@@ -17,7 +19,7 @@ void write_late_rank(model::JsonWriter& json, const model::Run& run,
                      const analysis::LateRank& late) {
   json.begin_object()
       .field("rank", run.ranks[late.rank_index].number)
-      .field("collectives", late.collectives.size())
+      .field("collective_count", late.collectives.size())
       .field("late_ns", late.late_ns)
       .field("brought_in_ns", late.brought_in_ns)
       .field("wait_ns", late.wait_ns);
@@ -39,7 +41,7 @@ void write_total(model::JsonWriter& json, const Collectives& all,
       .field("group", group_name(all, total.group))
       .field("issuer", unless_empty(total.issuer))
       .field("calls", total.collectives.size())
-      .field("duration_ns", total.busy_ns)
+      .field("total_ns", total.busy_ns)
       .field("exposed_ns", total.exposed_ns)
       .field("wait_ns", total.wait_ns)
       .field("algbw_gbps", total.algbw_gbps)
@@ -99,15 +101,7 @@ void write_collective_summary(model::JsonWriter& json, const model::Run& run,
   for (const analysis::CollectiveTotal& total : all.totals) write_total(json, all, total);
   json.end_array().key("groups").begin_array();
   for (const analysis::ProcessGroup& group : all.groups) write_group(json, group);
-  json.end_array().key("notes").begin_array();
-  for (const model::Warning& note : all.notes) {
-    json.begin_object()
-        .field("code", note.code)
-        .field("count", note.count)
-        .field("message", note.message)
-        .end_object();
-  }
-  json.end_array();
+  write_warnings(json.end_array().key("notes"), all.notes);
 }
 
 void write_collectives(model::JsonWriter& json, const model::Run& run, const Collectives& all,

@@ -4,6 +4,7 @@
 
 #include <ostream>
 
+#include "profiler/bench/backends.h"
 #include "profiler/bench/benchmark.h"
 #include "profiler/bench/launched.h"
 #include "profiler/bench/steps.h"
@@ -14,30 +15,20 @@
 namespace weft::replay {
 namespace {
 
-constexpr int kMostOwnRanks = 64;
-
 int rank_count(const Plan& plan) { return static_cast<int>(plan.ranks.size()); }
-
-// A shell that srun started as its one task may still start ranks of its own.
-std::optional<Membership> launcher_to_join(const Flags& flags) {
-  std::optional<Membership> member = membership_from_environment();
-  if (member && member->ranks == 1 && flags.backend != "mpi") return std::nullopt;
-  return member;
-}
 
 bench::JobOutcome run_on_own_ranks(const Flags& flags, const Replay& replay) {
   const int ranks = rank_count(replay.plan);
-  if (flags.backend == "mpi" || flags.backend == "tcp") {
-    bench::refuse_flags(fmt::format(
-        "a launcher starts the ranks of --backend {}. Put `{} {}` before the command.",
-        flags.backend,
-        flags.backend == "mpi" ? "mpirun -n" : "torchrun --no-python --nproc-per-node", ranks));
+  if (const auto launcher = bench::launcher_needed(flags.backend, ranks)) {
+    bench::refuse_flags(
+        fmt::format("a launcher starts the ranks of --backend {}. Put `{}` before the command.",
+                    flags.backend, *launcher));
   }
-  if (ranks > kMostOwnRanks) {
+  if (ranks > bench::kMostOwnRanks) {
     bench::refuse_flags(
         fmt::format("the job had {0} ranks, and weft starts at most {1}. Run it under `mpirun -n "
                     "{0}` with --backend mpi, or add --dry-run.",
-                    ranks, kMostOwnRanks));
+                    ranks, bench::kMostOwnRanks));
   }
   bench::check_gpu_is_present(flags.backend);
   check_fits_in_memory(replay.plan, replay.settings, true);
@@ -67,8 +58,8 @@ std::optional<bench::JobOutcome> run_under_launcher(const Membership& member, co
       bench::refuse_flags(fmt::format(
           "the job had {0} ranks, but the launcher started {1}. Start {0}.", ranks, member.ranks));
     }
-    const std::string& backend = settings.communicator.backend;
-    check_fits_in_memory(replay.plan, settings, backend == "shm" || backend == "cuda");
+    check_fits_in_memory(replay.plan, settings,
+                         bench::stays_on_one_host(settings.communicator.backend));
   };
   return bench::join_launched_job(
       {member, settings.communicator, settings.traces, precondition},
@@ -126,7 +117,7 @@ std::optional<Replay> run(const Flags& flags, const std::filesystem::path& store
     replay.plan = make_plan(flags.source, options);
   };
   std::optional<bench::JobOutcome> outcome;
-  if (const std::optional<Membership> member = launcher_to_join(flags)) {
+  if (const std::optional<Membership> member = bench::launcher_to_join(flags.backend, true)) {
     outcome = run_under_launcher(*member, replay, read_plan, progress);
   } else {
     read_plan();

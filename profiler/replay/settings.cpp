@@ -1,10 +1,6 @@
 #include "profiler/replay/settings.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <array>
-
+#include "profiler/bench/backends.h"
 #include "profiler/bench/units.h"
 
 namespace weft::replay {
@@ -18,14 +14,7 @@ std::optional<int> given_count(const char* flag, const std::string& text, int le
 }
 
 Options communicator_options(const Flags& flags) {
-  constexpr std::array kBackends = {"shm", "mpi", "tcp", "cuda", "nccl", "auto"};
-  if (std::find(kBackends.begin(), kBackends.end(), flags.backend) == kBackends.end()) {
-    bench::refuse_value("--backend", flags.backend, "one of shm, mpi, tcp, cuda, nccl, auto");
-  }
-  if (!flags.link.empty() && flags.backend != "shm") {
-    bench::refuse_flags(
-        fmt::format("--link needs --backend shm. Leave it out with {}.", flags.backend));
-  }
+  bench::check_backend(flags.backend, !flags.link.empty());
   return {
       .backend = flags.backend,
       .timeout = std::chrono::seconds(bench::parse_count("-T", flags.timeout, 1, kLargestCount)),

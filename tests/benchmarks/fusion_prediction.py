@@ -99,7 +99,7 @@ def measure(weft: str, case: Case, rounds: int) -> Outcome:
         report = ask([weft, "report", "case", *common])
     (prediction,) = (one for one in report["predictions"] if one["kind"] == f"fuse_{op}")
     parts_ns = [
-        statistics.mean(rank[part] for rank in report["ranks"]) / prediction["steps"]
+        statistics.mean(rank[part] for rank in report["ranks"]) / prediction["step_count"]
         for part in ("compute_ns", "comm_ns")
     ]
     return Outcome(

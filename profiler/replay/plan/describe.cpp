@@ -57,7 +57,7 @@ std::string call_line(const Plan& plan, const std::vector<Call>& calls, std::siz
   const Call& call = calls[index];
   const Signature& signature = plan.signature(call);
   std::string line = fmt::format("  {:>3}  {}", index, call_words(plan, signature));
-  if (signature.op == Op::kAllToAll || signature.op == Op::kAllToAllSingle) {
+  if (is_all_to_all(signature.op)) {
     line += fmt::format(", sends {}, receives {}", list_words(signature.in_parts),
                         list_words(signature.out_parts));
   }
@@ -126,7 +126,8 @@ void write_call_fields(model::JsonWriter& json, const Plan& plan, const Call& ca
       .field("out_elems", signature.out_elems);
   write_numbers(json, "in_split_elems", signature.in_parts);
   write_numbers(json, "out_split_elems", signature.out_parts);
-  json.field("group", signature.group).field("async", call.is_async);
+  json.field("group_index", signature.group).field("async", call.is_async);
+  if (reduces(signature.op)) json.field("redop", name_of(signature.reduce_op));
   if (signature.peer >= 0)
     json.field(is_message(signature.op) ? "peer" : "root", group.ranks[signature.peer]);
   if (call.is_async) json.field("wait_before", call.wait_before);
@@ -139,20 +140,13 @@ void write_call_fields(model::JsonWriter& json, const Plan& plan, const Call& ca
       .field("gap_us", only_if(plan.has_times, static_cast<double>(call.gap_ns) / 1e3));
 }
 
-void write_plan_fields(model::JsonWriter& json, const Plan& plan) {
+void write_groups(model::JsonWriter& json, const Plan& plan) {
   json.key("groups").begin_array();
   for (const Group& group : plan.groups) {
-    json.begin_object().field("name", group.name).field("inferred", group.is_inferred);
+    json.begin_object().field("name", group.name).field("size", group.ranks.size());
+    json.field("inferred", group.is_inferred);
     write_numbers(json, "ranks", group.ranks);
     json.end_object();
-  }
-  json.end_array().key("assumptions").begin_array();
-  for (const model::Warning& one : plan.assumptions) {
-    json.begin_object()
-        .field("code", one.code)
-        .field("count", one.count)
-        .field("message", one.message)
-        .end_object();
   }
   json.end_array();
 }
@@ -160,8 +154,13 @@ void write_plan_fields(model::JsonWriter& json, const Plan& plan) {
 std::string plan_json(const Plan& plan) {
   model::JsonWriter json;
   json.begin_object().field("name", plan.name).field("dry_run", true).key("wrong").raw("null");
-  write_plan_fields(json, plan);
-  json.key("ranks").begin_array();
+  write_groups(json, plan);
+  json.key("warnings").begin_array();
+  for (const model::Warning& one : plan.assumptions) {
+    json.begin_object().field("code", one.code).field("count", one.count);
+    json.field("message", one.message).end_object();
+  }
+  json.end_array().key("ranks").begin_array();
   for (std::size_t rank = 0; rank < plan.ranks.size(); ++rank) {
     json.begin_object().field("rank", rank).key("calls").begin_array();
     for (const Call& call : plan.ranks[rank]) {

@@ -10,11 +10,12 @@ namespace weft::replay {
 /// What a dry run prints: groups, totals, the first calls and the assumptions.
 std::string plan_text(const Plan& plan);
 
-/// The same as one JSON object with every call. `wrong` and each `time_us` are null.
+/// The same as one JSON object with every call. `wrong` and each `time_us` are null, and the
+/// assumptions are its `warnings`, as in a replay's.
 std::string plan_json(const Plan& plan);
 
-/// These add members to an open object: all of a call's but `time_us`; `groups` and `assumptions`.
+/// These add members to an open object: all of a call's but `time_us`; `groups`.
 void write_call_fields(model::JsonWriter& json, const Plan& plan, const Call& call);
-void write_plan_fields(model::JsonWriter& json, const Plan& plan);
+void write_groups(model::JsonWriter& json, const Plan& plan);
 
 }  // namespace weft::replay

@@ -184,6 +184,17 @@ TEST_CASE("rank 0 saves the trace of a launched rank that was killed") {
   check_fault_is_saved(dir, result, "rank 1", "timing");
 }
 
+TEST_CASE("a killed rank 0 leaves the trace so far in a folder that can be imported") {
+  const TempDir dir;
+  const std::string line = std::string(" 2 ") + kEndlessTiming + ") & ";
+  const auto result = run_launch(
+      dir, "(rank 1" + line + "(rank 0" + line +
+               "reach timing 2; kill -KILL $!; wait; weft import weft-capture-* --name left");
+  REQUIRE_MESSAGE(result.exit_code == 0, result.err);
+  const model::Run run = source::open("left", dir / "weft.db");
+  for (const int rank : {0, 1}) CHECK(events_named(run, rank, "all_reduce").size() == 3);
+}
+
 TEST_CASE("no rank outlives a killed weft") {
   if (!can_list_children()) return;
   const TempDir dir;

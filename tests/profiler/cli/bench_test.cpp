@@ -99,6 +99,8 @@ TEST_CASE("bad benchmark flags get one line and exit code 2, and make no store")
       {"all_reduce -b 1T --ranks 64", "GiB"},
       {"all_reduce -n 0", "-n"},
       {"all_reduce --backend mpi", "mpirun -n 2 weft bench all_reduce --backend mpi"},
+      {"all_reduce --backend tcp", "--nproc-per-node 2 weft bench all_reduce --backend tcp"},
+      {"all_reduce -c 2 --no-check", "not both"},
       {"all_reduce -g 8", "--ranks"},
       {"all_reduce -G 4", "graphs"},
       {"all_reduce -J nowhere/out.json", "nowhere"},
@@ -157,13 +159,15 @@ TEST_CASE("every op checks out in every type and reduction, with uneven and empt
 
 TEST_CASE("a run without a trace keeps its table, and an unchecked one claims nothing") {
   const TempDir dir;
-  const auto bench =
-      run_shell(dir.path(), "weft bench sendrecv -b 8 -e 32 -f 2 -c 0 --no-trace -J out.json");
+  const auto bench = run_shell(
+      dir.path(), "weft bench sendrecv -b 8 -e 32 -f 2 --no-check --no-trace -J out.json");
   const auto rows = bench_rows(bench.out);
   REQUIRE(rows.size() == 3);
   CHECK(rows[0][8] == "N/A");
   CHECK(read_file(dir / "out.json").find(R"("wrong":null)") != std::string::npos);
   CHECK(bench_rows(run_shell(dir.path(), "weft report sendrecv").out) == rows);
+  CHECK(run_shell(dir.path(), "weft report sendrecv --json").out.find(R"("code":"no_timeline")") !=
+        std::string::npos);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ void check_made_call(const Fields& made, const Fields& planned, const replay::Pl
     }
   }
   CHECK(planned.text("async").starts_with("true") == made.text("async_op").starts_with("true"));
-  const std::vector<int>& members = plan.groups.at(planned.count("group").value_or(99)).ranks;
+  const std::vector<int>& members = plan.groups.at(planned.count("group_index").value_or(99)).ranks;
   CHECK(Sizes(members.begin(), members.end()) == analysis::parse_counts(made.text("group_ranks")));
 }
 
