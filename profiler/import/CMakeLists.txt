@@ -1,5 +1,6 @@
+find_package(Iconv REQUIRED)  # Part of the C library, but a conda environment has its own.
 find_package(simdjson REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 
 weft_room(import USES weft_model simdjson::simdjson
-  PRIVATE weft_spool PkgConfig::isal PkgConfig::zstd PkgConfig::sqlite3)
+  PRIVATE weft_spool Iconv::Iconv PkgConfig::isal PkgConfig::zstd PkgConfig::sqlite3)
