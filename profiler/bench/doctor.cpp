@@ -1,6 +1,7 @@
 #include "profiler/bench/doctor.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdlib>
