@@ -13,7 +13,7 @@ int Communicator::rank() const { return group_->rank(); }
 
 int Communicator::size() const { return group_->ranks(); }
 
-const char* Communicator::backend(Device device) const {
+std::string_view Communicator::backend(Device device) const {
   return group_->workspace(device).backend().name();
 }
 
@@ -30,7 +30,7 @@ bool Communicator::shares_gpu() const {
 std::optional<Communicator> Communicator::split(int color, int key) {
   std::shared_ptr<core::Group> group = group_->split(color, key);
   if (!group) return std::nullopt;
-  return Communicator(std::move(group));
+  return Communicator(std::in_place, std::move(group));
 }
 
 void Communicator::abort(const std::string& reason) {

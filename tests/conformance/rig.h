@@ -59,7 +59,7 @@ class Rig {
   void finish() { stream_.synchronize(); }
 
   /// NCCL promises only that all ranks get the same bits.
-  bool rounds_in_rank_order() const { return comm.backend(access_.device) != std::string("nccl"); }
+  bool rounds_in_rank_order() const { return comm.backend(access_.device) != "nccl"; }
   /// How far a reduction of whole numbers up to `largest` may be off: 0, but for NCCL's floating
   /// average, which rounds 1 / ranks, each scaled input and each sum.
   double tolerance(ReduceOp op, DType dtype, double largest = 2) const;

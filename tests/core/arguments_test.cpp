@@ -43,6 +43,16 @@ TEST_CASE("collectives refuse buffers that do not fit") {
                  [](Communicator& comm) { signal(comm, 2); });
 }
 
+TEST_CASE("all_reduce takes its op alone, as the other reductions do") {
+  std::vector<int> values = {3, 5};
+  const auto outcomes = run_ranks(RankKind::kThread, 2, [&](Communicator& comm) {
+    const Buffer own = Buffer(values).slice(comm.rank(), 1);
+    all_reduce(comm, own, own, ReduceOp::kProd);
+  });
+  CHECK(failures(outcomes) == "");
+  CHECK((values == std::vector{15, 15}));
+}
+
 TEST_CASE("fused ops refuse shapes that do not fit") {
   std::vector<float> a(6);
   std::vector<float> b(6);

@@ -24,7 +24,7 @@ TEST_CASE("one communicator serves host and GPU buffers in turn") {
   const auto body = [](Communicator& comm) {
     conformance::Rig host(comm, 1);
     conformance::Rig gpu(comm, 2, conformance::gpu_access(comm));
-    host.require(comm.backend() == std::string("shm"), "the host's back end is not shm");
+    host.require(comm.backend() == "shm", "the host's back end is not shm");
     host.require(comm.gpu() == comm.rank() && !comm.shares_gpu(), "the rank has the wrong GPU");
     Stream host_stream;
     Stream gpu_stream = make_cuda_stream(comm);

@@ -23,13 +23,17 @@ enum class AllReduceAlgorithm : std::uint8_t {
 struct AllReduceOptions {
   ReduceOp op = ReduceOp::kSum;
   /// Added once to the result. All ranks pass the same values.
-  std::optional<ConstBuffer> bias;
+  std::optional<ConstBuffer> bias{};
   AllReduceAlgorithm algorithm = AllReduceAlgorithm::kAuto;
 };
 
 /// `out` may be `in`.
 void all_reduce(Communicator& comm, ConstBuffer in, Buffer out,
                 const AllReduceOptions& options = {}, Stream* stream = nullptr);
+inline void all_reduce(Communicator& comm, ConstBuffer in, Buffer out, ReduceOp op,
+                       Stream* stream = nullptr) {
+  all_reduce(comm, in, out, AllReduceOptions{.op = op}, stream);
+}
 
 /// Reduces a list of buffers of any sizes as one collective. outs[i] may be ins[i].
 void all_reduce_coalesced(Communicator& comm, std::span<const ConstBuffer> ins,
@@ -59,8 +63,8 @@ void all_to_all(Communicator& comm, std::span<const ConstBuffer> ins, std::span<
 
 /// How many rows go to each rank, and come from it. An empty list means equal parts.
 struct Splits {
-  std::span<const std::size_t> in_rows;
-  std::span<const std::size_t> out_rows;
+  std::span<const std::size_t> in_rows{};
+  std::span<const std::size_t> out_rows{};
   std::size_t row_elements = 1;
 };
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "weft/buffer.h"
 
@@ -17,7 +18,7 @@ class Group;
 struct Membership {
   int rank = 0;
   int ranks = 1;
-  std::string job;  ///< The same on all ranks, and different from the user's other running jobs.
+  std::string job{};  ///< The same on all ranks, and different from the user's other running jobs.
 };
 
 /// What the launcher says: WEFT_RANK, WEFT_WORLD_SIZE and WEFT_JOB, or the variables of torchrun,
@@ -35,24 +36,23 @@ struct Options {
   /// If not 0, `shm` sleeps so that no rank sends faster than this: a stand-in for a slower link.
   double paced_link_bytes_per_s = 0;
   /// Empty: from the environment.
-  std::optional<Membership> membership;
+  std::optional<Membership> membership{};
   /// This rank's CUDA device. -1: its place among the ranks of its host, modulo their GPUs.
   int gpu = -1;
 };
 
 /// A group of ranks. Copies share it. One thread at a time issues its calls; they run in that
-/// order, whichever streams they are queued on. An Error other than kInvalidArgument aborts it on
-/// all ranks.
+/// order, whichever streams they are queued on. A call that is refused before it starts, with
+/// kInvalidArgument or kUnavailable, leaves it usable. Any other Error aborts it on all ranks.
 class Communicator {
  public:
   /// Collective: returns once all ranks have joined.
   explicit Communicator(const Options& options = {});
-  explicit Communicator(std::shared_ptr<core::Group> group) : group_(std::move(group)) {}
 
   int rank() const;
   int size() const;
   /// The back end that serves buffers on `device`.
-  const char* backend(Device device = Device::kHost) const;
+  std::string_view backend(Device device = Device::kHost) const;
   /// Why those back ends: "as asked", or what "auto" found.
   const std::string& backend_reason() const;
   /// This rank's CUDA device; -1 without a GPU back end.
@@ -68,9 +68,13 @@ class Communicator {
   /// Any thread may call it.
   void abort(const std::string& reason);
 
+  /// For weft itself: nothing in weft::core is public.
   core::Group& group() const { return *group_; }
 
  private:
+  Communicator(std::in_place_t /*tag*/, std::shared_ptr<core::Group> group)
+      : group_(std::move(group)) {}
+
   std::shared_ptr<core::Group> group_;
 };
 

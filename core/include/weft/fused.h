@@ -33,8 +33,8 @@ using GemmFunction = std::function<void(const GemmProblem& problem, void* cuda_s
 
 struct FusedOptions {
   FusedPath path = FusedPath::kAuto;
-  int chunks = 0;     ///< Pieces of each rank's block, up to kMaxChunks. 0 lets the library choose.
-  GemmFunction gemm;  ///< Empty: the back end's own.
+  int chunks = 0;  ///< Pieces of each rank's block, up to kMaxChunks. 0 lets the library choose.
+  GemmFunction gemm{};  ///< Empty: the back end's own.
 };
 
 /// What the library chose.
@@ -46,8 +46,8 @@ struct FusedReport {
 
 struct AllGatherMatmulOptions {
   int gather_dim = 0;
-  std::optional<Tensor> gathered;  ///< Receives A, if the caller wants it.
-  FusedOptions fusion;
+  std::optional<Tensor> gathered{};  ///< Receives A, if the caller wants it.
+  FusedOptions fusion{};
 };
 
 /// outs[i] = A * bs[i], where A is all ranks' `a_shard` ([..., k]) joined along gather_dim, and
@@ -66,7 +66,7 @@ inline FusedReport all_gather_matmul(Communicator& comm, const ConstTensor& a_sh
 struct MatmulReduceScatterOptions {
   int scatter_dim = 0;           ///< Of the product, so the last one splits the columns of `b`.
   ReduceOp op = ReduceOp::kSum;  ///< Or kAvg.
-  FusedOptions fusion;
+  FusedOptions fusion{};
 };
 
 /// Rank r gets slice r, along scatter_dim, of the reduction over all ranks of a ([..., k]) * b

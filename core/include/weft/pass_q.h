@@ -19,8 +19,8 @@ struct KvShard {
 };
 
 struct PassQOptions {
-  std::optional<float> scale;         ///< Of the scores. Empty: 1 / sqrt(head_dim).
-  std::optional<Tensor> log_sum_exp;  ///< Receives [tokens, heads] float32, if the caller wants it.
+  std::optional<float> scale{};         ///< Of the scores. Empty: 1 / sqrt(head_dim).
+  std::optional<Tensor> log_sum_exp{};  ///< Receives [tokens, heads] float32, if wanted.
 };
 
 /// One decode step of context-parallel attention: out = softmax(scale * q K^T) V over the caches of

@@ -18,13 +18,14 @@ class Queue;
 class Event {
  public:
   Event() = default;
-  explicit Event(std::shared_ptr<core::Marker> marker) : marker_(std::move(marker)) {}
 
   /// Blocks until the work before it has finished. Throws that work's error.
   void synchronize() const;
 
  private:
   friend class Stream;
+
+  explicit Event(std::shared_ptr<core::Marker> marker) : marker_(std::move(marker)) {}
 
   std::shared_ptr<core::Marker> marker_;
 };
@@ -37,7 +38,6 @@ class Stream {
   /// finished nothing for `timeout`.
   explicit Stream(const std::string& name = "stream",
                   std::chrono::milliseconds timeout = std::chrono::minutes(30));
-  explicit Stream(std::unique_ptr<core::Queue> queue);
   Stream(Stream&& other) noexcept;
   Stream& operator=(Stream&& other) noexcept;
   ~Stream();
@@ -54,6 +54,8 @@ class Stream {
   void wait(const Event& event);
   void synchronize();
 
+  /// For weft itself: nothing in weft::core is public.
+  explicit Stream(std::unique_ptr<core::Queue> queue);
   core::Queue& queue() const { return *queue_; }
 
  private:
