@@ -10,6 +10,10 @@
 namespace weft {
 namespace {
 
+// Recorded traces hold these bytes, so no field may move.
+static_assert(offsetof(nvtx::Payload, bytes) == 16 && offsetof(nvtx::Payload, chunk) == 36 &&
+              offsetof(nvtx::Payload, dtype) == 64 && offsetof(nvtx::Payload, reduce_op) == 80);
+
 void register_payload_schema(nvtxDomainHandle_t handle) {
   using nvtx::Payload;
   const auto entry = [](std::uint64_t type, const char* name, std::size_t offset,

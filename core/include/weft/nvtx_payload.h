@@ -25,7 +25,8 @@ enum class Category : std::uint32_t {
 inline constexpr std::array<const char*, 6> kCategoryNames = {
     "", "weft_call", "weft_comm", "weft_compute", "weft_copy", "weft_wait"};
 
-/// Later releases only append fields. Texts end in a NUL, and are empty where they do not apply.
+/// Later releases only append fields, so read no more than nvtxPayloadData_t::size, and leave the
+/// rest at their defaults. Texts end in a NUL, and are empty where they do not apply.
 struct Payload {
   std::uint64_t communicator = 0;  ///< The same on all ranks of a group; 0 outside any call.
   std::uint64_t sequence = 0;      ///< Numbers a communicator's collectives, from 1.
