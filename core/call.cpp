@@ -72,6 +72,13 @@ Error mismatch_error(const Call& call, int peer, const Call& theirs) {
                     difference + ". All ranks must make the same calls in the same order.");
 }
 
+Error split_error(const Call& call, int from, std::size_t sent, int to, std::size_t expected) {
+  return call_error(call, ErrorCode::kMismatch,
+                    fmt::format("rank {} sends {} elements to rank {}, which expects {}. Each "
+                                "output must be as long as its sender's input.",
+                                from, sent, to, expected));
+}
+
 Error timeout_error(const Call& call, int peer, double seconds, const std::string& whereabouts) {
   return call_error(
       call, ErrorCode::kTimeout,

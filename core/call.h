@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "weft/buffer.h"
 #include "weft/error.h"
@@ -61,6 +62,12 @@ constexpr std::uint64_t hash_combine(std::uint64_t hash, std::uint64_t value) {
   return hash ^ (hash >> 32U);
 }
 
+constexpr std::uint64_t hash_text(std::string_view text) {
+  std::uint64_t hash = 0;
+  for (const char letter : text) hash = hash_combine(hash, static_cast<unsigned char>(letter));
+  return hash;
+}
+
 /// Ranks with uneven splits differ in size; their back end compares the sizes pair by pair.
 constexpr bool has_common_size(Op op) { return op != Op::kAllToAll && op != Op::kAllToAllSingle; }
 
@@ -87,6 +94,9 @@ Error call_error(const Call& call, ErrorCode code, const std::string& problem);
 
 /// For a collective that `peer` entered as `theirs`.
 Error mismatch_error(const Call& call, int peer, const Call& theirs);
+
+/// For an all-to-all in which rank `from` sends another count than rank `to` expects.
+Error split_error(const Call& call, int from, std::size_t sent, int to, std::size_t expected);
 
 /// For a wait on `peer` that reached its deadline. `whereabouts` may say what the peer last did.
 Error timeout_error(const Call& call, int peer, double seconds, const std::string& whereabouts);

@@ -32,10 +32,17 @@ void check_options(const Options& options) {
 
 Connection connect_host(const std::string& name, const Options& options) {
   if (name == "shm") return shm::connect(membership_on_one_host(options), options);
-  if (name == "mpi") return mpi::connect(options);
-  if (name == "tcp") return tcp::connect(options);
-  refuse(Op::kConnect,
-         fmt::format("there is no back end '{}'. Choose shm, mpi, tcp, cuda, nccl or auto.", name));
+  if (name != "mpi" && name != "tcp") {
+    refuse(
+        Op::kConnect,
+        fmt::format("there is no back end '{}'. Choose shm, mpi, tcp, cuda, nccl or auto.", name));
+  }
+  if (options.paced_link_bytes_per_s != 0) {
+    refuse(Op::kConnect, fmt::format("only shm can pace its link; {} uses the real one. Drop the "
+                                     "pace, or choose shm.",
+                                     name));
+  }
+  return name == "mpi" ? mpi::connect(options) : tcp::connect(options);
 }
 
 const char* host_backend_beside_gpus(const Options& options) {

@@ -15,12 +15,6 @@ namespace {
 /// Why a back end cannot run; empty if it can.
 using Obstacle = std::string;
 
-std::uint64_t hash_text(std::string_view text) {
-  std::uint64_t hash = 1;
-  for (const char letter : text) hash = hash_combine(hash, static_cast<unsigned char>(letter));
-  return hash;
-}
-
 template <typename Lacks>
 int first_rank_that(std::span<const GpuFacts> ranks, const Lacks& lacks) {
   const auto found = std::find_if(ranks.begin(), ranks.end(), lacks);

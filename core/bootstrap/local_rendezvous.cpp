@@ -45,10 +45,7 @@ Descriptor open_socket(const Meeting& meeting) {
 // `attach` is bind or connect.
 template <typename Attach>
 bool attach_to_job(const Meeting& meeting, const Descriptor& opened, Attach attach) {
-  std::uint64_t hash = 0;
-  for (const char letter : meeting.job)
-    hash = hash_combine(hash, static_cast<std::uint8_t>(letter));
-  const std::string name = fmt::format("weft-{}-{:016x}", geteuid(), hash);
+  const std::string name = fmt::format("weft-{}-{:016x}", geteuid(), hash_text(meeting.job));
   sockaddr_un address{.sun_family = AF_UNIX};
   name.copy(&address.sun_path[1], name.size());
   const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size());

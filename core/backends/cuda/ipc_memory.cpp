@@ -9,6 +9,7 @@
 #include <random>
 
 #include "core/backends/cuda/runtime.h"
+#include "core/gather_plain.h"
 
 namespace weft::core::p2p {
 namespace {
@@ -160,10 +161,8 @@ std::shared_ptr<SymmetricRegion> IpcMemory::allocate(const Call& call, std::size
                                             delete unused;
                                           });
 
-  const Offer own = make_offer(call, *allocation, bytes, zeroed_bytes);
-  std::vector<Offer> offers(call.ranks);
-  host_.all_gather(call, {&own, sizeof(own), DType::kUInt8},
-                   {offers.data(), offers.size() * sizeof(own), DType::kUInt8});
+  const std::vector<Offer> offers =
+      gather_plain(host_, call, make_offer(call, *allocation, bytes, zeroed_bytes));
   shares_context_ = any_share_a_context(offers);
   for (int peer = 0; peer < call.ranks; ++peer) {
     region->bases.push_back(accept_offer(call, *allocation, peer, offers[peer]));

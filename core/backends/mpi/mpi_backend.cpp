@@ -120,10 +120,6 @@ void check_membership(const Call& call, const std::optional<Membership>& given) 
 }  // namespace
 
 Connection connect(const Options& options) {
-  if (options.paced_link_bytes_per_s != 0) {
-    refuse(Op::kConnect,
-           "only shm can pace its link; mpi uses the real one. Drop the pace, or choose shm.");
-  }
   return connect_over(open_wire(options.timeout), "mpi", options);
 }
 

@@ -2,8 +2,6 @@
 // rank sets the number of steps. The first step also shows that length, and a checksum of the
 // sizes.
 
-#include <fmt/core.h>
-
 #include "core/backends/shm/pieces.h"
 
 namespace weft::core::shm {
@@ -46,11 +44,7 @@ void explain_imbalance(Steps& steps, std::span<const ConstBuffer> ins,
     for (int to = 0; to < steps.ranks(); ++to) {
       const std::size_t sent = counts_of(from)[to].sent;
       const std::size_t expected = counts_of(to)[from].expected;
-      if (sent == expected) continue;
-      throw call_error(steps.call(), ErrorCode::kMismatch,
-                       fmt::format("rank {} sends {} elements to rank {}, which expects {}. Each "
-                                   "output must be as long as its sender's input.",
-                                   from, sent, to, expected));
+      if (sent != expected) throw split_error(steps.call(), from, sent, to, expected);
     }
   }
 }

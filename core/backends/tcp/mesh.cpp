@@ -59,12 +59,11 @@ class Joiner {
       : call_{.op = Op::kConnect, .rank = membership.rank, .ranks = membership.ranks},
         point_(std::move(point)),
         timeout_(timeout),
-        hello_{.rank = membership.rank, .ranks = membership.ranks},
+        hello_{.job = hash_text("weft 1 " + membership.job),
+               .rank = membership.rank,
+               .ranks = membership.ranks},
         sockets_(membership.ranks),
         addresses_(membership.ranks) {
-    for (const char letter : "weft 1 " + membership.job) {
-      hello_.job = hash_combine(hello_.job, static_cast<unsigned char>(letter));
-    }
     resolve();
   }
 

@@ -9,7 +9,6 @@
 #include <deque>
 #include <map>
 
-#include "core/arguments.h"
 #include "core/backends/mpi/mpi_backend.h"
 #include "core/backends/tcp/mesh.h"
 
@@ -221,10 +220,6 @@ class TcpWire final : public mpi::Wire {
 }  // namespace
 
 Connection connect(const Options& options) {
-  if (options.paced_link_bytes_per_s != 0) {
-    refuse(Op::kConnect,
-           "only shm can pace its link; tcp uses the real one. Drop the pace, or choose shm.");
-  }
   const Membership membership = membership_of(options);
   const auto wire = std::make_shared<TcpWire>(
       membership.rank, join_mesh(membership, meeting_point(), options.timeout));
