@@ -16,6 +16,10 @@ struct AllToAllJob {
   bool in_place = false;
 
   void operator()(Workspace& workspace, const Call& call) const {
+    // A mismatch like any other pair's, and not a refusal, so that the other ranks stop too.
+    if (ins[call.rank].count != outs[call.rank].count) {
+      throw split_error(call, call.rank, ins[call.rank].count, call.rank, outs[call.rank].count);
+    }
     if (in_place) {
       workspace.backend().all_to_all(call, set_aside(workspace, call, ins), outs);
     } else {

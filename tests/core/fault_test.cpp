@@ -162,6 +162,15 @@ TEST_CASE("ranks that disagree on splits all learn of it") {
                       });
 }
 
+TEST_CASE("all ranks learn of one that sends itself more than it expects") {
+  expect_disagreement({"rank 1 sends 3 elements to rank 1", "expects 2"},
+                      [](Communicator& comm, Buffer data, bool differs) {
+                        const std::vector<std::size_t> rows = {2, differs ? 3U : 2U, 2};
+                        all_to_all_single(comm, data.slice(0, 4 + rows[1]), data.slice(8, 6),
+                                          {.in_rows = rows});
+                      });
+}
+
 TEST_CASE("ranks that disagree on a fused op's chunks all learn of it") {
   expect_disagreement({"rank 1", "all_gather_matmul #1"},
                       [](Communicator& comm, Buffer /*data*/, bool differs) {

@@ -1,7 +1,5 @@
 #include "core/backends/mpi/moving.h"
 
-#include <fmt/core.h>
-
 #include <array>
 
 namespace weft::core::mpi {
@@ -90,11 +88,6 @@ void broadcast(Courier& courier, const Call& call, ConstBuffer in, Buffer out) {
 void all_to_all(Courier& courier, const Call& call, std::span<const ConstBuffer> ins,
                 std::span<const Buffer> outs) {
   const int rank = courier.rank();
-  if (ins[rank].bytes() != outs[rank].bytes()) {
-    throw call_error(call, ErrorCode::kMismatch,
-                     fmt::format("it sends itself {} bytes, but expects {}. Make the two equal.",
-                                 ins[rank].bytes(), outs[rank].bytes()));
-  }
   std::vector<Send> sends;
   std::vector<Recv> recvs;
   for (int peer = 0; peer < courier.ranks(); ++peer) {

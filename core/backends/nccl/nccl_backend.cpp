@@ -104,10 +104,6 @@ class NcclBackend final : public GpuBackend {
   void all_to_all(const Call& call, std::span<const ConstBuffer> ins,
                   std::span<const Buffer> outs) override {
     const ConstBuffer own = ins[call.rank];
-    if (own.count != outs[call.rank].count) {
-      throw call_error(call, ErrorCode::kMismatch,
-                       "this rank sends itself another count than it expects. Check the splits.");
-    }
     engine_->copy(call, {outs[call.rank].data, own.data, own.bytes()});
     exchange_with_others(call, ins, outs);
   }

@@ -206,5 +206,15 @@ TEST_CASE("kernels notice calls and messages that do not match") {
   expect_errors(messages, {1}, ErrorCode::kMismatch, {"sent 12 bytes", "expects 16 bytes"});
 }
 
+TEST_CASE("an all-to-all on cuda notices a rank that sends itself more than it expects") {
+  if (!has_gpu()) return;
+  const auto outcomes = run_on_cuda(1, [](Communicator& comm) {
+    const OnGpu in{Integers(4)};
+    const OnGpu out{Integers(4)};
+    all_to_all_single(comm, in.buffer(), out.buffer().slice(0, 2));
+  });
+  expect_errors(outcomes, {0}, ErrorCode::kMismatch, {"sends 4 elements to rank 0", "expects 2"});
+}
+
 }  // namespace
 }  // namespace weft::test
