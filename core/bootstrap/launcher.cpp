@@ -19,9 +19,11 @@ struct Launcher {
   const char* hosts;
   std::array<const char*, 4> job;  ///< Together, they tell this job from the user's others.
   bool is_mpi = false;
+  const char* unless = nullptr;  ///< Shows that it only started another launcher's helpers.
 };
 
-// Innermost first: torchrun may run under mpirun, and either under srun.
+// Innermost first: torchrun may run under mpirun, and either under srun. So may MPICH's mpiexec,
+// but srun sets PMI_RANK too, and says more about the job.
 constexpr std::array<Launcher, 5> kLaunchers = {{
     {"WEFT_RANK", "WEFT_WORLD_SIZE", nullptr, nullptr, {"WEFT_JOB"}},
     {"RANK",
@@ -39,7 +41,9 @@ constexpr std::array<Launcher, 5> kLaunchers = {{
      "SLURM_STEP_NUM_TASKS",
      nullptr,
      "SLURM_STEP_NUM_NODES",
-     {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
+     {"SLURM_JOB_ID", "SLURM_STEP_ID"},
+     false,
+     "MPI_LOCALNRANKS"},
     {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", nullptr, {"PMI_KVSNAME"}, true},
 }};
 
@@ -58,6 +62,7 @@ std::optional<int> number_in(const char* name) {
 
 const Launcher* find_launcher() {
   for (const Launcher& launcher : kLaunchers) {
+    if (variable(launcher.unless) != nullptr) continue;
     if (variable(launcher.rank) != nullptr && variable(launcher.ranks) != nullptr) return &launcher;
   }
   return nullptr;

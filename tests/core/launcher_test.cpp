@@ -48,6 +48,17 @@ Variables nested_variables(int rank, int job) {
   return variables;
 }
 
+// MPICH's mpiexec has srun start one helper on each host, whose variables the ranks inherit.
+Variables mpiexec_variables(int rank, int job) {
+  Variables variables = srun_variables(0, 0);
+  variables["SLURM_STEP_NUM_TASKS"] = "1";
+  variables.insert({{"PMI_RANK", std::to_string(rank)},
+                    {"PMI_SIZE", "2"},
+                    {"MPI_LOCALNRANKS", "2"},
+                    {"PMI_KVSNAME", std::to_string(job)}});
+  return variables;
+}
+
 Communicator connect_with(const Variables& variables) {
   clearenv();
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
@@ -63,7 +74,7 @@ std::vector<int> gathered(Communicator& comm, int own) {
 TEST_CASE("ranks find each other from a launcher's variables, and two jobs at once do not meet") {
   const int first_job = 2 * getpid();
   for (const LauncherVariables variables :
-       {weft_variables, torchrun_variables, srun_variables, nested_variables}) {
+       {weft_variables, torchrun_variables, srun_variables, nested_variables, mpiexec_variables}) {
     const auto outcomes = run_each(RankKind::kProcess, 4, [&](int process) {
       const int job = process % 2;
       Communicator comm = connect_with(variables(process / 2, first_job + job));
@@ -119,9 +130,7 @@ TEST_CASE("ranks started by mpirun find each other") {
 
 // Connects to where root's ranks of `job` meet, and says whether anything was handed over.
 bool is_served(const std::string& job) {
-  std::uint64_t hash = 0;
-  for (const char letter : job) hash = core::hash_combine(hash, static_cast<std::uint8_t>(letter));
-  const std::string name = fmt::format("weft-0-{:016x}", hash);
+  const std::string name = fmt::format("weft-0-{:016x}", core::hash_text(job));
   sockaddr_un address{.sun_family = AF_UNIX};
   name.copy(&address.sun_path[1], name.size());
   const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size());
