@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <memory>
 
 #include "core/call.h"
@@ -32,8 +33,9 @@ struct Move {
 /// choose alike and every run gives the same bits.
 struct ComputeCosts {
   double flops_per_s = 0;
-  double weight_bytes_per_s = 0;  ///< Each GEMM call reads all of B again.
-  double handoff_s = 0;           ///< Of one chunk, between the streams.
+  double weight_bytes_per_s = 0;                        ///< Each GEMM call reads all of B again.
+  double handoff_s = 0;                                 ///< Of one chunk, between the streams.
+  int most_partials = std::numeric_limits<int>::max();  ///< That one reduction takes.
 };
 
 /// Runs one step that is neither kRecord nor kAwait. The call says on which stream.

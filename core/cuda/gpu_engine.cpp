@@ -94,7 +94,8 @@ class GpuEngine final : public Engine {
     // About an H100, whichever GPU this is: ranks with different ones must still choose alike.
     return {.flops_per_s = size_of(dtype) == 2 ? 600e12 : 45e12,
             .weight_bytes_per_s = 2e12,
-            .handoff_s = 8e-6};
+            .handoff_s = 8e-6,
+            .most_partials = launch::kMaxReduceInputs};
   }
 
   StreamLayout layout() const override { return layout_; }

@@ -39,7 +39,7 @@ class GatherRun {
         job_(job),
         dtype_(job.shard.dtype),
         element_bytes_(size_of(dtype_)),
-        order_(interleaving(job.shard.bytes())) {
+        order_(interleaving(job.turns, job.shard.bytes())) {
     const bool direct = job.gathered != nullptr && order_.is_rank_major();
     blocks_ = direct ? static_cast<std::byte*>(job.gathered)
                      : workspace.scratch(Scratch::kIncoming, all_bytes());
@@ -86,11 +86,6 @@ class GatherRun {
  private:
   std::size_t all_bytes() const { return job_.shard.bytes() * call_.ranks; }
 
-  Interleaving interleaving(std::size_t block_bytes) const {
-    const auto turns = static_cast<std::size_t>(job_.turns);
-    return {turns, turns > 0 ? block_bytes / turns : 0};
-  }
-
   // The pipeline's products need scratch if they come out rank-major but are not wanted so, or if
   // they are 16-bit floats that add up.
   DType result_dtype() const {
@@ -135,8 +130,8 @@ class GatherRun {
         engine_.from_float32(call_, {product.out, count, dtype_, call_.device},
                              reinterpret_cast<const float*>(results_[index]));
       } else {
-        from_rank_major(engine_, call_, interleaving(count * element_bytes_), product.out,
-                        results_[index]);
+        from_rank_major(engine_, call_, interleaving(job_.turns, count * element_bytes_),
+                        product.out, results_[index]);
       }
     }
   }

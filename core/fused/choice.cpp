@@ -64,6 +64,9 @@ FusedReport choose_path(const FusedOptions& options, const BlockCosts& block,
 
   if (block.ranks == 1 || block.transfer_bytes == 0) return unfused("nothing travels");
   if (!link.runs_beside_compute) return unfused("transfers would take the GEMM's core");
+  if (block.sums_partials && block.ranks > compute.most_partials) {
+    return unfused(fmt::format("the pipeline sums over at most {} ranks", compute.most_partials));
+  }
   const double gain = 1 - model.fused_s(chunks) / model.unfused_s();
   if (gain < kLeastGainFromFusing) {
     return unfused("splitting the GEMM is predicted to cost about what it would hide, or more");

@@ -12,6 +12,7 @@ struct BlockCosts {
   double flops = 0;
   double weight_bytes = 0;  ///< Of B, which each GEMM reads whole.
   double transfer_bytes = 0;
+  bool sums_partials = false;  ///< The pipeline ends by reducing a block from each rank.
 };
 
 /// Predicts the unfused time and the pipeline's for each number of chunks, and takes the best that

@@ -22,6 +22,10 @@ struct Interleaving {
   bool is_rank_major() const { return turns <= 1; }
 };
 
+inline Interleaving interleaving(std::size_t turns, std::size_t block_bytes) {
+  return {turns, turns > 0 ? block_bytes / turns : 0};
+}
+
 void from_rank_major(Engine& engine, const Call& call, Interleaving order, void* to,
                      const void* blocks);
 void to_rank_major(Engine& engine, const Call& call, Interleaving order, void* blocks,

@@ -25,16 +25,12 @@ struct ScatterJob {
   std::int64_t turns = 1;  ///< The product of the extents before scatter_dim.
   FusedOptions fusion;
   FusedReport choice;
-
-  Interleaving interleaving(std::size_t block_bytes) const {
-    return {static_cast<std::size_t>(turns), turns > 0 ? block_bytes / turns : 0};
-  }
 };
 
 void scatter_unfused(Workspace& workspace, const Call& call, const ScatterJob& job) {
   const DType dtype = job.out.dtype;
   const std::size_t bytes = job.out.bytes() * call.ranks;
-  const Interleaving order = job.interleaving(job.out.bytes());
+  const Interleaving order = interleaving(job.turns, job.out.bytes());
   std::byte* const blocks = workspace.scratch(Scratch::kIncoming, bytes);
   std::byte* const product =
       order.is_rank_major() ? blocks : workspace.scratch(Scratch::kOutput, bytes);
@@ -51,7 +47,7 @@ void scatter_fused(Workspace& workspace, const Call& call, const ScatterJob& job
   const std::size_t a_row_bytes = job.k * size_of(dtype);
   const std::size_t row_bytes = job.columns * size_of(dtype);
   const std::byte* a = job.a;
-  if (const Interleaving order = job.interleaving(job.rows * a_row_bytes);
+  if (const Interleaving order = interleaving(job.turns, job.rows * a_row_bytes);
       !job.splits_n && !order.is_rank_major()) {
     std::byte* const blocks = workspace.scratch(Scratch::kInput, job.m * a_row_bytes);
     to_rank_major(workspace.engine(), call, order, blocks, job.a);
@@ -98,9 +94,12 @@ void check_scatter(int ranks, const ConstTensor& a, const ConstTensor& b, const 
 
 BlockCosts scatter_costs(int ranks, const ScatterJob& job) {
   const auto weights = static_cast<double>(job.k * job.columns);
-  return {ranks, job.rows, 2 * static_cast<double>(job.rows) * weights,
+  return {ranks,
+          job.rows,
+          2 * static_cast<double>(job.rows) * weights,
           weights * static_cast<double>(size_of(job.out.dtype)),
-          static_cast<double>(job.out.bytes())};
+          static_cast<double>(job.out.bytes()),
+          true};
 }
 
 }  // namespace

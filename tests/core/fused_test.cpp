@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/fused/choice.h"
 #include "tests/core/outcomes.h"
 
 namespace weft::test {
@@ -65,6 +66,16 @@ TEST_CASE("the library fuses only where there is something to hide, and says why
   expect_choice(2, 0, {1024, 1024, 1024}, FusedPath::kUnfused, "would take the GEMM's core");
   expect_choice(2, 175e6, {1, 1024, 1024}, FusedPath::kUnfused, "splitting the GEMM");
   expect_choice(1, 175e6, {1024, 1024, 1024}, FusedPath::kUnfused, "nothing travels");
+}
+
+TEST_CASE("the library does not fuse over more ranks than its device can sum") {
+  const auto path_for = [](int ranks, bool sums_partials) {
+    const core::BlockCosts block{ranks, 1024, 1e9, 1e6, 1e6, sums_partials};
+    return core::choose_path({}, block, {1e12, 1e12, 0, 64}, {1e9, 0}).path;
+  };
+  CHECK((path_for(64, true) == FusedPath::kFused));
+  CHECK((path_for(65, true) == FusedPath::kUnfused));
+  CHECK((path_for(65, false) == FusedPath::kFused));
 }
 
 // Two tokens with four heads of width 2, and a cache of three positions with two heads.
