@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "profiler/analysis/merge_runs.h"
+
 namespace weft::analysis {
 
 IntervalSet::IntervalSet(std::vector<Interval> intervals) : intervals_(std::move(intervals)) {
   const auto starts_before = [](Interval a, Interval b) { return a.start_ns < b.start_ns; };
   if (!std::is_sorted(intervals_.begin(), intervals_.end(), starts_before)) {
-    std::stable_sort(intervals_.begin(), intervals_.end(), starts_before);  // Mostly in order.
+    sort_by_merging_runs(intervals_, starts_before);
   }
   std::size_t kept = 0;
   for (const Interval next : intervals_) {

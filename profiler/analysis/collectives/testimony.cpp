@@ -3,31 +3,54 @@
 #include <algorithm>
 #include <deque>
 #include <set>
+#include <utility>
 
 #include "profiler/analysis/collectives/fields.h"
 #include "profiler/analysis/collectives/ops.h"
+#include "profiler/analysis/parallel.h"
 
 namespace weft::analysis {
+namespace {
+
+using EventClues = std::vector<std::pair<model::EventId, Clue>>;
+
+/// In event order. Unpacking args is the dearest part of a report, so a long rank is shared out.
+std::vector<EventClues> read_witnesses(const model::Events& events, const model::LabelTable& labels,
+                                       const std::vector<LabelClue>& label_clues) {
+  constexpr std::size_t kEventsPerJob = 1 << 17;
+  std::vector<EventClues> parts(events.size() / kEventsPerJob + 1);
+  for_each_index(parts.size(), [&](std::size_t job) {
+    model::ArgsReader args(events.args);
+    const std::size_t end = std::min(events.size(), (job + 1) * kEventsPerJob);
+    for (std::size_t event = job * kEventsPerJob; event < end; ++event) {
+      const LabelClue& known = label_clues[events.label[event]];
+      if (known.witness >= Witness::kPlumbing) continue;
+      parts[job].emplace_back(event, read_clue(labels[events.label[event]], known, args.at(event)));
+    }
+  });
+  return parts;
+}
+
+}  // namespace
 
 Testimony::Testimony(const model::Rank& rank, const model::LabelTable& labels,
                      const std::vector<LabelClue>& label_clues, const RankWork& work) {
   const model::Events& events = rank.events;
-  model::ArgsReader args(events.args);
   std::vector<model::EventId> gloo;
   std::vector<model::EventId> nccl;
-  for (model::EventId event = 0; event < events.size(); ++event) {
-    const LabelClue& known = label_clues[events.label[event]];
-    if (known.witness >= Witness::kPlumbing) continue;
-    const model::Label& label = labels[events.label[event]];
-    Clue clue = read_clue(label, known, args.at(event));
-    if (known.witness == Witness::kWeft && !clue.sequence) continue;  // The program's own range.
-    const bool is_whole_call = known.witness == Witness::kWeft && clue.op == label.name;
-    clues_.emplace(event, std::move(clue));
-    if (is_whole_call) whole_calls_.emplace(payload_key(event), event);
-    if (known.witness == Witness::kNcclRange) nccl.push_back(event);
-    if (work.basis == Basis::kHost &&
-        (known.witness == Witness::kOperator || label.name.starts_with("gloo:"))) {
-      gloo.push_back(event);
+  for (EventClues& part : read_witnesses(events, labels, label_clues)) {
+    for (auto& [event, clue] : std::exchange(part, {})) {
+      const LabelClue& known = label_clues[events.label[event]];
+      const model::Label& label = labels[events.label[event]];
+      if (known.witness == Witness::kWeft && !clue.sequence) continue;  // The program's own range.
+      const bool is_whole_call = known.witness == Witness::kWeft && clue.op == label.name;
+      clues_.emplace(event, std::move(clue));
+      if (is_whole_call) whole_calls_.emplace(payload_key(event), event);
+      if (known.witness == Witness::kNcclRange) nccl.push_back(event);
+      if (work.basis == Basis::kHost &&
+          (known.witness == Witness::kOperator || label.name.starts_with("gloo:"))) {
+        gloo.push_back(event);
+      }
     }
   }
   join_gloo_spans(events, std::move(gloo), labels);

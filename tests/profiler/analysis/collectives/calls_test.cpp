@@ -105,4 +105,17 @@ TEST_CASE("a real run's calls are matched, fused or not, and stored") {
   CHECK(stored.out.find(fmt::format("rows={};", 2 * found.matched.size())) != std::string::npos);
 }
 
+TEST_CASE("every call of a rank long enough to be read by several threads has its size") {
+  BuiltJob job(1);
+  constexpr int kCalls = 5;
+  for (int call = 0; call < kCalls; ++call) {
+    for (int i = 0; i < 65'535; ++i) job.host(0, "aten::view", {0, 1});
+    job.host(0, "gloo:all_reduce", {10 + call, 11 + call},
+             fmt::format(R"({{"Input type":["float"],"Input Dims":[[{}]]}})", call + 1));
+  }
+  const std::vector<Call> calls = collectives_of(job.run).ranks[0].calls;
+  REQUIRE(calls.size() == kCalls);
+  for (int call = 0; call < kCalls; ++call) CHECK(calls[call].bytes == 4 * (call + 1));
+}
+
 }  // namespace weft::analysis
