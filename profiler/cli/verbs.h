@@ -21,4 +21,7 @@ Verb export_verb();
 Verb view_verb();
 Verb doctor_verb();
 
+/// Adds the hidden verb that the shells ask for completions of these.
+std::vector<Verb> with_completion(std::vector<Verb> verbs);
+
 }  // namespace weft::cli
