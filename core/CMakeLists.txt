@@ -2,15 +2,10 @@ weft_room(core FOLDERS bootstrap schedule fused host backends backends/shm backe
           USES weft_kernels PRIVATE weft_nvtx)
 
 # MPI is linked into a plug-in alone, so that programs that never ask for it do not load it.
-option(WEFT_MPI "Build the mpi back end, if MPI is found" ON)
-if(WEFT_MPI)
-  find_package(MPI 3 COMPONENTS C)
-endif()
 file(GLOB mpi_sources CONFIGURE_DEPENDS backends/mpi/*.cpp)
-if(MPI_C_FOUND)
+if(WEFT_HAS_MPI)
   add_library(weft_mpi MODULE backends/mpi/plugin/mpi_wire.cpp)
-  target_link_libraries(weft_mpi PRIVATE weft_headers MPI::MPI_C)
-  target_compile_definitions(weft_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(weft_mpi PRIVATE weft_headers weft_mpi_c)
   target_sources(weft_core PRIVATE ${mpi_sources} backends/mpi/loader/load_plugin.cpp)
   add_dependencies(weft_core weft_mpi)
 else()
@@ -33,3 +28,21 @@ if(WEFT_HAS_CUDA AND NCCL_INCLUDE_DIR)
 else()
   target_sources(weft_core PRIVATE backends/nccl/stub/no_nccl.cpp)
 endif()
+
+# weft::core, for users' programs, is the same code as lib/libweft.so. Being shared, it asks them
+# for none of the libraries that it uses, and keeps its CUDA runtime apart from theirs.
+add_library(weft_shared SHARED $<TARGET_OBJECTS:weft_core> $<TARGET_OBJECTS:weft_kernels>)
+add_library(weft::core ALIAS weft_shared)
+target_link_libraries(weft_shared PRIVATE weft_core)
+target_compile_features(weft_shared INTERFACE cxx_std_20)
+target_include_directories(weft_shared INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/kernels/include>)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(weft_shared PRIVATE LINKER:--version-script=${exports})
+if(WEFT_SANITIZE)
+  target_link_options(weft_shared INTERFACE -fsanitize=${WEFT_SANITIZE})
+endif()
+set_target_properties(weft_shared PROPERTIES
+  OUTPUT_NAME weft EXPORT_NAME core LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -1,5 +1,4 @@
 # What scripts/gpu-check packs beside weft. Each also has a simulated form, to rehearse the bundle.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 function(weft_bundled name source)
   add_library(${name}_code OBJECT ${source})

@@ -31,4 +31,5 @@ endfunction()
 
 add_executable(weft-simulated ${PROJECT_SOURCE_DIR}/profiler/cli/main.cpp)
 target_link_libraries(weft-simulated PRIVATE weft_cli)
+set_target_properties(weft-simulated PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 weft_simulate(weft-simulated)
