@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "profiler/import/decimal.h"
+#include "profiler/import/nvtx_label.h"
 #include "profiler/import/spool_payload.h"
 #include "storage/model/text.h"
 #include "weft/nvtx_payload.h"
@@ -27,30 +27,6 @@ struct NsightBlobHeader {
   std::uint64_t payload_bytes = 0;
   std::uint64_t payload_offset = 0;
 };
-
-/// PyTorch ends its labels in ", seq = 3, op_id = 17", which would make each a name of its own.
-std::string_view split_torch_label(std::string_view label, model::JsonWriter& args) {
-  std::size_t name_end = label.size();
-  for (const std::string_view marker : {", seq = ", ", op_id = ", ", sizes = "}) {
-    name_end = std::min(name_end, label.find(marker));
-  }
-  if (name_end == label.size()) return label;
-  const std::string_view details = label.substr(name_end);
-  const auto add_number = [&](std::string_view marker, std::string_view key) {
-    const std::size_t at = details.find(marker);
-    if (at == std::string_view::npos) return;
-    const std::string_view rest = details.substr(at + marker.size());
-    if (const auto number = scaled_integer(rest.substr(0, rest.find(',')))) {
-      args.field(key, *number);
-    }
-  };
-  add_number(", seq = ", "Sequence number");
-  add_number(", op_id = ", "Record function id");
-  if (const std::size_t sizes = details.find(", sizes = "); sizes != std::string_view::npos) {
-    args.field("details", details.substr(sizes + 2));
-  }
-  return label.substr(0, name_end);
-}
 
 class NsightNvtxReader {
  public:
@@ -102,29 +78,16 @@ class NsightNvtxReader {
   void add(const NsightRows& row, model::Phase phase) {
     model::JsonWriter args;
     args.begin_object();
-    const std::string label = label_of(row);
-    const std::string_view name = split_torch_label(label, args);
-    const std::string_view category = category_of(row, name, args);
+    const std::string text = label_of(row);
+    const std::int64_t number = row.integer("category").value_or(0);
+    const auto named = categories_.find({domain_of(row), number});
+    const NvtxLabel label =
+        label_nvtx_event({text, domains_[domain_of(row)], number,
+                          named != categories_.end() ? &named->second : nullptr},
+                         args);
     write_number(row, args);
     write_blob(row, args);
-    ranks_.add_host_event(row, {name, category, phase}, args);
-  }
-
-  /// Other programs' domains and categories become args.
-  std::string_view category_of(const NsightRows& row, std::string_view name,
-                               model::JsonWriter& args) {
-    const std::string& domain = domains_[domain_of(row)];
-    const std::int64_t number = row.integer("category").value_or(0);
-    if (domain == nvtx::kDomain && number > 0 && number < std::ssize(nvtx::kCategoryNames)) {
-      return nvtx::kCategoryNames.at(static_cast<std::size_t>(number));
-    }
-    if (!domain.empty()) args.field("domain", domain);
-    if (const auto named = categories_.find({domain_of(row), number}); named != categories_.end()) {
-      args.field("category", named->second);
-    } else if (number != 0) {
-      args.field("category", number);
-    }
-    return name.starts_with("aten::") ? "cpu_op" : "user_annotation";
+    ranks_.add_host_event(row, {label.name, label.category, phase}, args);
   }
 
   static void write_number(const NsightRows& row, model::JsonWriter& args) {

@@ -7,12 +7,12 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "profiler/import/nvtx_label.h"
 #include "profiler/import/spool_devices.h"
 #include "profiler/import/spool_payload.h"
 #include "profiler/import/spool_records.h"
 #include "storage/model/json_writer.h"
 #include "storage/model/text.h"
-#include "weft/nvtx_payload.h"
 
 namespace weft::readers {
 namespace {
@@ -138,29 +138,15 @@ class SpoolDecoder {
     const std::string_view name = fields.name != 0 ? string(fields.name) : text;
     model::JsonWriter args;
     args.begin_object();
-    const std::string_view category = classify(domain_id, domain, details.category, args);
+    const std::string* category = find({RecordType::kCategoryName, domain_id, details.category});
+    const NvtxLabel label = label_nvtx_event({name, domain, details.category, category}, args);
     write_payload_args(args, domain, details.payload_type, payload);
     if (payload.empty()) closing_payloads_.write_args(args, domain, opening);
     const std::string_view json = args.end_object().text();
-    return rank_.events.append({.label = run_.labels.intern(name, category, phase),
+    return rank_.events.append({.label = run_.labels.intern(label.name, label.category, phase),
                                 .track = track(chunk.thread_id),
                                 .start_ns = start_ns},
                                json == "{}" ? "" : json);
-  }
-
-  /// Returns the event's category. Other programs' domains and categories become args.
-  std::string_view classify(std::uint32_t domain_id, std::string_view domain,
-                            std::uint32_t category, model::JsonWriter& args) const {
-    if (domain == nvtx::kDomain && category > 0 && category < nvtx::kCategoryNames.size()) {
-      return nvtx::kCategoryNames[category];
-    }
-    if (!domain.empty()) args.field("domain", domain);
-    if (const std::string* name = find({RecordType::kCategoryName, domain_id, category})) {
-      args.field("category", *name);
-    } else if (category != 0) {
-      args.field("category", category);
-    }
-    return "nvtx";
   }
 
   const std::string* find(const DefinitionKey& key) const {

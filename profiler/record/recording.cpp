@@ -72,7 +72,7 @@ bool holds_only_nvtx(const model::Run& run) {
   return std::all_of(run.ranks.begin(), run.ranks.end(), [&](const model::Rank& rank) {
     return std::all_of(rank.events.label.begin(), rank.events.label.end(), [&](model::LabelId id) {
       const std::string_view category = run.labels[id].category;
-      return category == "nvtx" || category.starts_with("weft_");
+      return category == "user_annotation" || category == "cpu_op" || category.starts_with("weft_");
     });
   });
 }

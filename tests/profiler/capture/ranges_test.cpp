@@ -156,10 +156,23 @@ TEST_CASE("payloads become args, and a schema id counts only in its own domain")
   CHECK(only_event(run, "ours").args ==
         R"({"op":"all_gather","communicator":"0x0000000000000abc","sequence":7,"bytes":4096,)"
         R"("rank":1,"ranks":2})");
-  CHECK(only_event(run, "theirs").label.category == "nvtx");
+  CHECK(only_event(run, "theirs").label.category == "user_annotation");
   CHECK(only_event(run, "theirs").args ==
         R"({"domain":"other","category":2,"payload_schema":16777217,"payload_hex":"01fe"})");
   CHECK(only_event(run, "number").args == R"({"category":"input","payload":-5})");
+}
+
+TEST_CASE("PyTorch's operators share a name, and their numbers become args") {
+  const Capture capture;
+  capture.run([] {
+    nvtxMarkA("aten::mm, seq = 3, op_id = 17");
+    nvtxMarkA("aten::mm, op_id = 18, sizes = [[2, 2]]");
+  });
+  const std::vector<CapturedEvent> calls = events_named(capture.read(), "aten::mm");
+  REQUIRE(calls.size() == 2);
+  CHECK(calls[0].label.category == "cpu_op");
+  CHECK(calls[0].args == R"({"Sequence number":3,"Record function id":17})");
+  CHECK(calls[1].args == R"({"Record function id":18,"details":"sizes = [[2, 2]]"})");
 }
 
 TEST_CASE("a stray pop and an overlong name are counted") {
