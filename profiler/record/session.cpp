@@ -49,9 +49,7 @@ std::filesystem::path make_private_folder(std::filesystem::path parent) {
 
 }  // namespace
 
-Session::Session(const std::filesystem::path& parent) : capture_library_(find_capture_library()) {
-  folder_ = make_private_folder(parent);
-}
+Session::Session(const std::filesystem::path& parent) : folder_(make_private_folder(parent)) {}
 
 Session::~Session() {
   std::error_code ignored;
@@ -59,8 +57,9 @@ Session::~Session() {
 }
 
 Environment Session::environment() const {
-  return {{"NVTX_INJECTION64_PATH", capture_library_},
-          {"CUDA_INJECTION64_PATH", capture_library_},
+  const std::string library = find_capture_library();
+  return {{"NVTX_INJECTION64_PATH", library},
+          {"CUDA_INJECTION64_PATH", library},
           {spool::kFolderVariable, folder_}};
 }
 

@@ -15,7 +15,6 @@ using Environment = std::map<std::string, std::string>;
 /// A private folder for the spools of processes under capture, removed at the end unless kept.
 class Session {
  public:
-  /// Throws Error(kUnavailable) if the capture library is not beside the running program.
   /// The folder is made in `parent`, or in $TMPDIR if that is empty.
   explicit Session(const std::filesystem::path& parent = {});
   Session(const Session&) = delete;
@@ -26,6 +25,7 @@ class Session {
   void keep() { is_kept_ = true; }
 
   /// What a process needs in its environment to be captured into folder().
+  /// Throws Error(kUnavailable) if the capture library is missing.
   Environment environment() const;
 
   /// Captures this process too. Call it before the first NVTX call, and before any thread starts.
@@ -38,7 +38,6 @@ class Session {
 
  private:
   std::filesystem::path folder_;
-  std::filesystem::path capture_library_;
   bool is_kept_ = false;
 };
 

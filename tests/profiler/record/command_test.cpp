@@ -170,6 +170,18 @@ TEST_CASE("a capture that cannot be saved is kept") {
   CHECK(here.names("later") == "a ");
 }
 
+TEST_CASE("the capture library is needed only to capture") {
+  const test::TempDir folder;
+  std::filesystem::create_directory(folder / "bin");
+  std::filesystem::copy_file(test::build_dir() / "bin/weft", folder / "bin/weft");
+  CHECK(test::run_shell(folder.path(), "bin/weft bench barrier -n 1 --no-trace").exit_code == 0);
+  const test::CommandResult refused =
+      test::run_shell(folder.path(), "bin/weft record -- touch ran");
+  CHECK(refused.exit_code == 3);
+  CHECK(refused.err.find("libweft_capture.so") != std::string::npos);
+  CHECK_FALSE(std::filesystem::exists(folder / "ran"));
+}
+
 TEST_CASE("mpirun's processes become ranks") {
   if (!test::has_program("mpirun")) return;
   const Recorded here;
