@@ -18,10 +18,6 @@ namespace {
 constexpr std::string_view kStepNodePrefix = "ProfilerStep#";
 constexpr std::string_view kGroupNodeName = "## process_group:init ##";
 
-bool has_part(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 /// Cuts the list of nodes into its objects, and parses the few that concern communication.
 class NodeScanner {
  public:
@@ -123,8 +119,8 @@ class NodeScanner {
 
   void take_node() {
     refuse_merged_nodes();
-    if (has_part(node_, "record_param_comms") || has_part(node_, "c10d::") ||
-        has_part(node_, kStepNodePrefix) || has_part(node_, kGroupNodeName)) {
+    if (mentions(node_, "record_param_comms") || mentions(node_, "c10d::") ||
+        mentions(node_, kStepNodePrefix) || mentions(node_, kGroupNodeName)) {
       read_node(parse_loose_json(node_));
     }
     node_.clear();
@@ -171,12 +167,11 @@ class NodeScanner {
 }  // namespace
 
 bool is_execution_trace(std::string_view first_bytes) {
-  std::string_view json = skip_space(first_bytes);
-  if (json.starts_with(kUtf8Mark)) json = skip_space(json.substr(kUtf8Mark.size()));
-  return json.starts_with('{') && has_part(json, R"("nodes")") &&
-         !has_part(json, R"("traceEvents")") &&
-         (has_part(json, R"("schema")") || has_part(json, R"("finish_ts")") ||
-          has_part(json, R"("ctrl_deps")") || has_part(json, R"("input_shapes")"));
+  const std::string_view json = json_start(first_bytes);
+  return json.starts_with('{') && mentions(json, R"("nodes")") &&
+         !mentions(json, R"("traceEvents")") &&
+         (mentions(json, R"("schema")") || mentions(json, R"("finish_ts")") ||
+          mentions(json, R"("ctrl_deps")") || mentions(json, R"("input_shapes")"));
 }
 
 bool holds_execution_trace(ByteSource& source) { return is_execution_trace(source.peek(64 << 10)); }

@@ -16,15 +16,6 @@ namespace {
 
 constexpr std::size_t kDetectionBytes = 64 << 10;
 
-bool mentions(std::string_view head, std::string_view text) {
-  return head.find(text) != std::string_view::npos;
-}
-
-std::string_view json_start(std::string_view head) {
-  head = skip_space(head);
-  return skip_space(head.substr(head.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0));
-}
-
 bool is_blank_file(std::string_view head) { return json_start(head).empty(); }
 
 bool is_sqlite_file(std::string_view head) { return head.starts_with("SQLite format 3"); }

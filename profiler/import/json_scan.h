@@ -17,6 +17,16 @@ constexpr std::string_view skip_space(std::string_view text) {
   return text;
 }
 
+/// A file's first bytes without white space and a byte order mark.
+constexpr std::string_view json_start(std::string_view head) {
+  head = skip_space(head);
+  return skip_space(head.substr(head.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0));
+}
+
+constexpr bool mentions(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
 constexpr std::string_view trim_space_end(std::string_view text) {
   while (!text.empty() && is_json_space(text.back())) text.remove_suffix(1);
   return text;
