@@ -32,7 +32,8 @@ spool::FileHeader read_spool_header(std::ifstream& file, const std::filesystem::
   };
   if (!file) throw refusal(fmt::format("cannot open it ({}).", std::strerror(errno)));
   const std::string bytes = read_spool_bytes(file, 0, sizeof(spool::FileHeader));
-  if (!bytes.starts_with(spool::kMagic)) throw refusal("this is not a spool written by weft.");
+  if (!bytes.starts_with(spool::kMagic))
+    throw refusal("this is no spool, or a compressed one. Unpack it first.");
   SpoolCursor cursor(bytes);
   const auto header = cursor.take<spool::FileHeader>();
   if (header.version > spool::kVersion) {
