@@ -119,10 +119,9 @@ TEST_CASE("ranks started by mpirun find each other") {
   if (!has_program("mpirun")) return;
   const TempDir folder;
   const CommandResult result = run_shell(
-      folder.path(),
-      fmt::format("mpirun --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo -n 3 "
-                  "'{}' --no-skip -tc='as a launched rank'",
-                  std::filesystem::read_symlink("/proc/self/exe").string()));
+      folder.path(), fmt::format("mpirun --allow-run-as-root --oversubscribe -n 3 "
+                                 "'{}' --no-skip -tc='as a launched rank'",
+                                 std::filesystem::read_symlink("/proc/self/exe").string()));
   INFO(result.out, result.err);
   CHECK(result.exit_code == 0);
   CHECK(result.out.find("joined as 2 of 3") != std::string::npos);

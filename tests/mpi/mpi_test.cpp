@@ -21,12 +21,12 @@ struct Job {
 Job run_job(int ranks, const std::string& scenario, const char* transport = kSharedMemory) {
   const TempDir folder;
   Job job;
-  job.mpirun = run_shell(
-      folder.path(),
-      fmt::format("ASAN_OPTIONS=detect_leaks=0 timeout 200 mpirun --allow-run-as-root "
-                  "--oversubscribe --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,{} "
-                  "-n {} '{}/tests/mpi_rank' {}",
-                  transport, ranks, build_dir().string(), scenario));
+  job.mpirun =
+      run_shell(folder.path(),
+                fmt::format("ASAN_OPTIONS=detect_leaks=0 timeout 200 mpirun --allow-run-as-root "
+                            "--oversubscribe --mca pml ob1 --mca btl self,{} "
+                            "-n {} '{}/tests/mpi_rank' {}",
+                            transport, ranks, build_dir().string(), scenario));
   for (int rank = 0; rank < ranks; ++rank) {
     const auto file = folder.path() / fmt::format("rank-{}", rank);
     job.outcomes.push_back(std::filesystem::exists(file) ? read_file(file) : "");
