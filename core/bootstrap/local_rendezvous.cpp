@@ -1,6 +1,7 @@
 #include "core/bootstrap/local_rendezvous.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
