@@ -32,6 +32,7 @@ class BrokenStream : public BadFile {
 }
 
 inline constexpr const char* kTraceAdvice =
-    "Give the JSON file that torch.profiler's export_chrome_trace() writes, or a folder of them.";
+    "Give the JSON of torch.profiler's export_chrome_trace(), an export of Nsight Systems or JAX's "
+    "*.trace.json.gz, or a folder of them.";
 
 }  // namespace weft::readers
