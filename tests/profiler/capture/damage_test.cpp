@@ -36,6 +36,20 @@ TEST_CASE("a folder of spools imports like any trace") {
   CHECK(readers::read_run(std::vector{folder.path()}).event_count() == 3);
 }
 
+// The file is never replaced. Its program slept 2 ms in a step and 1 ms after it, and was killed.
+TEST_CASE("a spool of version 1 is still read") {
+  const model::Run run =
+      readers::read_spools(std::vector{source_dir() / "tests/profiler/capture/version-1.spool"});
+  const CapturedEvent step = only_event(run, "ProfilerStep#1");
+  CHECK(step.end_ns - step.start_ns >= 2'000'000);
+  CHECK(only_event(run, "époque").end_ns >= step.end_ns);
+  CHECK(only_event(run, "loss").args ==
+        R"({"domain":"library","category":"metrics","payload":0.25})");
+  CHECK(only_event(run, "last").start_ns - only_event(run, "stuck").start_ns >= 1'000'000);
+  CHECK(run.ranks.at(0).attributes.at("host") == "example");
+  CHECK(warning_counts(run) == "cut_short=1 unfinished_range=1");
+}
+
 TEST_CASE("a truncated spool gives its whole records and a warning") {
   const std::string bytes = sample_spool();
   const model::Run run = read_bytes(bytes.substr(0, bytes.rfind("final")));
