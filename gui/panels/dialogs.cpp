@@ -5,6 +5,7 @@
 #include "gui/draw/controls.h"
 #include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
+#include "profiler/export/export.h"
 #include "storage/model/text.h"
 
 namespace weft::gui {
@@ -62,7 +63,7 @@ void draw_export_form(App& app) {
   draw_text_field(app, "File", "timeline.svg", form.file, true);
   put_field_name("Format", app.theme);
   ImGui::BeginGroup();
-  for (const ExportFormat& format : kExportFormats) {
+  for (const writers::Format& format : writers::formats()) {
     if (list_line(format.use, format.suffix, form.suffix() == format.suffix, app.theme)) {
       form.set_suffix(format.suffix);
     }

@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "gui/state/file_browser.h"
+#include "profiler/export/export.h"
 
 namespace weft::gui {
 
@@ -37,7 +38,7 @@ void ExportForm::name_after(const std::string& run) {
   for (char& letter : stem) {
     if (std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '_') letter = '-';
   }
-  const std::string ending = suffix().empty() ? kExportFormats[0].suffix : suffix();
+  const std::string ending = suffix().empty() ? writers::formats().front().suffix : suffix();
   file = std::filesystem::path(file).replace_filename(stem + ending).string();
 }
 
@@ -46,10 +47,8 @@ void ExportForm::set_suffix(const std::string& suffix) {
 }
 
 std::string ExportForm::suffix() const {
-  for (const ExportFormat& format : kExportFormats) {
-    if (file.ends_with(format.suffix)) return format.suffix;
-  }
-  return "";
+  const writers::Format* format = writers::find_format(file);
+  return format != nullptr ? format->suffix : "";
 }
 
 bool ExportForm::replaces_a_file() const {

@@ -40,19 +40,6 @@ struct BenchForm {
   std::string command_line() const;
 };
 
-struct ExportFormat {
-  const char* suffix;
-  const char* use;
-};
-
-inline constexpr std::array kExportFormats = {
-    ExportFormat{".svg", "Picture that scales"},
-    ExportFormat{".png", "Picture"},
-    ExportFormat{".pftrace", "Perfetto trace"},
-    ExportFormat{".json", "Chrome trace, which weft reads back"},
-    ExportFormat{".json.gz", "Chrome trace, compressed"},
-    ExportFormat{".csv", "Table with a line for each event"}};
-
 struct ExportForm {
   std::string file;  ///< Its suffix chooses the format.
   bool whole_run = false;
@@ -60,7 +47,7 @@ struct ExportForm {
   /// Names the file after a run, in the folder and format used last.
   void name_after(const std::string& run);
   void set_suffix(const std::string& suffix);
-  /// Empty if it is none of kExportFormats.
+  /// Empty if it names no format.
   std::string suffix() const;
   bool replaces_a_file() const;
 };

@@ -18,20 +18,18 @@
 namespace weft::writers {
 namespace {
 
-struct Format {
-  std::string_view suffix;
-  void (*write)(const model::Run&, const ExportOptions&, std::ostream&);
-};
-
 void write_gzipped_json(const model::Run& run, const ExportOptions& options, std::ostream& out) {
   write_gzipped(out, [&](std::ostream& plain) { write_chrome_json(run, options, plain); });
 }
 
 constexpr std::array kFormats = {
-    Format{".json", write_chrome_json}, Format{".json.gz", write_gzipped_json},
-    Format{".pftrace", write_perfetto}, Format{".svg", write_svg},
-    Format{".png", write_png},          Format{".csv", write_csv},
-    Format{".html", write_html}};
+    Format{".svg", "Picture that scales", write_svg},
+    Format{".png", "Picture", write_png},
+    Format{".html", "Report as one page", write_html},
+    Format{".pftrace", "Perfetto trace", write_perfetto},
+    Format{".json", "Chrome trace, which weft reads back", write_chrome_json},
+    Format{".json.gz", "Chrome trace, compressed", write_gzipped_json},
+    Format{".csv", "Table with a line for each event", write_csv}};
 
 void check_between(const char* option, std::int64_t value, std::int64_t least, std::int64_t most) {
   if (value >= least && value <= most) return;
@@ -40,9 +38,9 @@ void check_between(const char* option, std::int64_t value, std::int64_t least, s
 }
 
 const Format& format_of(const std::filesystem::path& output) {
+  if (const Format* format = find_format(output.string())) return *format;
   std::string known;
   for (const Format& format : kFormats) {
-    if (output.string().ends_with(format.suffix)) return format;
     known.append(known.empty() ? "" : ", ").append(format.suffix);
   }
   throw Error(ErrorCode::kInvalidArgument,
@@ -64,6 +62,15 @@ void check_is_no_source(const model::Run& run, const std::filesystem::path& outp
 }
 
 }  // namespace
+
+std::span<const Format> formats() { return kFormats; }
+
+const Format* find_format(std::string_view file_name) {
+  for (const Format& format : kFormats) {
+    if (file_name.ends_with(format.suffix)) return &format;
+  }
+  return nullptr;
+}
 
 void check_export(const std::filesystem::path& output, const ExportOptions& options) {
   format_of(output);

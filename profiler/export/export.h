@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <iosfwd>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "profiler/analysis/intervals.h"
@@ -17,6 +19,16 @@ struct ExportOptions {
   std::int64_t scale = 2;                          ///< A PNG's pixels to a logical one.
   std::string theme = "light";                     ///< Of a picture; or "dark".
 };
+
+struct Format {
+  const char* suffix;
+  const char* use;  ///< For a menu.
+  void (*write)(const model::Run&, const ExportOptions&, std::ostream&);
+};
+
+std::span<const Format> formats();
+/// Null if the name ends in no format's suffix.
+const Format* find_format(std::string_view file_name);
 
 /// Throws Error(kInvalidArgument) if the suffix names no format, or an option is out of range. Call
 /// it before long work.

@@ -90,7 +90,10 @@ TEST_CASE_FIXTURE(StockedApp, "every format exports, and holds the time in view 
     confirm_and_wait();
     return test::read_file(folder / (std::string("run9") + suffix));
   };
-  for (const ExportFormat& format : kExportFormats) CHECK_FALSE(export_as(format.suffix).empty());
+  for (const char* suffix : {".svg", ".png", ".html", ".pftrace", ".json", ".json.gz", ".csv"}) {
+    CHECK_FALSE(export_as(suffix).empty());
+    CHECK(app.export_form.suffix() == suffix);
+  }
   CHECK(app.export_form.replaces_a_file());
   CHECK(export_as(".csv").find("gemm") != std::string::npos);
   CHECK(export_as(".csv").find("pull") == std::string::npos);
