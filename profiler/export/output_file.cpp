@@ -32,7 +32,8 @@ void check_output_place(const std::filesystem::path& output) {
 
 void write_whole_file(const std::filesystem::path& output,
                       const std::function<void(std::ostream&)>& write) {
-  const auto partial = output.parent_path() / fmt::format(".weft-{}.partial", getpid());
+  // Named for the thread: the viewer saves its state while an export is being written.
+  const auto partial = output.parent_path() / fmt::format(".weft-{}.partial", gettid());
   std::error_code error;
   try {
     std::ofstream out(partial, std::ios::binary);

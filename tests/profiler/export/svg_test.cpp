@@ -1,6 +1,10 @@
 #include <doctest/doctest.h>
 
+#include <future>
+#include <ostream>
+
 #include "profiler/export/export.h"
+#include "profiler/export/output_file.h"
 #include "tests/profiler/timeline/sample_run.h"
 #include "tests/support/command.h"
 #include "tests/support/files.h"
@@ -61,6 +65,19 @@ TEST_CASE("markup and control characters in names stay text") {
 
 TEST_CASE("a run with no events still makes a picture") {
   CHECK(holds(svg_of(test::sample_run(0)), "no communication"));
+}
+
+TEST_CASE("two threads can write into one folder at once") {
+  const test::TempDir folder;
+  write_whole_file(folder / "slow", [&](std::ostream& slow) {
+    slow << "first half, " << std::flush;
+    std::async(std::launch::async, [&] {
+      write_whole_file(folder / "quick", [](std::ostream& quick) { quick << "other"; });
+    }).get();
+    slow << "second half";
+  });
+  CHECK(test::read_file(folder / "slow") == "first half, second half");
+  CHECK(test::read_file(folder / "quick") == "other");
 }
 
 TEST_CASE("a failed export leaves what was there") {
