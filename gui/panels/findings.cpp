@@ -5,12 +5,22 @@
 #include "gui/panels/panels.h"
 #include "gui/panels/widgets.h"
 #include "profiler/analysis/findings/words.h"
+#include "profiler/timeline/labels.h"
 #include "storage/model/text.h"
 
 namespace weft::gui {
 namespace {
 
 using timeline::Font;
+
+/// ImGui's own wrapping also breaks after a full stop, which cuts "16.1 ms" in two.
+void put_sentences(const std::string& text, timeline::Color color, float width) {
+  std::string lines;
+  for (const std::string& line : timeline::wrap(text, width, Font::kBody, text_width)) {
+    lines += (lines.empty() ? "" : "\n") + line;
+  }
+  if (!lines.empty()) put_text(lines, color, Font::kBody, -1);
+}
 
 /// Returns whether it was clicked.
 bool put_finding(const App& app, const analysis::Finding& finding, std::int64_t span_ns,
@@ -20,7 +30,6 @@ bool put_finding(const App& app, const analysis::Finding& finding, std::int64_t 
   const timeline::Theme& theme = app.theme;
   const ImVec2 from = ImGui::GetCursorScreenPos();
   const float width = ImGui::GetContentRegionAvail().x;
-  const float wrap_x = ImGui::GetCursorPosX() + width - kPadding;
   // The background goes beneath text whose height is known only once it is drawn.
   ImDrawList& list = *ImGui::GetWindowDrawList();
   list.ChannelsSplit(2);
@@ -37,8 +46,8 @@ bool put_finding(const App& app, const analysis::Finding& finding, std::int64_t 
   const float cost_bottom = ImGui::GetItemRectMax().y;
   ImGui::SetCursorScreenPos({from.x + kCostWidth, from.y + kPadding});
   ImGui::BeginGroup();
-  put_text(finding.message, theme.text, Font::kBody, wrap_x);
-  if (!finding.advice.empty()) put_text(finding.advice, theme.muted_text, Font::kBody, wrap_x);
+  put_sentences(finding.message, theme.text, width - kCostWidth - kPadding);
+  put_sentences(finding.advice, theme.muted_text, width - kCostWidth - kPadding);
   ImGui::EndGroup();
   const ImVec2 to = {from.x + width, std::max(cost_bottom, ImGui::GetItemRectMax().y) + kPadding};
 

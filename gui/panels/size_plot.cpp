@@ -51,7 +51,7 @@ SizeAxes fit_axes(const SizePlot& plot, const timeline::Rect& rect) {
     axes.least_power = std::max(axes.least_power - 1, 0);
     ++axes.most_power;
   }
-  axes.ticks = round_ticks(most, std::max(static_cast<int>(rect.height() / 24), 2));
+  axes.ticks = timeline::round_ticks(most, std::max(static_cast<int>(rect.height() / 24), 2));
   return axes;
 }
 

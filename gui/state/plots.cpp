@@ -97,17 +97,4 @@ std::vector<RankBar> plot_breakdown(const analysis::Report& report,
   return bars;
 }
 
-std::vector<double> round_ticks(double most, int count) {
-  if (!(most > 0)) return {0, 1};
-  const double least_step = most / std::max(count, 1);
-  const double power = std::pow(10, std::floor(std::log10(least_step)));
-  double step = 10 * power;
-  for (const double factor : {5.0, 2.0, 1.0}) {
-    if (factor * power >= least_step) step = factor * power;
-  }
-  std::vector<double> ticks = {0};
-  while (ticks.back() < most) ticks.push_back(step * static_cast<double>(ticks.size()));
-  return ticks;
-}
-
 }  // namespace weft::gui

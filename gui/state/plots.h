@@ -56,7 +56,4 @@ struct RankBar {
 std::vector<RankBar> plot_breakdown(const analysis::Report& report,
                                     std::optional<std::int64_t> step);
 
-/// From 0 to at least `most`, in at most `count` steps of 1, 2 or 5 times a power of ten.
-std::vector<double> round_ticks(double most, int count);
-
 }  // namespace weft::gui

@@ -36,9 +36,8 @@ void View::take_in_analysis() {
   if (latest == landmarks_) return;
   const bool shows_all = viewport_ == timeline::default_viewport(*landmarks_);
   landmarks_ = latest;
-  viewport_.start_ns += static_cast<double>(viewport_.origin_ns - landmarks_->origin_ns);
-  viewport_.origin_ns = landmarks_->origin_ns;
-  if (shows_all) viewport_ = timeline::default_viewport(*landmarks_);
+  viewport_ = shows_all ? timeline::default_viewport(*landmarks_)
+                        : viewport_.counted_from(landmarks_->origin_ns);
   before_jumps_.clear();
   if (!is_arranged_by_user_) rearrange();
   if (selection_.event) select_event(*selection_.event);

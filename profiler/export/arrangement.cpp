@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <optional>
 #include <tuple>
 
 #include "profiler/analysis/launches.h"
 #include "profiler/analysis/overlap.h"
 #include "profiler/export/flows.h"
+#include "profiler/timeline/timeline.h"
 
 namespace weft::writers {
 namespace {
@@ -65,21 +65,6 @@ std::vector<std::vector<model::EventId>> split_into_lanes(const model::Events& e
   return lanes;
 }
 
-std::vector<model::TrackId> tracks_in_order(const std::vector<model::Track>& tracks) {
-  const auto key = [&](model::TrackId id) {
-    const model::Track& track = tracks[id];
-    return std::tie(track.process_order, track.process_id, track.thread_order, track.thread_id);
-  };
-  std::vector<model::TrackId> order(tracks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return key(a) < key(b); });
-  return order;
-}
-
-std::string rank_title(const model::Rank& rank) {
-  return rank.number ? fmt::format("rank {}", *rank.number) : "rank ?";
-}
-
 std::string lane_title(const model::Track& track, std::size_t lane) {
   const std::string& name = track.thread_name.empty() ? track.thread_id : track.thread_name;
   return lane == 0 ? name : fmt::format("{} (lane {})", name, lane + 1);
@@ -94,14 +79,15 @@ void add_lanes(const model::Run& run, const model::Rank& rank, analysis::Interva
     if (analysis::interval_of(events, id).touches(window)) shown[events.track[id]].push_back(id);
   }
   std::map<std::string_view, ViewerId> process_ids;
-  for (const model::TrackId id : tracks_in_order(rank.tracks)) {
+  for (const model::TrackId id : timeline::source_order(rank.tracks)) {
     if (shown[id].empty()) continue;
     const model::Track& track = rank.tracks[id];
     ViewerId& process = process_ids[track.process_id];
     if (process == 0) {
       process = ++last_id;
       const std::string& name = track.process_name.empty() ? track.process_id : track.process_name;
-      arranged.processes.push_back({process, fmt::format("{}: {}", rank_title(rank), name)});
+      arranged.processes.push_back(
+          {process, fmt::format("{}: {}", timeline::rank_name(rank), name)});
     }
     std::size_t count = 0;
     for (auto& ids : split_into_lanes(events, std::move(shown[id]), window)) {
@@ -121,7 +107,7 @@ Arrangement arrange(const model::Run& run, const model::Rank& rank, const analys
                     analysis::Interval window, ViewerId& last_id) {
   Arrangement arranged;
   const ViewerId summary = ++last_id;
-  arranged.processes.push_back({summary, rank_title(rank)});
+  arranged.processes.push_back({summary, timeline::rank_name(rank)});
   arranged.exposed_lane = {.id = ++last_id, .process = summary, .name = kExposedName};
   const analysis::Activity activity = analysis::find_activity(rank, work);
   for (const analysis::Interval interval : activity.exposed.intervals()) {

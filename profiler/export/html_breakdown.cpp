@@ -6,6 +6,7 @@
 #include <array>
 
 #include "profiler/export/html_markup.h"
+#include "profiler/timeline/timeline.h"
 #include "profiler/timeline/viewport.h"
 #include "storage/model/text.h"
 
@@ -153,7 +154,7 @@ std::string breakdown_charts(const model::Run& run, const analysis::Report& repo
   std::vector<TimeRow> ranks;
   for (std::size_t i = 0; i < report.ranks.size(); ++i) {
     const analysis::RankReport& rank = report.ranks[i];
-    ranks.push_back({rank_name(run, i), by_step ? mean_step(rank) : rank.time});
+    ranks.push_back({timeline::rank_name(run.ranks[i]), by_step ? mean_step(rank) : rank.time});
   }
   std::string markup = "<p class=\"legend\">";
   for (const TimePart& part : kTimeParts) {

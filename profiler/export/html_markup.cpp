@@ -86,11 +86,6 @@ std::string text(std::string_view raw, std::size_t most_bytes) {
 
 std::string css_color(timeline::Color color) { return fmt::format("#{:06x}", color.rgb); }
 
-std::string rank_name(const model::Run& run, std::size_t index) {
-  const std::optional<int> number = run.ranks[index].number;
-  return number ? fmt::format("rank {}", *number) : "rank ?";
-}
-
 std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", model::format_count(static_cast<std::int64_t>(count)), noun,
                      count == 1 ? "" : "s");

@@ -18,9 +18,6 @@ std::string text(std::string_view raw, std::size_t most_bytes = 1000);
 /// "#0072b2".
 std::string css_color(timeline::Color color);
 
-/// "rank 3", as markup.
-std::string rank_name(const model::Run& run, std::size_t index);
-
 /// "1 rank", "1,024 ranks".
 std::string count_of(std::size_t count, std::string_view noun);
 

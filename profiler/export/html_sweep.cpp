@@ -7,6 +7,7 @@
 #include <map>
 
 #include "profiler/export/html_markup.h"
+#include "profiler/timeline/viewport.h"
 #include "storage/model/text.h"
 
 namespace weft::writers::html {
@@ -56,13 +57,11 @@ Axis size_axis(const Points& points) {
 Axis bandwidth_axis(const Points& points) {
   double most = 1e-6;
   for (const auto& point : points) most = std::max(most, point.busbw_gbps.value_or(0));
-  double step = std::pow(10, std::floor(std::log10(most / 5)));
-  for (const double factor : {2.0, 2.5, 2.0}) step *= most / step > 5 ? factor : 1;
-  const int count = static_cast<int>(std::ceil(most / step));
+  const std::vector<double> ticks = timeline::round_ticks(most, 5);
   Axis axis;
   for (const auto& point : points)
-    axis.places.push_back(point.busbw_gbps.value_or(0) / step / count);
-  for (int i = 0; i <= count; ++i) axis.ticks.emplace_back(1.0 * i / count, figure(i * step));
+    axis.places.push_back(point.busbw_gbps.value_or(0) / ticks.back());
+  for (const double tick : ticks) axis.ticks.emplace_back(tick / ticks.back(), figure(tick));
   return axis;
 }
 

@@ -6,6 +6,7 @@
 
 #include "profiler/export/html_markup.h"
 #include "profiler/timeline/labels.h"
+#include "profiler/timeline/timeline.h"
 #include "storage/model/text.h"
 
 namespace weft::writers::html {
@@ -100,8 +101,9 @@ std::string late_rank_table(const model::Run& run, const analysis::Report& repor
           fmt::format("{}{} <small>{}</small>", i == 0 ? "" : ", ", code_name(late.instead[i].name),
                       format_duration(late.instead[i].total_ns));
     }
-    rows.push_back({rank_name(run, late.rank_index), count_of(late.collectives.size(), "call"),
-                    format_duration(late.late_ns), format_duration(late.brought_in_ns), instead});
+    rows.push_back({timeline::rank_name(run.ranks[late.rank_index]),
+                    count_of(late.collectives.size(), "call"), format_duration(late.late_ns),
+                    format_duration(late.brought_in_ns), instead});
   }
   return "<h3>Who the others waited for</h3>" + table("lrrrw", rows) +
          left_out(late_ranks.size(), kMostLateRanks, "late rank");

@@ -10,6 +10,7 @@
 #include "profiler/export/html_markup.h"
 #include "profiler/export/svg.h"
 #include "profiler/timeline/axis.h"
+#include "profiler/timeline/overlay.h"
 #include "storage/model/text.h"
 
 namespace weft::writers::html {
@@ -21,6 +22,7 @@ constexpr std::size_t kRanksInEvidence = 4;
 constexpr std::size_t kMostTracks = 6;
 constexpr std::size_t kMostLanes = 4;
 constexpr std::size_t kMostOutlines = 64;
+constexpr float kOutlineWidth = 2;
 /// A busier picture is drawn again with wider pixels.
 constexpr std::size_t kMostBoxes = 6000;
 constexpr float kWidestPixel = 32;
@@ -30,14 +32,6 @@ bool has_slice_in(const timeline::Lane& lane, analysis::Interval window) {
   return slice < lane.size() && lane.start_ns(slice) < window.end_ns;
 }
 
-bool holds_event(const timeline::Lane& lane, model::EventId event, std::int64_t start_ns) {
-  for (std::size_t slice = lane.first_starting(start_ns, 0);
-       slice < lane.size() && lane.start_ns(slice) == start_ns; ++slice) {
-    if (lane.event(slice) == event) return true;
-  }
-  return false;
-}
-
 /// The lanes of one track that a picture shows, and the events to outline in them.
 struct TrackPart {
   std::size_t first_lane = 0;
@@ -45,31 +39,24 @@ struct TrackPart {
   std::vector<std::pair<std::size_t, model::EventId>> outlines;
 };
 
-TrackPart part_to_show(const timeline::RankLanes& rank, const timeline::TrackLanes& track,
+TrackPart part_to_show(const timeline::RankLanes& rank, std::size_t track,
                        const std::vector<model::EventId>& evidence, analysis::Interval window) {
+  const std::vector<timeline::Lane>& lanes = rank.tracks[track].lanes;
   TrackPart part;
-  for (std::size_t lane = 0; lane < track.lanes.size(); ++lane) {
-    if (has_slice_in(track.lanes[lane], window)) part.end_lane = lane + 1;
-    for (const model::EventId event : evidence) {
-      if (!holds_event(track.lanes[lane], event, rank.source->events.start_ns[event])) continue;
-      part.outlines.emplace_back(lane, event);
-    }
+  for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+    if (has_slice_in(lanes[lane], window)) part.end_lane = lane + 1;
   }
+  for (const model::EventId event : evidence) {
+    const std::optional<timeline::Place> place = rank.locate(event);
+    if (place && place->track == track) part.outlines.emplace_back(place->depth, event);
+  }
+  std::sort(part.outlines.begin(), part.outlines.end());
   if (!part.outlines.empty()) {
     part.first_lane = std::max(part.outlines.front().first + 1, kMostLanes) - kMostLanes;
   }
   part.end_lane = std::min(part.end_lane, part.first_lane + kMostLanes);
   std::erase_if(part.outlines, [&](const auto& one) { return one.first >= part.end_lane; });
   return part;
-}
-
-void add_outline(timeline::Rect rect, timeline::Color color, timeline::Scene& scene) {
-  constexpr float kLine = 2;
-  rect.right = std::max(rect.right, rect.left + kLine);
-  scene.boxes.push_back({{rect.left, rect.top, rect.right, rect.top + kLine}, color});
-  scene.boxes.push_back({{rect.left, rect.bottom - kLine, rect.right, rect.bottom}, color});
-  scene.boxes.push_back({{rect.left, rect.top, rect.left + kLine, rect.bottom}, color});
-  scene.boxes.push_back({{rect.right - kLine, rect.top, rect.right, rect.bottom}, color});
 }
 
 std::string timeline_legend(bool has_copies, bool has_evidence) {
@@ -143,7 +130,7 @@ float Timelines::add_rank(const View& view, std::size_t rank, timeline::Frame fr
   std::size_t plain_tracks = 0;
   std::size_t marked_tracks = 0;
   for (std::size_t track = 0; track < own.tracks.size(); ++track) {
-    const TrackPart part = part_to_show(own, own.tracks[track], evidence, frame.viewport.window());
+    const TrackPart part = part_to_show(own, track, evidence, frame.viewport.window());
     const bool is_work = has_only_host || own.tracks[track].kind != timeline::Kind::kHost;
     if (part.end_lane <= part.first_lane) continue;
     if (part.outlines.empty() && !(is_open && is_work)) continue;
@@ -156,9 +143,9 @@ float Timelines::add_rank(const View& view, std::size_t rank, timeline::Frame fr
     for (const auto& [lane, event] : part.outlines) {
       const analysis::Interval time = analysis::interval_of(own.source->events, event);
       if (!time.touches(frame.viewport.window())) continue;
-      add_outline({frame.x_of(time.start_ns), frame.y_of(y_of(lane)), frame.x_of(time.end_ns),
-                   frame.y_of(y_of(lane + 1))},
-                  frame.theme.text, scene);
+      timeline::Rect rect = frame.rect_of(time, frame.y_of(y_of(lane)), frame.y_of(y_of(lane + 1)));
+      rect.right = std::max(rect.right, rect.left + kOutlineWidth);
+      timeline::add_outline(rect, kOutlineWidth, frame.theme.text, scene);
     }
   }
   return frame.area.bottom + (plain_tracks + marked_tracks > 0 ? 6.0F : 0.0F);
@@ -208,9 +195,7 @@ std::string Timelines::whole_run() const {
   for (std::size_t rank = 0; rank < lanes_.ranks.size(); ++rank) {
     const analysis::Interval span = report_->ranks[rank].time.span;
     if (span.length_ns() == 0) continue;
-    const analysis::Interval own = {span.start_ns + offset_ns(rank), span.end_ns + offset_ns(rank)};
-    work = {std::min(work.value_or(own).start_ns, own.start_ns),
-            std::max(work.value_or(own).end_ns, own.end_ns)};
+    timeline::widen(work, {span.start_ns + offset_ns(rank), span.end_ns + offset_ns(rank)});
     is_shifted |= offset_ns(rank) != 0;
   }
   View view{.window = work.value_or(lanes_.extent).clipped_to(options_->window),

@@ -26,32 +26,6 @@ timeline::Viewport viewport_for(const timeline::Landmarks& landmarks, analysis::
   return timeline::Viewport::showing(shown, landmarks.origin_ns);
 }
 
-/// The same stretch of time, labelled from another 0.
-timeline::Viewport counted_from(timeline::Viewport viewport,
-                                std::optional<std::int64_t> origin_ns) {
-  if (!origin_ns) return viewport;
-  viewport.start_ns += static_cast<double>(viewport.origin_ns - *origin_ns);
-  viewport.origin_ns = *origin_ns;
-  return viewport;
-}
-
-/// Breaks at spaces. A word that is too long for a line loses its middle.
-std::vector<std::string> wrap(std::string_view text, float width,
-                              const timeline::MeasureText& measure) {
-  std::vector<std::string> lines;
-  while (!text.empty()) {
-    std::size_t end = std::min(text.find(' '), text.size());
-    while (end < text.size()) {
-      const std::size_t next = std::min(text.find(' ', end + 1), text.size());
-      if (measure(text.substr(0, next), timeline::Font::kSmall) > width) break;
-      end = next;
-    }
-    lines.push_back(timeline::elide(text.substr(0, end), width, timeline::Font::kSmall, measure));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return lines;
-}
-
 }  // namespace
 
 float baseline_of(const timeline::Text& text) {
@@ -69,7 +43,8 @@ Picture compose_picture(const model::Run& run, const ExportOptions& options,
   const auto width = static_cast<float>(options.width);
   timeline::Frame frame = {
       .area = {kPageMargin, kPageMargin, width - kPageMargin, 0},
-      .viewport = counted_from(viewport_for(landmarks, options.window), options.origin_ns),
+      .viewport = viewport_for(landmarks, options.window)
+                      .counted_from(options.origin_ns.value_or(landmarks.origin_ns)),
       .theme = options.theme == "dark" ? timeline::kDarkTheme : timeline::kLightTheme,
       .medium = kMedium,
       .measure = measure,
@@ -86,7 +61,8 @@ Picture compose_picture(const model::Run& run, const ExportOptions& options,
 
   float y = frame.area.bottom;
   for (const model::Warning& warning : run.warnings) {
-    for (auto& line : wrap(timeline::describe_warning(warning), frame.area.width(), measure)) {
+    for (auto& line : timeline::wrap(timeline::describe_warning(warning), frame.area.width(),
+                                     timeline::Font::kSmall, measure)) {
       y += kNoteHeight;
       scene.texts.push_back({kPageMargin, y, std::move(line), frame.theme.alert_text});
     }

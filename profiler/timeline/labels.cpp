@@ -66,6 +66,24 @@ std::string elide(std::string_view text, float width, Font font, const MeasureTe
   return {};
 }
 
+std::vector<std::string> wrap(std::string_view text, float width, Font font,
+                              const MeasureText& measure) {
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    std::size_t end = std::min(text.find(' '), text.size());
+    float used = measure(text.substr(0, end), font);
+    while (end < text.size()) {
+      const std::size_t next = std::min(text.find(' ', end + 1), text.size());
+      used += measure(text.substr(end, next - end), font);
+      if (used > width) break;
+      end = next;
+    }
+    lines.push_back(elide(text.substr(0, end), width, font, measure));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return lines;
+}
+
 std::string fit_name(std::string_view name, float width, const MeasureText& measure) {
   const std::size_t scope = name.rfind("::");
   if (scope != std::string_view::npos && measure(name, Font::kSmall) > width) {

@@ -63,18 +63,6 @@ Kind busiest_kind(const RankLanes& rank, const std::vector<model::EventId>& ids)
   return static_cast<Kind>(std::max_element(busy_ns.begin(), busy_ns.end()) - busy_ns.begin());
 }
 
-std::vector<std::size_t> source_order(const std::vector<model::Track>& tracks) {
-  const auto key = [&](std::size_t i) {
-    const model::Track& t = tracks[i];
-    return std::make_tuple(t.process_order, t.process_id.size(), std::string_view(t.process_id),
-                           t.thread_order, t.thread_id.size(), std::string_view(t.thread_id), i);
-  };
-  std::vector<std::size_t> order(tracks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [&](auto a, auto b) { return key(a) < key(b); });
-  return order;
-}
-
 void add_tracks(RankLanes& rank, const RestingKinds& resting) {
   struct Parts {
     std::vector<model::EventId> calls, work, host;
@@ -91,7 +79,7 @@ void add_tracks(RankLanes& rank, const RestingKinds& resting) {
     auto& others = kind == Kind::kCall ? part.calls : part.host;
     (is_work(kind) || kind == Kind::kIdle ? part.work : others).push_back(id);
   }
-  for (const std::size_t track : source_order(rank.source->tracks)) {
+  for (const model::TrackId track : source_order(rank.source->tracks)) {
     for (auto* ids : {&parts[track].calls, &parts[track].work, &parts[track].host}) {
       if (ids->empty()) continue;
       const Kind kind = busiest_kind(rank, *ids);
@@ -106,9 +94,7 @@ void add_tracks(RankLanes& rank, const RestingKinds& resting) {
 
 RankLanes index_rank(const model::Rank& source, const analysis::RankWork& work,
                      const RestingKinds& resting) {
-  RankLanes rank = {.source = &source,
-                    .name = source.number ? fmt::format("rank {}", *source.number) : "rank ?",
-                    .basis = work.basis};
+  RankLanes rank = {.source = &source, .name = rank_name(source), .basis = work.basis};
   std::vector<Kind> kinds(source.events.size());
   for (std::size_t id = 0; id < kinds.size(); ++id) {
     kinds[id] = kind_of(work.events[id], resting[source.events.label[id]]);
@@ -135,6 +121,22 @@ EventKinds::EventKinds(const model::Events& events, std::vector<Kind> kinds,
   }
   kinds_ = std::move(by_label);
   labels_ = events.label.data();
+}
+
+std::string rank_name(const model::Rank& rank) {
+  return rank.number ? fmt::format("rank {}", *rank.number) : "rank ?";
+}
+
+std::vector<model::TrackId> source_order(const std::vector<model::Track>& tracks) {
+  const auto key = [&](model::TrackId id) {
+    const model::Track& t = tracks[id];
+    return std::make_tuple(t.process_order, t.process_id.size(), std::string_view(t.process_id),
+                           t.thread_order, t.thread_id.size(), std::string_view(t.thread_id), id);
+  };
+  std::vector<model::TrackId> order(tracks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](auto a, auto b) { return key(a) < key(b); });
+  return order;
 }
 
 void widen(std::optional<analysis::Interval>& hull, analysis::Interval part) {

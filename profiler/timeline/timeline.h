@@ -35,6 +35,12 @@ struct Place {
   std::size_t slice = 0;
 };
 
+/// "rank 3", or "rank ?" where the source states no number.
+std::string rank_name(const model::Rank& rank);
+
+/// By the source's sort hints, then by id, with "7" before "20".
+std::vector<model::TrackId> source_order(const std::vector<model::Track>& tracks);
+
 /// Makes `hull` hold `part` too.
 void widen(std::optional<analysis::Interval>& hull, analysis::Interval part);
 

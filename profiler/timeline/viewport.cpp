@@ -69,4 +69,12 @@ std::vector<Tick> make_ticks(const Viewport& viewport, int most) {
   return ticks;
 }
 
+std::vector<double> round_ticks(double most, int count) {
+  if (!(most > 0)) return {0, 1};
+  const double step = round_step(most / std::max(count, 1));
+  std::vector<double> ticks = {0};
+  while (ticks.back() < most) ticks.push_back(step * static_cast<double>(ticks.size()));
+  return ticks;
+}
+
 }  // namespace weft::timeline

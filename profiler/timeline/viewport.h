@@ -27,6 +27,10 @@ struct Viewport {
   /// Magnifies by `factor`; the time at `fraction` stays in place.
   Viewport zoomed(double factor, double fraction) const;
   Viewport panned(double fraction) const;
+  /// The same stretch of time, labelled from another zero.
+  Viewport counted_from(std::int64_t zero_ns) const {
+    return {zero_ns, start_ns + static_cast<double>(origin_ns - zero_ns), span_ns};
+  }
   /// The nearest view that does not lose sight of `limits`.
   Viewport kept_near(analysis::Interval limits) const;
 
@@ -40,5 +44,8 @@ struct Tick {
 
 /// At most `most` + 1 ticks, 1, 2 or 5 times a power of ten apart, labelled in one unit.
 std::vector<Tick> make_ticks(const Viewport& viewport, int most);
+
+/// From 0 to at least `most`, in at most `count` steps of 1, 2 or 5 times a power of ten.
+std::vector<double> round_ticks(double most, int count);
 
 }  // namespace weft::timeline

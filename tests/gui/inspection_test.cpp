@@ -181,7 +181,7 @@ TEST_CASE("sweeps become curves in order of size, without the points that no axi
   const SizePlot speedup = plot_speedup(sweeps);
   REQUIRE(speedup.curves.at(0).points.size() == 1);
   CHECK(speedup.curves[0].points[0].value == 1.5);
-  CHECK(round_ticks(13, 4) == std::vector<double>{0, 5, 10, 15});
+  CHECK(timeline::round_ticks(13, 4) == std::vector<double>{0, 5, 10, 15});
 }
 
 }  // namespace weft::gui

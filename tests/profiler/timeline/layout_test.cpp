@@ -155,6 +155,11 @@ TEST_CASE("ticks are round and share a unit") {
   CHECK(labels == "0.5 ms,1.0 ms,1.5 ms,2.0 ms,");
 }
 
+TEST_CASE("lines break at spaces, and not inside a figure") {
+  CHECK(wrap("it spent 16.1 ms in gelu", 72, Font::kBody, test::six_pixels_a_byte) ==
+        std::vector<std::string>{"it spent", "16.1 ms in", "gelu"});
+}
+
 TEST_CASE("names lose their signature, then their namespaces, then their middle") {
   CHECK(short_name("void at::(anonymous namespace)::add<float, 4>(int, A<B>)") == "at::add");
   CHECK(short_name("Memcpy HtoD (Pinned -> Device)") == "Memcpy HtoD (Pinned -> Device)");
