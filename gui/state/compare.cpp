@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "gui/state/left_to_finish.h"
 #include "gui/state/tables.h"
 #include "storage/model/text.h"
 
@@ -75,25 +76,22 @@ void Comparison::update() {
     if (now == shown_) continue;
     show(now.start_ns + static_cast<double>(now.origin_ns - shown_.origin_ns), now.span_ns);
   }
-  if (!coming_diff_.valid() ||
-      coming_diff_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
-    return;
-  }
+  if (!coming_diff_ || coming_diff_->is_analysing()) return;
+  const std::shared_ptr<const ComingDiff> ended = std::move(coming_diff_);
+  if (wants_another_diff_) return start_diff();
   try {
-    differences_ = std::make_unique<Differences>(coming_diff_.get());
+    differences_ = std::make_unique<Differences>(ended->result.get());
   } catch (const std::exception& error) {
     error_ = model::printable(error.what());
   }
 }
 
-bool Comparison::is_busy() const { return anchors_.empty() || coming_diff_.valid(); }
+bool Comparison::is_busy() const { return anchors_.empty() || coming_diff_; }
 
 void Comparison::wait() {
   open_->document().wait_for_analysis();
   other_.document().wait_for_analysis();
-  update();
-  if (coming_diff_.valid()) coming_diff_.wait();
-  update();
+  for (update(); coming_diff_; update()) coming_diff_->result.wait();
 }
 
 void Comparison::anchor_at(std::size_t index) {
@@ -119,16 +117,20 @@ void Comparison::begin() {
 void Comparison::start_diff() {
   differences_.reset();
   error_.clear();
+  wants_another_diff_ = coming_diff_ != nullptr;
+  if (wants_another_diff_) return;
   const bool is_narrowed = is_within_one_run_;
   const Anchor part =
       is_narrowed ? anchors_[anchor_] : Anchor{"", analysis::kAllTime, analysis::kAllTime};
-  coming_diff_ = std::async(
+  auto coming = std::make_unique<ComingDiff>();
+  coming->result = std::async(
       std::launch::async, [is_narrowed, part, before = view(Side::kBefore).shared_document(),
                            after = view(Side::kAfter).shared_document()] {
         return analysis::compare_runs(analysis::summarise_run(before->run, part.before),
                                       analysis::summarise_run(after->run, part.after),
                                       {.is_narrowed = is_narrowed});
       });
+  coming_diff_ = left_to_finish(std::move(coming));
 }
 
 void Comparison::show(double start_ns, double span_ns) {

@@ -16,7 +16,7 @@ struct Differences {
   Differences(const Differences&) = delete;
   Differences& operator=(const Differences&) = delete;
 
-  /// "Faster", "Slower", "No change" or "Not comparable".
+  /// "Faster", "Slower", "No clear change" or "Not comparable".
   const char* verdict() const;
   /// The figure that the verdict rests on, and what chance explains of it.
   std::string headline() const;
@@ -65,6 +65,14 @@ class Comparison {
   const std::string& error() const { return error_; }
 
  private:
+  /// A diff cannot be interrupted, so one that is no longer wanted is left_to_finish().
+  struct ComingDiff {
+    bool is_analysing() const {
+      return result.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+    }
+    std::shared_future<analysis::Diff> result;
+  };
+
   void begin();
   void start_diff();
   void show(double start_ns, double span_ns);
@@ -79,7 +87,8 @@ class Comparison {
   std::vector<Anchor> anchors_;
   std::size_t anchor_ = 0;
   timeline::Viewport shown_;  // On either side, but for its origin.
-  std::future<analysis::Diff> coming_diff_;
+  std::shared_ptr<const ComingDiff> coming_diff_;
+  bool wants_another_diff_ = false;  // Once the coming one ends, so that they do not pile up.
   std::unique_ptr<Differences> differences_;
   std::string error_;
 };

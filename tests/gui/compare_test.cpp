@@ -66,6 +66,11 @@ TEST_CASE("the verdict is of the after side, and turns round with the sides") {
   comparison.wait();
   CHECK(&comparison.view(Side::kAfter) == &open);
   CHECK(comparison.differences()->diff.verdict == analysis::Outcome::kSlower);
+
+  comparison.swap_sides();
+  comparison.swap_sides();  // Before the first swap's differences are taken in.
+  comparison.wait();
+  CHECK(comparison.differences()->diff.verdict == analysis::Outcome::kSlower);
 }
 
 TEST_CASE("one command compares a fused run with its unfused twin, and ends that again") {
