@@ -109,7 +109,9 @@ int choice_box(const char* id, const char* shown, std::span<const char* const> n
   if (!is_open) return -1;
   int picked = -1;
   for (int i = 0; i < std::ssize(names); ++i) {
+    ImGui::PushID(i);
     if (ImGui::Selectable(names[i], std::strcmp(names[i], shown) == 0)) picked = i;
+    ImGui::PopID();
   }
   ImGui::EndCombo();
   return picked;

@@ -2,11 +2,13 @@
 
 #include <cmath>
 
+#include "gui/draw/controls.h"
 #include "gui/draw/fonts.h"
 #include "gui/draw/painter.h"
 #include "gui/draw/style.h"
 #include "gui/panels/panels.h"
 #include "gui/panels/widgets.h"
+#include "profiler/timeline/heading.h"
 
 namespace weft::gui {
 namespace {
@@ -21,21 +23,30 @@ void put_anchor_choice(const App& app, Comparison& comparison) {
   const std::vector<Anchor>& anchors = comparison.anchors();
   put_text("Aligned at", app.theme.muted_text, Font::kBody, -1);
   ImGui::SameLine();
-  ImGui::SetNextItemWidth(kAnchorWidth);
-  if (!ImGui::BeginCombo("##anchor", anchors[comparison.anchor()].name.c_str())) return;
-  for (std::size_t i = 0; i < anchors.size(); ++i) {
-    ImGui::PushID(static_cast<int>(i));
-    if (ImGui::Selectable(anchors[i].name.c_str(), i == comparison.anchor())) {
-      comparison.anchor_at(i);
-    }
-    ImGui::PopID();
-  }
-  ImGui::EndCombo();
+  std::vector<const char*> names;
+  names.reserve(anchors.size());
+  for (const Anchor& anchor : anchors) names.push_back(anchor.name.c_str());
+  const int picked = choice_box("##anchor", names[comparison.anchor()], names, kAnchorWidth);
+  if (picked >= 0) comparison.anchor_at(picked);
 }
 
-/// Names a side. The upper one also holds the controls. Returns whether to stop comparing.
+/// The key is otherwise beside the minimap, for which a low pane has no room.
+void paint_key(const App& app, Comparison& comparison, const timeline::Rect& area) {
+  const timeline::Landmarks& before = comparison.view(Side::kBefore).landmarks();
+  const timeline::Landmarks& after = comparison.view(Side::kAfter).landmarks();
+  const timeline::Frame frame = {.theme = app.theme,
+                                 .measure = text_width,
+                                 .landmarks = before.has_waiting ? &before : &after};
+  timeline::Scene scene;
+  timeline::lay_out_key(area, 1, frame, scene);
+  paint(scene, area);
+}
+
+/// Names a side. The upper one also holds the controls, and the lower the key. Returns whether to
+/// stop comparing.
 bool draw_side_bar(const App& app, Comparison& comparison, Side side, const timeline::Rect& area) {
   constexpr float kControlsWidth = kAnchorWidth + 200;
+  constexpr float kKeyWidth = 408;
   const timeline::Theme& theme = app.theme;
   const bool is_before = side == Side::kBefore;
   const bool has_focus = comparison.focus() == side;
@@ -48,7 +59,11 @@ bool draw_side_bar(const App& app, Comparison& comparison, Side side, const time
   put_text(is_before ? "Before" : "After", has_focus ? accent_color(theme) : theme.text,
            Font::kBold, -1);
   ImGui::SameLine(66);
-  put_line(comparison.name(side), theme.text, Font::kBody, area.width() - kControlsWidth - 74);
+  put_line(comparison.name(side), theme.text, Font::kBody,
+           area.width() - (is_before ? kControlsWidth : kKeyWidth) - 74);
+  if (ImGui::IsWindowHovered() && ImGui::GetMousePos().x < area.left + 66) {
+    put_tooltip(app, "The tabs and the keys act on the run clicked last");
+  }
   bool stops = false;
   if (is_before && !comparison.anchors().empty()) {
     ImGui::SameLine(area.width() - kControlsWidth);
@@ -58,9 +73,7 @@ bool draw_side_bar(const App& app, Comparison& comparison, Side side, const time
     ImGui::SameLine();
     stops = ImGui::Button("Close");
   } else if (!is_before) {
-    const std::string note = "The tabs show the run clicked last";
-    ImGui::SameLine(area.width() - text_width(note, Font::kBody) - 12);
-    put_text(note, theme.muted_text, Font::kBody, -1);
+    paint_key(app, comparison, {area.right - kKeyWidth, area.top, area.right, area.bottom});
   }
   ImGui::PopStyleVar();
   ImGui::End();

@@ -206,7 +206,7 @@ void follow_minimap(View& view, const timeline::Frame& map) {
 
 void paint_minimap(const View& view, const timeline::Frame& map) {
   timeline::Scene scene;
-  timeline::lay_out_key(map.area, map, scene);
+  timeline::lay_out_key(map.area, 2, map, scene);
   timeline::lay_out_minimap(map, view.viewport().window(), scene);
   paint(scene, map.area);
 }

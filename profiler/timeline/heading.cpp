@@ -114,10 +114,10 @@ void lay_out_headline(const Timeline& timeline, const Frame& frame, Scene& scene
   add_totals(timeline, analysis::kAllTime, left, frame.area.top + 12, frame, scene);
 }
 
-void lay_out_key(const Rect& area, const Frame& frame, Scene& scene) {
-  const auto add = [&](float column, float line, const char* name, Color color) {
-    const float x = area.left + column * 84;
-    const float y = std::round(area.top + area.height() * (0.25F + line / 2));
+void lay_out_key(const Rect& area, int lines, const Frame& frame, Scene& scene) {
+  const auto add = [&](float column, float pair, const char* name, Color color) {
+    const float x = area.left + (lines == 1 ? column * 80 + pair * 196 : column * 84);
+    const float y = std::round(area.top + area.height() * (lines == 1 ? 0.5F : 0.25F + pair / 2));
     scene.boxes.push_back({{x, y - 5, x + 14, y + 5}, color, color == kExposedColor});
     scene.texts.push_back({x + 19, y, name, frame.theme.muted_text});
   };

@@ -16,8 +16,8 @@ inline constexpr float kHeadlineHeight = 30;
 /// The name, the label and the whole run's totals on one line, to save a window's height.
 void lay_out_headline(const Timeline& timeline, const Frame& frame, Scene& scene);
 
-/// The colours of strips, two to a line, in `area`.
-void lay_out_key(const Rect& area, const Frame& frame, Scene& scene);
+/// The colours of strips, on one or two `lines` of `area`.
+void lay_out_key(const Rect& area, int lines, const Frame& frame, Scene& scene);
 
 /// "Warning: MESSAGE (3 times)", printable.
 std::string describe_warning(const model::Warning& warning);
