@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -8,7 +9,7 @@
 
 namespace weft::timeline {
 
-/// An IntervalSet packed for display, at about 5 bytes an interval in place of 24, and still exact.
+/// An IntervalSet packed for display, at 3 to 6 bytes an interval in place of 24, and still exact.
 class Coverage {
  public:
   Coverage() = default;
@@ -23,33 +24,38 @@ class Coverage {
   std::size_t memory_bytes() const;
 
  private:
+  static constexpr int kParts = 16;
+
   /// Each of its intervals is the gap before it and its length, in as few bits as the block's
-  /// largest need. A block with no pieces is a single interval, of any length.
+  /// largest need. A block with no bits is a single interval, of any length.
   struct Block {
-    analysis::Interval span;
+    std::int64_t start_ns = 0;
     std::int64_t covered_before_ns = 0;
-    std::uint64_t first_bit : 44 = 0;
-    std::uint64_t pieces : 8 = 0;
+    std::uint64_t first_bit : 42 = 0;
+    std::uint64_t unit_ns : 10 = 1;  ///< Many traces are in whole microseconds.
     std::uint64_t gap_bits : 6 = 0;
     std::uint64_t length_bits : 6 = 0;
+    /// In proportion to the time covered by the end of each of its equal parts.
+    std::array<std::uint16_t, kParts> outline{};
   };
 
-  /// How far a block has been read. Edges ascend, so each piece is decoded once.
-  struct Cursor {
-    const Block* block = nullptr;
-    unsigned next_piece = 0;
-    analysis::Interval piece;  ///< The last one read.
-    std::int64_t covered_before_ns = 0;
-  };
-
-  void add_block(std::span<const analysis::Interval> intervals);
+  /// Packs the first of `intervals`, and returns how many.
+  std::size_t add_block(std::span<const analysis::Interval> intervals);
+  void add_outline();
   void append_bits(std::uint64_t value, unsigned count);
-  std::int64_t read_bits(std::size_t first, unsigned count) const;
-  std::int64_t covered_until(const Block& block, std::int64_t ns, Cursor& cursor) const;
+
+  /// Both fill `until_ns` with the time covered before each of the first `edges_ns` that precede
+  /// the block's end, and return how many those are.
+  std::size_t decode(std::size_t block, std::span<const std::int64_t> edges_ns,
+                     std::int64_t* until_ns) const;
+  std::size_t estimate(std::size_t block, std::span<const std::int64_t> edges_ns,
+                       std::int64_t* until_ns) const;
 
   std::vector<Block> blocks_;
-  std::vector<std::uint32_t> words_;  // With a spare at the end, so that any two can be read.
+  std::vector<std::int64_t> ends_ns_;  // Of the blocks; apart, since a search reads only these.
+  std::vector<std::uint8_t> bytes_;    // With spares at the end, so that any eight can be read.
   std::size_t bit_count_ = 0;
+  analysis::Interval span_;
   std::int64_t total_ns_ = 0;
 };
 

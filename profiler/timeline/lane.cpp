@@ -70,8 +70,9 @@ std::size_t Lane::longest(std::size_t first, std::size_t last) const {
 Lane::Longest Lane::scan(std::size_t level, std::size_t first, std::size_t last,
                          Longest best) const {
   for (std::size_t i = first; i < last; ++i) {
-    const Longest entry =
-        level == 0 ? Longest{events_->duration_ns[slices_[i]], i} : levels_[level - 1][i].longest;
+    const Longest entry = level == 0 ? Longest{static_cast<float>(events_->duration_ns[slices_[i]]),
+                                               static_cast<std::uint32_t>(i)}
+                                     : levels_[level - 1][i].longest;
     if (entry.duration_ns > best.duration_ns) best = entry;
   }
   return best;
@@ -80,7 +81,7 @@ Lane::Longest Lane::scan(std::size_t level, std::size_t first, std::size_t last,
 std::vector<Lane::Crowd> Lane::crowds(analysis::Interval window, std::int64_t bucket_ns) const {
   std::vector<Crowd> found;
   std::int64_t bucket_end_ns = 0;
-  std::int64_t longest_ns = 0;
+  float longest_ns = 0;
   for (std::size_t next = first_reaching(window.start_ns); next < size();) {
     // Take the largest block that starts here and is no longer than a bucket, else one slice.
     std::size_t level = std::min(std::countr_zero(next) / kLaneBlockBits, levels_.size());
@@ -93,7 +94,7 @@ std::vector<Lane::Crowd> Lane::crowds(analysis::Interval window, std::int64_t bu
     }
     if (level == 0) {
       part.span = analysis::interval_of(*events_, slices_[next]);
-      part.longest = {part.span.length_ns(), next};
+      part.longest = {static_cast<float>(part.span.length_ns()), static_cast<std::uint32_t>(next)};
     }
     if (part.span.start_ns > window.end_ns) break;
     next += std::size_t{1} << (level * kLaneBlockBits);

@@ -9,7 +9,7 @@
 namespace weft::timeline {
 
 /// Disjoint slices in time order. A lane holds only event ids and reads times from the rank's
-/// columns, which must outlive it: about 3 bytes a slice, index included.
+/// columns, which must outlive it: about 2 bytes a slice, index included.
 class Lane {
  public:
   Lane(const model::Events& events, std::span<const model::EventId> slices);
@@ -23,7 +23,8 @@ class Lane {
   std::size_t first_reaching(std::int64_t ns) const;
   /// The first slice from `from` on that starts at or after `ns`, or size().
   std::size_t first_starting(std::int64_t ns, std::size_t from) const;
-  /// A longest slice of [first, last), which must not be empty. Takes logarithmic time.
+  /// A longest slice of [first, last), which must not be empty, to a float's precision. Takes
+  /// logarithmic time.
   std::size_t longest(std::size_t first, std::size_t last) const;
 
   /// Slices that start at about the same time.
@@ -39,8 +40,8 @@ class Lane {
 
  private:
   struct Longest {
-    std::int64_t duration_ns = -1;
-    std::size_t slice = 0;
+    float duration_ns = -1;
+    std::uint32_t slice = 0;
   };
   struct Block {
     analysis::Interval span;

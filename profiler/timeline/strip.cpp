@@ -20,11 +20,10 @@ void add_band(const Coverage& coverage, const Cells& cells, int steps, const Box
   for (std::size_t first = 0, last = 0; first < shades.size(); first = last) {
     while (last < shades.size() && shades[last] == shades[first]) ++last;
     if (shades[first] == 0) continue;
-    Box box = band;
+    Box& box = scene.boxes.emplace_back(band);
     box.rect.left = cells.left_of(first);
     box.rect.right = cells.left_of(last);
     box.color.alpha = static_cast<std::uint8_t>(255 * shades[first] / steps);
-    scene.boxes.push_back(box);
   }
 }
 
@@ -86,25 +85,42 @@ StripBands bands_of(const Row& row, const Frame& frame) {
 
 Cells::Cells(const Frame& frame, float width)
     : edges_ns_(static_cast<std::size_t>(std::ceil(frame.plot().width() / width)) + 1),
+      inverse_lengths_(size()),
       left_(frame.plot().left),
       width_(frame.plot().width() / static_cast<float>(size())) {
-  for (std::size_t i = 0; i <= size(); ++i) {
-    edges_ns_[i] = frame.viewport.time_at(static_cast<double>(i) / static_cast<double>(size()));
+  const Viewport& viewport = frame.viewport;
+  const analysis::Interval window = viewport.window();
+  const double span_ns = std::min(viewport.span_ns, static_cast<double>(window.length_ns()) + 1);
+  const double cell_ns = span_ns / static_cast<double>(size());
+  // As time_at() of each edge, which would take longer than the shading.
+  const double lead_ns = std::clamp(
+      0.5 + viewport.start_ns - static_cast<double>(window.start_ns - viewport.origin_ns), 0.0,
+      1.0);
+  for (int i = 0; i < std::ssize(edges_ns_); ++i) {
+    edges_ns_[i] = window.start_ns + static_cast<std::int64_t>(lead_ns + i * cell_ns);
   }
+  for (std::size_t i = 0; i < size(); ++i) {
+    inverse_lengths_[i] = 1 / std::max(static_cast<float>(edges_ns_[i + 1] - edges_ns_[i]), 1.0F);
+  }
+  pixel_ns_ = static_cast<std::int64_t>(span_ns * frame.pixel / frame.plot().width());
 }
 
 std::vector<std::uint8_t> Cells::shades(const Coverage& coverage, int steps) const {
-  constexpr std::int64_t kSlackPerCell = 16;
-  const std::vector<std::int64_t> busy_ns =
-      coverage.between(edges_ns_, (edges_ns_[1] - edges_ns_[0]) / kSlackPerCell);
+  const std::vector<std::int64_t> busy = coverage.between(edges_ns_, pixel_ns_);
   std::vector<std::uint8_t> shades(size());
-  for (std::size_t i = 0; i < size(); ++i) {
-    const std::int64_t cell_ns = edges_ns_[i + 1] - edges_ns_[i];
-    if (cell_ns == 0 && i > 0) shades[i] = shades[i - 1];  // Below a nanosecond a cell.
-    if (busy_ns[i] == 0) continue;
-    const double share = static_cast<double>(busy_ns[i]) / static_cast<double>(cell_ns);
-    const int nearest = static_cast<int>(2 * steps * share + 1) / 2;
-    shades[i] = static_cast<std::uint8_t>(std::clamp(nearest, 1, steps));
+  // Stores of bytes may alias a vector's own pointers, so the loop works on spans.
+  const std::span<const std::int64_t> busy_ns = busy;
+  const std::span<const float> inverse = inverse_lengths_;
+  const std::span<std::uint8_t> out = shades;
+  const auto scale = static_cast<float>(2 * steps);
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    const int nearest =
+        static_cast<int>(scale * static_cast<float>(busy_ns[i]) * inverse[i] + 1) >> 1;
+    out[i] = static_cast<std::uint8_t>(std::clamp(nearest, busy_ns[i] > 0 ? 1 : 0, steps));
+  }
+  if (pixel_ns_ > 1) return shades;
+  for (std::size_t i = 1; i < size(); ++i) {
+    if (edges_ns_[i + 1] == edges_ns_[i]) shades[i] = shades[i - 1];  // Below a nanosecond a cell.
   }
   return shades;
 }

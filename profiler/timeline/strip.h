@@ -20,11 +20,14 @@ class Cells {
 
   std::size_t size() const { return edges_ns_.size() - 1; }
   float left_of(std::size_t cell) const { return left_ + static_cast<float>(cell) * width_; }
-  /// How much of each cell is covered, in `steps` steps. Any cover at all is at least one.
+  /// How much of each cell is covered, in `steps` steps. Any cover at all is at least one. Time
+  /// may be drawn up to a pixel from its place.
   std::vector<std::uint8_t> shades(const Coverage& coverage, int steps) const;
 
  private:
   std::vector<std::int64_t> edges_ns_;
+  std::vector<float> inverse_lengths_;
+  std::int64_t pixel_ns_ = 0;
   float left_;
   float width_;
 };
