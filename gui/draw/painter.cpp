@@ -1,6 +1,7 @@
 #include "gui/draw/painter.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "gui/draw/fonts.h"
@@ -9,22 +10,61 @@
 namespace weft::gui {
 namespace {
 
+/// Adds filled quads to a draw list, which nothing else may touch meanwhile. A frame has tens of
+/// thousands, and ImGui's own calls would make room for each on its own.
+class QuadWriter {
+ public:
+  explicit QuadWriter(ImDrawList& list) : list_(&list) {}
+  QuadWriter(const QuadWriter&) = delete;
+  QuadWriter& operator=(const QuadWriter&) = delete;
+  ~QuadWriter() { list_->PrimUnreserve(6 * room_, 4 * room_); }
+
+  void add(const std::array<ImVec2, 4>& corners, std::uint32_t color) {
+    constexpr int kQuadsAtOnce = 256;
+    if (room_ == 0) {
+      room_ = kQuadsAtOnce;
+      list_->PrimReserve(6 * room_, 4 * room_);
+    }
+    --room_;
+    const unsigned first = list_->_VtxCurrentIdx;
+    for (const unsigned corner : {0, 1, 2, 0, 2, 3}) {
+      list_->PrimWriteIdx(static_cast<ImDrawIdx>(first + corner));
+    }
+    for (const ImVec2& corner : corners) list_->PrimWriteVtx(corner, uv_, color);
+  }
+
+ private:
+  ImDrawList* list_;
+  ImVec2 uv_ = ImGui::GetFontTexUvWhitePixel();
+  int room_ = 0;
+};
+
 /// The lines x + y = n * kHatchPitch, so that neighbouring boxes share one pattern.
-void paint_hatching(const timeline::Box& box, ImDrawList& list) {
+void paint_hatching(const timeline::Box& box, QuadWriter& quads) {
   constexpr float kThickness = 1.2F;
   const timeline::Rect& rect = box.rect;
   timeline::Color color = timeline::kHatchColor;
   color.alpha = static_cast<std::uint8_t>(color.alpha * box.color.alpha / 255);
-  const ImVec2 uv = ImGui::GetFontTexUvWhitePixel();
   const auto first = static_cast<int>(std::ceil((rect.left + rect.top) / timeline::kHatchPitch));
   for (int line = first;; ++line) {
     const float sum = static_cast<float>(line) * timeline::kHatchPitch;
     const float left = std::max(rect.left, sum + kThickness - rect.bottom);
     const float right = std::min(rect.right, sum - rect.top);
     if (left >= rect.right) return;
-    list.PrimReserve(6, 4);
-    list.PrimQuadUV({left, sum - left}, {right, sum - right}, {right, sum - right + kThickness},
-                    {left, sum - left + kThickness}, uv, uv, uv, uv, packed(color));
+    quads.add({{{left, sum - left},
+                {right, sum - right},
+                {right, sum - right + kThickness},
+                {left, sum - left + kThickness}}},
+              packed(color));
+  }
+}
+
+void paint_boxes(const std::vector<timeline::Box>& boxes, ImDrawList& list) {
+  QuadWriter quads(list);
+  for (const timeline::Box& box : boxes) {
+    const auto [left, top, right, bottom] = box.rect;
+    quads.add({{{left, top}, {right, top}, {right, bottom}, {left, bottom}}}, packed(box.color));
+    if (box.hatched) paint_hatching(box, quads);
   }
 }
 
@@ -62,11 +102,7 @@ std::uint32_t packed(timeline::Color color) {
 void paint(const timeline::Scene& scene, const timeline::Rect& clip) {
   ImDrawList& list = *ImGui::GetWindowDrawList();
   list.PushClipRect({clip.left, clip.top}, {clip.right, clip.bottom}, true);
-  for (const timeline::Box& box : scene.boxes) {
-    list.AddRectFilled({box.rect.left, box.rect.top}, {box.rect.right, box.rect.bottom},
-                       packed(box.color));
-    if (box.hatched) paint_hatching(box, list);
-  }
+  paint_boxes(scene.boxes, list);
   for (const timeline::Text& text : scene.texts) paint_text(text, list);
   for (const timeline::Arrow& arrow : scene.arrows) paint_arrow(arrow, list);
   list.PopClipRect();

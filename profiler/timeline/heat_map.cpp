@@ -1,6 +1,7 @@
 #include "profiler/timeline/heat_map.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -14,56 +15,68 @@ constexpr float kMostHeatCells = 40'000;
 constexpr float kNamePitch = 16;
 constexpr float kExposedBarLength = 100;
 
-/// One share of a cell in kHeatSteps, for each kind of time.
-struct Heat {
-  std::uint8_t compute = 0;
-  std::uint8_t communication = 0;
-  std::uint8_t exposed = 0;
-  std::uint8_t waiting = 0;
-
-  bool operator==(const Heat&) const = default;
-};
-
-/// Compute is pale, so that exposed time stands out by lightness as well as by hue.
-Color heat_color(Heat heat, const Theme& theme) {
-  const auto share = [](std::uint8_t steps) { return static_cast<float>(steps) / kHeatSteps; };
-  Color color = mix(theme.panel, kComputeColor, 0.55F * share(heat.compute));
-  if (heat.communication > heat.exposed) {
-    color = mix(color, kCommunicationColor, share(heat.communication));
-  }
-  color = mix(color, kExposedColor, share(heat.exposed));
-  return mix(color, theme.waiting, share(std::min(heat.waiting, heat.exposed)));
+/// A cell's shares of compute, communication, exposed time and waiting, as the digits of one
+/// number.
+constexpr int heat_of(int compute, int communication, int exposed, int waiting) {
+  constexpr int kBase = kHeatSteps + 1;
+  return ((compute * kBase + communication) * kBase + exposed) * kBase + waiting;
 }
 
-void add_heat_line(const RankLanes& rank, const Row& row, float cell_width, const Frame& frame,
+using HeatColors = std::array<Color, heat_of(kHeatSteps, kHeatSteps, kHeatSteps, kHeatSteps) + 1>;
+
+/// Compute is pale, so that exposed time stands out by lightness as well as by hue.
+HeatColors heat_colors(const Theme& theme) {
+  const auto share = [](int steps) { return static_cast<float>(steps) / kHeatSteps; };
+  HeatColors colors;
+  for (int heat = 0; heat < std::ssize(colors); ++heat) {
+    const auto digit = [&](int unit) { return heat / unit % (kHeatSteps + 1); };
+    const int communication = digit(heat_of(0, 1, 0, 0));
+    const int exposed = digit(heat_of(0, 0, 1, 0));
+    Color color = mix(theme.panel, kComputeColor, 0.55F * share(digit(heat_of(1, 0, 0, 0))));
+    if (communication > exposed) color = mix(color, kCommunicationColor, share(communication));
+    color = mix(color, kExposedColor, share(exposed));
+    colors[heat] = mix(color, theme.waiting, share(std::min(digit(1), exposed)));
+  }
+  return colors;
+}
+
+/// What all the lines of a map share.
+struct HeatGrid {
+  HeatGrid(const Frame& frame, std::size_t lines)
+      : cell_width(std::ceil(frame.plot().width() * static_cast<float>(lines) / kMostHeatCells)),
+        colors(heat_colors(frame.theme)) {
+    const std::size_t cells = Cells(frame, cell_width).size();
+    for (std::size_t i = 0; i <= cells; ++i) {
+      edges_x.push_back(frame.x_at(static_cast<double>(i) / static_cast<double>(cells)));
+    }
+  }
+
+  float cell_width;
+  HeatColors colors;
+  std::vector<float> edges_x;
+};
+
+void add_heat_line(const RankLanes& rank, const Row& row, const HeatGrid& grid, const Frame& frame,
                    Scene& scene) {
-  const Cells cells(frame, cell_width);
+  const Cells cells(frame, grid.cell_width);
   const auto compute = cells.shades(rank.compute, kHeatSteps);
   const auto communication = cells.shades(rank.communication, kHeatSteps);
   const auto exposed = cells.shades(rank.exposed, kHeatSteps);
   const auto waiting = frame.landmarks != nullptr && frame.landmarks->has_waiting
                            ? cells.shades(frame.landmarks->waiting[row.rank], kHeatSteps)
                            : std::vector<std::uint8_t>(cells.size());
-  const auto heat_of = [&](std::size_t i) {
-    return Heat{compute[i], communication[i], exposed[i], waiting[i]};
-  };
-  const auto edge_of = [&](std::size_t i) {
-    return frame.x_at(static_cast<double>(i) / static_cast<double>(cells.size()));
+  const auto color_of = [&](std::size_t i) {
+    return grid.colors[heat_of(compute[i], communication[i], exposed[i], waiting[i])];
   };
   const float top = frame.y_of(row.top);
   const float bottom = frame.y_of(row.bottom) - (row.height() > 4 ? 1.0F : 0.0F);
   for (std::size_t first = 0, last = 0; first < cells.size(); first = last) {
-    while (last < cells.size() && heat_of(last) == heat_of(first)) ++last;
-    if (heat_of(first) == Heat{}) continue;
-    const Box box = {{edge_of(first), top, edge_of(last), bottom},
-                     heat_color(heat_of(first), frame.theme)};
-    Box& before = scene.boxes.back();
-    if (first > 0 && before.color == box.color && before.rect.right == box.rect.left &&
-        before.rect.top == top) {
-      before.rect.right = box.rect.right;
-    } else {
-      scene.boxes.push_back(box);
-    }
+    const Color color = color_of(first);
+    while (last < compute.size() && color_of(last) == color) ++last;
+    if (color == grid.colors[0]) continue;
+    Box& box = scene.boxes.emplace_back();
+    box.rect = {grid.edges_x[first], top, grid.edges_x[last], bottom};
+    box.color = color;
   }
   add_match_marks(row.rank, cells, {0, top, 0, bottom}, frame, scene);
 }
@@ -138,10 +151,9 @@ void lay_out_heat_map(const Timeline& timeline, std::span<const Row> rows, const
     return row.kind == RowKind::kStrip && row.height() < kLowestNamedStrip;
   });
   if (lines.empty()) return;
-  const float cell_width =
-      std::ceil(frame.plot().width() * static_cast<float>(lines.size()) / kMostHeatCells);
+  const HeatGrid grid(frame, lines.size());
   for (const Row& row : lines) {
-    add_heat_line(timeline.ranks[row.rank], row, cell_width, frame.for_rank(row.rank), scene);
+    add_heat_line(timeline.ranks[row.rank], row, grid, frame.for_rank(row.rank), scene);
   }
   add_exposed_bars(timeline, lines, lines.back().bottom == rows.back().bottom, frame, scene);
   add_heat_names(timeline, lines, frame, scene);
