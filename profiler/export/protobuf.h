@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <string>
@@ -28,8 +27,9 @@ class Message {
 
   ~Message() {
     if (start_ == 0) return;
-    const Varint length(bytes_->size() - start_);
-    bytes_->replace(start_ - kMaxVarintBytes, kMaxVarintBytes, length.text());
+    std::size_t next = start_ - kMaxVarintBytes;
+    encode(bytes_->size() - start_, [&](char byte) { (*bytes_)[next++] = byte; });
+    bytes_->erase(next, start_ - next);
   }
 
   /// For the types bool, enum, int32, int64, uint32 and uint64.
@@ -59,22 +59,14 @@ class Message {
   static constexpr std::size_t kMaxVarintBytes = 10;
 
   /// Seven bits to a byte, lowest first. The eighth says that more follow.
-  class Varint {
-   public:
-    explicit Varint(std::uint64_t value) {
-      for (; value >= 0x80; value >>= 7) digits_[size_++] = static_cast<char>(value | 0x80);
-      digits_[size_++] = static_cast<char>(value);
-    }
-    std::string_view text() const { return {digits_.data(), size_}; }
-
-   private:
-    std::array<char, kMaxVarintBytes> digits_ = {};
-    std::size_t size_ = 0;
-  };
+  template <typename Put>
+  static void encode(std::uint64_t value, const Put& put) {
+    for (; value >= 0x80; value >>= 7) put(static_cast<char>(value | 0x80));
+    put(static_cast<char>(value));
+  }
 
   void put_varint(std::uint64_t value) {
-    const Varint varint(value);
-    for (const char digit : varint.text()) *bytes_ += digit;
+    encode(value, [this](char byte) { *bytes_ += byte; });
   }
   void put_key(Field field, std::uint32_t wire_type) { put_varint(field << 3 | wire_type); }
 
