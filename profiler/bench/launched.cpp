@@ -31,32 +31,25 @@ class TraceGatherer {
     }
   }
 
-  void gather(Communicator& comm) {
+  void gather(Communicator& comm, bool is_last) {
     int rank = 0;
     for (const readers::ClockSample& sample : compare_clocks(comm)) offsets_[rank++].end = sample;
     if (comm.rank() != 0) send_text(comm, own_spool_bytes(), 0);
     for (int peer = 1; comm.rank() == 0 && peer < comm.size(); ++peer) {
-      store_spool(peer, receive_text(comm, peer));
+      const std::string bytes = receive_text(comm, peer);
+      // After a fault a link reaches further, but over NFS it may lag behind what was sent.
+      std::error_code ignored;
+      const bool is_linked = fs::hard_link_count(spool_path(session_.folder(), peer), ignored) == 2;
+      if (is_last || !is_linked) store_spool(peer, bytes);
     }
     barrier(comm);
-  }
-
-  /// Local, after a fault: a linked spool reaches further than the last one that was sent.
-  void prefer_linked_spools(int ranks) const {
-    std::error_code not_linked;
-    for (int peer = 1; peer < ranks; ++peer) {
-      fs::rename(link_path(session_.folder(), peer), spool_path(peer), not_linked);
-    }
   }
 
   const readers::ClockOffsets& offsets() const { return offsets_; }
 
  private:
-  static fs::path link_path(const fs::path& folder, int rank) {
-    return folder / fmt::format("rank-{}.link", rank);
-  }
-  fs::path spool_path(int rank) const {
-    return session_.folder() / fmt::format("rank-{}{}", rank, spool::kExtension);
+  static fs::path spool_path(const fs::path& folder, int rank) {
+    return folder / fmt::format("rank-{}{}", rank, spool::kExtension);
   }
 
   // Where a rank sees rank 0's folder, a hard link lets rank 0 read its spool even if it is killed.
@@ -65,7 +58,7 @@ class TraceGatherer {
       send_text(comm, session_.folder(), peer);
     }
     if (comm.rank() == 0) return;
-    const fs::path link = link_path(receive_text(comm, 0), comm.rank());
+    const fs::path link = spool_path(receive_text(comm, 0), comm.rank());
     std::error_code out_of_reach;
     for (const fs::path& spool : session_.spools()) fs::create_hard_link(spool, link, out_of_reach);
   }
@@ -80,7 +73,10 @@ class TraceGatherer {
 
   void store_spool(int rank, const std::string& bytes) const {
     if (bytes.empty()) return;
-    std::ofstream file(spool_path(rank), std::ios::binary);
+    const fs::path path = spool_path(session_.folder(), rank);
+    std::error_code ignored;
+    fs::remove(path, ignored);  // Writing through a link would ruin that rank's own spool.
+    std::ofstream file(path, std::ios::binary);
     if (file << bytes << std::flush) return;
     throw Error(ErrorCode::kSystem,
                 fmt::format("rank 0 cannot keep rank {}'s trace in {}. Free some space, or set "
@@ -136,17 +132,16 @@ std::optional<JobOutcome> join_launched_job(const LaunchedJob& job, const Launch
     if (!holds_on_all_ranks(comm, !refusal)) return;
     if (job.capture) gatherer.start(comm);
     const auto checkpoint = [&] {
-      if (job.capture) gatherer.gather(comm);
+      if (job.capture) gatherer.gather(comm, false);
     };
     body(comm, output, checkpoint);
-    checkpoint();
+    if (job.capture) gatherer.gather(comm, true);
   });
   if (refusal) throw Error(*refusal);
   if (failure && (!is_first || failure->code() == ErrorCode::kInvalidArgument))
     throw Error(*failure);
   if (!is_first) return std::nullopt;
 
-  if (failure) gatherer.prefer_linked_spools(job.member.ranks);
   model::Run run =
       assemble_run(session, gatherer.offsets(), job.member.ranks, capture, failure.has_value());
   // These spools are always read before their processes exit.
