@@ -129,7 +129,8 @@ TEST_CASE_FIXTURE(StockedApp, "the demo can be stopped, and a missing weft is re
 }
 
 TEST_CASE("the benchmark form offers the ops that weft has") {
-  const std::string help = test::run_shell(".", "weft bench --help | grep 'OP REQUIRED'").out;
+  const std::string help =
+      test::run_shell(".", "weft bench --help | sed -n '/OP REQUIRED/,/^$/p'").out;
   for (const char* op : kBenchOps) CHECK(help.find(std::string(" ") + op) != std::string::npos);
   CHECK(std::count(help.begin(), help.end(), ',') + 1 == std::ssize(kBenchOps));
 }
