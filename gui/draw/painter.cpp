@@ -99,6 +99,13 @@ std::uint32_t packed(timeline::Color color) {
   return IM_COL32(color.rgb >> 16, (color.rgb >> 8) & 0xFF, color.rgb & 0xFF, color.alpha);
 }
 
+void reserve_quads(int count) {
+  ImDrawList& list = *ImGui::GetWindowDrawList();
+  list.VtxBuffer.reserve(4 * count);
+  list.IdxBuffer.reserve(6 * count);
+  list.PrimReserve(0, 0);  // The buffers may have moved, and ImGui keeps pointers into them.
+}
+
 void paint(const timeline::Scene& scene, const timeline::Rect& clip) {
   ImDrawList& list = *ImGui::GetWindowDrawList();
   list.PushClipRect({clip.left, clip.top}, {clip.right, clip.bottom}, true);

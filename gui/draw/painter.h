@@ -7,6 +7,9 @@ namespace weft::gui {
 /// In ImGui's byte order.
 std::uint32_t packed(timeline::Color color);
 
+/// Makes room for so many in all in the current ImGui window.
+void reserve_quads(int count);
+
 /// Paints into the current ImGui window.
 void paint(const timeline::Scene& scene, const timeline::Rect& clip);
 

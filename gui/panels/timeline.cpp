@@ -152,7 +152,12 @@ void draw_hover(const View& view, const timeline::Frame& frame) {
 
 void paint_rows(const View& view, std::span<const timeline::Row> rows, const Selection& selection,
                 const timeline::Frame& frame) {
+  // Growing these is the dearest thing that a frame can do, and untouched room takes no memory.
+  constexpr int kRoomForBoxes = 1 << 16;
+  constexpr int kRoomForQuads = 2 * kRoomForBoxes;
+  reserve_quads(kRoomForQuads);
   timeline::Scene body;
+  body.boxes.reserve(kRoomForBoxes);
   timeline::lay_out_rows(view.document().timeline, rows, frame, body);
   paint(body, frame.area);
   timeline::Scene overlay;

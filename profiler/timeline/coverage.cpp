@@ -12,7 +12,7 @@ namespace weft::timeline {
 namespace {
 
 constexpr std::size_t kPiecesPerBlock = 64;
-constexpr std::size_t kBlocksFetchedAhead = 4;
+constexpr std::size_t kBlocksFetchedAhead = 8;
 constexpr unsigned kBitsPerRead = 57;  // Of 8 bytes, from any bit of the first.
 
 std::uint64_t bits_from(const std::uint8_t* bytes, std::size_t first_bit) {
@@ -165,8 +165,11 @@ std::vector<std::int64_t> Coverage::between(std::span<const std::int64_t> edges_
     if (next == blocks_.size()) break;
     stride = done > 0 ? next - block : 1;
     block = next;
-    __builtin_prefetch(
-        &blocks_[std::min(block + kBlocksFetchedAhead * stride, blocks_.size() - 1)]);
+    if (const std::size_t ahead = block + kBlocksFetchedAhead * stride;
+        ahead + 1 < blocks_.size()) {
+      __builtin_prefetch(&blocks_[ahead]);
+      __builtin_prefetch(&blocks_[ahead + 1].covered_before_ns);
+    }
     const bool is_fine = (ends_ns_[block] - blocks_[block].start_ns) / kParts < slack_ns;
     done += is_fine ? estimate(block, rest, &covered[done]) : decode(block, rest, &covered[done]);
   }

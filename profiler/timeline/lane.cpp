@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t kLaneBlockBits = 5;
 constexpr std::size_t kLaneBlock = 1 << kLaneBlockBits;
+constexpr std::size_t kSlicesFetchedAhead = 16;
 
 template <typename T>
 using MinHeap = std::priority_queue<T, std::vector<T>, std::greater<>>;
@@ -93,6 +94,10 @@ std::vector<Lane::Crowd> Lane::crowds(analysis::Interval window, std::int64_t bu
       if (part.span.length_ns() <= bucket_ns) break;
     }
     if (level == 0) {
+      // A sparse lane's events lie far apart in the rank's columns.
+      const model::EventId ahead = slices_[std::min(next + kSlicesFetchedAhead, size() - 1)];
+      __builtin_prefetch(&events_->start_ns[ahead]);
+      __builtin_prefetch(&events_->duration_ns[ahead]);
       part.span = analysis::interval_of(*events_, slices_[next]);
       part.longest = {static_cast<float>(part.span.length_ns()), static_cast<std::uint32_t>(next)};
     }
