@@ -1,7 +1,9 @@
 #include <doctest/doctest.h>
 
+#include <numeric>
+
 #include "tests/conformance/checks.h"
-#include "tests/conformance/ranks.h"
+#include "tests/core/outcomes.h"
 
 namespace weft::test {
 namespace {
@@ -24,6 +26,32 @@ TEST_CASE("every op matches its reference between processes") {
 
 TEST_CASE("every op matches its reference between threads") {
   for (const int ranks : {2, 5, 6, 7}) conform(RankKind::kThread, ranks);
+}
+
+// Element i is i + rank, so one that is staged in the wrong place shows.
+void reduce_ragged_list(Communicator& comm) {
+  std::vector<int> values(150'000);
+  std::iota(values.begin(), values.end(), comm.rank());
+  const Buffer all(values);
+  std::vector<Buffer> list;
+  std::size_t used = 0;
+  for (std::size_t entry = 0; entry < 300; ++entry) {
+    list.push_back(all.slice(used, entry % 7 == 0 ? 0 : entry * 37 % 701));
+    used += list.back().count;
+  }
+  all_reduce_coalesced(comm, list);
+  const Buffer rest = all.slice(used, all.count - used);
+  all_reduce(comm, rest, rest, {.algorithm = AllReduceAlgorithm::kOneShot});
+  const int ranks = comm.size();
+  for (int i = 0; i < std::ssize(values); ++i) {
+    if (values[i] != ranks * i + ranks * (ranks - 1) / 2) require(false, std::to_string(i));
+  }
+}
+
+TEST_CASE("a ragged list and a single buffer are reduced over many pieces") {
+  for (const int ranks : {1, 2, 3}) {
+    CHECK(failures(run_ranks(RankKind::kThread, ranks, reduce_ragged_list)) == "");
+  }
 }
 
 TEST_CASE("a paced link changes no result") {

@@ -12,6 +12,9 @@ namespace weft::core::shm {
 /// Has an entry for each rank. It is the back end's, so that no call allocates.
 using Sources = std::span<const void*>;
 
+/// Small, so that an input is still in the cache when it is reduced.
+inline constexpr std::size_t kListPieceBytes = kSlotBytes / 4;
+
 struct AllReduceJob {
   ConstBuffer in;
   Buffer out;

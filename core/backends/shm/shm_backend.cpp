@@ -26,6 +26,12 @@ AllReduceAlgorithm choose_all_reduce(std::size_t bytes, int ranks) {
   return bytes <= kSlotBytes ? AllReduceAlgorithm::kTwoShot : AllReduceAlgorithm::kPipeline;
 }
 
+// The list's small pieces also speed up a single buffer, as long as it fits the caches.
+bool suits_list_pieces(const AllReduceJob& job) {
+  return job.bias == nullptr && job.in.bytes() > kListPieceBytes &&
+         job.in.bytes() <= std::size_t{1} << 20U;
+}
+
 // The cores that any rank may run on.
 int count_cores(Steps& steps) {
   cpu_set_t all{};
@@ -88,6 +94,8 @@ class ShmBackend final : public Backend {
     run(call, direct, 2 * others_share(in), [&](Steps& steps) {
       if (direct) {
         all_reduce_direct(steps, sources_, heap_, job);
+      } else if (algorithm == AllReduceAlgorithm::kOneShot && suits_list_pieces(job)) {
+        all_reduce_list_one_shot(steps, sources_, {&job.in, 1}, {&job.out, 1});
       } else if (algorithm == AllReduceAlgorithm::kOneShot) {
         all_reduce_one_shot(steps, sources_, job);
       } else if (algorithm == AllReduceAlgorithm::kTwoShot) {
