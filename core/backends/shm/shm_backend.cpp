@@ -26,10 +26,10 @@ AllReduceAlgorithm choose_all_reduce(std::size_t bytes, int ranks) {
   return bytes <= kSlotBytes ? AllReduceAlgorithm::kTwoShot : AllReduceAlgorithm::kPipeline;
 }
 
-// The list's small pieces also speed up a single buffer, as long as it fits the caches.
+// The list's small pieces also speed up a single buffer, if it is small enough to be in the cache.
 bool suits_list_pieces(const AllReduceJob& job) {
   return job.bias == nullptr && job.in.bytes() > kListPieceBytes &&
-         job.in.bytes() <= std::size_t{1} << 20U;
+         job.in.bytes() <= std::size_t{256} << 10U;
 }
 
 // The cores that any rank may run on.
