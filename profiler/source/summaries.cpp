@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "profiler/analysis/breakdown.h"
 #include "profiler/analysis/collectives/collectives.h"
 #include "profiler/analysis/steps.h"
 #include "profiler/analysis/totals.h"
@@ -25,28 +26,14 @@ store::RankSummary summarise_rank(const model::Rank& rank, const analysis::RankW
   return summary;
 }
 
-/// A step's figures count only the work that it owns.
 std::vector<store::StepRow> step_rows(const model::Rank& rank, const analysis::RankWork& work,
                                       const analysis::RankSteps& found) {
-  if (found.steps.empty()) return {};
-  std::vector<std::vector<analysis::Interval>> computing(found.steps.size());
-  std::vector<std::vector<analysis::Interval>> communicating(found.steps.size());
-  for (std::size_t event = 0; event < work.events.size(); ++event) {
-    const analysis::StepIndex owner = found.owners[event];
-    if (owner == analysis::kNoStep) continue;
-    if (work.events[event] == analysis::Work::kCompute) {
-      computing[owner].push_back(analysis::interval_of(rank.events, event));
-    } else if (work.events[event] == analysis::Work::kCommunication) {
-      communicating[owner].push_back(analysis::interval_of(rank.events, event));
-    }
-  }
   std::vector<store::StepRow> rows;
-  for (std::size_t i = 0; i < found.steps.size(); ++i) {
-    const analysis::Step& step = found.steps[i];
-    const analysis::IntervalSet compute(std::move(computing[i]));
-    const analysis::IntervalSet comm(std::move(communicating[i]));
-    rows.push_back({step.number, step.host.start_ns, step.host.length_ns(), compute.covered_ns(),
-                    comm.covered_ns(), comm.intersect(compute).covered_ns()});
+  for (const analysis::StepBreakdown& step : analysis::break_down_steps(rank, work, found)) {
+    const analysis::Breakdown& time = step.time;
+    rows.push_back({step.number, step.host.start_ns, step.host.length_ns(),
+                    time.compute_only_ns + time.overlapped_ns,
+                    time.exposed_comm_ns + time.overlapped_ns, time.overlapped_ns});
   }
   return rows;
 }
