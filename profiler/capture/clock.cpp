@@ -2,8 +2,6 @@
 
 #include <limits>
 
-#include "profiler/capture/identity.h"
-
 namespace weft::capture {
 namespace {
 
@@ -24,21 +22,7 @@ spool::ClockPoint read_together(Outer outer, clockid_t inner) {
   return best;
 }
 
-bool kernel_uses_counter() {
-#if defined(__x86_64__)
-  return first_line("/sys/devices/system/clocksource/clocksource0/current_clocksource") == "tsc";
-#else
-  return false;
-#endif
-}
-
 }  // namespace
-
-std::int64_t read_clock_ns(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
 
 std::int64_t epoch_offset_ns() {
   const auto real_time = [] { return static_cast<std::uint64_t>(read_clock_ns(CLOCK_REALTIME)); };
@@ -46,10 +30,8 @@ std::int64_t epoch_offset_ns() {
   return static_cast<std::int64_t>(point.ticks) - point.monotonic_ns;
 }
 
-TickClock::TickClock() : uses_counter_(kernel_uses_counter()) {}
-
-spool::ClockPoint TickClock::sample() const {
-  if (uses_counter_) return read_together([this] { return now(); }, CLOCK_MONOTONIC);
+spool::ClockPoint sample(const TickClock& clock) {
+  if (clock.uses_counter()) return read_together([&] { return clock.now(); }, CLOCK_MONOTONIC);
   const std::int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
   return {static_cast<std::uint64_t>(now_ns), now_ns};
 }

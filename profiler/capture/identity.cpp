@@ -1,12 +1,13 @@
 #include "profiler/capture/identity.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <charconv>
 #include <cstdlib>
+
+#include "profiler/spool/first_line.h"
 
 namespace weft::capture {
 namespace {
@@ -37,7 +38,7 @@ std::int32_t number_from_environment(const char* variable) {
 
 /// CLOCK_MONOTONIC starts anew with each boot, and a time namespace may shift it.
 std::string monotonic_clock_id() {
-  std::string id = first_line("/proc/sys/kernel/random/boot_id");
+  std::string id = spool::first_line("/proc/sys/kernel/random/boot_id");
   struct stat time_namespace {};
   if (!id.empty() && stat("/proc/self/ns/time", &time_namespace) == 0) {
     id += "/" + std::to_string(time_namespace.st_ino);
@@ -66,16 +67,6 @@ spool::FileHeader describe_process() {
   set_text(header.clock_id, monotonic_clock_id());
   set_text(header.program, program_invocation_short_name);
   return header;
-}
-
-std::string first_line(const char* path) {
-  const int file = open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return {};
-  std::array<char, 128> buffer{};
-  const ssize_t count = read(file, buffer.data(), buffer.size());
-  close(file);
-  const std::string_view text(buffer.data(), count > 0 ? static_cast<std::size_t>(count) : 0);
-  return std::string(text.substr(0, text.find('\n')));
 }
 
 }  // namespace weft::capture

@@ -70,7 +70,7 @@ void* map_new_part(const std::string& path, int flags, std::uint64_t offset, std
 SpoolFile::SpoolFile(const std::string& folder, const TickClock& clock)
     : unmapped_header_(describe_process()) {
   header_->epoch_offset_ns = epoch_offset_ns();
-  header_->start = clock.sample();
+  header_->start = sample(clock);
   // The time sets apart programs that exec() runs under one process id.
   const std::string stem = folder + "/" + header_->host.data() + "-" +
                            std::to_string(header_->process_id) + "-" +

@@ -20,7 +20,7 @@ void ThreadLog::inherit_ranges(const ThreadLog& parent) {
 /// limit, some 20 ms, follows a clock that NTP is steering.
 void ThreadLog::write_clock_point() {
   constexpr std::uint64_t kLongestGapTicks = std::uint64_t{1} << 26;
-  const spool::ClockPoint point = clock_.sample();
+  const spool::ClockPoint point = sample(clock_);
   // With no room for it, it would count as a lost event.
   if (!writer_.out_of_space()) {
     writer_.write(spool::RecordType::kClock, 0, point.ticks, point.monotonic_ns);

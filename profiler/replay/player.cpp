@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <fstream>
 #include <map>
 #include <thread>
 #include <tuple>
@@ -44,13 +43,6 @@ void idle_until(std::chrono::steady_clock::time_point end) {
   while (std::chrono::steady_clock::now() < end) std::this_thread::yield();
 }
 
-// That vouches for the counter being steady, and equal on all cores.
-bool kernel_keeps_time_by_counter() {
-  std::string source;
-  std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> source;
-  return source == "tsc";
-}
-
 }  // namespace
 
 // GPU kernels of two groups can block each other unless all ranks launch them in one order.
@@ -62,7 +54,6 @@ Player::Player(Communicator& world, const Share& share, bool gaps)
       memory_(world, false),
       arena_(memory_.allocate(itinerary_.arena_bytes)),
       timed_(share.calls.size()),
-      uses_counter_(kernel_keeps_time_by_counter()),
       lanes_(share.groups.size()) {
   join_groups(world);
   bind_calls();
@@ -106,12 +97,7 @@ void Player::bind_calls() {
 
 // The system's clock takes a tenth as long as a small call, and the processor's counter far less.
 // Each pass finds the length of a tick.
-inline std::int64_t Player::read_tick() const {
-#if defined(__x86_64__)
-  if (uses_counter_) return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
-#endif
-  return Clock::now().time_since_epoch().count();
-}
+inline std::int64_t Player::read_tick() const { return static_cast<std::int64_t>(clock_.now()); }
 
 inline std::int64_t Player::run(const Action& action, std::int64_t start_tick) {
   Timed& timed = timed_[action.first];

@@ -8,6 +8,7 @@
 #include "profiler/replay/itinerary.h"
 #include "profiler/replay/operands.h"
 #include "profiler/replay/share.h"
+#include "profiler/spool/tick_clock.h"
 #include "weft/stream.h"
 
 namespace weft::replay {
@@ -64,7 +65,7 @@ class Player {
   std::vector<std::optional<Communicator>> groups_;  // Empty where this rank is no member.
   std::deque<BoundCall> bound_;  // One for all calls with the same arguments and buffers.
   std::vector<Timed> timed_;     // By call. Of a batch, only the first is used.
-  bool uses_counter_;
+  spool::TickClock clock_;
   double ns_per_tick_ = 1;
   std::vector<Lane> lanes_;  // Last, so that they drain before what they use is freed.
 };
