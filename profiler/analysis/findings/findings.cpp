@@ -85,6 +85,9 @@ class FindingList {
   bool is_on_host(std::uint32_t rank) const {
     return report_.ranks[rank].figures.basis == Basis::kHost;
   }
+  bool is_on_host(const Account& account) const {
+    return !account.ranks.empty() && is_on_host(account.worst_rank);
+  }
 
   Interval aligned_time(EvidenceEvent shown) const {
     return interval_of(run_.ranks[shown.rank].events, shown.event)
@@ -240,7 +243,7 @@ class FindingList {
                     "them under no_sync()."
                   : "Start it earlier, wait for it later, or split it so that compute can begin on "
                     "a part.");
-    if (is_on_host(accounts.late_launch.worst_rank)) {
+    if (is_on_host(accounts.late_launch)) {
       add_cause(accounts.late_launch, "late_launch",
                 "Compute pauses between operators, though it is not waiting for a result.",
                 "Give the communication threads cores of their own, or use larger batches.");
@@ -253,7 +256,7 @@ class FindingList {
     add_cause(accounts.unknown, "unknown_cause",
               "Communication is exposed for no cause that the trace shows, as beside local copies "
               "or between short kernels.",
-              is_on_host(accounts.unknown.worst_rank)
+              is_on_host(accounts.unknown)
                   ? "Capture what follows it too."
                   : "Capture what follows it too, with host calls and stream waits "
                     "(enable_cuda_sync_events).");
