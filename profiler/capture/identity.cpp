@@ -23,7 +23,7 @@ constexpr std::array<Launcher, 6> kLaunchers = {{
     {"RANK", "WORLD_SIZE"},
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
     {"PMI_RANK", "PMI_SIZE"},
-    {"SLURM_PROCID", "SLURM_NTASKS"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},  // SLURM_NTASKS is set in a batch script too.
     {"PMIX_RANK", "PMIX_SIZE"},
 }};
 

@@ -30,6 +30,18 @@ TEST_CASE("processes become the ranks that their launcher names, on one clock") 
   CHECK(run.ranks[1].events.start_ns.at(0) < run.ranks[0].events.start_ns.at(0));
 }
 
+TEST_CASE("a Slurm batch script is not taken for one rank of the tasks that it may start") {
+  const Capture capture;
+  capture.run([] {
+    setenv("SLURM_PROCID", "0", 1);
+    setenv("SLURM_NTASKS", "8", 1);
+    nvtxMarkA("step");
+  });
+  const model::Run run = capture.read();
+  REQUIRE(run.ranks.size() == 1);
+  CHECK_FALSE(run.ranks[0].attributes.contains("world_size"));
+}
+
 TEST_CASE("a killed process keeps all that it had recorded") {
   const Capture capture;
   REQUIRE(capture.run([] {
