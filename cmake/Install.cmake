@@ -21,7 +21,7 @@ install(TARGETS ${installed_parts} RUNTIME DESTINATION bin LIBRARY DESTINATION l
 install(TARGETS weft_shared EXPORT weft LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(DIRECTORY core/include/ kernels/include/ DESTINATION include)
 install(EXPORT weft NAMESPACE weft:: FILE weft-targets.cmake DESTINATION lib/cmake/weft)
-write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake
         DESTINATION lib/cmake/weft)
 
