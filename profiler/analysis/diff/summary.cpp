@@ -87,11 +87,13 @@ void add_calls(const RankView& view, const std::vector<Call>& calls, Interval wi
   std::vector<Usage> usage(calls.size(), {.calls = 1});
   for (const CallPart& part : divide_busy_time(view.rank.events, calls)) {
     const Interval time = part.time.clipped_to(window);
-    usage[part.call].add({0, static_cast<double>(time.length_ns()),
-                          static_cast<double>(view.activity.exposed.covered_ns(time))});
+    usage[part.call].exposed_ns += static_cast<double>(view.activity.exposed.covered_ns(time));
   }
   for (std::size_t i = 0; i < calls.size(); ++i) {
-    if (counts(calls[i])) sums.add_call(calls[i], usage[i]);
+    if (!counts(calls[i])) continue;
+    usage[i].total_ns =
+        static_cast<double>(busy_time(view.rank.events, calls[i]).covered_ns(window));
+    sums.add_call(calls[i], usage[i]);
   }
 }
 

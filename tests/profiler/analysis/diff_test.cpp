@@ -84,7 +84,7 @@ TEST_CASE("a diff gives median steps, and names the kernel that changed") {
   CHECK(diff_of(stepped_run({1100, 1100}), stepped_run({900, 900})).verdict == Outcome::kFaster);
 }
 
-TEST_CASE("buckets of another size are one row, in which calls that run at once count once") {
+TEST_CASE("buckets of another size are one row, whose exposed time counts only once") {
   const auto bucketed = [](int elements, const std::vector<Interval>& calls) {
     model::Run run = {.name = "job", .kind = "test"};
     run.ranks.push_back({.tracks = {{"1", "1"}, {"1", "2"}, {"1", "3"}}});
@@ -104,9 +104,15 @@ TEST_CASE("buckets of another size are one row, in which calls that run at once 
   const Diff diff = diff_of(bucketed(8, {{100, 200}}), halves);
   REQUIRE(diff.collectives.size() == 1);
   CHECK(diff.collectives[0].after.calls == 2);
-  CHECK(diff.collectives[0].after.total_ns == 90);
+  CHECK(diff.collectives[0].after.total_ns == 80 + 50);
   CHECK(diff.collectives[0].exposed().delta_ns() == 40 - 100);
   CHECK(find_collectives(halves, classify(halves)).totals.at(0).exposed_ns == 40);
+
+  // A call that slows down within another one still shows.
+  const Diff slower =
+      diff_of(bucketed(4, {{0, 900}, {10, 110}}), bucketed(4, {{0, 900}, {10, 810}}));
+  REQUIRE(slower.collectives.size() == 1);
+  CHECK(slower.collectives[0].after.total_ns - slower.collectives[0].before.total_ns == 700);
 }
 
 TEST_CASE("noise is seldom called a change, and a real change nearly always is") {
