@@ -164,9 +164,11 @@ void check_fits_in_memory(const Settings& settings) {
   const double present = spare_host_bytes();
   if (needed <= present) return;
   const char* size_flag = settings.op->fused() ? "--shape" : "-e";
-  refuse_flags(fmt::format(
-      "the buffers need {:.1f} GiB, and this machine can spare {:.1f} GiB. Lower {} or --ranks.",
-      needed / 0x1p30, present / 0x1p30, attends ? "--context" : size_flag));
+  // Not a fault of the flags, which later ranks leave to rank 0: its host may have the room.
+  throw Error(ErrorCode::kBadInput,
+              fmt::format("the buffers need {:.1f} GiB, and this machine can spare {:.1f} GiB. "
+                          "Lower {} or --ranks.",
+                          needed / 0x1p30, present / 0x1p30, attends ? "--context" : size_flag));
 }
 
 }  // namespace
