@@ -149,7 +149,7 @@ std::vector<Need> gpu_needs(const GpuSurvey& survey) {
 }
 
 Diagnosis diagnose() {
-  Diagnosis diagnosis{.built = {"shm"}, .survey = survey_gpus()};
+  Diagnosis diagnosis{.built = {"shm", "tcp"}, .survey = survey_gpus()};
   std::vector<Need>& needs = diagnosis.needs = gpu_needs(diagnosis.survey);
   const Need capture = capture_need();
   if (core::mpi::plugin_file()) diagnosis.built.emplace_back("mpi");
