@@ -1,5 +1,6 @@
 #include "tests/kernels/cuda/on_gpu.h"
 
+#include "tests/support/files.h"
 #include "weft/gpu.h"
 
 namespace weft::test {
@@ -10,7 +11,7 @@ bool has_gpu() {
     require(!found.gpus.empty(), found.problem);
   })[0];
   REQUIRE(survey.signal == 0);
-  if (!survey.message.empty()) MESSAGE("skipped: ", survey.message);
+  if (!survey.message.empty()) report_skip(survey.message);
   return survey.message.empty();
 }
 
