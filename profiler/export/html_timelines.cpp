@@ -195,7 +195,7 @@ std::string Timelines::whole_run() const {
   for (std::size_t rank = 0; rank < lanes_.ranks.size(); ++rank) {
     const analysis::Interval span = report_->ranks[rank].time.span;
     if (span.length_ns() == 0) continue;
-    timeline::widen(work, {span.start_ns + offset_ns(rank), span.end_ns + offset_ns(rank)});
+    analysis::extend(work, {span.start_ns + offset_ns(rank), span.end_ns + offset_ns(rank)});
     is_shifted |= offset_ns(rank) != 0;
   }
   View view{.window = work.value_or(lanes_.extent).clipped_to(options_->window),

@@ -26,7 +26,7 @@ std::vector<StepMark> mark_steps(const analysis::Report& report, const Landmarks
   for (std::size_t rank = 0; rank < report.ranks.size(); ++rank) {
     for (const analysis::StepBreakdown& step : report.ranks[rank].steps) {
       if (step.time.span_ns() > 0)
-        widen(spans[step.number], landmarks.aligned(rank, step.time.span));
+        analysis::extend(spans[step.number], landmarks.aligned(rank, step.time.span));
     }
   }
   std::vector<StepMark> steps;
@@ -94,8 +94,8 @@ void Landmarks::survey(const Timeline& timeline) {
   std::optional<analysis::Interval> work;
   for (std::size_t i = 0; i < timeline.ranks.size(); ++i) {
     const RankLanes& rank = timeline.ranks[i];
-    if (rank.extent) widen(all, aligned(i, *rank.extent));
-    if (rank.work_extent) widen(work, aligned(i, *rank.work_extent));
+    if (rank.extent) analysis::extend(all, aligned(i, *rank.extent));
+    if (rank.work_extent) analysis::extend(work, aligned(i, *rank.work_extent));
   }
   extent = all.value_or(analysis::Interval{});
   work_extent = work.value_or(extent);

@@ -73,8 +73,8 @@ void add_tracks(RankLanes& rank, const RestingKinds& resting) {
     if (!resting[events.label[id]]) continue;
     const Kind kind = rank.kinds[id];
     rank.kinds_present |= 1U << static_cast<int>(kind);
-    widen(rank.extent, analysis::interval_of(events, id));
-    if (is_work(kind)) widen(rank.work_extent, analysis::interval_of(events, id));
+    analysis::extend(rank.extent, analysis::interval_of(events, id));
+    if (is_work(kind)) analysis::extend(rank.work_extent, analysis::interval_of(events, id));
     Parts& part = parts[events.track[id]];
     auto& others = kind == Kind::kCall ? part.calls : part.host;
     (is_work(kind) || kind == Kind::kIdle ? part.work : others).push_back(id);
@@ -139,11 +139,6 @@ std::vector<model::TrackId> source_order(const std::vector<model::Track>& tracks
   return order;
 }
 
-void widen(std::optional<analysis::Interval>& hull, analysis::Interval part) {
-  if (!hull) hull = part;
-  hull = {std::min(hull->start_ns, part.start_ns), std::max(hull->end_ns, part.end_ns)};
-}
-
 const char* kind_name(Kind kind) {
   constexpr std::array<const char*, kKindCount> kNames = {"call",       "compute", "communication",
                                                           "local copy", "idle",    "other"};
@@ -196,8 +191,8 @@ Timeline::Timeline(const model::Run& source, const model::Progress& progress)
   std::optional<analysis::Interval> work;
   for (const RankLanes& rank : ranks) {
     kinds_present_ |= rank.kinds_present;
-    if (rank.extent) widen(all, *rank.extent);
-    if (rank.work_extent) widen(work, *rank.work_extent);
+    if (rank.extent) analysis::extend(all, *rank.extent);
+    if (rank.work_extent) analysis::extend(work, *rank.work_extent);
   }
   extent = all.value_or(analysis::Interval{});
   work_extent = work.value_or(extent);

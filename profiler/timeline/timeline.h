@@ -41,9 +41,6 @@ std::string rank_name(const model::Rank& rank);
 /// By the source's sort hints, then by id, with "7" before "20".
 std::vector<model::TrackId> source_order(const std::vector<model::Track>& tracks);
 
-/// Makes `hull` hold `part` too.
-void widen(std::optional<analysis::Interval>& hull, analysis::Interval part);
-
 /// The kind of each of a rank's events. Where the label decides it, nothing is kept per event.
 class EventKinds {
  public:
