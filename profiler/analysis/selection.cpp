@@ -59,7 +59,7 @@ Interval parse_window(std::string_view text) {
 }
 
 std::string describe_numbers(const std::vector<std::int64_t>& numbers) {
-  std::string text = "It has ";
+  std::string text = "Choose from ";
   for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
     while (last + 1 < numbers.size() && numbers[last + 1] - 1 <= numbers[last]) ++last;
     text += fmt::format("{}{}", first == 0 ? "" : ",", numbers[first]);

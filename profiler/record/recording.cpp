@@ -54,7 +54,8 @@ std::string explain_empty_capture(const Request& request, const Session& session
   if (session.spools().empty()) {
     return fmt::format(
         "Nothing was captured: no process recorded an NVTX range or GPU work{}. PyTorch emits "
-        "ranges only if asked, and a launcher must pass the environment on: see docs/capture.md.",
+        "ranges only if asked, and a launcher must pass the environment on: see "
+        "docs/getting-traces.md.",
         bounds.empty() ? "" : " within " + bounds);
   }
   if (bounds.empty()) {

@@ -146,7 +146,7 @@ TEST_CASE("a window counts from the run's first work, whichever ranks are chosen
                            {{"gemm", "kernel", 0, 500, 5000}},
                            {},
                            {}});
-  CHECK_THROWS_WITH(Selection("7", "").narrow(run), doctest::Contains("It has 0-3"));
+  CHECK_THROWS_WITH(Selection("7", "").narrow(run), doctest::Contains("Choose from 0-3"));
   CHECK_THROWS_WITH(Selection("", "1s:").narrow(run), doctest::Contains("ends at 4.90 us"));
   CHECK(Selection("1,2-3", "1ns:0.0015ms").narrow(run) == Interval{101, 1600});
   REQUIRE(run.ranks.size() == 3);

@@ -157,7 +157,7 @@ TEST_CASE("a chosen range marks steps, counted from 0 unless it states a number"
 
 TEST_CASE("choosing steps keeps what they own, and says what no step owns") {
   Job job = lagging_job();
-  CHECK_THROWS_WITH(Selection("", "", "5").narrow(job.run), doctest::Contains("It has 3-4"));
+  CHECK_THROWS_WITH(Selection("", "", "5").narrow(job.run), doctest::Contains("Choose from 3-4"));
   CHECK_THROWS_WITH(Selection("", "", "3", "x").narrow(job.run), doctest::Contains("--step-name"));
   CHECK_THROWS_AS(Selection("", "", "4-3"), Error);
   Selection("", "", "3").narrow(job.run);
