@@ -1,6 +1,6 @@
 #include "core/arguments.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weft::core {
 

@@ -1,6 +1,6 @@
 #include "core/call.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

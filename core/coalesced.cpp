@@ -1,7 +1,7 @@
 // Unless the back end takes the list as it is, runs of small buffers are packed into a bucket,
 // reduced as one and unpacked. Large ones gain nothing from that, and are reduced where they are.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/arguments.h"
 #include "core/communicate.h"

@@ -1,6 +1,6 @@
 #include "weft/communicator.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/backends/connect.h"
 #include "core/group.h"

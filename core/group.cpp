@@ -1,6 +1,6 @@
 #include "core/group.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/range.h"
 

@@ -1,6 +1,6 @@
 #include "weft/point_to_point.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/arguments.h"
 #include "core/communicate.h"

@@ -1,6 +1,6 @@
 #include "weft/symmetric.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/arguments.h"
 #include "core/group.h"

@@ -1,6 +1,6 @@
 #include "core/backends/gpu_choice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "core/cuda/lane.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/arguments.h"
 #include "core/cuda/gpu_queue.h"

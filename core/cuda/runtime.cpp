@@ -1,7 +1,7 @@
 #include "core/cuda/runtime.h"
 
 #include <cuda.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weft::core::cuda {
 namespace {

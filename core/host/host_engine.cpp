@@ -1,6 +1,6 @@
 #include "core/host/host_engine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

@@ -1,6 +1,6 @@
 #include "core/host/thread_queue.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <condition_variable>
 #include <deque>

@@ -7,7 +7,7 @@
 
 #include "core/schedule/checker.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <list>

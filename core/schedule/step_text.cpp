@@ -1,6 +1,6 @@
 #include "core/schedule/step_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "gui/panels/size_plot.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <imgui.h>
 
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "gui/state/anchors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

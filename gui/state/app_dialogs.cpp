@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gui/state/app.h"
 #include "profiler/export/export.h"

@@ -1,6 +1,6 @@
 #include "gui/state/compare.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gui/state/left_to_finish.h"
 #include "gui/state/tables.h"

@@ -1,6 +1,6 @@
 #include "gui/state/details.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_map>
 

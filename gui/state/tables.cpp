@@ -1,6 +1,6 @@
 #include "gui/state/tables.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "gui/state/view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

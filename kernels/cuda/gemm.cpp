@@ -4,7 +4,7 @@
 #include "kernels/cuda/gemm.h"
 
 #include <cublasLt.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

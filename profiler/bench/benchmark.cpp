@@ -1,6 +1,6 @@
 #include "profiler/bench/benchmark.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <ostream>

@@ -1,6 +1,6 @@
 #include "profiler/bench/flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profiler/bench/backends.h"
 #include "weft/error.h"

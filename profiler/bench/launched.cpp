@@ -1,6 +1,6 @@
 #include "profiler/bench/launched.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <sstream>

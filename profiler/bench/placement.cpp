@@ -1,6 +1,6 @@
 #include "profiler/bench/placement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "profiler/bench/rank.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>

@@ -1,6 +1,6 @@
 #include "profiler/bench/runner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 

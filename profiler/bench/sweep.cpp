@@ -1,6 +1,6 @@
 #include "profiler/bench/sweep.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "profiler/bench/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

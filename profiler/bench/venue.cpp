@@ -1,7 +1,7 @@
 #include "profiler/bench/venue.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <string_view>

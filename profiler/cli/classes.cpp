@@ -1,6 +1,6 @@
 #include "profiler/analysis/classes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <memory>

@@ -1,6 +1,6 @@
 #include "profiler/cli/common.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profiler/cli/progress_line.h"
 #include "profiler/cli/table.h"

@@ -1,6 +1,6 @@
 #include "profiler/bench/demo.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cmath>

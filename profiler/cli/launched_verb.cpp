@@ -1,6 +1,6 @@
 #include "profiler/cli/launched_verb.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <thread>

@@ -1,6 +1,6 @@
 #include "profiler/cli/parser.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

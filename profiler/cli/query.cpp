@@ -1,6 +1,6 @@
 #include "storage/sqlite/query.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <utility>

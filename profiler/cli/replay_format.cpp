@@ -1,6 +1,6 @@
 #include "profiler/cli/replay_format.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profiler/cli/common.h"
 #include "profiler/cli/launched_verb.h"

@@ -1,6 +1,6 @@
 #include "profiler/export/export.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "profiler/export/html_markup.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

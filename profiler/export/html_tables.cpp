@@ -1,6 +1,6 @@
 #include "profiler/export/html_tables.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "profiler/export/html_timelines.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "profiler/export/output_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "profiler/export/svg.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ostream>
 

@@ -1,6 +1,6 @@
 #include "profiler/import/byte_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
 

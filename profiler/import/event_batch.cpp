@@ -1,6 +1,6 @@
 #include "profiler/import/event_batch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "profiler/import/execution_trace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

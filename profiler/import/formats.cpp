@@ -1,6 +1,6 @@
 #include "profiler/import/formats.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

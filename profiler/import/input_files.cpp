@@ -1,6 +1,6 @@
 #include "profiler/import/input_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

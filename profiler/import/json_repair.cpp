@@ -1,6 +1,6 @@
 #include "profiler/import/json_repair.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "profiler/import/merged_ranks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <simdjson.h>
 
 #include <algorithm>

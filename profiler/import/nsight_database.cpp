@@ -1,6 +1,6 @@
 #include "profiler/import/nsight_database.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include "profiler/import/input_error.h"

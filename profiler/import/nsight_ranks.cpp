@@ -1,6 +1,6 @@
 #include "profiler/import/nsight_ranks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "profiler/import/placed_ranks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>

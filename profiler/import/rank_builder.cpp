@@ -1,6 +1,6 @@
 #include "profiler/import/rank_builder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>

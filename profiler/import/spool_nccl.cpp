@@ -1,6 +1,6 @@
 #include "profiler/import/spool_nccl.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

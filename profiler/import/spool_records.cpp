@@ -1,6 +1,6 @@
 #include "profiler/import/spool_records.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "profiler/import/trace_document.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "profiler/record/recording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "profiler/record/session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <cstdlib>

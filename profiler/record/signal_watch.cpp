@@ -1,7 +1,7 @@
 #include "profiler/record/signal_watch.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "profiler/replay/player.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "profiler/replay/replay.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ostream>
 

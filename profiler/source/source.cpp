@@ -1,6 +1,6 @@
 #include "profiler/source/source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "profiler/timeline/axis.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

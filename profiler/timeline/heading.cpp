@@ -1,6 +1,6 @@
 #include "profiler/timeline/heading.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "storage/model/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "storage/sqlite/catalog.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "storage/model/text.h"
 #include "storage/sqlite/schema.h"

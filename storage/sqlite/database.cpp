@@ -1,6 +1,6 @@
 #include "storage/sqlite/database.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "storage/sqlite/event_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

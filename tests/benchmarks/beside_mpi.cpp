@@ -1,7 +1,7 @@
 // Times weft's shm collectives and Open MPI's own, in turns, in the processes of one mpirun.
 // Prints "case bytes mpi_us weft_us" for each size; beside_mpi.py runs it and sums up.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <algorithm>

@@ -5,7 +5,7 @@
 //   plain_nccl RANKS ITERATIONS all_gather_matmul|matmul_reduce_scatter M,N,K
 
 #include <cublasLt.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nccl.h>
 
 #include <algorithm>

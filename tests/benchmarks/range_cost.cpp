@@ -3,7 +3,7 @@
 //   range_cost all_reduce COUNT   a 4 KiB all_reduce, as one rank of a job
 //   range_cost annotation COUNT   the same, and then one of weft's own ranges
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <chrono>

@@ -1,6 +1,6 @@
 #include "tests/conformance/ranks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>

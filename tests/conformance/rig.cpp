@@ -1,6 +1,6 @@
 #include "tests/conformance/rig.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstring>

@@ -2,7 +2,7 @@
 // process for each rank. It needs no test framework, so that scripts/gpu-check can carry it
 // anywhere.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,7 +1,7 @@
 #include "tests/gui/driven_window.h"
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <thread>

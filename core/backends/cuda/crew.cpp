@@ -1,6 +1,6 @@
 #include "core/backends/cuda/crew.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 

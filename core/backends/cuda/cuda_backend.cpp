@@ -1,6 +1,6 @@
 // The back end `cuda`: the GPUs of one host, which read and write each other's memory.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/backends/cuda/algorithms.h"
 #include "core/backends/cuda/crew.h"

@@ -1,6 +1,6 @@
 #include "core/backends/cuda/ipc_memory.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

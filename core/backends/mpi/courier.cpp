@@ -1,6 +1,6 @@
 #include "core/backends/mpi/courier.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <thread>

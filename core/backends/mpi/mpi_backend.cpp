@@ -1,6 +1,6 @@
 #include "core/backends/mpi/mpi_backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 #include <thread>

@@ -1,6 +1,6 @@
 #include "core/backends/mpi/watch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <thread>

@@ -1,6 +1,6 @@
 #include "core/backends/nccl/library.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "weft/gpu.h"
 

@@ -1,6 +1,6 @@
 #include "core/backends/shm/pipes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bitset>

@@ -1,6 +1,6 @@
 #include "core/backends/shm/shm_backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <bit>

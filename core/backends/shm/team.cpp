@@ -1,6 +1,6 @@
 #include "core/backends/shm/team.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>

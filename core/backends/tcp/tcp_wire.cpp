@@ -1,6 +1,6 @@
 #include "core/backends/tcp/tcp_wire.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
 

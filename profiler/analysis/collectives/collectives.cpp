@@ -1,6 +1,6 @@
 #include "profiler/analysis/collectives/collectives.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <future>

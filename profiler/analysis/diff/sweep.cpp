@@ -1,6 +1,6 @@
 #include "profiler/analysis/diff/sweep.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <simdjson.h>
 
 #include "storage/model/text.h"

@@ -2,7 +2,7 @@
 // that were asynchronous; if none can, the job deadlocks. Operations finish in one order for all
 // ranks, so ranks that issue them in that order can never wait for each other in a circle.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "profiler/replay/plan/trace_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "kernels/cuda/local.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstring>

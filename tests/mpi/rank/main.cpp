@@ -1,7 +1,7 @@
 // One rank of the MPI tests: `mpi_rank SCENARIO` under mpirun. It writes "ok", or the error that
 // ended it, to the file rank-N.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // The flags and exit codes that scripts rely on. Lines may be added here, and none may be changed
 // or removed.
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/support/command.h"
 #include "tests/support/files.h"

@@ -1,6 +1,6 @@
 #include "profiler/import/kineto_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 

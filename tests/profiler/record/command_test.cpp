@@ -1,7 +1,7 @@
 #include "tests/support/command.h"
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 // Stores that releases wrote. The figures beside each come from released/decode.py.
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 
