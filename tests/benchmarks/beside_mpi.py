@@ -1,12 +1,9 @@
-#!/usr/bin/env python3
-"""Compares weft's shm collectives with Open MPI's, from 8 B to 64 MiB."""
+"""weft's shm collectives beside Open MPI's, from 8 B to 64 MiB."""
 
-import argparse
 import statistics
-import subprocess
-from pathlib import Path
+from collections import defaultdict
 
-PROGRAM = Path(__file__).resolve().parents[2] / "build/tests/beside_mpi"
+from harness import Session, output_of, test_program
 
 # Open MPI gets, at each size, whichever of these settings does best against weft.
 MPI_SETTINGS: list[dict[str, str]] = [
@@ -14,51 +11,51 @@ MPI_SETTINGS: list[dict[str, str]] = [
     {"btl_vader_single_copy_mechanism": "none"},
     {"btl_vader_eager_limit": "32768"},
 ]
+TARGETS = {
+    "all_reduce": ("`all_reduce`", 1.5),
+    "all_reduce_in_place": ("`all_reduce` in place", 1.5),
+    "all_reduce_symmetric": ("`all_reduce` on symmetric buffers", 3),
+    "all_gather": ("`all_gather`", 1.2),
+    "reduce_scatter": ("`reduce_scatter`", 1.2),
+    "all_to_all_single": ("`all_to_all_single`", 1.2),
+}
+SMALLEST_SYMMETRIC_BYTES = 4096
 
-Times = dict[str, dict[int, tuple[float, float]]]
+SpeedUps = dict[str, dict[int, float]]
 
 
-def launch(ranks: int, settings: dict[str, str], only: str) -> list[list[str]]:
-    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)]
-    for name, value in {"pml": "ob1", "btl": "self,vader", **settings}.items():
-        command += ["--mca", name, value]
-    command += [str(PROGRAM), only]
-    result = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
-    return [line.split() for line in result.stdout.splitlines()]
-
-
-def measure(ranks: int, only: str) -> Times:
-    launches: dict[str, dict[int, list[tuple[float, float]]]] = {}
+def measure(ranks: int) -> SpeedUps:
+    """By case and size."""
+    speed_ups: SpeedUps = defaultdict(dict)
     for settings in MPI_SETTINGS:
-        for case, size, mpi_us, weft_us in launch(ranks, settings, only):
-            by_size = launches.setdefault(case, {})
-            by_size.setdefault(int(size), []).append((float(mpi_us), float(weft_us)))
-    return {
-        case: {size: min(pairs, key=lambda p: p[0] / p[1]) for size, pairs in by_size.items()}
-        for case, by_size in launches.items()
-    }
+        command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)]
+        for name, value in {"pml": "ob1", "btl": "self,vader", **settings}.items():
+            command += ["--mca", name, value]
+        for line in output_of(*command, test_program("beside_mpi"), "").splitlines():
+            case, size, peer_us, weft_us = line.split()
+            if case != "all_reduce_symmetric" or int(size) >= SMALLEST_SYMMETRIC_BYTES:
+                ratio = float(peer_us) / float(weft_us)
+                speed_ups[case][int(size)] = min(ratio, speed_ups[case].get(int(size), ratio))
+    return speed_ups
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ranks", type=int, default=2)
-    parser.add_argument("--only", default="", help="the cases that begin with this")
-    parser.add_argument("--sizes", action="store_true", help="print every size")
-    arguments = parser.parse_args()
-    print(f"| Case, {arguments.ranks} ranks | Speed-up, geometric mean | Least | Greatest |")
-    print("|---|---|---|---|")
-    for case, by_size in measure(arguments.ranks, arguments.only).items():
-        smallest = 4096 if case == "all_reduce_symmetric" else 0
-        ratios = {size: mpi / weft for size, (mpi, weft) in by_size.items() if size >= smallest}
-        least = min(ratios, key=ratios.__getitem__)
-        print(
-            f"| {case} | {statistics.geometric_mean(ratios.values()):.2f}x "
-            f"| {ratios[least]:.2f}x at {least} B | {max(ratios.values()):.2f}x |"
-        )
-        if arguments.sizes:
-            for size, (mpi, weft) in by_size.items():
-                print(f"    {size:>9} B {mpi:10.2f} us {weft:10.2f} us {mpi / weft:6.2f}x")
+def mean(by_size: dict[int, float]) -> float:
+    return statistics.geometric_mean(by_size.values())
 
 
-if __name__ == "__main__":
-    main()
+def extremes(by_size: dict[int, float]) -> list[str]:
+    sizes = sorted(by_size, key=by_size.__getitem__)
+    return [f"{by_size[size]:.2f}x at {size:,} B" for size in (sizes[0], sizes[-1])]
+
+
+def run(session: Session) -> None:
+    two, four = measure(2), measure(4)
+    session.table("Op", "2 ranks: least", "Greatest", "4 ranks: mean", "Least", "Greatest")
+    for case, (name, target) in TARGETS.items():
+        session.row(name, *extremes(two[case]), f"{mean(four[case]):.2f}x", *extremes(four[case]))
+        session.figure(f"Speed-up over Open MPI: {name}", mean(two[case]), "at least", target, "x")
+    least = min(ratio for case in TARGETS for ratio in two[case].values())
+    session.figure("Speed-up over Open MPI: any op and size", least, "at least", 0.9, "x")
+    crowded = min(mean(four[case]) for case in TARGETS)
+    session.figure("Speed-up over Open MPI: worst op on 4 ranks", crowded, "at least", 1, "x")
+    session.figure("Speed-up from coalescing", mean(two["coalesced"]), "at least", 3, "x")

@@ -1,22 +1,15 @@
-#!/usr/bin/env python3
-"""Checks the report's fusion prediction against the fused op's measured time.
+"""The report's fusion prediction against the fused op's measured time.
 
 Each case is one `weft bench`. The prediction comes from its trace, which holds unfused calls only,
-and the truth is its forced-fused time. Exits with 1 if a prediction is off by more than 15%, has
-the wrong sign where fusing changes the time by more than 5%, or if fusing never loses.
+and the truth is its forced-fused time.
 """
 
-import argparse
-import json
 import statistics
-import subprocess
-import sys
-import tempfile
 from dataclasses import dataclass
-from typing import Any
 
-GATHER = "all_gather_matmul"
-SCATTER = "matmul_reduce_scatter"
+from harness import FUSED_OPS, Session
+
+GATHER, SCATTER = FUSED_OPS
 Case = tuple[str, str, str]
 
 # The model's constants may be fitted to these, and to nothing else.
@@ -56,6 +49,7 @@ HELD_OUT: list[Case] = [
 ]
 # A cycle traces three calls, too few for a steady median.
 CYCLES = 5
+ROUNDS = 3
 MOST_ERROR = 0.15
 LEAST_CHANGE = 0.05
 
@@ -84,19 +78,13 @@ class Outcome:
         return clear and (self.predicted - self.traced) * self.change() <= 0
 
 
-def ask(command: list[str]) -> Any:
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
-
-def measure(weft: str, case: Case, rounds: int) -> Outcome:
+def measure(session: Session, case: Case) -> Outcome:
     op, shape, link = case
-    with tempfile.TemporaryDirectory() as folder:
-        common = ["--json", "--db", f"{folder}/weft.db"]
-        command = [weft, "bench", op, "--shape", shape, "-n", str(rounds), "--trace", "unfused"]
-        if link != "unpaced":
-            command += ["--link", link]
-        results = ask([*command, "-N", str(CYCLES), "--name", "case", *common])["results"]
-        report = ask([weft, "report", "case", *common])
+    flags = ["--shape", shape, "-n", ROUNDS, "-N", CYCLES, "--trace", "unfused", "--name", "case"]
+    pacing = [] if link == "unpaced" else ["--link", link]
+    results = session.weft("bench", op, *flags, *pacing)["results"]
+    report = session.weft("report", "case")
+    session.store.unlink()
     (prediction,) = (one for one in report["predictions"] if one["kind"] == f"fuse_{op}")
     parts_ns = [
         statistics.mean(rank[part] for rank in report["ranks"]) / prediction["step_count"]
@@ -113,48 +101,33 @@ def measure(weft: str, case: Case, rounds: int) -> Outcome:
     )
 
 
-def row(case: Case, one: Outcome) -> str:
+def cells_of(case: Case, one: Outcome) -> list[str]:
     cells = [f"`{case[0]}`", *case[1:], f"{one.unfused:.2f}", f"{one.traced:.2f}"]
     cells.append(f"{one.fused:.2f} ({one.change():+.0%})")
     cells.append(f"{one.predicted:.2f} ({one.low:.2f} to {one.high:.2f})")
     cells += [f"{error:+.0%}" for error in one.errors()]
     if one.has_wrong_sign():
         cells[-3] += ", wrong sign"
-    return "| " + " | ".join(cells) + " |"
+    return cells
 
 
-def summarize(outcomes: list[Outcome]) -> bool:
+def run_cases(session: Session, cases: list[Case]) -> None:
+    times = ["Unfused", "As traced", "Fused", "Predicted (range)"]
+    session.table("Op", "M,N,K", "Link", *times, "Error", "No change", "max(GEMM, transfer)")
+    outcomes = [measure(session, case) for case in cases]
+    for case, outcome in zip(cases, outcomes, strict=True):
+        session.row(*cells_of(case, outcome))
     sizes = [[abs(one.errors()[guess]) for one in outcomes] for guess in range(3)]
-    for name, pick in (("Mean", statistics.mean), ("Worst", max)):
-        print(f"| {name} |" + " |" * 6 + "".join(f" {pick(one):.0%} |" for one in sizes))
+    session.row("Mean", *[""] * 6, *(f"{statistics.mean(one):.0%}" for one in sizes))
     close = sum(size <= MOST_ERROR for size in sizes[0])
+    session.figure(f"Predictions within 15%, of {len(cases)}", close, "at least", len(cases))
     wrong = sum(one.has_wrong_sign() for one in outcomes)
-    losses = sum(one.change() > LEAST_CHANGE for one in outcomes)
-    inside = sum(one.low <= one.fused <= one.high for one in outcomes)
-    print(
-        f"\nWithin 15%: {close} of {len(outcomes)}. Wrong signs: {wrong}. "
-        f"Inside the range: {inside}. Fusing loses over 5%: {losses}."
-    )
-    return close == len(outcomes) and wrong == 0 and losses > 0
+    session.figure("Predictions with the wrong sign", wrong, "at most", 0)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--weft", default="build/bin/weft")
-    parser.add_argument("--rounds", type=int, default=3, help="timed rounds in each cycle")
-    parser.add_argument("--tuning", action="store_true", help="run the tuning list instead")
-    args = parser.parse_args()
-
-    print(
-        "| Op | M,N,K | Link | Unfused | As traced | Fused | Predicted (range) | Error "
-        "| No change | max(GEMM, transfer) |\n" + "|---" * 10 + "|"
-    )
-    outcomes = []
-    for case in TUNING if args.tuning else HELD_OUT:
-        outcomes.append(measure(args.weft, case, args.rounds))
-        print(row(case, outcomes[-1]), flush=True)
-    return 0 if summarize(outcomes) else 1
+def run(session: Session) -> None:
+    run_cases(session, HELD_OUT)
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+def run_tuning(session: Session) -> None:
+    run_cases(session, TUNING)

@@ -1,14 +1,14 @@
-#!/usr/bin/env python3
-"""Measures what replaying adds to a call, and how its memory grows with a trace's length."""
+"""What replaying adds to a call, and how its memory grows with a trace's length."""
 
 import json
 import os
 import subprocess
-import tempfile
-import time
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
+from harness import WEFT, Failed, Session, Skipped, output_of, test_program
+
+# Its own memory is too small to hide a rank's, as Python's would.
+GNU_TIME = Path("/usr/bin/time")
 GROUPS = [{"pg_name": "0", "backend_config": "cpu:gloo", "ranks": [], "group_size": 2}]
 
 
@@ -34,13 +34,13 @@ def write_trace(path: Path, calls: int) -> None:
         file.write("]}")
 
 
-def peaks_mb(folder: Path, flags: list[str]) -> list[float]:
+def peaks_mib(folder: Path, flags: list[str]) -> list[float]:
     """Starts the ranks as a launcher would, so that each one's peak is known."""
     job = {"WEFT_WORLD_SIZE": "2", "WEFT_JOB": folder.name}
-    command = [str(BUILD / "bin/weft"), "replay", "traces", "--db", "weft.db", *flags]
+    command = [str(WEFT), "replay", "traces", "--db", "weft.db", *flags]
     ranks = [
         subprocess.Popen(
-            ["/usr/bin/time", "-f", "%M", "-o", f"peak{rank}", *command],
+            [str(GNU_TIME), "-f", "%M", "-o", f"peak{rank}", *command],
             cwd=folder,
             env={**os.environ, **job, "WEFT_RANK": str(rank)},
             stdout=subprocess.DEVNULL,
@@ -52,37 +52,35 @@ def peaks_mb(folder: Path, flags: list[str]) -> list[float]:
     for process in ranks:
         errors = process.communicate()[1]
         if process.returncode != 0:
-            raise SystemExit(errors)
+            raise Failed(errors)
     return [int((folder / f"peak{rank}").read_text()) / 1024 for rank in range(2)]
 
 
-def print_memory() -> None:
-    print("| Calls | All their buffers | Flags | Rank 1 | Rank 0 | Whole command |")
-    print("|---|---|---|---|---|---|")
+def measure_memory(session: Session) -> None:
+    session.table("Calls", "All their buffers", "Flags", "Rank 1", "Rank 0")
     for calls in (1_000, 10_000, 100_000):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            (folder / "traces").mkdir()
-            for rank in range(2):
-                write_trace(folder / f"traces/rank{rank}.json", calls)
-            for flags in (["--no-trace"], []):
-                start = time.monotonic()
-                first, second = peaks_mb(folder, flags)
-                print(
-                    f"| {calls:,} | {calls / 256:.0f} MiB | {' '.join(flags)} | {second:.1f} MiB "
-                    f"| {first:.1f} MiB | {time.monotonic() - start:.1f} s |"
-                )
+        folder = session.scratch / f"replay-{os.getpid()}-{calls}"
+        (folder / "traces").mkdir(parents=True)
+        for rank in range(2):
+            write_trace(folder / f"traces/rank{rank}.json", calls)
+        for flags in (["--no-trace"], []):
+            peaks = [f"{peak:.0f} MiB" for peak in reversed(peaks_mib(folder, flags))]
+            session.row(f"{calls:,}", f"{calls / 256:.0f} MiB", " ".join(flags), *peaks)
 
 
-def print_cost() -> None:
-    print("| Call | Direct | Replayed | Added |")
-    print("|---|---|---|---|")
-    for line in subprocess.check_output(BUILD / "tests/replay_cost", text=True).splitlines():
+def measure_cost(session: Session) -> None:
+    session.table("Call", "Direct", "Replayed", "Added")
+    worst = 0.0
+    for line in output_of(test_program("replay_cost")).splitlines():
         case, direct_us, replayed_us, ratio = line.split()
-        print(f"| {case} | {direct_us} us | {replayed_us} us | {float(ratio) - 1:.1%} |")
+        added = float(ratio) - 1
+        session.row(case.replace(",", ", "), f"{direct_us} us", f"{replayed_us} us", f"{added:.1%}")
+        worst = max(worst, added)
+    session.figure("What replaying adds to a 4 KiB call, at worst", 100 * worst, "under", 10, "%")
 
 
-if __name__ == "__main__":
-    print_cost()
-    print()
-    print_memory()
+def run(session: Session) -> None:
+    if not GNU_TIME.exists():
+        raise Skipped("install GNU time")
+    measure_cost(session)
+    measure_memory(session)

@@ -1,16 +1,14 @@
-#!/usr/bin/env python3
-"""Times the viewer on a small and a large generated run, and prints Markdown tables. Run it on an
-idle machine. The large trace takes about 4 GB of the temporary folder."""
+"""The viewer on a small, a large and a wide generated run. The large trace takes about 4 GB."""
 
-import argparse
 import json
+import shutil
 import statistics
-import subprocess
-import tempfile
-import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from harness import WEFT, Session, Skipped, cost_of, output_of
+
+VIEWER = WEFT.with_name("weft-view")
+LAUNCHES = 3
 RANKS = 8
 EVENTS_PER_STEP = 2500
 STEP_US = 100_000
@@ -62,7 +60,7 @@ def step_text(is_slow: bool, ranks: int, events: int) -> str:
     return text
 
 
-def write_run(folder: Path, events: int, ranks: int = RANKS) -> None:
+def write_run(folder: Path, events: int, ranks: int) -> None:
     folder.mkdir()
     per_step = min(EVENTS_PER_STEP, events // ranks // 2)
     for rank in range(ranks):
@@ -75,50 +73,37 @@ def write_run(folder: Path, events: int, ranks: int = RANKS) -> None:
             out.write(b'{"ph": "M", "name": "process_name", "pid": 0, "args": {"name": "GPU"}}]}')
 
 
-def measure(programs: Path, folder: Path, events: int, ranks: int, runs: int) -> dict[str, float]:
-    traces = folder / f"traces-{events}-{ranks}"
+def measure(session: Session, events: int, ranks: int) -> dict[str, float]:
+    traces = session.scratch / f"traces-{events}"
     store = ["--db", f"{traces}.db"]
     write_run(traces, events, ranks)
-    start = time.perf_counter()
-    command = [str(programs / "weft"), "import", str(traces), "--name", "run", *store]
-    subprocess.run(command, check=True, capture_output=True)
-    import_ms = (time.perf_counter() - start) * 1000
-    view = [str(programs / "weft-view"), "run", "--frame-stats", *store]
-    samples = [json.loads(subprocess.check_output(view)) for _ in range(runs)]
+    import_ms = cost_of(WEFT, "import", traces, "--name", "run", *store).seconds * 1000
+    shutil.rmtree(traces)
+    view = [VIEWER, "run", "--frame-stats", *store]
+    samples = [json.loads(output_of(*view)) for _ in range(LAUNCHES)]
     stats = {key: statistics.median(sample[key] for sample in samples) for key in samples[0]}
-    print(
-        f"| {stats['events']:,.0f} | {ranks} | {import_ms / 1000:.2f} s "
-        f"| {stats['open_ms'] / 1000:.2f} s | {stats['frame_ms_p50']:.2f} ms "
-        f"| {stats['frame_ms_p99']:.2f} ms | {stats['resident_bytes'] / 1e6:,.0f} MB |",
-        flush=True,
+    session.row(
+        f"{stats['events']:,.0f}",
+        ranks,
+        *(f"{ms / 1000:.2f} s" for ms in (import_ms, stats["open_ms"])),
+        *(f"{stats[key]:.2f} ms" for key in ("frame_ms_p50", "frame_ms_p99")),
+        f"{stats['resident_bytes'] / 1e6:,.0f} MB",
     )
     return stats | {"import_ms": import_ms}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", type=Path, default=ROOT / "build/bin")
-    parser.add_argument("--events", type=int, default=20_000_000, help="of the large run")
-    parser.add_argument("--runs", type=int, default=3, help="of the viewer, for each median")
-    options = parser.parse_args()
-    print("| Events | Ranks | Import | Open | Median frame | 99th percentile | Memory |")
-    print("|---|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        small, large, _ = (
-            measure(options.programs, Path(folder), events, ranks, options.runs)
-            for events, ranks in [(200_000, RANKS), (options.events, RANKS), (2_000_000, 256)]
-        )
-    slowdown = large["frame_ms_p99"] / small["frame_ms_p99"]
+def run(session: Session) -> None:
+    if not VIEWER.exists():
+        raise Skipped("this build has no viewer")
+    session.table("Events", "Ranks", "Import", "Open", "Median frame", "99th percentile", "Memory")
+    small = measure(session, 200_000, RANKS)
+    large = measure(session, 20_000_000, RANKS)
+    measure(session, 2_000_000, 256)
+    slow_ms = large["frame_ms_p99"]
+    session.figure("99th-percentile frame at 20 million events", slow_ms, "under", 4, " ms")
+    session.figure("That / the same at 200 thousand", slow_ms / small["frame_ms_p99"], "at most", 2)
     event_bytes = large["resident_bytes"] / large["events"]
-    speedup = large["import_ms"] / large["open_ms"]
-    print("\n| Figure | Measured | Target | Met |\n|---|---|---|---|")
-    for name, value, target, is_met in [
-        ("99th-percentile frame, large run / small run", slowdown, "at most 2", slowdown <= 2),
-        ("Whole process's bytes / events, large run", event_bytes, "under 48", event_bytes < 48),
-        ("Import / open, large run", speedup, "at least 5", speedup >= 5),
-    ]:
-        print(f"| {name} | {value:.1f} | {target} | {'yes' if is_met else '**no**'} |")
-
-
-if __name__ == "__main__":
-    main()
+    session.figure("The viewer's memory per event", event_bytes, "under", 48, " B")
+    session.figure(
+        "Import time / time to open", large["import_ms"] / large["open_ms"], "at least", 5
+    )
