@@ -57,9 +57,10 @@ class HostEngine final : public Engine {
   }
 
   ComputeCosts costs(DType dtype) const override {
-    // One current x86 core. B is widened before it is packed if it has 16 bits.
+    // One current x86 core. Packing B is taken at its slowest, so that fusing seldom loses. B is
+    // widened first if it has 16 bits.
     return {.flops_per_s = dtype == DType::kFloat64 ? 50e9 : 100e9,
-            .weight_bytes_per_s = size_of(dtype) == 2 ? 2e9 : 10e9,
+            .weight_bytes_per_s = size_of(dtype) == 2 ? 2e9 : 4e9,
             .handoff_s = 30e-6};
   }
 

@@ -32,7 +32,7 @@ SplitCosts split_costs(Basis basis) {
             .latency_ns = 4'000};
   }
   // Estimates for one x86 core for each rank.
-  return {.weight_rate = 10, .handoff_ns = 20'000, .latency_ns = 30'000, .copy_ns_per_byte = 0.1};
+  return {.weight_rate = 5, .handoff_ns = 20'000, .latency_ns = 30'000, .copy_ns_per_byte = 0.1};
 }
 
 double pipeline_ns(const PairCosts& pair, const SplitCosts& split, int chunks) {

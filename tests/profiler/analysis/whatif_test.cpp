@@ -202,7 +202,7 @@ TEST_CASE("on the host each part of a GEMM packs B again, and the median step is
   const Prediction fused = job.get(kFuseGather);
   CHECK(fused.steps == 3);
   CHECK(fused.before_ns == 11'000'000);
-  CHECK(fused.after.ns == 10'000'000 + 400'000 + 20'000);  // B once more, and one handoff.
+  CHECK(fused.after.ns == 10'000'000 + 800'000 + 20'000);  // B once more, and one handoff.
   CHECK_FALSE(warns_of(fused, "GPU"));
 }
 
