@@ -17,6 +17,7 @@ using Clock = std::chrono::steady_clock;
 using Action = std::function<void()>;
 
 constexpr std::size_t kLargestBytes = std::size_t{64} << 20U;
+constexpr int kRounds = 9;
 
 struct Contender {
   weft::Buffer rewritten;
@@ -100,19 +101,18 @@ class Race {
 
   void compare(const char* name, std::size_t bytes, const Contender& mpi, const Contender& weft) {
     if (!std::string_view(name).starts_with(only_)) return;
-    const int rounds = bytes >= kLargestBytes / 8 ? 3 : 9;
     const auto calls =
         static_cast<int>(std::clamp<std::size_t>(kLargestBytes / 16 / bytes, 2, 300));
-    std::vector<double> mpi_us(rounds);
-    std::vector<double> weft_us(rounds);
-    for (int round = 0; round < rounds; ++round) {
+    std::vector<double> mpi_us(kRounds);
+    std::vector<double> weft_us(kRounds);
+    for (int round = 0; round < kRounds; ++round) {
       mpi_us[round] = batch_us(mpi, calls);
       weft_us[round] = batch_us(weft, calls);
     }
     std::sort(mpi_us.begin(), mpi_us.end());
     std::sort(weft_us.begin(), weft_us.end());
     if (comm_.rank() != 0) return;
-    fmt::print("{} {} {:.4f} {:.4f}\n", name, bytes, mpi_us[rounds / 2], weft_us[rounds / 2]);
+    fmt::print("{} {} {:.4f} {:.4f}\n", name, bytes, mpi_us[kRounds / 2], weft_us[kRounds / 2]);
   }
 
   std::string only_;

@@ -9,7 +9,7 @@ ROUNDS = {32: 101, 64: 61, 128: 41, 256: 21, 512: 15, 1024: 11, 2048: 9, 4096: 9
 
 def run(session: Session) -> None:
     session.table("Op", "Link", *(f"M = {m}" for m in ROUNDS))
-    ratios = []
+    ratios, fused_ratios = [], []
     for op in FUSED_OPS:
         for link in LINKS:
             cells = []
@@ -18,6 +18,10 @@ def run(session: Session) -> None:
                 pacing = [] if link == "unpaced" else ["--link", link]
                 result = session.weft("bench", op, *flags, *pacing)["results"][0]
                 ratios.append(result["unfused_us"] / result["time_us"])
-                cells.append(f"{ratios[-1]:.2f}" + (" F" if result["path"] == "fused" else ""))
+                cells.append(f"{ratios[-1]:.2f}")
+                if result["path"] == "fused":
+                    fused_ratios.append(ratios[-1])
+                    cells[-1] += " F"
             session.row(f"`{op}`", link, *cells)
     session.figure("Unfused time / chosen time, at worst", min(ratios), "at least", 0.97)
+    session.figure("The same, where it chose to fuse", min(fused_ratios), "at least", 0.97)
