@@ -9,8 +9,8 @@
 
 namespace weft::bench {
 
-/// How often the traced pass runs each form at each point.
-inline constexpr int kTracedCalls = 3;
+/// How often the traced pass runs each form at each point: enough for a diff to see through noise.
+inline constexpr int kTracedCalls = 7;
 
 struct PassEvents {
   /// Gets each point's figures once they are known; all ranks get the same.

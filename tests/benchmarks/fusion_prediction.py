@@ -47,9 +47,9 @@ HELD_OUT: list[Case] = [
     (SCATTER, "22,1344,1600", "unpaced"),
     (SCATTER, "36,1728,1216", "550MB/s"),
 ]
-# A cycle traces three calls, too few for a steady median.
-CYCLES = 5
-ROUNDS = 3
+# Cycles alternate traced calls with as many timed ones.
+CYCLES = 3
+ROUNDS = 7
 MOST_ERROR = 0.15
 LEAST_CHANGE = 0.05
 

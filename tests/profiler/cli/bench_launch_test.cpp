@@ -55,7 +55,7 @@ void check_one_run_of_all_ranks(const TempDir& dir, const CommandResult& result,
   CHECK(run.warnings.empty());
   REQUIRE(std::ssize(run.ranks) == ranks);
   for (int rank = 0; rank < ranks; ++rank) {
-    CHECK(events_named(run, rank, "all_reduce").size() == 3);
+    CHECK(events_named(run, rank, "all_reduce").size() == 7);
     CHECK(events_named(run, rank, "bench: joining").empty());
     CHECK(run.ranks[rank].attributes.at("clock_offset_end_ns") == "0");
   }
@@ -156,7 +156,7 @@ void check_fault_is_saved(const TempDir& dir, const CommandResult& result, const
   CHECK(run.warnings.back().code == "bench_failed");
   for (const int rank : {0, 1}) {
     CHECK(events_named(run, rank, "bench: " + step + " all_reduce at 4096 B").size() == 1);
-    CHECK(events_named(run, rank, "all_reduce").size() == (step == "timing" ? 3 : 0));
+    CHECK(events_named(run, rank, "all_reduce").size() == (step == "timing" ? 7 : 0));
   }
 }
 
@@ -192,7 +192,7 @@ TEST_CASE("a killed rank 0 leaves the trace so far in a folder that can be impor
                "reach timing 2; kill -KILL $!; wait; weft import weft-capture-* --name left");
   REQUIRE_MESSAGE(result.exit_code == 0, result.err);
   const model::Run run = source::open("left", dir / "weft.db");
-  for (const int rank : {0, 1}) CHECK(events_named(run, rank, "all_reduce").size() == 3);
+  for (const int rank : {0, 1}) CHECK(events_named(run, rank, "all_reduce").size() == 7);
 }
 
 TEST_CASE("no rank outlives a killed weft") {

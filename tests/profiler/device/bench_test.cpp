@@ -53,9 +53,9 @@ TEST_CASE("a fused op on cuda is captured, stored and shown as simulated GPU wor
       CHECK(launches.contains(events.link[i]));
       streams.insert(run.ranks[rank].tracks[events.track[i]].thread_name);
     }
-    // Three traced calls, and nothing from the passes that check and time.
-    CHECK(peer_copies == 3 * 2);
-    CHECK(gemms == 3 * 3);
+    // Seven traced calls, and nothing from the passes that check and time.
+    CHECK(peer_copies == 7 * 2);
+    CHECK(gemms == 7 * 3);
     CHECK(streams.size() == 2);
   }
   CHECK(says(output_of(folder, "weft-simulated report whole --json"), R"("simulated":true)"));

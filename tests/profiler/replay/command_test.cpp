@@ -168,7 +168,7 @@ TEST_CASE("a recorded weft workload, replayed, leaves a trace with the same call
                        workload + " && weft replay job -n 1 --name again");
     const auto recorded = traced_calls(dir, "job");
     REQUIRE(recorded.size() == 3);
-    CHECK(recorded[0].size() == 6);
+    CHECK(recorded[0].size() == 2 * 7);
     CHECK(recorded[0].back().find(" 6144 ") != std::string::npos);
     CHECK(traced_calls(dir, "again") == recorded);
   }
@@ -195,9 +195,9 @@ TEST_CASE("wrong results give exit code 1, and the run says where they begin") {
   INFO(result.err);
   CHECK(result.exit_code == 1);
   CHECK(result.err.find("On rank 0 they begin in call 0 (all_gather)") != std::string::npos);
-  // In each of 3 calls, each of 2 ranks gets 512 elements from the other. Few agree by chance.
+  // In each of 7 calls, each of 2 ranks gets 512 elements from the other. Few agree by chance.
   simdjson::dom::parser parser;
-  CHECK(double(parser.parse(result.out)["wrong"]) == doctest::Approx(3072).epsilon(0.01));
+  CHECK(double(parser.parse(result.out)["wrong"]) == doctest::Approx(7168).epsilon(0.01));
 }
 
 TEST_CASE("bad flags are refused, and like a dry run save nothing") {
