@@ -291,6 +291,23 @@ TEST_CASE("revealing an event opens its rank, scrolls to it and pans to it") {
   CHECK(screen.view.selection().event == EventRef{30, 17});
 }
 
+TEST_CASE("zooming to a finding's evidence opens its first rank and scrolls to it") {
+  Screen screen(run_with_straggler(40), 200);
+  const auto shows_stream_of = [&](std::size_t rank) {
+    for (int y = 0; y < 200; ++y) {
+      const auto hit = timeline::hit_test(screen.view.document().timeline, screen.view.rows(),
+                                          screen.frame(), 500, static_cast<float>(y));
+      if (hit && hit->row.rank == rank && hit->row.key().track && hit->event == 2U) return true;
+    }
+    return false;
+  };
+  screen.view.zoom_to({100 * kUs, 180 * kUs}, {});
+  REQUIRE_FALSE(shows_stream_of(30));
+  screen.view.zoom_to({100 * kUs, 180 * kUs}, std::array{30U, 2U});
+  CHECK(screen.view.viewport().window() == analysis::Interval{90 * kUs, 190 * kUs});
+  CHECK(shows_stream_of(30));
+}
+
 TEST_CASE("a range is shaded with its length, and can be zoomed to") {
   Screen screen(run_with_straggler(2));
   const analysis::Interval range = {100 * kUs, 350 * kUs};
