@@ -76,6 +76,7 @@ TEST_CASE("mpirun's ranks save one run on either back end") {
     const TempDir dir;
     const auto result = run_shell(
         dir.path(),
+        "env ASAN_OPTIONS=detect_leaks=0 "  // Open MPI leaks.
         "mpirun --allow-run-as-root --oversubscribe -n 3 weft bench all_reduce -e 4K --backend " +
             backend);
     if (result.err.find("without MPI") != std::string::npos) {

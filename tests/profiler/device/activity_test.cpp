@@ -105,6 +105,8 @@ TEST_CASE("a graph's kernels belong to the range that launched the graph") {
             check(cudaGraphLaunch(ready, stream), "launch");
             nvtxRangePop();
             check(cudaStreamSynchronize(stream), "wait");
+            check(cudaGraphExecDestroy(ready), "destroy");
+            check(cudaGraphDestroy(graph), "destroy");
           }) == 0);
   const model::Run run = capture.read();
   CHECK(events_named(run, "cudaGraphLaunch").size() == 1);

@@ -169,6 +169,10 @@ class Grid {
       }
       std::this_thread::sleep_for(std::chrono::microseconds(std::min(20 * stalls, 2000)));
     }
+    // The threads of a stuck kernel never finish.
+    for (const Fiber& fiber : block.fibers) {
+      if (!fiber.is_done) delete[] fiber.stack;
+    }
   }
 
   dim3 grid_size_;
