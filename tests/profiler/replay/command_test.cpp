@@ -81,15 +81,17 @@ TEST_CASE("gloo4 replays on mpi with the calls that the job made") {
   const auto job = shared_trace("gloo4");
   if (!job || !has_program("mpirun")) return;
   const TempDir dir;
-  const CommandResult result = run_shell(
-      dir.path(), kMpirun + ("4 weft replay -n 2 --backend mpi --json " + (*job / "et").string()));
+  // Into a file, since Open MPI 5's mpirun can drop parts of a long line.
+  const std::string rank = "weft replay -n 2 --backend mpi --json " + (*job / "et").string();
+  const CommandResult result =
+      run_shell(dir.path(), kMpirun + ("4 sh -c '" + rank + " >>replay.json'"));
   if (result.err.find("without MPI") != std::string::npos) {
     report_skip("this build has no mpi back end");
     return;
   }
   INFO(result.err);
   REQUIRE(result.exit_code == 0);
-  check_gloo4(result.out, *job, "mpi");
+  check_gloo4(read_file(dir / "replay.json"), *job, "mpi");
 }
 
 TEST_CASE("gloo4 replays on both GPU back ends of the simulator") {
