@@ -5,6 +5,10 @@
 
 namespace weft::test {
 
+/// Follow it with the number of ranks and their command. Leaks go unchecked, since Open MPI leaks.
+inline constexpr const char* kMpirun =
+    "env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe -n ";
+
 struct CommandResult {
   int exit_code = 0;
   std::string out;

@@ -74,11 +74,8 @@ TEST_CASE("mpirun's ranks save one run on either back end") {
   if (!has_program("mpirun")) return;
   for (const std::string backend : {"shm", "mpi"}) {
     const TempDir dir;
-    const auto result = run_shell(
-        dir.path(),
-        "env ASAN_OPTIONS=detect_leaks=0 "  // Open MPI leaks.
-        "mpirun --allow-run-as-root --oversubscribe -n 3 weft bench all_reduce -e 4K --backend " +
-            backend);
+    const auto result =
+        run_shell(dir.path(), kMpirun + ("3 weft bench all_reduce -e 4K --backend " + backend));
     if (result.err.find("without MPI") != std::string::npos) {
       report_skip("this build has no mpi back end");
     } else {

@@ -13,10 +13,6 @@ namespace {
 using Json = simdjson::dom::element;
 using JsonList = simdjson::dom::array;
 
-// Open MPI leaks.
-constexpr const char* kMpirun =
-    "env ASAN_OPTIONS=detect_leaks=0 mpirun --allow-run-as-root --oversubscribe -n ";
-
 std::string stdout_of(const TempDir& dir, const std::string& line) {
   const CommandResult result = run_shell(dir.path(), line);
   INFO(line, "\n", result.err);
