@@ -2,6 +2,7 @@
 #include <poll.h>
 
 #include <csignal>
+#include <fstream>
 #include <thread>
 
 #include "core/bootstrap/descriptor.h"
@@ -128,6 +129,19 @@ TEST_CASE("tcp says when another program has its port") {
   expect_errors(outcomes, {1}, ErrorCode::kSystem, {"another program", "WEFT_PORT"});
 }
 
+/// The most that the kernel holds of one direction of a connection.
+std::size_t most_socket_bytes() {
+  std::size_t total = 0;
+  for (const char* file : {"/proc/sys/net/ipv4/tcp_rmem", "/proc/sys/net/ipv4/tcp_wmem"}) {
+    std::size_t least = 0;
+    std::size_t usual = 0;
+    std::size_t most = 0;
+    std::ifstream(file) >> least >> usual >> most;
+    total += most;
+  }
+  return total;
+}
+
 TEST_CASE("a rank that waits for another does not hoard a large message over tcp") {
   const auto body = [](Communicator& comm) {
     const auto now = [] { return std::chrono::steady_clock::now().time_since_epoch().count(); };
@@ -138,8 +152,10 @@ TEST_CASE("a rank that waits for another does not hoard a large message over tcp
       send(comm, wanted_from, 0);
       return send(comm, wanted_from, 1);
     }
-    // Twice what weft keeps, which leaves room for what the sockets do.
-    std::vector<std::uint8_t> large(std::size_t{64} << 20U, comm.rank());
+    // Past the 32 MiB that weft keeps and what the sockets do, which can be as much again.
+    constexpr std::size_t kMiB = 1 << 20;
+    const std::size_t bytes = std::max(64 * kMiB, 36 * kMiB + most_socket_bytes());
+    std::vector<std::uint8_t> large(bytes, comm.rank());
     if (comm.rank() == 0) {
       recv(comm, wanted_from, 2);
       recv(comm, large, 1);
