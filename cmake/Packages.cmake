@@ -18,8 +18,8 @@ endif()
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
-# What dpkg-shlibdeps cannot see: which build of OpenBLAS, fonts, and the drivers behind EGL.
-set(depends libopenblas0-pthread fonts-dejavu-core)
+# What dpkg-shlibdeps cannot see: fonts, and the drivers behind EGL.
+set(depends fonts-dejavu-core)
 set(recommends fonts-inter)
 if(WEFT_GUI)
   list(APPEND depends libegl-mesa0 libgl1-mesa-dri)

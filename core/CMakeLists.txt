@@ -1,5 +1,7 @@
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+
 weft_room(core FOLDERS bootstrap schedule fused host backends backends/shm backends/tcp
-          USES weft_kernels PRIVATE weft_nvtx)
+          USES weft_kernels PRIVATE weft_nvtx PkgConfig::sodium)
 
 # MPI is linked into a plug-in alone, so that programs that never ask for it do not load it.
 file(GLOB mpi_sources CONFIGURE_DEPENDS backends/mpi/*.cpp)

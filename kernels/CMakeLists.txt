@@ -1,7 +1,11 @@
-# The threaded OpenBLAS, held to one thread: the serial build is not safe to call from two streams.
-pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
+# OpenBLAS has one thread count for a whole process, so weft links a copy of its own, which
+# host/gemm.cpp holds to one thread. The serial build is not safe to call from two streams.
+pkg_check_modules(openblas REQUIRED openblas)
+find_library(WEFT_OPENBLAS_ARCHIVE libopenblas.a HINTS ${openblas_LIBDIR} REQUIRED)
 
-weft_room(kernels FOLDERS host PRIVATE PkgConfig::openblas)
+weft_room(kernels FOLDERS host
+          PRIVATE ${WEFT_OPENBLAS_ARCHIVE} -Wl,--wrap=openblas_num_threads_env)
+target_include_directories(weft_kernels SYSTEM PRIVATE ${openblas_INCLUDE_DIRS})
 
 # No fused multiply-adds, so that every instruction set gives the same bits.
 target_compile_options(weft_kernels PRIVATE

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <condition_variable>
+#include <csignal>
 #include <deque>
 #include <mutex>
 #include <thread>
@@ -78,12 +79,28 @@ void work_through(Backlog& backlog) {
   }
 }
 
+// The program's signals are for its own threads, which may block them later and use sigwait.
+// Faults and profilers' timers belong to the thread that caused them.
+std::thread start_without_signals(Backlog& backlog) {
+  struct Mask {
+    sigset_t callers{};
+    ~Mask() { pthread_sigmask(SIG_SETMASK, &callers, nullptr); }
+  } mask;
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF}) {
+    sigdelset(&blocked, own);
+  }
+  pthread_sigmask(SIG_BLOCK, &blocked, &mask.callers);
+  return std::thread(work_through, std::ref(backlog));
+}
+
 class ThreadQueue final : public Queue {
  public:
   ThreadQueue(const std::string& name, std::chrono::milliseconds timeout) {
     backlog_->name = name;
     backlog_->timeout = timeout;
-    thread_ = std::thread(work_through, std::ref(*backlog_));
+    thread_ = start_without_signals(*backlog_);
   }
   ThreadQueue(const ThreadQueue&) = delete;
   ThreadQueue& operator=(const ThreadQueue&) = delete;

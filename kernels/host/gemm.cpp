@@ -3,10 +3,13 @@
 #include <cblas.h>
 
 #include <algorithm>
-#include <mutex>
 #include <vector>
 
 #include "kernels/host/convert.h"
+
+// The linker sends weft's own copy of OpenBLAS here for OPENBLAS_NUM_THREADS. A call to
+// openblas_set_num_threads would come too late: OpenBLAS starts its threads as it loads.
+extern "C" int __wrap_openblas_num_threads_env() { return 1; }  // NOLINT
 
 namespace weft::kernels {
 namespace {
@@ -57,8 +60,6 @@ void gemm_through_float32(const GemmProblem& narrow) {
 }  // namespace
 
 void gemm(const GemmProblem& problem) {
-  static std::once_flag once;
-  std::call_once(once, [] { openblas_set_num_threads(1); });
   if (problem.m == 0 || problem.n == 0) return;
   if (problem.dtype == DType::kFloat64) {
     call_blas<double>(cblas_dgemm, problem);
