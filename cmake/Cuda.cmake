@@ -6,8 +6,15 @@ set(WEFT_CUDA_ARCHITECTURES "80-real;90-real;100-real;80-virtual" CACHE STRING
     "GPUs to compile for, as for CMAKE_CUDA_ARCHITECTURES. The PTX serves all later ones.")
 
 set(WEFT_HAS_CUDA OFF)
+set(WEFT_CUBLAS_LT libcublasLt.so.13)
 if(WEFT_CUDA)
-  find_package(CUDAToolkit 13 QUIET)
+  find_package(CUDAToolkit QUIET)
+endif()
+if(WEFT_CUDA AND CUDAToolkit_FOUND AND CUDAToolkit_VERSION VERSION_LESS 12.8)
+  message(WARNING "Building without the GPU back ends and capture: the CUDA toolkit in "
+    "${CUDAToolkit_BIN_DIR} is ${CUDAToolkit_VERSION}, and weft needs 12.8 or later. Name another "
+    "with -DCUDAToolkit_ROOT=FOLDER, or pass -DWEFT_CUDA=OFF.")
+  return()
 endif()
 if(NOT WEFT_CUDA OR NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
   message(STATUS "Building without CUDA")
@@ -15,6 +22,7 @@ if(NOT WEFT_CUDA OR NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
 endif()
 
 set(WEFT_HAS_CUDA ON)
+set(WEFT_CUBLAS_LT libcublasLt.so.${CUDAToolkit_VERSION_MAJOR})
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()

@@ -31,6 +31,11 @@ void refuse_overlap(Op op, const Argument& first, const Argument& second) {
                          first.name, second.name));
 }
 
+void refuse_float8(Op op, DType dtype) {
+  refuse(op,
+         fmt::format("{} cannot be reduced. Convert it to a wider type first.", name_of(dtype)));
+}
+
 void refuse_rank(Op op, const char* name, int rank, int ranks) {
   refuse(op, fmt::format("`{}` is {}, but the ranks are 0 to {}.", name, rank, ranks - 1));
 }

@@ -18,6 +18,7 @@ struct Argument {
 [[noreturn]] void refuse_unlike(Op op, const Argument& first, const Argument& second);
 [[noreturn]] void refuse_count(Op op, const Argument& argument, std::size_t count, const char* why);
 [[noreturn]] void refuse_overlap(Op op, const Argument& first, const Argument& second);
+[[noreturn]] void refuse_float8(Op op, DType dtype);
 [[noreturn]] void refuse_rank(Op op, const char* name, int rank, int ranks);
 
 inline bool is_addressable(ConstBuffer buffer) {
@@ -59,6 +60,7 @@ inline void require_rank(Op op, const char* name, int rank, int ranks) {
 
 /// A call that moves `buffer`, which is nccl-tests' size.
 inline Call call_on(Op op, ConstBuffer buffer, std::optional<ReduceOp> reduce_op = {}) {
+  if (reduce_op && is_float8(buffer.dtype)) refuse_float8(op, buffer.dtype);
   return {.op = op,
           .dtype = buffer.dtype,
           .reduce_op = reduce_op,

@@ -7,6 +7,7 @@
 #include "core/engine.h"
 #include "weft/collectives.h"
 #include "weft/point_to_point.h"
+#include "weft/symmetric.h"
 
 namespace weft::core {
 
@@ -16,8 +17,7 @@ struct SymmetricRegion {
   std::size_t bytes = 0;          ///< Of each.
 };
 
-inline constexpr int kUserChannelsFirst = kPlanChannels;
-inline constexpr int kChannels = 16;
+inline constexpr int kChannels = kSignalChannels;
 
 /// What back ends with shared memory add. Signals count up, per sender, receiver and channel.
 class PeerMemory {
@@ -28,8 +28,8 @@ class PeerMemory {
   virtual std::shared_ptr<SymmetricRegion> allocate(const Call& call, std::size_t bytes) = 0;
   virtual void signal(const Call& call, int peer, int channel) = 0;
   virtual void wait(const Call& call, int peer, int channel) = 0;
-  /// `from` lies in the peer's part of a region.
-  virtual void pull(const Call& call, int peer, void* to, const void* from, std::size_t bytes) = 0;
+  /// One end lies in a peer's part of a region. The bytes leave `sender`.
+  virtual void copy(const Call& call, int sender, const Move& move) = 0;
 };
 
 /// For choosing a fused op's path, so the same on all ranks.
@@ -41,8 +41,7 @@ struct LinkCosts {
 
 /// Moves data among the ranks of one group. Arguments have been checked, and calls come in the same
 /// order on all ranks. A host back end finishes the work before it returns; one for GPUs queues it
-/// on call.stream. Only a fused op calls from two threads at once, and then the second only
-/// PeerMemory.
+/// on call.stream. One thread calls at a time.
 class Backend {
  public:
   virtual ~Backend() = default;

@@ -36,6 +36,7 @@ struct ComputeCosts {
   double weight_bytes_per_s = 0;                        ///< Each GEMM call reads all of B again.
   double handoff_s = 0;                                 ///< Of one chunk, between the streams.
   int most_partials = std::numeric_limits<int>::max();  ///< That one reduction takes.
+  double speed_beside_transfer = 1;  ///< Of a GEMM that leaves SMs to the transfers.
 };
 
 /// Runs one step that is neither kRecord nor kAwait. The call says on which stream.
@@ -53,11 +54,13 @@ class Engine {
   virtual void from_float32(const Call& call, Buffer out, const float* in) = 0;
   virtual void reduce(const Call& call, const kernels::Reduction& reduction) = 0;
   virtual void gemm(const Call& call, const GemmProblem& problem) = 0;
-  virtual void attend(const Call& call, const kernels::Attention& problem) = 0;
+  virtual void attend(const Call& call, const AttentionProblem& problem) = 0;
   virtual void merge_attention(const Call& call, const kernels::AttentionMerge& problem) = 0;
 
   virtual ComputeCosts costs(DType dtype) const = 0;
   virtual StreamLayout layout() const = 0;
+  /// What a GEMM must leave free for a transfer to run beside it.
+  virtual int spare_sms() const { return 0; }
 
   /// Forks a side stream off the call's, runs the plan on the two, and joins them. If a step
   /// throws, `stop` is told, so that it can end the other stream's waits.

@@ -16,6 +16,7 @@ struct GpuSeat {
   Backend* host = nullptr;
   bool shares_gpu = false;  ///< Some ranks of the job do, so their kernels may take turns.
   bool spans_hosts = false;
+  bool may_use_nccl = false;  ///< The back end cuda leaves large all-reduces to it.
 };
 
 /// The group makes the device current around every call, keeps the calls in order across streams,

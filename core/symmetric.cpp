@@ -13,8 +13,6 @@ using core::Op;
 
 namespace {
 
-static_assert(core::kUserChannelsFirst + kSignalChannels <= core::kChannels);
-
 core::PeerMemory& peer_memory_for(Communicator& comm, const Call& call) {
   core::Backend& backend = comm.group().workspace(call.device).backend();
   if (backend.peer_memory() == nullptr) {
@@ -45,8 +43,9 @@ SymmetricBuffer::SymmetricBuffer(Communicator& comm, std::size_t count, DType dt
   }
   const Call call = call_on(Op::kAllocate, local_);
   core::PeerMemory& memory = peer_memory_for(comm, call);
-  comm.group().submit(call, nullptr, [&](core::Workspace& /*workspace*/, const Call& numbered) {
+  comm.group().submit(call, nullptr, [&](core::Workspace& workspace, const Call& numbered) {
     region_ = memory.allocate(numbered, local_.bytes());
+    workspace.note_symmetric(numbered, region_);
   });
   local_.data = region_->bases.at(comm.rank());
 }
@@ -60,7 +59,7 @@ void signal(Communicator& comm, int peer, int channel, Stream* stream) {
   const Call call = signal_call(Op::kSignal, comm, peer, channel, stream);
   core::PeerMemory* const memory = &peer_memory_for(comm, call);
   comm.group().submit(call, stream, [=](core::Workspace& /*workspace*/, const Call& numbered) {
-    memory->signal(numbered, peer, core::kUserChannelsFirst + channel);
+    memory->signal(numbered, peer, channel);
   });
 }
 
@@ -69,7 +68,7 @@ void wait_signal(Communicator& comm, int peer, int channel, Stream* stream) {
   core::PeerMemory* const memory = &peer_memory_for(comm, call);
   comm.group().submit(call, stream, [=](core::Workspace& /*workspace*/, const Call& numbered) {
     const core::Range range(numbered, nvtx::Category::kCommunication);
-    memory->wait(numbered, peer, core::kUserChannelsFirst + channel);
+    memory->wait(numbered, peer, channel);
   });
 }
 

@@ -26,4 +26,18 @@ const SymmetricRegion& Workspace::shared(const Call& call, std::size_t bytes) {
   return *shared_;
 }
 
+void Workspace::note_symmetric(const Call& allocation,
+                               const std::shared_ptr<SymmetricRegion>& region) {
+  std::erase_if(symmetric_, [](const auto& entry) { return entry.second.region.expired(); });
+  symmetric_[region->bases[allocation.rank]] = {region, allocation.sequence};
+}
+
+SymmetricInput Workspace::find_symmetric(ConstBuffer buffer) const {
+  const auto found = symmetric_.find(buffer.data);
+  if (found == symmetric_.end()) return {};
+  auto region = found->second.region.lock();
+  if (!region || region->bytes != buffer.bytes()) return {};
+  return {std::move(region), found->second.number};
+}
+
 }  // namespace weft::core

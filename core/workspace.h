@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 
 #include "core/backend.h"
@@ -8,7 +9,13 @@
 namespace weft::core {
 
 /// A call may hold one scratch buffer for each of these at a time.
-enum class Scratch : std::uint8_t { kInput, kOutgoing, kIncoming, kOutput };
+enum class Scratch : std::uint8_t { kInput, kOutgoing, kIncoming, kOutput, kScales };
+
+/// A SymmetricBuffer of the caller's.
+struct SymmetricInput {
+  std::shared_ptr<const SymmetricRegion> region;
+  std::uint64_t number = 0;  ///< The same on all ranks.
+};
 
 /// A back end and the memory that its calls use in turn. That memory only grows.
 class Workspace {
@@ -22,16 +29,27 @@ class Workspace {
   /// Collective: all ranks ask for the same size.
   const SymmetricRegion& shared(const Call& call, std::size_t bytes);
 
+  /// These two are for the thread that issues calls.
+  void note_symmetric(const Call& allocation, const std::shared_ptr<SymmetricRegion>& region);
+  /// Empty unless `buffer` is all of this rank's part.
+  SymmetricInput find_symmetric(ConstBuffer buffer) const;
+
  private:
+  struct Noted {
+    std::weak_ptr<const SymmetricRegion> region;
+    std::uint64_t number = 0;
+  };
+
   struct Block {
     std::shared_ptr<std::byte> memory;
     std::size_t bytes = 0;
   };
 
   std::unique_ptr<Backend> backend_;
-  std::array<Block, 4> blocks_;
+  std::array<Block, 5> blocks_;
   std::shared_ptr<SymmetricRegion> shared_;
   std::vector<std::shared_ptr<SymmetricRegion>> outgrown_;
+  std::map<const void*, Noted> symmetric_;  // By this rank's address.
 };
 
 }  // namespace weft::core

@@ -46,7 +46,7 @@ Connection connect_host(const std::string& name, const Options& options) {
 }
 
 const char* host_backend_beside_gpus(const Options& options) {
-  if (options.backend == "cuda" || options.membership || !launcher_spans_hosts()) return "shm";
+  if (options.backend == "cuda" || options.membership || !launcher_may_span_hosts()) return "shm";
   return launcher_is_mpi() ? "mpi" : "tcp";
 }
 

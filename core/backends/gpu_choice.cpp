@@ -111,6 +111,10 @@ Verdict choose_gpu_backend(const std::string& asked, std::span<const GpuFacts> r
   const Obstacle to_nccl = obstacle_to_nccl(ranks);
   if (asked == "auto") {
     if (!to_gpus.empty()) return {{}, to_gpus};
+    if (to_cuda.empty() && to_nccl.empty() && !seat.shares_gpu && ranks.size() > 1) {
+      return {GpuChoice{GpuBackendKind::kCuda, {.may_use_nccl = true}},
+              "the GPUs are on one host, with peer access; NCCL does all-reduces above 8 MiB"};
+    }
     if (to_cuda.empty()) {
       return {cuda, seat.shares_gpu ? "the ranks are on one host, and some share a GPU"
                                     : "the GPUs are on one host, with peer access"};

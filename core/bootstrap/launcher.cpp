@@ -68,6 +68,9 @@ const Launcher* find_launcher() {
   return nullptr;
 }
 
+// Ranks with nothing else in common still have the process that started them.
+std::string unnamed_job() { return fmt::format("children of {}", getppid()); }
+
 std::optional<int> meeting_port() {
   if (const auto port = number_in("WEFT_PORT")) return port;
   // torchrun's own store listens on MASTER_PORT itself.
@@ -89,8 +92,7 @@ std::optional<Membership> membership_from_environment() {
   for (const char* name : launcher->job) {
     if (variable(name) != nullptr) membership.job += fmt::format("{} ", variable(name));
   }
-  // Ranks with nothing else in common still have the process that started them.
-  if (membership.job.empty()) membership.job = fmt::format("children of {}", getppid());
+  if (membership.job.empty()) membership.job = unnamed_job();
   return membership;
 }
 
@@ -114,6 +116,23 @@ Membership core::membership_on_one_host(const Options& options) {
   refuse(Op::kConnect, fmt::format("the launcher spread {} ranks over several hosts, but shared "
                                    "memory joins only one. Use the back end mpi, tcp or nccl.",
                                    membership.ranks));
+}
+
+std::string core::job_across_hosts(const Membership& membership) {
+  return membership.job == unnamed_job() ? "" : membership.job;
+}
+
+bool core::launcher_may_span_hosts() {
+  if (launcher_spans_hosts()) return true;
+  const Launcher* const launcher = find_launcher();
+  const char* const address = variable("MASTER_ADDR");
+  return launcher != nullptr && std::string_view(launcher->rank) == "RANK" &&
+         variable(launcher->local_ranks) == nullptr && address != nullptr &&
+         !names_loopback(address);
+}
+
+bool core::names_loopback(std::string_view host) {
+  return host == "localhost" || host == "::1" || host.starts_with("127.");
 }
 
 bool core::launcher_spans_hosts() {

@@ -11,7 +11,13 @@ Membership membership_on_one_host(const Options& options);
 /// The same, wherever the ranks are.
 Membership membership_of(const Options& options);
 
+/// The job's name, or empty if all that names it is a parent process, which no two hosts share.
+std::string job_across_hosts(const Membership& membership);
+
 bool launcher_spans_hosts();
+/// Also where PyTorch's variables name a host to meet at, and do not count this host's ranks.
+bool launcher_may_span_hosts();
+bool names_loopback(std::string_view host);
 bool launcher_is_mpi();
 
 /// Where rank 0 listens when the ranks meet over TCP.

@@ -19,7 +19,9 @@ Gpu describe_gpu(int device, int devices) {
   check(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");
   Gpu gpu{.name = properties.name,
           .compute_capability = properties.major * 10 + properties.minor,
-          .memory_bytes = properties.totalGlobalMem};
+          .memory_bytes = properties.totalGlobalMem,
+          .pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID,
+                                     properties.pciBusID, properties.pciDeviceID)};
   for (const char byte : properties.uuid.bytes) {
     gpu.uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
   }

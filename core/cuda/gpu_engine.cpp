@@ -12,6 +12,11 @@ namespace {
 
 namespace launch = kernels::cuda;
 
+// NCCL's send and receive take a block for each channel, and a block fills an SM.
+constexpr int kTransferSms = 16;
+// Small enough to stay in the L2 cache until it is scaled.
+constexpr std::int64_t kUnscaledTileBytes = std::int64_t{32} << 20U;
+
 /// Scratch is lent, and freed only with the pool: queued work and captured graphs may still point
 /// to it, and cudaFree would wait for kernels that wait for peers. Calls run in order, so the next
 /// borrower is safe.
@@ -76,14 +81,18 @@ class GpuEngine final : public Engine {
   }
 
   void gemm(const Call& call, const GemmProblem& problem) override {
-    auto& workspace = gemm_workspaces_.at(call.stream == side_.get() ? kSideStream : kMainStream);
-    if (!workspace) workspace = allocate_on_device(launch::Gemm::kWorkspaceBytes);
+    StreamMemory& memory = by_stream_.at(call.stream == side_.get() ? kSideStream : kMainStream);
+    if (!memory.gemm) memory.gemm = allocate_on_device(launch::Gemm::kWorkspaceBytes);
     const RelaxedCapture relaxed;  // cuBLASLt allocates when it starts.
-    gemm_.run(problem, workspace.get(), call.stream);
+    if (!problem.scaled) return gemm_.run(problem, memory.gemm.get(), call.stream);
+    if (gemm_.try_run(problem, memory.gemm.get(), call.stream)) return;
+    multiply_then_scale(call, problem, *problem.scaled, memory);
   }
 
-  void attend(const Call& call, const kernels::Attention& problem) override {
-    launch::attend(problem, call.stream);
+  void attend(const Call& call, const AttentionProblem& problem) override {
+    launch::attend(problem,
+                   by_stream_[kMainStream].grown(*pool_, launch::attention_scratch_bytes(problem)),
+                   call.stream);
   }
 
   void merge_attention(const Call& call, const kernels::AttentionMerge& problem) override {
@@ -92,10 +101,17 @@ class GpuEngine final : public Engine {
 
   ComputeCosts costs(DType dtype) const override {
     // About an H100, whichever GPU this is: ranks with different ones must still choose alike.
-    return {.flops_per_s = size_of(dtype) == 2 ? 600e12 : 45e12,
-            .weight_bytes_per_s = 2e12,
-            .handoff_s = 8e-6,
-            .most_partials = launch::kMaxReduceInputs};
+    constexpr double kSms = 132;
+    return {
+        .flops_per_s = size_of(dtype) <= 2 ? 1200e12 / static_cast<double>(size_of(dtype)) : 45e12,
+        .weight_bytes_per_s = 2e12,
+        .handoff_s = 8e-6,
+        .most_partials = launch::kMaxReduceInputs,
+        .speed_beside_transfer = 1 - spare_sms() / kSms};
+  }
+
+  int spare_sms() const override {
+    return layout_ == StreamLayout::kComputeAndTransfer ? kTransferSms : 0;
   }
 
   StreamLayout layout() const override { return layout_; }
@@ -105,7 +121,7 @@ class GpuEngine final : public Engine {
     while (std::ssize(events_) < plan.events) events_.push_back(make_event());
     Call side_call = call;
     side_call.stream = side_.get();
-    order(stream_of(call), side_.get());
+    order_streams(stream_of(call), side_.get(), handoff_.get());
     try {
       for (const Step& step : plan.steps) {
         queue_step(step.stream == kMainStream ? call : side_call, step, run);
@@ -118,24 +134,57 @@ class GpuEngine final : public Engine {
       join_after_failure(call);
       throw;
     }
-    order(side_.get(), stream_of(call));
+    order_streams(side_.get(), stream_of(call), handoff_.get());
   }
 
  private:
+  struct StreamMemory {
+    std::shared_ptr<std::byte> gemm;
+    std::vector<std::shared_ptr<std::byte>> scratch;  // The outgrown may still be in use.
+    std::size_t scratch_bytes = 0;
+
+    std::byte* grown(ScratchPool& pool, std::size_t bytes) {
+      if (scratch.empty() || bytes > scratch_bytes) {
+        scratch_bytes = std::bit_ceil(bytes);
+        scratch.push_back(pool.lend(scratch_bytes));
+      }
+      return scratch.back().get();
+    }
+  };
+
+  void multiply_then_scale(const Call& call, const GemmProblem& whole, const ScaledProduct& scales,
+                           StreamMemory& memory) {
+    const std::int64_t row_bytes = whole.n * std::int64_t{sizeof(float)};
+    const std::int64_t tile_rows =
+        std::clamp<std::int64_t>(kUnscaledTileBytes / row_bytes, 1, whole.m);
+    auto* const product = reinterpret_cast<float*>(memory.grown(*pool_, tile_rows * row_bytes));
+    for (std::int64_t first = 0; first < whole.m; first += tile_rows) {
+      GemmProblem tile = whole;
+      tile.m = std::min(tile_rows, whole.m - first);
+      tile.a = static_cast<const std::byte*>(whole.a) + first * whole.a_stride;
+      tile.c = static_cast<std::byte*>(whole.c) + first * whole.c_stride * size_of(whole.c_dtype);
+      GemmProblem unscaled = tile;
+      unscaled.c = product;
+      unscaled.c_stride = whole.n;
+      unscaled.c_dtype = DType::kFloat32;
+      unscaled.accumulate = false;
+      unscaled.scaled = ScaledProduct{.b_dtype = scales.b_dtype};
+      gemm_.run(unscaled, memory.gemm.get(), call.stream);
+      ScaledProduct of_tile = scales;
+      of_tile.a.values += scales.a.index_of(first);
+      launch::apply_scales(tile, of_tile, product, call.stream);
+    }
+  }
+
   void queue_step(const Call& call, const Step& step, const StepRunner& run) {
     if (step.action == Action::kRecord) {
-      check(cudaEventRecord(events_[step.channel].get(), stream_of(call)), "cudaEventRecord");
+      check(cudaEventRecord(events_[step.event].get(), stream_of(call)), "cudaEventRecord");
     } else if (step.action == Action::kAwait) {
-      check(cudaStreamWaitEvent(stream_of(call), events_[step.channel].get(), 0),
+      check(cudaStreamWaitEvent(stream_of(call), events_[step.event].get(), 0),
             "cudaStreamWaitEvent");
     } else {
       run(call, step);
     }
-  }
-
-  void order(cudaStream_t earlier, cudaStream_t later) {
-    check(cudaEventRecord(handoff_.get(), earlier), "cudaEventRecord");
-    check(cudaStreamWaitEvent(later, handoff_.get(), 0), "cudaStreamWaitEvent");
   }
 
   // So that waiting for the caller's stream covers all that was queued, and a capture can end.
@@ -150,7 +199,7 @@ class GpuEngine final : public Engine {
   std::vector<OwnedEvent> events_;
   std::shared_ptr<ScratchPool> pool_ = std::make_shared<ScratchPool>();
   launch::Gemm gemm_;
-  std::array<std::shared_ptr<std::byte>, 2> gemm_workspaces_;
+  std::array<StreamMemory, 2> by_stream_;
 };
 
 }  // namespace

@@ -32,6 +32,13 @@ GpuQueue::~GpuQueue() {
   }
 }
 
+void GpuQueue::check_thread() const {
+  if (stream_.get() != cudaStreamPerThread || borrower_ == std::this_thread::get_id()) return;
+  throw Error(ErrorCode::kInvalidArgument,
+              "this stream is another thread's cudaStreamPerThread. Use it on the thread that "
+              "borrowed it, or borrow a stream from cudaStreamCreate.");
+}
+
 void GpuQueue::watch(const std::shared_ptr<Monitor>& monitor) {
   const std::lock_guard lock(mutex_);
   if (std::find(monitors_.begin(), monitors_.end(), monitor) != monitors_.end()) return;
@@ -45,6 +52,7 @@ void GpuQueue::enqueue(std::function<void()> /*task*/) {
 }
 
 std::shared_ptr<Marker> GpuQueue::record() {
+  check_thread();
   const DeviceGuard guard(gpu_);
   auto marker = std::make_shared<GpuMarker>();
   marker->gpu = gpu_;
@@ -62,6 +70,7 @@ void GpuQueue::wait(const std::shared_ptr<Marker>& marker) {
     throw Error(ErrorCode::kInvalidArgument,
                 "a CUDA stream cannot wait for a host stream. Synchronize that event first.");
   }
+  check_thread();
   const DeviceGuard guard(gpu_);
   check(cudaStreamWaitEvent(stream_.get(), on_gpu->event.get(), 0), "cudaStreamWaitEvent");
   for (const auto& monitor : on_gpu->monitors) watch(monitor);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <thread>
+
 #include "core/cuda/monitor.h"
 #include "core/queue.h"
 
@@ -15,6 +17,8 @@ class GpuQueue final : public Queue {
   ~GpuQueue() override;
 
   int gpu() const { return gpu_; }
+  /// cudaStreamPerThread means another stream on each thread.
+  void check_thread() const;
   void watch(const std::shared_ptr<Monitor>& monitor);
 
   Device device() const override { return Device::kCuda; }
@@ -26,6 +30,7 @@ class GpuQueue final : public Queue {
  private:
   OwnedStream stream_;
   int gpu_;
+  std::thread::id borrower_ = std::this_thread::get_id();
   std::mutex mutex_;
   Monitors monitors_;
 };

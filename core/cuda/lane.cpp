@@ -13,7 +13,9 @@ Lane::Lane(const Call& call, const GpuChoice& choice, std::unique_ptr<Backend> h
     : choice_(choice),
       host_(std::move(host)),
       monitor_(std::make_shared<Monitor>(call, choice.seat, *backend)),
-      workspace_(std::make_unique<Workspace>(std::move(backend))) {}
+      workspace_(std::make_unique<Workspace>(std::move(backend))) {
+  enlist(monitor_);
+}
 
 Lane::~Lane() {
   monitor_->on_failure(nullptr);
@@ -29,7 +31,9 @@ Lane::~Lane() {
 }
 
 void Lane::check_stream(Op op, const Stream& stream) const {
-  const int gpu = dynamic_cast<const GpuQueue&>(stream.queue()).gpu();
+  const auto& queue = dynamic_cast<const GpuQueue&>(stream.queue());
+  queue.check_thread();
+  const int gpu = queue.gpu();
   if (gpu == choice_.seat.device) return;
   refuse(op, fmt::format("the stream is on GPU {}, but the communicator is on GPU {}. Use a "
                          "stream that was made for it.",
@@ -39,19 +43,24 @@ void Lane::check_stream(Op op, const Stream& stream) const {
 void Lane::run(Call call, Stream* stream, const Work& work) {
   const DeviceGuard guard(choice_.seat.device);
   if (is_collective(call.op)) host_->announce(call);
-  if (stream != nullptr) {
-    static_cast<GpuQueue&>(stream->queue()).watch(monitor_);
+  call.stream = own_stream_.get();
+  if (stream == nullptr) {
+    // Like cudaMemcpy, a blocking call sees what was queued on the default stream.
+    order_streams(cudaStreamLegacy, own_stream_.get(), handoff_.get());
+    queue(call, work);
+    wait_for(eager_.event.get(), {monitor_});
+    return;
+  }
+  static_cast<GpuQueue&>(stream->queue()).watch(monitor_);
+  if (stream->native() != cudaStreamPerThread) {
     call.stream = stream->native();
     queue(call, work);
     return;
   }
-  // Like cudaMemcpy, a blocking call sees what was queued on the default stream.
-  check(cudaEventRecord(default_stream_tail_.get(), cudaStreamLegacy), "cudaEventRecord");
-  check(cudaStreamWaitEvent(blocking_stream_.get(), default_stream_tail_.get(), 0),
-        "cudaStreamWaitEvent");
-  call.stream = blocking_stream_.get();
+  // NCCL may launch from a thread of its own, where this handle means another stream.
+  order_streams(cudaStreamPerThread, own_stream_.get(), handoff_.get());
   queue(call, work);
-  wait_for(eager_.event.get(), {monitor_});
+  order_streams(own_stream_.get(), cudaStreamPerThread, handoff_.get());
 }
 
 // An event from outside a capture would break it, and one from inside would draw another stream in.

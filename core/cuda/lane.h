@@ -39,9 +39,9 @@ class Lane final : public GpuLane {
   std::unique_ptr<Backend> host_;
   std::shared_ptr<Monitor> monitor_;
   std::unique_ptr<Workspace> workspace_;
-  OwnedStream blocking_stream_ = make_stream();
+  OwnedStream own_stream_ = make_stream();
   OwnedStream copy_stream_ = make_stream();
-  OwnedEvent default_stream_tail_ = make_event();
+  OwnedEvent handoff_ = make_event();
   Tail eager_;
   Tail captured_{make_event()};
 };

@@ -58,7 +58,49 @@ void poll_until(cudaEvent_t event, const Monitors& monitors) {
   }
 }
 
+struct Enlisted {
+  std::mutex mutex;
+  std::vector<std::weak_ptr<Monitor>> monitors;
+};
+
+// Never destroyed: a group may fail while the process exits.
+Enlisted& enlisted() {
+  static auto* const all = new Enlisted;
+  return *all;
+}
+
+void wait_in_background(const std::shared_ptr<Monitor>& monitor) try {
+  const DeviceGuard guard(monitor->device());
+  monitor->check(true);  // A graph's work is unseen, but a dead peer is not.
+  if (const OwnedEvent end = monitor->unfinished_end()) poll_until(end.get(), {monitor});
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  // Its group keeps the failure.
+}
+
+void watch_others_of_device(const Monitor& failed) noexcept try {
+  const std::lock_guard lock(enlisted().mutex);
+  for (const auto& entry : enlisted().monitors) {
+    const auto other = entry.lock();
+    if (!other || other.get() == &failed || other->device() != failed.device()) continue;
+    std::thread(wait_in_background, other).detach();
+  }
+} catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+  // With no thread to be had, each fails when it is waited for.
+}
+
 }  // namespace
+
+void enlist(const std::shared_ptr<Monitor>& monitor) {
+  const std::lock_guard lock(enlisted().mutex);
+  std::erase_if(enlisted().monitors, [](const auto& entry) { return entry.expired(); });
+  enlisted().monitors.push_back(monitor);
+}
+
+OwnedEvent Monitor::unfinished_end() {
+  const std::lock_guard lock(mutex_);
+  retire();
+  return queued_.empty() ? nullptr : queued_.back().end;
+}
 
 void Monitor::on_failure(std::function<void(const Error&)> listener) {
   const std::lock_guard lock(mutex_);
@@ -138,6 +180,7 @@ void Monitor::abort(const Error& error) noexcept {
     // The device is lost, but the back end may still be able to tell the others.
   }
   backend_->abort(error);
+  watch_others_of_device(*this);
 }
 
 void Monitor::settle() noexcept try {

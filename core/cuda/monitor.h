@@ -35,6 +35,9 @@ class Monitor {
   /// Gives aborted work a few seconds to let go of the caller's buffers.
   void settle() noexcept;
 
+  /// Where its latest call ends; null if that has.
+  OwnedEvent unfinished_end();
+
   /// The back end is about to go.
   void close();
   /// Nothing can come of it any more.
@@ -63,6 +66,10 @@ class Monitor {
 };
 
 using Monitors = std::vector<std::shared_ptr<Monitor>>;
+
+/// Freeing memory waits for all work on a GPU. So once a group fails, a thread waits for each other
+/// enlisted group of its GPU, which ends that one's work too if it has lost a peer.
+void enlist(const std::shared_ptr<Monitor>& monitor);
 
 /// Polls, since work that waits for a lost peer would hold cudaEventSynchronize for ever. Throws
 /// if one of the groups fails, or none of their calls ends within the longest of their timeouts.

@@ -92,6 +92,11 @@ std::shared_ptr<std::byte> allocate_on_device(std::size_t bytes) {
           }};
 }
 
+void order_streams(cudaStream_t earlier, cudaStream_t later, cudaEvent_t event) {
+  check(cudaEventRecord(event, earlier), "cudaEventRecord");
+  check(cudaStreamWaitEvent(later, event, 0), "cudaStreamWaitEvent");
+}
+
 bool has_happened(cudaEvent_t event) {
   const RelaxedCapture relaxed;
   const cudaError_t result = cudaEventQuery(event);

@@ -58,6 +58,9 @@ OwnedEvent make_event();
 /// Freeing it waits for the device.
 std::shared_ptr<std::byte> allocate_on_device(std::size_t bytes);
 
+/// Makes later work on `later` wait for that so far on `earlier`.
+void order_streams(cudaStream_t earlier, cudaStream_t later, cudaEvent_t event);
+
 bool has_happened(cudaEvent_t event);
 
 }  // namespace weft::core::cuda

@@ -30,11 +30,12 @@ struct Model {
   // The gather's pipeline. The scatter's is the same with time reversed.
   double fused_s(int chunks) const {
     const double part = 1.0 / chunks;
-    double computed_s = gemm_s(1);
+    double computed_s = gemm_s(1) / compute.speed_beside_transfer;
     double arrived_s = compute.handoff_s;
     for (int chunk = 0; chunk < (block.ranks - 1) * chunks; ++chunk) {
       arrived_s += transfer_s(part);
-      computed_s = std::max(computed_s, arrived_s) + compute.handoff_s + gemm_s(part);
+      computed_s = std::max(computed_s, arrived_s) + compute.handoff_s +
+                   gemm_s(part) / compute.speed_beside_transfer;
     }
     return computed_s;
   }

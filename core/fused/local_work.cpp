@@ -6,9 +6,10 @@
 
 namespace weft::core {
 
-void multiply(Engine& engine, const Call& call, const FusedOptions& options,
-              const GemmProblem& problem, const Step& step) {
+void multiply(Engine& engine, const Call& call, const FusedOptions& options, GemmProblem problem,
+              const Step& step) {
   if (problem.m == 0 || problem.n == 0) return;
+  if (step.chunk >= 0 && call.ranks > 1) problem.spare_sms = engine.spare_sms();
   const auto b_bytes = static_cast<std::int64_t>(size_of(problem.dtype)) * problem.k * problem.n;
   const Range range(call, {"gemm", nvtx::Category::kCompute, b_bytes, step.peer, step.chunk});
   if (options.gemm) {

@@ -7,8 +7,8 @@
 namespace weft::core {
 
 /// With the caller's own GEMM if `options` has one. `step` says which chunk it is, if any.
-void multiply(Engine& engine, const Call& call, const FusedOptions& options,
-              const GemmProblem& problem, const Step& step = {});
+void multiply(Engine& engine, const Call& call, const FusedOptions& options, GemmProblem problem,
+              const Step& step = {});
 
 void copy_local(Engine& engine, const Call& call, const RowCopy& copy);
 

@@ -19,36 +19,35 @@ constexpr Op kDecode = Op::kPassQDecode;
 
 /// The checked arguments, as the problems that the kernels get once the scratch is known.
 struct DecodeJob {
-  kernels::Attention attention;
+  AttentionProblem attention;
+  AttentionFunction own_attention;
   kernels::AttentionMerge merge;
   std::vector<std::int64_t> starts;  ///< Of each sequence in the cache, and then its end.
 
   /// Of the partials of one rank's queries.
-  std::size_t block_floats() const { return merge.rows * kernels::partial_floats(merge.head_dim); }
+  std::size_t block_floats() const { return kernels::partial_floats(merge.rows, merge.head_dim); }
 };
 
 void attend_round_the_ring(Workspace& workspace, const Call& call, const DecodeJob& job,
                            float* partials) {
-  const kernels::Attention& shape = job.attention;
+  const AttentionProblem& shape = job.attention;
   const std::size_t head_bytes = shape.head_dim * size_of(shape.dtype);
   const std::size_t row_bytes = shape.heads * head_bytes;
   const auto attend_block = [&](const Call& on_stream, const Step& step, const std::byte* q) {
-    kernels::Attention problem = shape;
+    AttentionProblem problem = shape;
     problem.q = q;
     problem.starts = job.starts.data() + step.to.first;
-    problem.partials = partials + step.chunk * job.block_floats();
+    problem.out = partials + step.chunk * job.block_floats();
+    problem.log_sum_exp = problem.out + job.merge.rows * shape.head_dim;
     const std::int64_t positions = problem.starts[shape.tokens] - problem.starts[0];
     const auto cache_bytes = static_cast<std::int64_t>(2 * positions * shape.kv_heads * head_bytes);
     const Range range(on_stream,
                       {"attention", nvtx::Category::kCompute, cache_bytes, step.peer, step.chunk});
+    if (job.own_attention) return job.own_attention(problem, on_stream.stream);
     workspace.engine().attend(on_stream, problem);
   };
-  run_plan(
-      workspace, call, plan_pass_q({call.rank, call.ranks, shape.tokens}),
-      {.row_bytes = row_bytes,
-       .input = shape.q,
-       .incoming = workspace.scratch(Scratch::kIncoming, call.ranks * shape.tokens * row_bytes)},
-      attend_block);
+  run_plan(workspace, call, plan_pass_q({call.rank, call.ranks, shape.tokens}),
+           {.row_bytes = row_bytes, .input = shape.q}, attend_block);
 }
 
 void bring_home(Backend& backend, const Call& call, ConstBuffer partials, Buffer home) {
@@ -84,7 +83,7 @@ void check_queries_and_cache(const ConstTensor& q, const KvShard& cache) {
                                 "with heads and head_dim of 1 or more.",
                                 fmt::join(q.shape, ", ")));
   }
-  if (!is_floating(q.buffer.dtype) || q.buffer.dtype == DType::kFloat64) {
+  if (q.buffer.dtype != DType::kFloat32 && size_of(q.buffer.dtype) != 2) {
     refuse(kDecode, fmt::format("`q` is {}, but must be float32, float16 or bfloat16.",
                                 name_of(q.buffer.dtype)));
   }
@@ -172,6 +171,7 @@ void pass_q_decode(Communicator& comm, const ConstTensor& q, const KvShard& cach
                                           .values = cache.values.buffer.data,
                                           .dtype = q.buffer.dtype,
                                           .scale = scale},
+                            .own_attention = options.attention,
                             .merge = {.shards = comm.size(),
                                       .rows = tokens * q.shape[1],
                                       .head_dim = head_dim,

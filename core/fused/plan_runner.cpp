@@ -11,24 +11,26 @@ class PlanRunner {
   PlanRunner(Workspace& workspace, const Call& call, const Plan& plan, const PlanMemory& memory,
              const ComputeStep& compute)
       : backend_(workspace.backend()), memory_(memory), compute_(compute), rank_(call.rank) {
-    if (const std::int64_t rows = plan.rows_of(Space::kShared); rows > 0) {
-      shared_ = &workspace.shared(call, rows * memory.row_bytes);
+    const auto bytes_of = [&](Space space) { return plan.rows_of(space) * memory.row_bytes; };
+    if (memory_.shared == nullptr && plan.rows_of(Space::kShared) > 0) {
+      memory_.shared = &workspace.shared(call, bytes_of(Space::kShared));
     }
-    outgoing_ =
-        workspace.scratch(Scratch::kOutgoing, plan.rows_of(Space::kOutgoing) * memory.row_bytes);
+    if (memory_.incoming == nullptr) {
+      memory_.incoming = workspace.scratch(Scratch::kIncoming, bytes_of(Space::kIncoming));
+    }
+    outgoing_ = workspace.scratch(Scratch::kOutgoing, bytes_of(Space::kOutgoing));
   }
 
   void run(const Call& call, const Step& step) const {
     switch (step.action) {
       case Action::kAgree:
-      case Action::kWait:
-        return wait(call, step);
-      case Action::kSignal:
-        return backend_.peer_memory()->signal(call, step.peer, step.channel);
+      case Action::kBarrier:
+        return meet(call, step);
       case Action::kCopy:
         return copy_local(backend_.engine(), call,
                           {address(step.to), address(step.from), bytes(step.to)});
       case Action::kPull:
+      case Action::kPush:
       case Action::kExchange:
         return transfer(call, step);
       case Action::kCompute:
@@ -49,7 +51,7 @@ class PlanRunner {
       case Space::kInput:  // No plan writes to it.
         return static_cast<std::byte*>(const_cast<void*>(memory_.input));
       case Space::kShared:
-        return shared_ != nullptr ? shared_->bases[rank] : nullptr;
+        return memory_.shared != nullptr ? memory_.shared->bases[rank] : nullptr;
       case Space::kOutgoing:
         return outgoing_;
       case Space::kIncoming:
@@ -65,16 +67,10 @@ class PlanRunner {
   }
   std::byte* address(const Rows& rows) const { return address(rows, rank_); }
 
-  // Compute that stands still for a peer is exposed communication; an idle side stream is not.
-  void wait(const Call& call, const Step& step) const {
-    const auto category =
-        step.stream == kMainStream ? nvtx::Category::kCommunication : nvtx::Category::kWait;
-    const Range range(call, {.name = "wait_for_peer", .category = category, .peer = step.peer});
-    if (step.action == Action::kAgree) {
-      backend_.agree(call);
-    } else {
-      backend_.peer_memory()->wait(call, step.peer, step.channel);
-    }
+  // The host meets on its side stream, and an idle side stream is no exposed communication.
+  void meet(const Call& call, const Step& step) const {
+    const Range range(call, {.name = "wait_for_peer", .category = nvtx::Category::kWait});
+    step.action == Action::kAgree ? backend_.agree(call) : backend_.barrier(call);
   }
 
   void transfer(const Call& call, const Step& step) const {
@@ -87,8 +83,10 @@ class PlanRunner {
       backend_.exchange(call, {&send, 1}, {&recv, 1});
       return;
     }
-    backend_.peer_memory()->pull(call, step.peer, address(step.to), address(step.from, step.peer),
-                                 size);
+    const int sender = step.action == Action::kPull ? step.peer : rank_;
+    const int receiver = step.action == Action::kPull ? rank_ : step.peer;
+    backend_.peer_memory()->copy(call, sender,
+                                 {address(step.to, receiver), address(step.from, sender), size});
   }
 
   void reduce(const Call& call, const Step& step) const {
@@ -103,22 +101,21 @@ class PlanRunner {
   }
 
   Backend& backend_;
-  const PlanMemory& memory_;
+  PlanMemory memory_;
   const ComputeStep& compute_;
   int rank_;
-  const SymmetricRegion* shared_ = nullptr;
   std::byte* outgoing_ = nullptr;
 };
 
 }  // namespace
 
 PlanShape plan_shape(Workspace& workspace, const Call& call, std::int64_t block_rows, int chunks) {
-  const bool pulls = workspace.backend().peer_memory() != nullptr;
+  const bool shares_memory = workspace.backend().peer_memory() != nullptr;
   return {call.rank,
           call.ranks,
           block_rows,
           chunks,
-          pulls ? Transport::kPull : Transport::kSendRecv,
+          shares_memory ? Transport::kPeerCopy : Transport::kSendRecv,
           workspace.engine().layout()};
 }
 

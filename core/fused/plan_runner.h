@@ -4,12 +4,13 @@
 
 namespace weft::core {
 
-/// The memory behind a plan's rows. The runner provides kShared and kOutgoing itself.
+/// The memory behind a plan's rows. The runner provides kOutgoing, and what is null here.
 struct PlanMemory {
   std::size_t row_bytes = 0;    ///< Of the rows that travel.
   const void* input = nullptr;  ///< If kInput is among them.
   std::byte* incoming = nullptr;
   void* reduced = nullptr;  ///< The kOutput of a kReduce.
+  const SymmetricRegion* shared = nullptr;
 };
 
 /// Runs a kCompute step. `travelling` is the address of whichever of its two Rows has row_bytes.

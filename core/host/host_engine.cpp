@@ -48,7 +48,7 @@ class HostEngine final : public Engine {
 
   void gemm(const Call& /*call*/, const GemmProblem& problem) override { kernels::gemm(problem); }
 
-  void attend(const Call& /*call*/, const kernels::Attention& problem) override {
+  void attend(const Call& /*call*/, const AttentionProblem& problem) override {
     kernels::attend(problem);
   }
 
@@ -58,9 +58,9 @@ class HostEngine final : public Engine {
 
   ComputeCosts costs(DType dtype) const override {
     // One current x86 core. Packing B is taken at its slowest, so that fusing seldom loses. B is
-    // widened first if it has 16 bits.
+    // widened first if it has 16 bits or fewer.
     return {.flops_per_s = dtype == DType::kFloat64 ? 50e9 : 100e9,
-            .weight_bytes_per_s = size_of(dtype) == 2 ? 2e9 : 4e9,
+            .weight_bytes_per_s = std::min(1e9 * static_cast<double>(size_of(dtype)), 4e9),
             .handoff_s = 30e-6};
   }
 

@@ -43,7 +43,7 @@ class Execution {
     } catch (const std::exception& error) {
       fail(call_error(call, ErrorCode::kAborted, error.what()));
     } catch (...) {
-      fail(call_error(call, ErrorCode::kAborted, "the caller's GEMM threw an exception."));
+      fail(call_error(call, ErrorCode::kAborted, "the caller's code threw an exception."));
     }
   }
 
@@ -59,14 +59,14 @@ class Execution {
       return true;
     }
     const std::lock_guard lock(mutex_);
-    recorded_[step.channel] = true;
+    recorded_[step.event] = true;
     changed_.notify_all();
     return true;
   }
 
   bool await(const Call& call, const Step& step) {
     std::unique_lock lock(mutex_);
-    const auto over = [&] { return recorded_[step.channel] || error_; };
+    const auto over = [&] { return recorded_[step.event] || error_; };
     if (!over()) {
       const Range range(call, step.stream == kMainStream
                                   ? Piece{"wait_for_transfer", nvtx::Category::kCommunication}

@@ -1,6 +1,6 @@
 // The steps are walked once, in any order that their waits allow, and vector clocks carry what is
-// certain to have happened before each. One order stands for all, because each channel's steps are
-// required to be ordered: the n-th wait then pairs with the n-th signal under every timing.
+// certain to have happened before each. One order stands for all, because the steps with which a
+// rank meets others are required to be ordered: they then pair up alike under every timing.
 //
 // It assumes the worst of a back end. For deadlock, an agreement waits for all ranks and a send for
 // its receive; for races, neither wait counts.
@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <list>
+#include <utility>
 
 #include "core/schedule/history.h"
 #include "core/schedule/step_text.h"
@@ -19,35 +20,31 @@ namespace weft::core {
 namespace {
 
 constexpr int kCheckedCalls = 2;
-// Two channels beside those of the signals: an exchange's rows, and its readiness to receive them.
-constexpr int kRowsChannel = kPlanChannels;
-constexpr int kReceivingChannel = kPlanChannels + 1;
-constexpr int kCheckedChannels = kPlanChannels + 2;
 
 const char* malformation(const Step& step, int ranks, std::vector<bool>& recorded) {
   const auto is_below = [](int value, std::int64_t end) { return value >= 0 && value < end; };
   const Action action = step.action;
-  const bool signals = action == Action::kSignal || action == Action::kWait;
-  const bool transfers = action == Action::kPull || action == Action::kExchange;
+  const bool transfers =
+      action == Action::kPull || action == Action::kPush || action == Action::kExchange;
   if (!is_below(step.stream, 2)) return "is on neither stream";
   if (std::min({step.from.first, step.from.count, step.to.first, step.to.count}) < 0) {
     return "has negative rows";
   }
   if (step.to.space == Space::kInput && step.to.count > 0) return "writes to the input";
-  if (((signals || transfers) && !is_below(step.peer, ranks)) ||
+  if ((transfers && !is_below(step.peer, ranks)) ||
       (action == Action::kExchange && !is_below(step.destination, ranks))) {
     return "names a rank that does not exist";
   }
-  if (signals && !is_below(step.channel, kPlanChannels)) return "has no such channel";
+  if (action == Action::kPush && step.to.space != Space::kShared) return "writes private memory";
   if (action == Action::kPull && step.from.space != Space::kShared) return "reads private memory";
   if ((transfers || action == Action::kCopy) && step.from.count != step.to.count) {
     return "reads and writes different numbers of rows";
   }
   if (action != Action::kRecord && action != Action::kAwait) return nullptr;
-  if (!is_below(step.channel, std::ssize(recorded))) return "has no such event";
-  if (action == Action::kAwait) return recorded[step.channel] ? nullptr : "follows no record";
-  if (recorded[step.channel]) return "records its event again";
-  recorded[step.channel] = true;
+  if (!is_below(step.event, std::ssize(recorded))) return "has no such event";
+  if (action == Action::kAwait) return recorded[step.event] ? nullptr : "follows no record";
+  if (recorded[step.event]) return "records its event again";
+  recorded[step.event] = true;
   return nullptr;
 }
 
@@ -77,7 +74,7 @@ class Walk {
         ranks_(static_cast<int>(schedule.size())),
         history_(schedule),
         states_(schedule.size()),
-        channels_(schedule.size() * schedule.size() * kCheckedChannels) {
+        links_(schedule.size() * schedule.size()) {
     for (int lane = 0; lane < 2 * ranks_; ++lane) {
       lanes_.push_back(
           {.now = {.lane = lane, .time = 1, .call = 0}, .clock = VectorClock(2 * schedule.size())});
@@ -93,7 +90,6 @@ class Walk {
       }
     }
     if (!flaw_) find_deadlock();
-    if (!flaw_) find_left_over();
     // A read that is merely early is better told as a race, with the write that it missed.
     return flaw_ ? flaw_ : unwritten_;
   }
@@ -110,7 +106,7 @@ class Walk {
 
   struct RankState {
     std::vector<VectorClock> events;  ///< Empty until recorded in this call.
-    int agreements = 0;
+    std::size_t meetings = 0;         ///< Agreements and barriers that it has entered.
     Moment last_backend_step;
   };
 
@@ -119,10 +115,10 @@ class Walk {
     VectorClock clock;
   };
 
-  struct Channel {
-    std::list<Message> messages;
-    Moment last_signal;
-    Moment last_wait;
+  /// From one rank to another.
+  struct Link {
+    std::list<Message> sends;
+    int receives = 0;  ///< Posted, and not yet matched.
   };
 
   const std::vector<Step>& steps_of(const Moment& moment) const {
@@ -131,9 +127,7 @@ class Walk {
   bool is_end(const Moment& moment) const { return moment.step == std::ssize(steps_of(moment)); }
   const Step& step_at(const Moment& moment) const { return steps_of(moment)[moment.step]; }
   Lane& lane_of(int rank, int stream) { return lanes_[2 * rank + stream]; }
-  Channel& channel(int from, int to, int number) {
-    return channels_[(from * ranks_ + to) * kCheckedChannels + number];
-  }
+  Link& link(int from, int to) { return links_[from * ranks_ + to]; }
 
   std::string name(const Moment& moment) const {
     const std::string place = fmt::format("call {} on rank {}", moment.call + 1, moment.lane / 2);
@@ -180,20 +174,16 @@ class Walk {
     std::vector<VectorClock>& events = states_[lane.rank()].events;
     switch (step.action) {
       case Action::kAgree:
-        return agree(lane);
+      case Action::kBarrier:
+        return meet(lane, step.action == Action::kBarrier);
       case Action::kExchange:
         return exchange(lane, step);
-      case Action::kSignal:
-        signal(lane, channel(lane.rank(), step.peer, step.channel));
-        return true;
-      case Action::kWait:
-        return wait(lane, channel(step.peer, lane.rank(), step.channel));
       case Action::kRecord:
-        events[step.channel] = lane.clock;
+        events[step.event] = lane.clock;
         return true;
       case Action::kAwait:
-        if (events[step.channel].empty()) return false;
-        learn(lane.clock, events[step.channel]);
+        if (events[step.event].empty()) return false;
+        learn(lane.clock, events[step.event]);
         return true;
       default:
         touch(lane, step);
@@ -214,78 +204,63 @@ class Walk {
                           name(lane.now) + " reads rows that nothing in that call has written."};
       }
     }
-    note_race(lane, history_.write(lane.rank(), step.to, lane.now, lane.clock));
-  }
-
-  void follow(const Lane& lane, Moment& last) {
-    if (!last.precedes(lane.clock)) {
-      report(FlawKind::kUnordered, last, "may change places with", lane.now);
-    }
-    last = lane.now;
-  }
-
-  void signal(const Lane& lane, Channel& used) {
-    follow(lane, used.last_signal);
-    used.messages.push_back({lane.now, lane.clock});
-  }
-
-  bool wait(Lane& lane, Channel& used) {
-    if (used.messages.empty()) return false;
-    const Message& message = used.messages.front();
-    learn(lane.clock, message.clock);
-    follow(lane, used.last_wait);
-    if (message.sent.call != lane.now.call) {
-      const bool is_stale = message.sent.call < lane.now.call;
-      report(is_stale ? FlawKind::kLeftOver : FlawKind::kDeadlock, message.sent,
-             is_stale ? "is left over, and releases" : "is the first to release", lane.now);
-    }
-    used.messages.pop_front();
-    return true;
+    const int target = step.action == Action::kPush ? step.peer : lane.rank();
+    note_race(lane, history_.write(target, step.to, lane.now, lane.clock));
   }
 
   // A back end takes one of these steps at a time from a rank. True on the first attempt.
   bool enter_backend(Lane& lane) {
     if (lane.entered) return false;
     lane.entered = true;
-    follow(lane, states_[lane.rank()].last_backend_step);
+    const Moment last = std::exchange(states_[lane.rank()].last_backend_step, lane.now);
+    if (!last.precedes(lane.clock)) {
+      report(FlawKind::kUnordered, last, "may change places with", lane.now);
+    }
     return true;
   }
 
   int first_to_lag(int rank) const {
-    const auto lags = [&](const RankState& it) { return it.agreements < states_[rank].agreements; };
+    const auto lags = [&](const RankState& it) { return it.meetings < states_[rank].meetings; };
     return static_cast<int>(std::find_if(states_.begin(), states_.end(), lags) - states_.begin());
   }
 
-  bool agree(Lane& lane) {
-    if (enter_backend(lane)) ++states_[lane.rank()].agreements;
-    return first_to_lag(lane.rank()) == ranks_;
+  bool meet(Lane& lane, bool orders) {
+    std::size_t& entered = states_[lane.rank()].meetings;
+    if (enter_backend(lane)) {
+      if (entered++ == meetings_.size()) meetings_.emplace_back(lane.clock.size());
+      if (orders) learn(meetings_[entered - 1], lane.clock);
+    }
+    if (first_to_lag(lane.rank()) < ranks_) return false;
+    if (orders) learn(lane.clock, meetings_[entered - 1]);
+    return true;
   }
 
   bool exchange(Lane& lane, const Step& step) {
-    const int rank = lane.rank();
+    Link& in = link(step.peer, lane.rank());
+    Link& out = link(lane.rank(), step.destination);
     if (enter_backend(lane)) {
       // Its rows are in use from now until it ends, so what it learns at the end must not count.
       touch(lane, step);
-      channel(rank, step.destination, kRowsChannel).messages.push_back({lane.now, lane.clock});
-      channel(rank, step.peer, kReceivingChannel).messages.push_back({lane.now, {}});
+      out.sends.push_back({lane.now, lane.clock});
+      ++in.receives;
     }
-    Channel& arriving = channel(step.peer, rank, kRowsChannel);
-    Channel& receiver = channel(step.destination, rank, kReceivingChannel);
-    if (arriving.messages.empty() || receiver.messages.empty()) return false;
-    const Moment sent = arriving.messages.front().sent;
-    if (step_at(sent).from.count != step.to.count) {
-      report(FlawKind::kMalformed, sent, "differs in size from", lane.now);
+    if (in.sends.empty() || out.receives == 0) return false;
+    const Message& message = in.sends.front();
+    if (message.sent.call != lane.now.call) {
+      report(FlawKind::kDeadlock, message.sent, "pairs up across calls with", lane.now);
+    } else if (step_at(message.sent).from.count != step.to.count) {
+      report(FlawKind::kMalformed, message.sent, "differs in size from", lane.now);
     }
-    receiver.messages.pop_front();
-    return wait(lane, arriving);
+    learn(lane.clock, message.clock);
+    in.sends.pop_front();
+    --out.receives;
+    return true;
   }
 
   int awaited_rank(const Lane& lane) {
     const Step& step = step_at(lane.now);
-    if (step.action == Action::kAgree) return first_to_lag(lane.rank());
-    const bool has_received = step.action == Action::kExchange &&
-                              !channel(step.peer, lane.rank(), kRowsChannel).messages.empty();
-    return has_received ? step.destination : step.peer;
+    if (step.action != Action::kExchange) return first_to_lag(lane.rank());
+    return link(step.peer, lane.rank()).sends.empty() ? step.peer : step.destination;
   }
 
   // A record precedes its await, so the lane that is earlier in the plan waits for another rank.
@@ -310,21 +285,13 @@ class Walk {
     report(FlawKind::kDeadlock, first->now, "waits for ever, since its peer stands at", other);
   }
 
-  void find_left_over() {
-    for (const Channel& unused : channels_) {
-      if (unused.messages.empty()) continue;
-      flaw_ = Flaw{FlawKind::kLeftOver,
-                   name(unused.messages.front().sent) + " is left over: no wait takes it."};
-      return;
-    }
-  }
-
   std::span<const Plan> schedule_;
   int ranks_;
   History history_;
   std::vector<Lane> lanes_;
   std::vector<RankState> states_;
-  std::vector<Channel> channels_;
+  std::vector<Link> links_;
+  std::vector<VectorClock> meetings_;  // What the ranks knew as they entered each barrier.
   std::optional<Flaw> flaw_;
   std::optional<Flaw> unwritten_;
 };

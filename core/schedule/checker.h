@@ -13,9 +13,8 @@ enum class FlawKind : std::uint8_t {
                ///< number.
   kDeadlock,
   kRace,       ///< Two steps touch the same rows, one of them writing, and nothing orders them.
-  kUnordered,  ///< Two steps use one channel, and nothing says which pairs up first.
+  kUnordered,  ///< Two steps meet other ranks, and nothing says which does so first.
   kUnwritten,  ///< A read of rows that nothing in the call has written.
-  kLeftOver,   ///< A signal that no wait of its call takes.
 };
 
 struct Flaw {

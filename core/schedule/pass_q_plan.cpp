@@ -8,6 +8,7 @@ namespace weft::core {
 
 Plan plan_pass_q(const PlanShape& shape) {
   PlanBuilder plan(shape);
+  plan.add({.action = Action::kAgree, .stream = kSideStream});
   Rows held = plan.block(Space::kInput, 0);
   for (int distance = 0; distance < shape.ranks; ++distance) {
     const int owner = plan.neighbour(-distance);

@@ -14,11 +14,6 @@ std::int64_t Plan::rows_of(Space space) const {
   return rows;
 }
 
-PlanBuilder::PlanBuilder(const PlanShape& shape) : shape_(shape) {
-  // On the side stream, so that the first GEMM need not wait for late ranks.
-  add({.action = Action::kAgree, .stream = kSideStream});
-}
-
 int PlanBuilder::neighbour(int distance) const {
   return (shape_.rank + shape_.ranks + distance) % shape_.ranks;
 }
@@ -34,7 +29,26 @@ Rows PlanBuilder::chunk(Space space, int block_index, int index) const {
 }
 
 bool PlanBuilder::alternates() const {
-  return shape_.layout == StreamLayout::kAlternating && shape_.transport == Transport::kPull;
+  return shape_.layout == StreamLayout::kAlternating && shares_memory() && !shape_.accumulates;
+}
+
+// A GPU's barrier is a kernel, which must not queue behind a GEMM. The host's is on the side
+// stream, so that the first GEMM need not wait for late ranks.
+int PlanBuilder::barrier_stream() const {
+  return shape_.layout == StreamLayout::kAlternating ? kMainStream : kSideStream;
+}
+
+void PlanBuilder::begin_transfers() {
+  if (!shares_memory()) return add({.action = Action::kAgree, .stream = kSideStream});
+  if (!plan_.steps.empty()) order(kMainStream, barrier_stream());
+  add({.action = Action::kBarrier, .stream = barrier_stream()});
+  order(barrier_stream(), kSideStream);
+}
+
+void PlanBuilder::end_transfers() {
+  if (!shares_memory()) return;
+  order(kSideStream, barrier_stream());
+  add({.action = Action::kBarrier, .stream = barrier_stream()});
 }
 
 int PlanBuilder::transfer_stream(int turn) const {
@@ -51,13 +65,19 @@ void PlanBuilder::order(int earlier, int later) {
   if (earlier != later) await(later, record(earlier));
 }
 
-int PlanBuilder::record(int stream) {
-  add({.action = Action::kRecord, .stream = stream, .channel = plan_.events});
+int PlanBuilder::record(int stream, bool is_for_overlap) {
+  add({.action = Action::kRecord,
+       .stream = stream,
+       .event = plan_.events,
+       .is_for_overlap = is_for_overlap});
   return plan_.events++;
 }
 
-void PlanBuilder::await(int stream, int event) {
-  add({.action = Action::kAwait, .stream = stream, .channel = event});
+void PlanBuilder::await(int stream, int event, bool is_for_overlap) {
+  add({.action = Action::kAwait,
+       .stream = stream,
+       .event = event,
+       .is_for_overlap = is_for_overlap});
 }
 
 }  // namespace weft::core

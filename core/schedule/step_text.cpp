@@ -20,6 +20,10 @@ std::string action_text(const Step& step) {
   switch (step.action) {
     case Action::kAgree:
       return "agreement";
+    case Action::kBarrier:
+      return "barrier";
+    case Action::kPush:
+      return fmt::format("push of {} to {} on rank {}", from, to, step.peer);
     case Action::kCopy:
       return fmt::format("copy of {} to {}", from, to);
     case Action::kPull:
@@ -31,16 +35,12 @@ std::string action_text(const Step& step) {
       return fmt::format("compute from {} to {}", from, to);
     case Action::kReduce:
       return fmt::format("reduction of {} to {}", from, to);
-    case Action::kSignal:
-      return fmt::format("signal to rank {} on channel {}", step.peer, step.channel);
-    case Action::kWait:
-      return fmt::format("wait for rank {} on channel {}", step.peer, step.channel);
     case Action::kRecord:
-      return fmt::format("record of event {}", step.channel);
+      return fmt::format("record of event {}", step.event);
     case Action::kAwait:
       break;
   }
-  return fmt::format("await of event {}", step.channel);
+  return fmt::format("await of event {}", step.event);
 }
 
 }  // namespace

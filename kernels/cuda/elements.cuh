@@ -34,6 +34,12 @@ __device__ inline To convert(From value) {
 #endif
 }
 
+__device__ inline void store_as(DType dtype, void* out, std::int64_t index, float value) {
+  if (dtype == DType::kFloat32) static_cast<float*>(out)[index] = value;
+  if (dtype == DType::kFloat16) static_cast<Float16*>(out)[index] = convert<Float16>(value);
+  if (dtype == DType::kBFloat16) static_cast<BFloat16*>(out)[index] = convert<BFloat16>(value);
+}
+
 __device__ inline bool is_aligned(const void* address) {
   return reinterpret_cast<std::uintptr_t>(address) % kVectorBytes == 0;
 }

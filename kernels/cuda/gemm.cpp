@@ -1,5 +1,6 @@
 // cuBLASLt is column-major, and a row-major matrix read that way is its transpose. So c = a * b is
-// asked for as c' = b' * a'.
+// asked for as c' = b' * a'. A scaled product's b is transposed once more, which is the one layout
+// that 8-bit floats may have on every GPU.
 
 #include "kernels/cuda/gemm.h"
 
@@ -23,6 +24,7 @@ struct Cublas {
   WEFT_CUBLAS(cublasLtDestroy);
   WEFT_CUBLAS(cublasLtMatmulDescCreate);
   WEFT_CUBLAS(cublasLtMatmulDescDestroy);
+  WEFT_CUBLAS(cublasLtMatmulDescSetAttribute);
   WEFT_CUBLAS(cublasLtMatrixLayoutCreate);
   WEFT_CUBLAS(cublasLtMatrixLayoutDestroy);
   WEFT_CUBLAS(cublasLtMatmulPreferenceCreate);
@@ -57,6 +59,7 @@ Owned<Handle> create(Create make, cublasStatus_t (*destroy)(Handle), Arguments..
 cudaDataType cuda_type(DType dtype) {
   if (dtype == DType::kFloat64) return CUDA_R_64F;
   if (dtype == DType::kFloat32) return CUDA_R_32F;
+  if (is_float8(dtype)) return dtype == DType::kFloat8E4M3 ? CUDA_R_8F_E4M3 : CUDA_R_8F_E5M2;
   return dtype == DType::kFloat16 ? CUDA_R_16F : CUDA_R_16BF;
 }
 
@@ -91,29 +94,70 @@ Owned<cublasLtMatmulPreference_t> preference(const GemmProblem& p, std::uint64_t
   return wishes;
 }
 
+template <typename Value>
+bool set_on(cublasLtMatmulDesc_t product, cublasLtMatmulDescAttributes_t name, Value value) {
+  return cublas().cublasLtMatmulDescSetAttribute(product, name, &value, sizeof(value)) ==
+         CUBLAS_STATUS_SUCCESS;
+}
+
+bool set_row_scaling([[maybe_unused]] cublasLtMatmulDesc_t product) {
+#if CUBLAS_VERSION >= 120900
+  const std::int32_t mode = CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
+  return set_on(product, CUBLASLT_MATMUL_DESC_A_SCALE_MODE, mode) &&
+         set_on(product, CUBLASLT_MATMUL_DESC_B_SCALE_MODE, mode);
+#else
+  return false;
+#endif
+}
+
+bool set_scales(cublasLtMatmulDesc_t product, const ScaledProduct& scaled) {
+  if (scaled.a.scaling != scaled.b.scaling) return false;
+  if (scaled.a.scaling == Scaling::kRow) {
+    const auto addresses = reinterpret_cast<std::uintptr_t>(scaled.a.values) |
+                           reinterpret_cast<std::uintptr_t>(scaled.b.values);
+    if (addresses % kFloat8Alignment != 0 || !set_row_scaling(product)) return false;
+  }
+  return set_on(product, CUBLASLT_MATMUL_DESC_TRANSA, std::int32_t{CUBLAS_OP_T}) &&
+         set_on(product, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, scaled.b.values) &&
+         set_on(product, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, scaled.a.values);
+}
+
+std::int32_t sms_without(int spare) {
+  int device = 0;
+  int sms = 0;
+  check(cudaGetDevice(&device), "count the SMs");
+  check(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, device), "count the SMs");
+  return std::max(sms - spare, sms / 2);
+}
+
 template <typename Scale>
-void multiply(cublasLtHandle_t handle, const GemmProblem& p, void* workspace, cudaStream_t stream) {
+bool multiply(cublasLtHandle_t handle, const GemmProblem& p, void* workspace, cudaStream_t stream) {
   const Cublas& api = cublas();
   const auto product = create(api.cublasLtMatmulDescCreate, api.cublasLtMatmulDescDestroy,
                               sizeof(Scale) == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
                               cuda_type(dtype_of(Scale{})));
+  if (p.scaled && !set_scales(product.get(), *p.scaled)) return false;
+  if (p.spare_sms > 0) {
+    set_on(product.get(), CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, sms_without(p.spare_sms));
+  }
   const auto a = transposed(p.dtype, p.m, p.k, p.a_stride);
-  const auto b = transposed(p.dtype, p.k, p.n, p.b_stride);
+  const auto b = p.scaled ? transposed(p.scaled->b_dtype, p.n, p.k, p.b_stride)
+                          : transposed(p.dtype, p.k, p.n, p.b_stride);
   const auto c = transposed(p.c_dtype, p.m, p.n, p.c_stride);
   const std::size_t workspace_bytes = workspace != nullptr ? Gemm::kWorkspaceBytes : 0;
   cublasLtMatmulHeuristicResult_t best{};
   int found = 0;
-  check_cublas(
+  const cublasStatus_t chosen =
       api.cublasLtMatmulAlgoGetHeuristic(handle, product.get(), b.get(), a.get(), c.get(), c.get(),
-                                         preference(p, workspace_bytes).get(), 1, &best, &found),
-      "choose an algorithm");
-  if (found == 0) check_cublas(CUBLAS_STATUS_NOT_SUPPORTED, "find an algorithm");
+                                         preference(p, workspace_bytes).get(), 1, &best, &found);
+  if (chosen != CUBLAS_STATUS_SUCCESS || found == 0) return false;
   const Scale alpha = 1;
   const Scale beta = p.accumulate ? 1 : 0;
   check_cublas(
       api.cublasLtMatmul(handle, product.get(), &alpha, p.b, b.get(), p.a, a.get(), &beta, p.c,
                          c.get(), p.c, c.get(), &best.algo, workspace, workspace_bytes, stream),
       "multiply");
+  return true;
 }
 
 void clear(const GemmProblem& p, cudaStream_t stream) {
@@ -139,19 +183,25 @@ class Gemm::Handle {
 Gemm::Gemm() = default;
 Gemm::~Gemm() = default;
 
-void Gemm::run(const GemmProblem& problem, void* workspace, void* stream) {
+bool Gemm::try_run(const GemmProblem& problem, void* workspace, void* stream) {
   auto* const on = static_cast<cudaStream_t>(stream);
-  if (problem.m == 0 || problem.n == 0 || (problem.k == 0 && problem.accumulate)) return;
+  if (problem.m == 0 || problem.n == 0 || (problem.k == 0 && problem.accumulate)) return true;
   if (problem.k == 0) {
     clear(problem, on);
-    return;
+    return true;
   }
   if (!handle_) handle_ = std::make_unique<Handle>();
-  if (problem.dtype == DType::kFloat64) {
-    multiply<double>(handle_->get(), problem, workspace, on);
-  } else {
-    multiply<float>(handle_->get(), problem, workspace, on);
-  }
+  return problem.dtype == DType::kFloat64 ? multiply<double>(handle_->get(), problem, workspace, on)
+                                          : multiply<float>(handle_->get(), problem, workspace, on);
+}
+
+void Gemm::run(const GemmProblem& problem, void* workspace, void* stream) {
+  if (try_run(problem, workspace, stream)) return;
+  throw Error(ErrorCode::kSystem,
+              fmt::format("cuBLASLt has no GEMM of {} x {} x {} in {} for this GPU. {}", problem.m,
+                          problem.n, problem.k, name_of(problem.dtype),
+                          problem.scaled ? "8-bit floats need compute capability 8.9 or later."
+                                         : "Set CUBLASLT_LOG_LEVEL=1 to see why."));
 }
 
 }  // namespace weft::kernels::cuda

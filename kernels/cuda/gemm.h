@@ -18,7 +18,11 @@ class Gemm {
   ~Gemm();
 
   /// `workspace` is null, or kWorkspaceBytes from cudaMalloc that no other stream uses meanwhile.
+  /// Null scales count as 1.
   void run(const GemmProblem& problem, void* workspace, void* stream);
+  /// False, having queued nothing, if cuBLASLt cannot do it. It applies row scales only from 12.9
+  /// on, on some GPUs, and to both matrices at once.
+  bool try_run(const GemmProblem& problem, void* workspace, void* stream);
 
  private:
   class Handle;

@@ -41,6 +41,29 @@ __global__ void weft_from_float32(WEFT_PARAMETER NarrowJob job) {
   if (job.dtype == DType::kFloat64) narrow_all<double>(job);
 }
 
+struct ScaleJob {
+  const float* product;
+  void* c;
+  std::int64_t m;
+  std::int64_t n;
+  std::int64_t c_stride;
+  ScaledProduct scales;
+  DType c_dtype;
+  bool accumulate;
+};
+
+__global__ void weft_apply_scales(WEFT_PARAMETER ScaleJob job) {
+  for (std::int64_t row = blockIdx.x; row < job.m; row += gridDim.x) {
+    const float of_row = job.scales.a.values[job.scales.a.index_of(row)];
+    for (std::int64_t i = threadIdx.x; i < job.n; i += blockDim.x) {
+      const std::int64_t at = row * job.c_stride + i;
+      const float scale = of_row * job.scales.b.values[job.scales.b.index_of(i)];
+      const float earlier = job.accumulate ? static_cast<const float*>(job.c)[at] : 0;
+      store_as(job.c_dtype, job.c, at, job.product[row * job.n + i] * scale + earlier);
+    }
+  }
+}
+
 // Each copy gets blocks in proportion to its size.
 struct CopyJob {
   static constexpr unsigned kMost = 128;
@@ -86,6 +109,12 @@ void from_float32(void* out, DType dtype, const float* in, std::size_t count, vo
          kLocalThreads, NarrowJob{out, in, count, dtype}, stream);
 }
 
+void apply_scales(const GemmProblem& p, const ScaledProduct& scales, const float* product,
+                  void* stream) {
+  launch(weft_apply_scales, std::min<std::size_t>(p.m, kLocalBlocks), kLocalThreads,
+         ScaleJob{product, p.c, p.m, p.n, p.c_stride, scales, p.c_dtype, p.accumulate}, stream);
+}
+
 void copy_all(std::span<const ByteCopy> copies, void* stream) {
   CopyJob job{};
   const auto flush = [&] {
@@ -106,6 +135,7 @@ void copy_all(std::span<const ByteCopy> copies, void* stream) {
 void load_local_kernels() {
   load(weft_reduce);
   load(weft_from_float32);
+  load(weft_apply_scales);
   load(weft_copy_list);
   load_attention_kernels();
 }

@@ -4,6 +4,7 @@
 
 #include "kernels/attention.h"
 #include "kernels/reduction.h"
+#include "weft/gemm_problem.h"
 
 /// Work within the current GPU, queued on `stream`, a cudaStream_t. Lists travel as kernel
 /// parameters, so they may go once the call returns, and a graph can capture it. Throws
@@ -23,7 +24,12 @@ void reduce(const Reduction& reduction, void* stream);
 void from_float32(void* out, DType dtype, const float* in, std::size_t count, void* stream);
 /// Packs or unpacks a list, with one launch for many entries.
 void copy_all(std::span<const ByteCopy> copies, void* stream);
-void attend(const Attention& problem, void* stream);
+/// Ends a scaled GEMM whose m x n `product` was made without the scales.
+void apply_scales(const GemmProblem& problem, const ScaledProduct& scales, const float* product,
+                  void* stream);
+/// `scratch` has attention_scratch_bytes(problem).
+void attend(const AttentionProblem& problem, void* scratch, void* stream);
+std::size_t attention_scratch_bytes(const AttentionProblem& problem);
 void merge_attention(const AttentionMerge& problem, void* stream);
 
 /// Loads these kernels now. Loading at the first launch can wait for one that spins on a peer.

@@ -12,7 +12,7 @@
 namespace weft::kernels::cuda {
 
 inline constexpr int kMaxPeers = 16;
-inline constexpr int kPeerChannels = 16;
+inline constexpr int kPeerChannels = 4;
 inline constexpr int kRoundBlocks = 64;
 inline constexpr std::size_t kStageBytes = std::size_t{8} << 20U;
 inline constexpr int kPipeSets = 2;

@@ -119,6 +119,9 @@ __device__ inline void reduce_vectors(const VectorReduction& job) {
       return reduce_typed<std::int8_t, std::int32_t>(job);
     case DType::kUInt8:
       return reduce_typed<std::uint8_t, std::int32_t>(job);
+    case DType::kFloat8E4M3:  // Refused with the call's arguments.
+    case DType::kFloat8E5M2:
+      return;
   }
 }
 

@@ -76,29 +76,25 @@ const float* as_float32(std::vector<float>& wide, const void* elements, DType dt
 
 class Attender {
  public:
-  explicit Attender(const Attention& problem) : p_(problem) {}
+  explicit Attender(const AttentionProblem& problem) : p_(problem) {}
 
   void attend_token(std::int64_t token) {
     const std::int64_t width = p_.heads * p_.head_dim;
     const float* const q = as_float32(q_, p_.q, p_.dtype, token * width, width);
     sums_.clear();
     for (std::int64_t head = 0; head < p_.heads; ++head) {
-      sums_.emplace_back(partial(token, head), p_.head_dim);
+      sums_.emplace_back(p_.out + token * width + head * p_.head_dim, p_.head_dim);
     }
     const std::int64_t end = p_.starts[token + 1];
     for (std::int64_t first = p_.starts[token]; first < end; first += kTilePositions) {
       add_tile(q, first, std::min(kTilePositions, end - first));
     }
     for (std::int64_t head = 0; head < p_.heads; ++head) {
-      partial(token, head)[p_.head_dim] = sums_[head].finish();
+      p_.log_sum_exp[token * p_.heads + head] = sums_[head].finish();
     }
   }
 
  private:
-  float* partial(std::int64_t token, std::int64_t head) const {
-    return p_.partials + (token * p_.heads + head) * partial_floats(p_.head_dim);
-  }
-
   void add_tile(const float* q, std::int64_t first, std::int64_t count) {
     const std::int64_t stride = p_.kv_heads * p_.head_dim;
     const float* const keys = as_float32(keys_, p_.keys, p_.dtype, first * stride, count * stride);
@@ -115,7 +111,7 @@ class Attender {
     }
   }
 
-  const Attention& p_;
+  const AttentionProblem& p_;
   std::vector<SoftmaxSum> sums_;
   std::vector<float> q_;
   std::vector<float> keys_;
@@ -124,7 +120,7 @@ class Attender {
 
 }  // namespace
 
-void attend(const Attention& problem) {
+void attend(const AttentionProblem& problem) {
   Attender attender(problem);
   for (std::int64_t token = 0; token < problem.tokens; ++token) attender.attend_token(token);
 }
@@ -136,9 +132,8 @@ void merge_attention(const AttentionMerge& problem) {
   for (std::int64_t row = 0; row < problem.rows; ++row) {
     SoftmaxSum sum(merged.data(), width);
     for (std::int64_t shard = 0; shard < problem.shards; ++shard) {
-      const float* const partial =
-          problem.partials + (shard * problem.rows + row) * partial_floats(width);
-      sum.add(partial + width, 1, partial, 0);
+      const float* const partials = problem.partials + shard * partial_floats(problem.rows, width);
+      sum.add(partials + problem.rows * width + row, 1, partials + row * width, 0);
     }
     const float log_sum_exp = sum.finish();
     if (problem.log_sum_exp != nullptr) problem.log_sum_exp[row] = log_sum_exp;

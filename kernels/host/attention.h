@@ -4,7 +4,7 @@
 
 namespace weft::kernels {
 
-void attend(const Attention& problem);
+void attend(const AttentionProblem& problem);
 
 /// Shards are added in order, so every run gives the same bits.
 void merge_attention(const AttentionMerge& problem);

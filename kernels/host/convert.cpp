@@ -13,7 +13,8 @@ void convert_all(To* out, const From* in, std::size_t count) {
 }  // namespace
 
 void to_float32(float* out, const void* in, DType in_dtype, std::size_t count) {
-  visit_dtype(in_dtype, [&]<typename T>(T) { convert_all(out, static_cast<const T*>(in), count); });
+  visit_any_dtype(in_dtype,
+                  [&]<typename T>(T) { convert_all(out, static_cast<const T*>(in), count); });
 }
 
 void from_float32(void* out, DType out_dtype, const float* in, std::size_t count) {

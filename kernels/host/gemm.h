@@ -4,7 +4,7 @@
 
 namespace weft::kernels {
 
-/// Runs on the calling thread alone. 16-bit floats are multiplied in float32. No extent or stride
+/// Runs on the calling thread alone. Small floats are multiplied in float32. No extent or stride
 /// may exceed INT_MAX.
 void gemm(const GemmProblem& problem);
 

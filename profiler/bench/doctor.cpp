@@ -18,7 +18,7 @@ namespace {
 
 using kernels::DynamicLibrary;
 
-constexpr const char* kBuildCure = "Install the CUDA 13 toolkit, and build with -DWEFT_CUDA=ON.";
+constexpr const char* kBuildCure = "Install CUDA 12.8 or later, and build with -DWEFT_CUDA=ON.";
 
 /// `probe` says what it found, or throws what is wrong.
 Need probed(const char* name, const char* cure, const std::function<std::string()>& probe) {
@@ -59,9 +59,9 @@ std::string gpu_listing(const std::vector<Gpu>& gpus) {
 }
 
 Need cublas_need() {
-  return probed("cuBLASLt", "Add the CUDA 13 toolkit's lib64 to LD_LIBRARY_PATH.", [] {
+  return probed("cuBLASLt", "Add the CUDA toolkit's lib64 to LD_LIBRARY_PATH.", [] {
     const std::size_t version =
-        DynamicLibrary("libcublasLt.so.13", "").get<std::size_t()>("cublasLtGetVersion")();
+        DynamicLibrary(WEFT_CUBLAS_LT, "").get<std::size_t()>("cublasLtGetVersion")();
     return fmt::format("{}.{}.{}", version / 10'000, version / 100 % 100, version % 100);
   });
 }

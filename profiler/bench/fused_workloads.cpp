@@ -18,7 +18,11 @@ class FusedWorkload : public Workload {
         memory_(comm, false),
         a_(allocate_matrix(settings, &GemmShape::m, &GemmShape::k)),
         b_(allocate_matrix(settings, &GemmShape::k, &GemmShape::n)),
-        c_(allocate_matrix(settings, &GemmShape::m, &GemmShape::n)) {}
+        c_(memory_.allocate(settings.most([](const Point& point) {
+          return point.shape.m * point.shape.n *
+                 static_cast<std::int64_t>(size_of(product_dtype(point.dtype)));
+        }))),
+        scales_(memory_.allocate(2 * kFloat8Alignment)) {}
 
   void select(const Point& point, Form form) override {
     shape_ = point.shape;
@@ -31,6 +35,10 @@ class FusedWorkload : public Workload {
     memory_.spoil(c().buffer);
     memory_.write(a().buffer, [&](Buffer host) { pattern(seed).fill_a(host, comm_.rank()); });
     memory_.write(b().buffer, [&](Buffer host) { pattern(seed).fill_b(host, comm_.rank()); });
+    memory_.write(scale(0), [](Buffer host) { *static_cast<float*>(host.data) = 1; });
+    memory_.write(scale(1), [&](Buffer host) {
+      *static_cast<float*>(host.data) = static_cast<float>(pattern(seed).b_scale());
+    });
   }
 
   void run() override {
@@ -55,7 +63,12 @@ class FusedWorkload : public Workload {
   }
   Tensor a() const { return {a_.view(dtype_, shape_.m * shape_.k), {shape_.m, shape_.k}}; }
   Tensor b() const { return {b_.view(dtype_, shape_.k * shape_.n), {shape_.k, shape_.n}}; }
-  Tensor c() const { return {c_.view(dtype_, shape_.m * shape_.n), {shape_.m, shape_.n}}; }
+  Tensor c() const {
+    return {c_.view(product_dtype(dtype_), shape_.m * shape_.n), {shape_.m, shape_.n}};
+  }
+  bool is_scaled() const { return is_float8(dtype_); }
+  ScaledTensor scaled_a(const Tensor& rows) const { return {rows, scale(0)}; }
+  ScaledTensor scaled_b() const { return {Tensor{b().buffer, {shape_.n, shape_.k}}, scale(1)}; }
   std::int64_t first_own_row() const { return shape_.m / comm_.size() * comm_.rank(); }
   Tensor own_rows(const Tensor& matrix) const {
     const std::int64_t rows = shape_.m / comm_.size();
@@ -74,23 +87,30 @@ class FusedWorkload : public Workload {
     }));
   }
 
+  Buffer scale(int side) const { return scales_.view(DType::kFloat32, 1, side * kFloat8Alignment); }
+
   GemmPattern pattern(std::uint64_t seed) const {
     return {dtype_, shape_, comm_.size(), reduce_op_, seed};
   }
 
   // With the very GEMM that the ops use, submitted as a call that no other rank takes part in.
   void multiply_alone() const {
-    const GemmProblem problem{.m = shape_.m,
-                              .n = shape_.n,
-                              .k = shape_.k,
-                              .a = a().buffer.data,
-                              .a_stride = shape_.k,
-                              .b = b().buffer.data,
-                              .b_stride = shape_.n,
-                              .c = c().buffer.data,
-                              .c_stride = shape_.n,
-                              .dtype = dtype_,
-                              .c_dtype = dtype_};
+    GemmProblem problem{.m = shape_.m,
+                        .n = shape_.n,
+                        .k = shape_.k,
+                        .a = a().buffer.data,
+                        .a_stride = shape_.k,
+                        .b = b().buffer.data,
+                        .b_stride = is_scaled() ? shape_.k : shape_.n,
+                        .c = c().buffer.data,
+                        .c_stride = shape_.n,
+                        .dtype = dtype_,
+                        .c_dtype = c().buffer.dtype};
+    if (is_scaled()) {
+      problem.scaled = {{static_cast<const float*>(scale(0).data)},
+                        {static_cast<const float*>(scale(1).data)},
+                        dtype_};
+    }
     comm_.group().submit({.op = core::Op::kSignal, .device = a_.bytes.device}, stream(),
                          [problem](core::Workspace& place, const core::Call& call) {
                            place.engine().gemm(call, problem);
@@ -102,6 +122,7 @@ class FusedWorkload : public Workload {
   Region a_;
   Region b_;
   Region c_;
+  Region scales_;
   GemmShape shape_;
   DType dtype_ = DType::kFloat32;
   std::optional<ReduceOp> reduce_op_;
@@ -119,6 +140,10 @@ class AllGatherMatmulWorkload final : public FusedWorkload {
 
  private:
   FusedReport run_op(const FusedOptions& fusion) override {
+    if (is_scaled()) {
+      return all_gather_scaled_matmul(comm(), scaled_a(own_rows(a())), std::array{scaled_b()},
+                                      std::array{c()}, {.fusion = fusion}, stream());
+    }
     return all_gather_matmul(comm(), own_rows(a()), b(), c(), {.fusion = fusion}, stream());
   }
 };
@@ -133,6 +158,10 @@ class MatmulReduceScatterWorkload final : public FusedWorkload {
 
  private:
   FusedReport run_op(const FusedOptions& fusion) override {
+    if (is_scaled()) {
+      return scaled_matmul_reduce_scatter(comm(), scaled_a(a()), scaled_b(), own_rows(c()),
+                                          {.op = reduce_op(), .fusion = fusion}, stream());
+    }
     return matmul_reduce_scatter(comm(), a(), b(), own_rows(c()),
                                  {.op = reduce_op(), .fusion = fusion}, stream());
   }
@@ -150,7 +179,8 @@ Point fit_shape(const Settings& settings, const Point& wanted) {
                             (m / settings.ranks + 1) * settings.ranks));
   }
   Point point = wanted;
-  point.bytes = m * wanted.shape.*kColumns * wanted.element_bytes();
+  const DType moved = kColumns == &GemmShape::n ? product_dtype(wanted.dtype) : wanted.dtype;
+  point.bytes = m * wanted.shape.*kColumns * static_cast<std::int64_t>(size_of(moved));
   point.count = m / settings.ranks * wanted.shape.*kColumns;
   return point;
 }
@@ -158,7 +188,8 @@ Point fit_shape(const Settings& settings, const Point& wanted) {
 }  // namespace
 
 std::vector<Op> fused_ops() {
-  const std::vector dtypes = {DType::kFloat64, DType::kFloat32, DType::kFloat16, DType::kBFloat16};
+  const std::vector dtypes = {DType::kFloat64, DType::kFloat32, DType::kFloat16, DType::kBFloat16,
+                              DType::kFloat8E4M3};
   const std::vector forms = {Form::kGemmAlone, Form::kUnfused, Form::kFused, Form::kOutOfPlace};
   return {{.name = "all_gather_matmul",
            .sizing = Sizing::kGemmShape,

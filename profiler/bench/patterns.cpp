@@ -15,6 +15,7 @@ constexpr int kEveryRank = -1;
 
 // Every whole number up to this fits the type, with room for sums in float32.
 std::int64_t exact_limit(DType dtype) {
+  if (is_float8(dtype)) return dtype == DType::kFloat8E4M3 ? 16 : 8;
   if (size_of(dtype) == 1) return 127;
   if (dtype == DType::kBFloat16) return 256;
   return dtype == DType::kFloat16 ? 2048 : 65536;
@@ -31,7 +32,7 @@ std::int64_t draw(std::uint64_t seed, int rank, std::uint64_t index, std::int64_
 
 template <typename Value>
 void write_elements(Buffer buffer, Value value) {
-  visit_dtype(buffer.dtype, [&](auto zero) {
+  visit_any_dtype(buffer.dtype, [&](auto zero) {
     using Element = decltype(zero);
     auto* elements = static_cast<Element*>(buffer.data);
     for (std::size_t i = 0; i < buffer.count; ++i) elements[i] = element_cast<Element>(value(i));
@@ -111,9 +112,9 @@ std::int64_t Pattern::wrong_in_reduction(ConstBuffer buffer, std::size_t first) 
 GemmPattern::GemmPattern(DType dtype, GemmShape shape, int ranks, std::optional<ReduceOp> op,
                          std::uint64_t seed)
     : shape_(shape), ranks_(ranks), op_(op), seed_(seed) {
-  const std::int64_t per_product = exact_limit(dtype) / (op ? ranks : 1);
+  const std::int64_t per_product = exact_limit(product_dtype(dtype)) / (op ? ranks : 1);
   terms_per_column_ = std::min((shape.k + shape.n - 1) / shape.n, per_product);
-  limit_ = per_product / terms_per_column_;
+  limit_ = std::min(per_product / terms_per_column_, exact_limit(dtype));
 }
 
 std::int64_t GemmPattern::a_element(int rank, std::uint64_t index) const {
@@ -123,7 +124,7 @@ std::int64_t GemmPattern::a_element(int rank, std::uint64_t index) const {
 std::vector<GemmPattern::Term> GemmPattern::b_terms(int rank) const {
   // A diagonal that wraps round, and starts at another row on each rank.
   std::vector<Term> terms(std::min(std::max(shape_.k, shape_.n), terms_per_column_ * shape_.n));
-  const std::int64_t size = op_ == ReduceOp::kAvg ? ranks_ : 1;
+  const std::int64_t size = b_scale();
   for (std::int64_t i = 0; i < std::ssize(terms); ++i) {
     terms[i] = {(i + rank) % shape_.k, i % shape_.n, draw(~seed_, rank, i, 2) == 0 ? size : -size};
   }
@@ -137,8 +138,10 @@ void GemmPattern::fill_a(Buffer a, int rank) const {
 void GemmPattern::fill_b(Buffer b, int rank) const {
   std::memset(b.data, 0, b.bytes());
   for (const Term& term : b_terms(rank)) {
-    write_elements(b.slice(term.row * shape_.n + term.column, 1),
-                   [&](std::size_t /*i*/) { return term.value; });
+    const std::int64_t at =
+        is_float8(b.dtype) ? term.column * shape_.k + term.row : term.row * shape_.n + term.column;
+    const std::int64_t scale = is_float8(b.dtype) ? b_scale() : 1;
+    write_elements(b.slice(at, 1), [&](std::size_t /*i*/) { return term.value / scale; });
   }
 }
 
@@ -155,8 +158,7 @@ std::int64_t GemmPattern::wrong_in_rows(ConstBuffer rows, int rank, std::int64_t
       }
     }
   }
-  const std::int64_t divisor = op_ == ReduceOp::kAvg ? ranks_ : 1;
-  return count_differences(rows, [&](std::size_t i) { return expected[i] / divisor; });
+  return count_differences(rows, [&](std::size_t i) { return expected[i] / b_scale(); });
 }
 
 void AttentionPattern::fill_queries(Buffer queries, int rank) const {

@@ -37,6 +37,8 @@ class Pattern {
   std::int64_t limit_;
 };
 
+constexpr DType product_dtype(DType input) { return is_float8(input) ? DType::kBFloat16 : input; }
+
 /// An A and a B for each rank. B is mostly zeros, which a GEMM multiplies like any other number, so
 /// a product is checked in m * max(n, k) steps. Yet every element of A counts towards it, unless
 /// k / n is so large that the type could not hold the sum.
@@ -47,7 +49,10 @@ class GemmPattern {
               std::uint64_t seed);
 
   void fill_a(Buffer a, int rank) const;
+  /// In 8-bit floats B is transposed, and stands for its values times b_scale().
   void fill_b(Buffer b, int rank) const;
+  /// The size of B's elements, chosen so that an average is whole.
+  int b_scale() const { return op_ == ReduceOp::kAvg ? ranks_ : 1; }
   /// Counts the wrong elements in whole rows of `rank`'s product, or of the reduction.
   std::int64_t wrong_in_rows(ConstBuffer rows, int rank, std::int64_t first_row) const;
 

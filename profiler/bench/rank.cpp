@@ -9,6 +9,7 @@
 #include "profiler/bench/placement.h"
 #include "profiler/bench/steps.h"
 #include "profiler/bench/venue.h"
+#include "weft/gpu.h"
 
 namespace weft::bench {
 namespace {
@@ -37,7 +38,9 @@ void add_silent_ranks(model::Run& run, int ranks) {
 std::optional<Error> run_as_rank(const Membership& member, const Options& options,
                                  const std::function<void(Communicator&)>& body) {
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int) { interrupt(); });
-  pin_rank(member.rank, member.ranks);
+  // NCCL places its buffers near the GPU only if it may run there.
+  const std::vector<Core> cores = allowed_cores();
+  if (options.backend != "cuda" && options.backend != "nccl") pin_rank(member.rank, member.ranks);
   name_thread("compute");
   set_gpu_capture(false);  // Only the traced pass turns it on.
 
@@ -50,6 +53,10 @@ std::optional<Error> run_as_rank(const Membership& member, const Options& option
     std::optional<Step> joining(std::in_place, "joining");
     comm.emplace(options);
     joining.reset();
+    if (comm->gpu() >= 0) {
+      pin_near_gpu(cores, survey_gpus().gpus.at(comm->gpu()).pci_address, member.rank,
+                   member.ranks);
+    }
     body(*comm);
     return std::nullopt;
   } catch (const Error& error) {

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <limits>
 #include <optional>
+#include <thread>
 
 #include "profiler/capture/clock.h"
 #include "profiler/capture/identity.h"
@@ -22,6 +23,8 @@ constinit bool capture_is_bounded = false;
 namespace {
 
 constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+/// Ample for a paused process to notice the capture, and to start CUPTI.
+constexpr std::int64_t kResumeNs = 1'000'000'000;
 
 /// When the capture range was open. The processes of a rank share it through a file that starts as
 /// zeros, and take no lock, since any of them may be killed.
@@ -44,6 +47,20 @@ class RangeVisits {
       if (before.open == 0) return;
     } while (!state_.compare_exchange_weak(before, {before.open - 1, before.visits}));
     if (before.open == 1) visit(before.visits - 1).end_ns = now_ns;
+  }
+
+  void pause() { ++paused_; }
+  void resume() {
+    std::uint32_t before = paused_;
+    while (before > 0 && !paused_.compare_exchange_weak(before, before - 1)) {
+    }
+  }
+
+  void wait_for_paused_processes(std::int64_t now_ns) {
+    while (paused_ > 0) {
+      if (read_clock_ns(CLOCK_MONOTONIC) - now_ns > kResumeNs) paused_ = 0;  // One was killed.
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
   }
 
   bool is_open() const { return state_.load().open > 0; }
@@ -76,6 +93,7 @@ class RangeVisits {
   Visit& visit(std::uint32_t number) { return visits_[number % visits_.size()]; }
 
   std::atomic<State> state_;
+  std::atomic<std::uint32_t> paused_;
   std::atomic<std::int64_t> first_ns_;
   std::array<Visit, 4096> visits_;
 };
@@ -144,12 +162,31 @@ bool capture_was_on(std::int64_t monotonic_ns) {
          (gate->visits == nullptr || gate->visits->was_open(monotonic_ns));
 }
 
+bool capture_is_due() {
+  if (!capture_is_bounded) return true;
+  const std::int64_t delay_ns = gate->start_ns - read_clock_ns(CLOCK_MONOTONIC);
+  return is_within_bounds() || (gate->visits == nullptr && delay_ns >= 0 && delay_ns < kResumeNs);
+}
+
+bool try_to_pause() {
+  if (!capture_is_bounded) return false;
+  if (gate->visits != nullptr) gate->visits->pause();  // First, so that no opening slips past.
+  if (!capture_is_due()) return true;
+  end_pause();
+  return false;
+}
+
+void end_pause() {
+  if (gate->visits != nullptr) gate->visits->resume();
+}
+
 std::string_view capture_range_name() { return gate->range_name; }
 
 bool enter_capture_range() {
   const std::int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
   if (now_ns < gate->start_ns) return false;
   gate->visits->enter(now_ns);
+  if (gate->is_in_time(now_ns)) gate->visits->wait_for_paused_processes(now_ns);
   return true;
 }
 

@@ -22,6 +22,14 @@ inline bool capture_is_on() { return !capture_is_bounded || is_within_bounds(); 
 /// judged by the time of its launch, since it may run after the range that queued it has ended.
 bool capture_was_on(std::int64_t monotonic_ns);
 
+/// Whether the capture is on, or its delay is about to end.
+bool capture_is_due();
+
+/// False if the capture is due. Otherwise the process may stop tracing its GPUs, and must call
+/// end_pause() as soon as it traces them again: whoever opens the capture range waits for that.
+bool try_to_pause();
+void end_pause();
+
 /// Empty if there is no capture range.
 std::string_view capture_range_name();
 

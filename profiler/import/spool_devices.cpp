@@ -13,11 +13,13 @@
 
 #include "profiler/spool/device_format.h"
 #include "storage/model/json_writer.h"
+#include "storage/model/nccl_launches.h"
 #include "storage/model/text.h"
 
 namespace weft::readers {
 namespace {
 
+using spool::WaitKind;
 using spool::WorkKind;
 
 std::string demangled(const std::string& name) {
@@ -76,6 +78,15 @@ class DeviceDecoder {
     } else if (type == spool::RecordType::kApiCall) {
       const auto call = body.take<spool::ApiCall>();
       keep(calls_, call, !body.overrun());
+    } else if (type == spool::RecordType::kDeviceWait) {
+      const auto wait = body.take<spool::DeviceWait>();
+      keep(waits_, wait,
+           !body.overrun() && wait.kind >= WaitKind::kHostForEvent &&
+               wait.kind <= WaitKind::kHostForAll);
+    } else if (type == spool::RecordType::kEventRecord) {
+      const auto record = body.take<spool::EventRecord>();
+      if (body.overrun()) return warn_of_bad_record();
+      event_streams_[{record.context, record.event, record.correlation}] = record.stream;
     } else if (type == spool::RecordType::kDeviceNote) {
       const auto note = body.take<spool::DeviceNote>();
       body.overrun() ? warn_of_bad_record() : read_note(note);
@@ -84,14 +95,31 @@ class DeviceDecoder {
 
   void add_events(model::EventId first_range) {
     if (calls_.empty() && work_.empty()) return;
+    place_calls(first_range);
     find_queuing_ranges(first_range);
-    std::unordered_set<std::uint32_t> launches;
+    std::unordered_set<std::uint32_t> made;
+    std::vector<model::EventId> nccl_launches;
     for (const spool::ApiCall& call : calls_) {
+      if (nccl_correlations_.contains(call.correlation)) {
+        nccl_launches.push_back(static_cast<model::EventId>(rank_.events.size()));
+      }
       add_call(call);
-      launches.insert(call.correlation);
+      made.insert(call.correlation);
     }
+    for (const auto& [launch, range] :
+         model::find_nccl_callers(rank_, run_.labels, nccl_launches)) {
+      queuing_ranges_[static_cast<std::uint32_t>(rank_.events.link[launch])] =
+          rank_.events.label[range];
+    }
+    std::map<std::uint32_t, std::uint32_t> devices;  // By context.
     for (const spool::DeviceWork& work : work_) {
-      if (work.needs_call == 0 || launches.contains(work.correlation)) add_work(work);
+      devices[work.context] = work.device;
+      if (work.needs_call == 0 || made.contains(work.correlation)) add_work(work);
+    }
+    for (const spool::DeviceWait& wait : waits_) {
+      const auto device = devices.find(wait.context);
+      if (device != devices.end() && made.contains(wait.correlation))
+        add_wait(wait, device->second);
     }
   }
 
@@ -140,6 +168,31 @@ class DeviceDecoder {
     lookups_.warn("unknown_record", "has notes that this weft does not know. Upgrade weft", 1);
   }
 
+  /// NCCL may start a thread for each call. Those share a track, in the place of thread 0.
+  void place_calls(model::EventId first_range) {
+    for (const spool::DeviceWork& work : work_) {
+      if (work.graph == 0 && name(work.name).starts_with("nccl")) {
+        nccl_correlations_.insert(work.correlation);
+      }
+    }
+    std::unordered_set<std::uint32_t> nccl_threads;
+    for (const spool::ApiCall& call : calls_) {
+      if (nccl_correlations_.contains(call.correlation)) nccl_threads.insert(call.thread_id);
+    }
+    const model::Events& events = rank_.events;
+    if (events.size() == first_range) return;
+    const std::unordered_set<model::TrackId> with_ranges(events.track.begin() + first_range,
+                                                         events.track.end());
+    for (const model::TrackId track : with_ranges) {
+      nccl_threads.erase(static_cast<std::uint32_t>(std::stoul(rank_.tracks[track].thread_id)));
+    }
+    if (nccl_threads.empty()) return;
+    rank_.tracks[lookups_.thread_track(0)].thread_name = "NCCL's launch threads";
+    for (spool::ApiCall& call : calls_) {
+      if (nccl_threads.contains(call.thread_id)) call.thread_id = 0;
+    }
+  }
+
   /// Work belongs to the innermost range that was open on the thread whose call queued it. Matching
   /// by time, here, costs the profiled program nothing.
   void find_queuing_ranges(model::EventId first_range) {
@@ -184,7 +237,35 @@ class DeviceDecoder {
     }
     rank_.events.append(
         {run_.labels.intern(name(work.name), work_category(work.kind), model::Phase::kSlice),
-         stream_track(work), work.start_ns, work.end_ns - work.start_ns, work.correlation},
+         stream_track(work.device, work.stream), work.start_ns, work.end_ns - work.start_ns,
+         work.correlation},
+        args.end_object().text());
+  }
+
+  void add_wait(const spool::DeviceWait& wait, std::uint32_t device) {
+    constexpr std::array kNames = {"Event Sync", "Stream Wait Event", "Stream Sync",
+                                   "Context Sync"};
+    const char* kind = kNames.at(static_cast<std::size_t>(wait.kind) - 1);
+    const bool has_stream =
+        wait.kind == WaitKind::kStreamForEvent || wait.kind == WaitKind::kHostForStream;
+    const std::int64_t stream = has_stream ? std::int64_t{wait.stream} : -1;
+    model::JsonWriter args;
+    args.begin_object().field("cuda_sync_kind", std::string_view(kind));
+    if (wait.kind <= WaitKind::kStreamForEvent) {
+      // An event can be recorded again and again. A wait is for the last time before it.
+      const auto first = event_streams_.lower_bound({wait.context, wait.event, 0});
+      auto last = event_streams_.lower_bound({wait.context, wait.event, wait.correlation});
+      const bool is_known = first != last;
+      if (is_known) --last;
+      args.field("wait_on_stream", is_known ? std::int64_t{last->second} : -1);
+      args.field("wait_on_cuda_event_record_corr_id", is_known ? std::int64_t{last->first[2]} : -1);
+      args.field("wait_on_cuda_event_id", wait.event);
+    }
+    args.field("stream", stream).field("correlation", wait.correlation);
+    args.field("device", device).field("context", wait.context);
+    rank_.events.append(
+        {run_.labels.intern(kind, "cuda_sync", model::Phase::kSlice), stream_track(device, stream),
+         wait.start_ns, wait.end_ns - wait.start_ns, wait.correlation},
         args.end_object().text());
   }
 
@@ -194,20 +275,21 @@ class DeviceDecoder {
     return entry->second;
   }
 
-  model::TrackId stream_track(const spool::DeviceWork& work) {
-    const auto [entry, is_new] = streams_.try_emplace(
-        {work.device, work.stream}, static_cast<model::TrackId>(rank_.tracks.size()));
+  /// Stream -1 has the waits that are for no one stream.
+  model::TrackId stream_track(std::uint32_t device, std::int64_t stream) {
+    const auto [entry, is_new] =
+        streams_.try_emplace({device, stream}, static_cast<model::TrackId>(rank_.tracks.size()));
     if (is_new) {
-      const std::string& model_name = device_names_[work.device];
+      const std::string& model_name = device_names_[device];
       // Stream numbers start over in each process.
       rank_.tracks.push_back(
-          {.process_id = fmt::format("{}/{}", process_id_, work.device),
-           .thread_id = std::to_string(work.stream),
+          {.process_id = fmt::format("{}/{}", process_id_, device),
+           .thread_id = std::to_string(stream),
            .process_name =
-               fmt::format("GPU {}{}{}", work.device, model_name.empty() ? "" : ": ", model_name),
-           .thread_name = fmt::format("stream {}", work.stream),
+               fmt::format("GPU {}{}{}", device, model_name.empty() ? "" : ": ", model_name),
+           .thread_name = stream < 0 ? "host waits" : fmt::format("stream {}", stream),
            .process_order = process_id_,
-           .thread_order = work.stream});
+           .thread_order = stream});
     }
     return entry->second;
   }
@@ -218,16 +300,19 @@ class DeviceDecoder {
   model::Rank& rank_;
   std::vector<spool::DeviceWork> work_;
   std::vector<spool::ApiCall> calls_;
+  std::vector<spool::DeviceWait> waits_;
+  std::map<std::array<std::uint32_t, 3>, std::uint32_t> event_streams_;  // By context, event, call.
+  std::unordered_set<std::uint32_t> nccl_correlations_;
   std::map<std::uint32_t, std::string> device_names_;
   std::unordered_map<std::uint32_t, std::string> names_;
   std::unordered_map<std::uint32_t, model::LabelId> queuing_ranges_;  // By correlation.
-  std::map<std::pair<std::uint32_t, std::uint32_t>, model::TrackId> streams_;
+  std::map<std::pair<std::uint32_t, std::int64_t>, model::TrackId> streams_;
 };
 
 }  // namespace
 
 bool is_device_record(spool::RecordType type) {
-  return type >= spool::RecordType::kDeviceWork && type <= spool::RecordType::kDeviceNote;
+  return type >= spool::RecordType::kDeviceWork && type <= spool::RecordType::kEventRecord;
 }
 
 void read_device_records(const SpoolContents& contents, const SpoolLookups& lookups,

@@ -13,7 +13,8 @@ namespace {
 constexpr std::uint64_t kFirstNcclSchema = 1 << 24;
 constexpr std::string_view kNcclReduceOp = "reduce_op";
 
-/// As of NCCL 2.28: the communicator's hash, a second 64-bit word in some, then 32-bit numbers.
+/// From NCCL 2.25: the communicator's hash, a second 64-bit word in some, then 32-bit numbers.
+/// From 2.18 to 2.24 there is no hash, and the sizes tell the two apart.
 struct NcclLayout {
   std::uint64_t schema = 0;
   std::string_view op;  ///< If not empty, the second word is the size of the call's `count`.
@@ -26,6 +27,9 @@ struct NcclLayout {
   }
   std::size_t size_bytes() const {
     return 8 * (1 + (has_parent || !op.empty() ? 1 : 0) + (number_count() + 1) / 2);
+  }
+  std::size_t old_size_bytes() const {
+    return op.empty() ? 4 * number_count() : size_bytes() - sizeof(std::uint64_t);
   }
 };
 
@@ -69,17 +73,21 @@ bool write_nccl_payload(model::JsonWriter& args, std::uint64_t schema, std::stri
   const auto* layout = std::find_if(kNcclLayouts.begin(), kNcclLayouts.end(), [&](const auto& one) {
     return kFirstNcclSchema + one.schema == schema;
   });
-  if (layout == kNcclLayouts.end() || layout->size_bytes() != payload.size()) return false;
+  if (layout == kNcclLayouts.end() || payload.empty()) return false;
+  const bool is_old = !layout->has_parent && layout->old_size_bytes() == payload.size();
+  if (!is_old && layout->size_bytes() != payload.size()) return false;
 
   SpoolCursor fields(payload);
   const auto next_hash = [&] { return fmt::format("0x{:016x}", fields.take<std::uint64_t>()); };
-  args.field("communicator", next_hash());
+  if (!is_old) args.field("communicator", next_hash());
   if (layout->has_parent) args.field("parent_communicator", next_hash());
   if (!layout->op.empty()) {
     args.field("op", layout->op).field("bytes", fields.take<std::uint64_t>());
   }
   for (std::size_t i = 0; i < layout->number_count(); ++i) {
-    write_nccl_number(args, layout->numbers.at(i), fields.take<std::int32_t>());
+    const bool is_swapped = is_old && layout->numbers == kNcclMember && i < 2;
+    write_nccl_number(args, layout->numbers.at(is_swapped ? 1 - i : i),
+                      fields.take<std::int32_t>());
   }
   return true;
 }

@@ -45,6 +45,34 @@ struct ApiCall {
   std::uint32_t is_driver = 0;  ///< Else it is the runtime's.
 };
 
+/// Numbered as by CUPTI.
+enum class WaitKind : std::uint32_t {
+  kHostForEvent = 1,
+  kStreamForEvent,
+  kHostForStream,
+  kHostForAll
+};
+
+/// What the ApiCall with this correlation waited for. A query leaves one too, but no call.
+struct DeviceWait {
+  std::int64_t start_ns = 0;
+  std::int64_t end_ns = 0;
+  WaitKind kind = WaitKind::kHostForAll;
+  std::uint32_t correlation = 0;
+  std::uint32_t context = 0;
+  std::uint32_t stream = 0;
+  std::uint32_t event = 0;
+  std::uint32_t unused = 0;
+};
+
+/// A call put a CUDA event into a stream.
+struct EventRecord {
+  std::uint32_t context = 0;
+  std::uint32_t event = 0;
+  std::uint32_t correlation = 0;
+  std::uint32_t stream = 0;
+};
+
 enum class NoteKind : std::uint32_t {
   kDeviceName,   ///< `number` is the device.
   kUnavailable,  ///< Why device activity is not recorded, and the cure.
@@ -59,6 +87,7 @@ struct DeviceNote {
   std::uint64_t number = 0;
 };
 
-static_assert(sizeof(DeviceWork) == 96 && sizeof(ApiCall) == 32 && sizeof(DeviceNote) == 16);
+static_assert(sizeof(DeviceWork) == 96 && sizeof(ApiCall) == 32 && sizeof(DeviceNote) == 16 &&
+              sizeof(DeviceWait) == 40 && sizeof(EventRecord) == 16);
 
 }  // namespace weft::spool

@@ -71,9 +71,11 @@ enum class RecordType : std::uint16_t {
   kStart,            ///< uint64 range id, Annotation.
   kEnd,              ///< uint64 range id, then as for kPop.
   kMark,             ///< Annotation.
-  kDeviceWork = 32,  ///< DeviceWork. This and the next two are in device_format.h.
+  kDeviceWork = 32,  ///< DeviceWork. This and the rest are in device_format.h.
   kApiCall,          ///< ApiCall.
   kDeviceNote,       ///< DeviceNote.
+  kDeviceWait,       ///< DeviceWait.
+  kEventRecord,      ///< EventRecord.
 };
 
 struct Record {

@@ -1,5 +1,6 @@
 // What a user would write without weft: NCCL's collective and one cuBLASLt GEMM on one stream, in
-// bfloat16, with a process for each GPU. It is timed as `weft bench` times the same op.
+// bfloat16, with a process for each GPU. It is timed as `weft bench` times the same op. With one
+// rank, a GEMM runs alone.
 //
 //   plain_nccl RANKS ITERATIONS all_reduce BYTES
 //   plain_nccl RANKS ITERATIONS all_gather_matmul|matmul_reduce_scatter M,N,K
@@ -53,7 +54,8 @@ const kernels::DynamicLibrary& nccl() {
 }
 
 const kernels::DynamicLibrary& cublas() {
-  static const kernels::DynamicLibrary library("libcublasLt.so.13", "Run `weft doctor`.");
+  static const kernels::DynamicLibrary library("libcublasLt.so." + std::to_string(CUBLAS_VER_MAJOR),
+                                               "Run `weft doctor`.");
   return library;
 }
 
@@ -148,15 +150,16 @@ class PlainRank {
     void* c = device_ones(job_.m * job_.n);
     void* shard = device_ones(part);
     const auto call = [&] {
-      if (gathers) PLAIN_CALL(nccl, ncclAllGather, shard, a, part, ncclBfloat16, comm_, stream_);
+      if (gathers && job_.ranks > 1)
+        PLAIN_CALL(nccl, ncclAllGather, shard, a, part, ncclBfloat16, comm_, stream_);
       gemm.run(a, b, c, stream_);
-      if (gathers) return;
+      if (gathers || job_.ranks == 1) return;
       PLAIN_CALL(nccl, ncclReduceScatter, c, shard, part, ncclBfloat16, ncclSum, comm_, stream_);
     };
     mean_us(kPlainWarmups, call);
     std::vector<double> us(job_.iterations);
     for (double& round_us : us) round_us = mean_us(1, call);
-    expect_all(gathers ? c : shard, gathers ? job_.m * job_.n : part,
+    expect_all(gathers || job_.ranks == 1 ? c : shard, gathers ? job_.m * job_.n : part,
                gathers ? job_.k : job_.k * job_.ranks);
     all_reduce(host_, us, us, {.op = ReduceOp::kMax});
     std::sort(us.begin(), us.end());
@@ -206,8 +209,7 @@ int run_plain_job(const PlainJob& job) {
     if (host.rank() == 0) fmt::print("{{\"time_us\":{}}}\n", us);
     std::fflush(stdout);
   };
-  const auto be_patient = [](Options& options) { options.timeout = std::chrono::minutes(2); };
-  const std::string failed = failures(run_ranks(RankKind::kProcess, job.ranks, body, be_patient));
+  const std::string failed = failures(run_ranks(RankKind::kProcess, job.ranks, body));
   fmt::print(stderr, "{}", failed);
   return failed.empty() ? 0 : 1;
 }

@@ -19,6 +19,8 @@ std::span<const Check> all_checks() {
       Check{"split", check_split},
       Check{"all_gather_matmul", check_all_gather_matmul},
       Check{"matmul_reduce_scatter", check_matmul_reduce_scatter},
+      Check{"all_gather_scaled_matmul", check_all_gather_scaled_matmul},
+      Check{"scaled_matmul_reduce_scatter", check_scaled_matmul_reduce_scatter},
       Check{"pass_q_decode", check_pass_q},
   };
   return kChecks;

@@ -19,6 +19,8 @@ void check_messages(Rig& rig);
 void check_split(Rig& rig);
 void check_all_gather_matmul(Rig& rig);
 void check_matmul_reduce_scatter(Rig& rig);
+void check_all_gather_scaled_matmul(Rig& rig);
+void check_scaled_matmul_reduce_scatter(Rig& rig);
 void check_pass_q(Rig& rig);
 
 struct Check {

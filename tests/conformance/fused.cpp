@@ -92,13 +92,70 @@ struct Round {
   FusedOptions fusion{.path = FusedPath::kFused};
 };
 
+// 8-bit floats and their scales, which are powers of two so that nothing is rounded.
+struct Scaled {
+  Scaled(Rig& rig, const Shape& shape, DType type, Scaling kind)
+      : stored(pick_dense(rig, shape)), dtype(type), scaling(kind) {
+    scales.resize(kind == Scaling::kRow ? product_of(shape, 0, shape.size() - 1) : 1);
+    for (double& scale : scales) scale = rig.flip() ? 0.5 : 1;
+    if (kind == Scaling::kTensor) scales[0] /= 2;
+  }
+
+  Dense meant() const {
+    Dense dense = stored;
+    for (std::size_t i = 0; i < dense.values.size(); ++i) {
+      dense.values[i] *= scales[scaling == Scaling::kRow ? i / stored.shape.back() : 0];
+    }
+    return dense;
+  }
+
+  Dense stored;
+  DType dtype;
+  Scaling scaling;
+  Values scales;
+};
+
+Dense transposed(const Dense& matrix) {
+  Dense other{{matrix.shape[1], matrix.shape[0]}, {}};
+  for (std::int64_t column = 0; column < matrix.shape[1]; ++column) {
+    for (std::int64_t row = 0; row < matrix.shape[0]; ++row) {
+      other.values.push_back(matrix.values[row * matrix.shape[1] + column]);
+    }
+  }
+  return other;
+}
+
+struct ScaledRound : Round {
+  ScaledRound(Rig& rig, int number) : Round(rig, number) {
+    shape.back() = kFloat8Alignment;
+    dtype = kAllDTypes.at(1 + rig.pick(3));
+    const int wide = rig.pick(3);
+    if (wide > 0) (wide == 1 ? a_dtype : b_dtype) = DType::kFloat8E5M2;
+    if (rig.flip()) a_scaling = Scaling::kRow;
+    if (rig.flip()) b_scaling = Scaling::kRow;
+  }
+
+  bool splits_last() const { return dim + 1 == std::ssize(shape); }
+
+  DType a_dtype = DType::kFloat8E4M3;
+  DType b_dtype = DType::kFloat8E4M3;
+  Scaling a_scaling = Scaling::kTensor;
+  Scaling b_scaling = Scaling::kTensor;
+};
+
 // Keeps the calls' buffers until all have run, and then compares.
 class Ledger {
  public:
   explicit Ledger(Rig& rig) : rig_(rig) {}
 
-  Tensor input(const Dense& dense, DType dtype) {
-    arrays_.push_back(rig_.upload(dense.values, dtype));
+  ScaledTensor input(const Scaled& scaled) {
+    const Dense scales{{std::ssize(scaled.scales)}, scaled.scales};
+    return {input(scaled.stored, scaled.dtype), input(scales, DType::kFloat32).buffer,
+            scaled.scaling};
+  }
+
+  Tensor input(const Dense& dense, DType dtype, bool symmetric = false) {
+    arrays_.push_back(rig_.upload(dense.values, dtype, symmetric));
     return {arrays_.back().buffer, dense.shape};
   }
 
@@ -154,10 +211,13 @@ void check_all_gather_matmul(Rig& rig) {
     }
     AllGatherMatmulOptions options{.gather_dim = round.dim, .fusion = round.fusion};
     if (rig.flip()) options.gathered = ledger.output(a, round.dtype, "A of " + what);
-    const Tensor shard = ledger.input(shards[rig.rank], round.dtype);
+    const bool symmetric = rig.pick_symmetric() && number % 2 == 0;
+    const Tensor shard = ledger.input(shards[rig.rank], round.dtype, symmetric);
     calls.emplace_back([=, &rig](Stream* stream) {
       const FusedReport report = all_gather_matmul(rig.comm, shard, bs, outs, options, stream);
       rig.require(report.path == options.fusion.path, what + " took another path");
+      rig.require(report.reads_in_place == (symmetric && report.path == FusedPath::kFused),
+                  what + " is wrong about reading in place");
     });
   }
   ledger.run_and_compare(calls);
@@ -198,6 +258,77 @@ void check_matmul_reduce_scatter(Rig& rig) {
       const FusedReport report =
           matmul_reduce_scatter(rig.comm, own_a, own_b, out, options, stream);
       rig.require(report.path == options.fusion.path, what + " took another path");
+    });
+  }
+  ledger.run_and_compare(calls);
+}
+
+void check_all_gather_scaled_matmul(Rig& rig) {
+  Ledger ledger(rig);
+  std::vector<std::function<void(Stream*)>> calls;
+  for (int number = kFusedRounds / 4; number < kFusedRounds; ++number) {
+    ScaledRound round(rig, number);
+    if (round.splits_last()) round.a_scaling = Scaling::kTensor;
+    const std::string what = round.describe("all_gather_scaled_matmul");
+    std::vector<Scaled> shards;
+    std::vector<Dense> meant;
+    std::vector<Dense> row_scales;
+    for (int source = 0; source < rig.ranks; ++source) {
+      Scaled& shard = shards.emplace_back(rig, round.shape, round.a_dtype, round.a_scaling);
+      if (round.a_scaling == Scaling::kTensor) shard.scales = shards[0].scales;
+      meant.push_back(shard.meant());
+      row_scales.push_back({{round.shape.begin(), round.shape.end() - 1}, shard.scales});
+    }
+    if (round.a_scaling == Scaling::kRow && rig.flip()) {
+      shards[rig.rank].scales = concatenated(row_scales, round.dim).values;
+    }
+    const Dense a = concatenated(meant, round.dim);
+    std::vector<ScaledTensor> weights;
+    std::vector<Tensor> outs;
+    for (const DType dtype : {round.dtype, DType::kFloat32}) {
+      const Scaled weight(rig, {kFloat8Alignment * (1 + rig.pick(2)), a.shape.back()},
+                          round.b_dtype, round.b_scaling);
+      weights.push_back(ledger.input(weight));
+      outs.push_back(ledger.output(triple_loop(a, transposed(weight.meant())), dtype, what));
+    }
+    const ScaledTensor shard = ledger.input(shards[rig.rank]);
+    calls.emplace_back([=, &rig](Stream* stream) {
+      all_gather_scaled_matmul(rig.comm, shard, weights, outs,
+                               {.gather_dim = round.dim, .fusion = round.fusion}, stream);
+    });
+  }
+  ledger.run_and_compare(calls);
+}
+
+void check_scaled_matmul_reduce_scatter(Rig& rig) {
+  Ledger ledger(rig);
+  std::vector<std::function<void(Stream*)>> calls;
+  for (int number = kFusedRounds / 4; number < kFusedRounds; ++number) {
+    ScaledRound round(rig, number);
+    // Where each step of the sum is rounded, only wider types hold it exactly.
+    if (!rig.rounds_in_rank_order() && round.dtype == DType::kBFloat16)
+      round.dtype = DType::kFloat16;
+    Shape weight_shape = {kFloat8Alignment, round.shape.back()};
+    (round.splits_last() ? weight_shape[0] : round.shape[round.dim]) *= rig.ranks;
+    ScaledTensor own_a;
+    ScaledTensor own_weight;
+    Dense total;
+    std::vector<Values> products;
+    for (int source = 0; source < rig.ranks; ++source) {
+      const Scaled a(rig, round.shape, round.a_dtype, round.a_scaling);
+      const Scaled weight(rig, weight_shape, round.b_dtype, round.b_scaling);
+      total = triple_loop(a.meant(), transposed(weight.meant()));
+      products.push_back(total.values);
+      if (source != rig.rank) continue;
+      own_a = ledger.input(a);
+      own_weight = ledger.input(weight);
+    }
+    total.values = reduced(products, ReduceOp::kSum, round.dtype);
+    const Tensor out = ledger.output(sliced(total, round.dim, rig.rank, rig.ranks), round.dtype,
+                                     round.describe("scaled_matmul_reduce_scatter"));
+    calls.emplace_back([=, &rig](Stream* stream) {
+      scaled_matmul_reduce_scatter(rig.comm, own_a, own_weight, out,
+                                   {.scatter_dim = round.dim, .fusion = round.fusion}, stream);
     });
   }
   ledger.run_and_compare(calls);

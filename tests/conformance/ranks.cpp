@@ -71,7 +71,9 @@ int free_port() {
 }
 
 Options options_for(int rank, int ranks, const std::string& job) {
-  return {.timeout = std::chrono::seconds(120), .membership = Membership{rank, ranks, job}};
+  const char* const seconds = std::getenv("WEFT_TEST_TIMEOUT_S");
+  return {.timeout = std::chrono::seconds(seconds != nullptr ? std::stoi(seconds) : 120),
+          .membership = Membership{rank, ranks, job}};
 }
 
 std::vector<RankOutcome> run_each(RankKind kind, int ranks, const std::function<void(int)>& body) {

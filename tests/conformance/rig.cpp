@@ -11,7 +11,7 @@ namespace {
 
 std::vector<std::byte> encode(const Values& values, DType dtype) {
   std::vector<std::byte> bytes(values.size() * size_of(dtype));
-  visit_dtype(dtype, [&]<typename T>(T) {
+  visit_any_dtype(dtype, [&]<typename T>(T) {
     auto* const elements = reinterpret_cast<T*>(bytes.data());
     for (std::size_t i = 0; i < values.size(); ++i) elements[i] = element_cast<T>(values[i]);
   });
@@ -20,7 +20,7 @@ std::vector<std::byte> encode(const Values& values, DType dtype) {
 
 Values decode(const std::vector<std::byte>& bytes, DType dtype) {
   Values values(bytes.size() / size_of(dtype));
-  visit_dtype(dtype, [&]<typename T>(T) {
+  visit_any_dtype(dtype, [&]<typename T>(T) {
     const auto* const elements = reinterpret_cast<const T*>(bytes.data());
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = element_cast<double>(elements[i]);
   });

@@ -5,10 +5,12 @@
 #include <fstream>
 #include <thread>
 
+#include "core/backends/tcp/handshake.h"
 #include "core/bootstrap/descriptor.h"
 #include "core/bootstrap/launcher.h"
 #include "tests/conformance/checks.h"
 #include "tests/core/outcomes.h"
+#include "tests/support/files.h"
 
 namespace weft::test {
 namespace {
@@ -19,6 +21,7 @@ std::vector<RankOutcome> run_on_tcp(int ranks, const RankBody& body, int absent 
   const std::string port_before = std::to_string(free_port() - 1);
   return run_each(RankKind::kProcess, ranks, [&](int rank) {
     if (rank == absent) return;
+    setenv("WEFT_SECRET", "of the test", 1);
     setenv("MASTER_ADDR", "127.0.0.1", 1);
     setenv("MASTER_PORT", port_before.c_str(), 1);
     Options options = options_for(rank, ranks, job);
@@ -58,12 +61,15 @@ class MeetingPlace {
  public:
   void join(int rank) const {
     setenv("MASTER_ADDR", "127.0.0.1", 1);
+    setenv("XDG_CONFIG_HOME", home_.path().c_str(), 1);
     setenv("WEFT_PORT", std::to_string(port_).c_str(), 1);
     Options options = options_for(rank, 2, job_);
     options.backend = "tcp";
     Communicator comm(options);
     barrier(comm);
   }
+
+  std::filesystem::path secret_file() const { return home_ / "weft/secret"; }
 
   core::Descriptor call() const {
     core::Descriptor socket = attach(::connect);
@@ -85,6 +91,7 @@ class MeetingPlace {
   }
 
  private:
+  TempDir home_;
   int port_ = free_port();
   std::string job_ = unique_job();
 };
@@ -113,6 +120,51 @@ TEST_CASE("tcp hangs up on callers that are not of its job, and still connects")
     place.join(rank);
   });
   CHECK(failures(outcomes) == "");
+}
+
+TEST_CASE("a caller that knows the job's variables but not its secret neither joins nor stops it") {
+  const MeetingPlace place;
+  const auto outcomes = run_each(RankKind::kProcess, 2, [&](int rank) {
+    if (rank == 1) {
+      const RankOutcome stranger = run_each(RankKind::kProcess, 1, [&](int /*rank*/) {
+        setenv("WEFT_SECRET", "a guess", 1);
+        place.join(1);
+      })[0];
+      require(stranger.code == ErrorCode::kMismatch &&
+                  stranger.message.find("another secret") != std::string::npos,
+              "the stranger got: " + stranger.message);
+    }
+    place.join(rank);
+  });
+  CHECK(failures(outcomes) == "");
+}
+
+TEST_CASE(
+    "the secret is made on first use for its owner alone, and refused if others can read it") {
+  using std::filesystem::perms;
+  const MeetingPlace place;
+  const auto join = [&](int rank) {
+    unsetenv("WEFT_SECRET");
+    place.join(rank);
+  };
+  CHECK(failures(run_each(RankKind::kProcess, 2, join)) == "");
+  CHECK(status(place.secret_file()).permissions() == (perms::owner_read | perms::owner_write));
+  CHECK(read_file(place.secret_file()).size() == 65);
+  permissions(place.secret_file(), perms::group_read, std::filesystem::perm_options::add);
+  expect_errors(run_each(RankKind::kProcess, 2, join), {0, 1}, ErrorCode::kSystem, {"chmod 600"});
+}
+
+TEST_CASE("a proof holds for one secret, claim, caller and challenge") {
+  using namespace core::tcp;
+  const Hello hello{.rank = 1, .nonce = fresh_nonce()};
+  const Challenge challenge{.nonce = fresh_nonce()};
+  const Prover prover("secret");
+  const Proof proof = prover.prove(Claim::kCalling, hello, challenge);
+  CHECK(prover.accepts(proof, Claim::kCalling, hello, challenge));
+  CHECK_FALSE(Prover("secrets").accepts(proof, Claim::kCalling, hello, challenge));
+  CHECK_FALSE(prover.accepts(proof, Claim::kAdmitted, hello, challenge));
+  CHECK_FALSE(prover.accepts(proof, Claim::kCalling, {.rank = 2, .nonce = hello.nonce}, challenge));
+  CHECK_FALSE(prover.accepts(proof, Claim::kCalling, hello, {.nonce = fresh_nonce()}));
 }
 
 TEST_CASE("tcp says when another program has its port") {

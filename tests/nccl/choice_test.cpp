@@ -41,7 +41,7 @@ const Variables kOneGpu = {{"WEFT_SIMULATED_GPUS", "1"}};
 const Variables kNoGpu = {{"WEFT_SIMULATED_GPUS", "0"}};
 
 TEST_CASE("auto chooses by GPUs, peer access and hosts, and says why") {
-  CHECK(choice("auto", {}) == "shm + cuda: the GPUs are on one host, with peer access");
+  CHECK(choice("auto", {}).starts_with("shm + cuda: the GPUs are on one host, with peer access"));
   CHECK(choice("auto", kOneGpu) == "shm + cuda: the ranks are on one host, and some share a GPU");
   CHECK(choice("auto", kNoPeerAccess) ==
         "shm + nccl: the GPU of rank 0 lacks peer access to another's");

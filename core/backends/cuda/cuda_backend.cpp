@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+
 #include "core/backends/cuda/algorithms.h"
 #include "core/backends/cuda/crew.h"
 #include "core/cuda/gpu_engine.h"
@@ -20,7 +22,8 @@ constexpr std::size_t kOneShotTrafficBytes = std::size_t{1} << 20U;
 class CudaBackend final : public GpuBackend, public PeerMemory {
  public:
   CudaBackend(const Call& call, const GpuSeat& seat)
-      : memory_(*seat.host, seat.device),
+      : seat_(seat),
+        memory_(*seat.host, seat.device),
         engine_(cuda::make_engine()),
         crew_(call, memory_, seat.device, seat.timeout) {}
 
@@ -28,15 +31,30 @@ class CudaBackend final : public GpuBackend, public PeerMemory {
   Engine& engine() override { return *engine_; }
   LinkCosts link() const override { return {.bytes_per_s = 200e9, .latency_s = 8e-6}; }
   PeerMemory* peer_memory() override { return this; }
-  void check_health(const Call& /*call*/) override { crew_.check_health(); }
 
-  void abort(const Error& error) noexcept override { crew_.abort(error); }
+  void check_health(const Call& call) override {
+    crew_.check_health();
+    if (GpuBackend* const nccl = connected_nccl_) nccl->check_health(call);
+  }
+
+  void abort(const Error& error) noexcept override {
+    crew_.abort(error);
+    if (GpuBackend* const nccl = connected_nccl_) nccl->abort(error);
+  }
 
   void agree(const Call& call) override { barrier(call); }
   void barrier(const Call& call) override { run_round(peers(call), {}, call.stream); }
 
   void all_reduce(const Call& call, ConstBuffer in, Buffer out, const void* bias,
                   AllReduceAlgorithm algorithm) override {
+    if (seat_.may_use_nccl && algorithm == AllReduceAlgorithm::kAuto &&
+        in.bytes() > kernels::cuda::kStageBytes) {
+      // More than one round would copy, meet and reduce in turn. NCCL overlaps those, and can
+      // reduce in the switch.
+      if (!nccl_) connected_nccl_ = (nccl_ = nccl::connect(call, seat_)).get();
+      agree(call);
+      return nccl_->all_reduce(call, in, out, bias, algorithm);
+    }
     const bool is_small = call.ranks <= 2 || in.bytes() * (call.ranks - 1) <= kOneShotTrafficBytes;
     if (algorithm == AllReduceAlgorithm::kOneShot ||
         (algorithm == AllReduceAlgorithm::kAuto && is_small)) {
@@ -87,12 +105,11 @@ class CudaBackend final : public GpuBackend, public PeerMemory {
     wait_for_peer(peers(call), peer, channel, call.stream);
   }
 
-  void pull(const Call& call, int /*peer*/, void* to, const void* from,
-            std::size_t bytes) override {
-    if (bytes == 0) return;
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice,
+  void copy(const Call& call, int /*sender*/, const Move& move) override {
+    if (move.bytes == 0) return;
+    check(cudaMemcpyAsync(move.to, move.from, move.bytes, cudaMemcpyDeviceToDevice,
                           static_cast<cudaStream_t>(call.stream)),
-          "copy from a peer");
+          "copy between GPUs");
   }
 
  private:
@@ -101,9 +118,12 @@ class CudaBackend final : public GpuBackend, public PeerMemory {
     return crew_.peers_for(call);
   }
 
+  GpuSeat seat_;
   IpcMemory memory_;
   std::unique_ptr<Engine> engine_;
   Crew crew_;
+  std::unique_ptr<GpuBackend> nccl_;
+  std::atomic<GpuBackend*> connected_nccl_ = nullptr;  // For the threads that wait.
 };
 
 }  // namespace

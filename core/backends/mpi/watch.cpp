@@ -13,6 +13,12 @@ namespace {
 constexpr std::chrono::milliseconds kNoticePatience{500};
 constexpr std::chrono::microseconds kNoticeNap{200};
 
+const char* why_silent(std::optional<bool> host_answers) {
+  if (!host_answers) return "it is in no call of this group, or its host cannot be reached";
+  return *host_answers ? "it is in no call of this group"
+                       : "its host does not answer: that host or the network is down";
+}
+
 }  // namespace
 
 Watch::Watch(const Roster& roster) : roster_(roster), inbox_(*roster.wire, sizeof(Notice)) {
@@ -93,7 +99,11 @@ Error Watch::blame(const Call& call, int peer) {
   for (int suspect = peer;;) {
     asked[suspect] = true;
     const std::optional<Notice> answer = ask(call, peer, suspect);
-    if (!answer) return timeout_error(call, suspect, seconds, "it is in no call of this group");
+    if (!answer) {
+      const int wire_rank = roster_.members[suspect].wire_rank;
+      return timeout_error(call, suspect, seconds,
+                           why_silent(roster_.wire->host_answers(wire_rank)));
+    }
     if (asked[answer->waits_for]) {
       return timeout_error(call, suspect, seconds,
                            fmt::format("it waits for rank {} in {}", answer->waits_for,

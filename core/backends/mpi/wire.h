@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 namespace weft::core::mpi {
 
@@ -30,6 +31,8 @@ class Wire {
   /// Ends a request early. If MPI may still touch `memory`, it is kept until the process ends.
   virtual void abandon(Request request, bool is_receive,
                        std::unique_ptr<std::byte[]> memory) noexcept = 0;
+  /// Whether that rank's host acknowledges what was sent to it a while ago. Empty if unknown.
+  virtual std::optional<bool> host_answers(int /*rank*/) { return std::nullopt; }
   /// From now on, the process does not count on the other ranks when it exits.
   virtual void note_failure() noexcept = 0;
 };

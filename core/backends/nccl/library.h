@@ -16,7 +16,6 @@ struct Library {
   WEFT_NCCL_FUNCTION(get_version, ncclGetVersion);
   WEFT_NCCL_FUNCTION(get_unique_id, ncclGetUniqueId);
   WEFT_NCCL_FUNCTION(init_rank, ncclCommInitRankConfig);
-  WEFT_NCCL_FUNCTION(finalize, ncclCommFinalize);
   WEFT_NCCL_FUNCTION(destroy, ncclCommDestroy);
   WEFT_NCCL_FUNCTION(abort, ncclCommAbort);
   WEFT_NCCL_FUNCTION(get_async_error, ncclCommGetAsyncError);

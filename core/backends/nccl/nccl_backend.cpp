@@ -10,8 +10,11 @@ namespace {
 using cuda::stream_of;
 
 ncclDataType_t type_of(ConstBuffer buffer) {
-  constexpr std::array kTypes = {ncclFloat64, ncclFloat32, ncclFloat16, ncclBfloat16,
-                                 ncclInt64,   ncclInt32,   ncclInt8,    ncclUint8};
+  constexpr std::array kTypes = {
+      ncclFloat64, ncclFloat32, ncclFloat16, ncclBfloat16, ncclInt64, ncclInt32, ncclInt8,
+      ncclUint8,
+      // The 8-bit floats are only moved, and NCCL has had types for them only since 2.24.
+      ncclUint8, ncclUint8};
   return kTypes.at(static_cast<std::size_t>(buffer.dtype));
 }
 

@@ -3,83 +3,136 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <thread>
+#include <condition_variable>
 
 #include "core/gather_plain.h"
 #include "core/interrupt.h"
 
 namespace weft::core::nccl {
+namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
+
+constexpr auto kWatchPeriod = 50ms;
+// A call that is not connecting returns within microseconds.
+constexpr auto kCallPatience = 200ms;
+// Closing takes up to a second or two. This rank's work has ended, so giving up loses nothing.
+constexpr auto kClosePatience = 3s;
+
+/// Unlike std::async's, this future does not wait for the thread when it goes.
+template <typename Work>
+auto start_on(int device, Work work) {
+  std::packaged_task task([device, work] {
+    cudaSetDevice(device);
+    return work();
+  });
+  auto result = task.get_future();
+  std::thread(std::move(task)).detach();
+  return result;
+}
+
+// NCCL_COMM_BLOCKING=0 overrides the configuration.
+ncclResult_t finish(ncclComm_t comm, ncclResult_t result, const std::function<bool()>& is_open) {
+  while (result == ncclInProgress && is_open()) {
+    if (const ncclResult_t asked = library().get_async_error(comm, &result)) return asked;
+    std::this_thread::yield();
+  }
+  return result;
+}
+
+struct Opened {
+  std::unique_ptr<ncclComm, decltype(&ncclCommAbort)> comm;
+  ncclResult_t result;
+  std::string detail;
+};
+
+Opened open_communicator(int ranks, const ncclUniqueId& id, int rank) {
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  config.blocking = 1;
+  ncclComm_t comm = nullptr;
+  ncclResult_t result = library().init_rank(&comm, ranks, id, rank, &config);
+  result = finish(comm, result, [] { return true; });
+  return {{comm, library().abort}, result, library().get_last_error(nullptr)};
+}
+
+}  // namespace
 
 Session::Session(const Call& call, const GpuSeat& seat) : seat_(seat) {
   ncclUniqueId id{};
-  if (call.rank == 0) check(call, nccl_.get_unique_id(&id));
-  id = gather_plain(*seat.host, call, id).front();
-  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-  config.blocking = 0;
-  try {
-    check(call, nccl_.init_rank(&comm_, call.ranks, id, call.rank, &config));
-    wait_until_ready(call);
-  } catch (const Error& error) {
-    abort(error);
-    throw;
+  if (call.rank == 0) {
+    const ncclResult_t result = nccl_.get_unique_id(&id);
+    check(call, result, nccl_.get_last_error(nullptr));
   }
+  id = gather_plain(*seat.host, call, id).front();
+  auto opening =
+      start_on(seat.device, [=] { return open_communicator(call.ranks, id, call.rank); });
+  for (const auto start = Clock::now(); opening.wait_for(1ms) != std::future_status::ready;) {
+    check_wait(call, start);
+  }
+  Opened opened = opening.get();
+  comm_ = opened.comm.release();
+  if (opened.result != ncclSuccess) close(nccl_.abort);
+  check(call, opened.result, opened.detail);
+  watchdog_ = std::jthread([this](const std::stop_token& stop) { watch_calls(stop); });
 }
 
 Session::~Session() {
-  if (comm_ == nullptr) return;
-  (finalize() ? nccl_.destroy : nccl_.abort)(comm_);
-}
-
-// This rank's work has ended, so it loses nothing if it gives up on peers that stay.
-bool Session::finalize() {
-  const auto deadline = Clock::now() + std::min<std::chrono::milliseconds>(seat_.timeout, 10s);
-  ncclResult_t state = nccl_.finalize(comm_);
-  if (state != ncclSuccess && state != ncclInProgress) return false;
-  while (nccl_.get_async_error(comm_, &state) == ncclSuccess && state == ncclInProgress &&
-         Clock::now() < deadline) {
-    std::this_thread::sleep_for(100us);
-  }
-  return state == ncclSuccess;
+  watchdog_ = {};
+  close(nccl_.destroy);
+  if (closed_.valid()) closed_.wait_for(kClosePatience);
 }
 
 void Session::issue(const Call& call, const std::function<ncclResult_t(ncclComm_t)>& operations) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (failure_) throw Error(*failure_);
-    check(call, nccl_.group_start());
-    const ncclResult_t issued = operations(comm_);
-    const ncclResult_t ended = nccl_.group_end();  // Even after an error, or the group stays open.
-    check(call, issued);
-    check(call, ended);
+  const std::lock_guard in_call(*in_call_);
+  std::unique_lock lock(mutex_);
+  if (failure_) throw Error(*failure_);
+  auto* const comm = comm_;
+  issuing_ = &call;
+  issuing_since_ = Clock::now();
+  lock.unlock();
+
+  ncclResult_t result = nccl_.group_start();
+  if (result == ncclSuccess) {
+    result = operations(comm);
+    // Even after an error, or the group stays open.
+    const ncclResult_t ended = finish(comm, nccl_.group_end(), [this] {
+      const std::lock_guard open(mutex_);
+      return !failure_;
+    });
+    if (result == ncclSuccess || result == ncclInProgress) result = ended;
   }
-  wait_until_ready(call);
+
+  lock.lock();
+  issuing_ = nullptr;
+  if (failure_) throw Error(*failure_);
+  if (result != ncclSuccess) check(call, result, nccl_.get_last_error(nullptr));
 }
 
-bool Session::is_ready(const Call& call) {
+void Session::check_health(const Call& call) {
   const std::lock_guard lock(mutex_);
   if (failure_) throw Error(*failure_);
   ncclResult_t state = ncclSuccess;
-  check(call, nccl_.get_async_error(comm_, &state));
-  check(call, state);
-  return state == ncclSuccess;
+  if (const ncclResult_t asked = nccl_.get_async_error(comm_, &state)) state = asked;
+  if (state != ncclSuccess) check(call, state, nccl_.get_last_error(nullptr));
 }
 
-void Session::wait_until_ready(const Call& call) {
-  for (const auto start = Clock::now(); !is_ready(call);) {
-    const auto waited = Clock::now() - start;
-    if (waited < 1ms) {
-      std::this_thread::yield();
-      continue;
+void Session::check_wait(const Call& call, Clock::time_point start) const {
+  check_interrupt(call);
+  seat_.host->check_peers(call);
+  if (Clock::now() - start < seat_.timeout) return;
+  throw seat_.host->blame(call, std::chrono::duration<double>(seat_.timeout).count());
+}
+
+void Session::watch_calls(const std::stop_token& stop) {
+  std::condition_variable_any never;
+  std::unique_lock lock(mutex_);
+  while (!never.wait_for(lock, stop, kWatchPeriod, [&] { return stop.stop_requested(); })) {
+    if (issuing_ == nullptr || failure_ || Clock::now() - issuing_since_ < kWatchPeriod) continue;
+    try {
+      check_wait(*issuing_, issuing_since_);
+    } catch (const Error& error) {
+      abort(error);
     }
-    check_interrupt(call);
-    seat_.host->check_peers(call);
-    if (waited > seat_.timeout) {
-      throw seat_.host->blame(call, std::chrono::duration<double>(seat_.timeout).count());
-    }
-    std::this_thread::sleep_for(100us);
   }
 }
 
@@ -87,19 +140,29 @@ void Session::abort(const Error& error) noexcept {
   const std::lock_guard lock(mutex_);
   if (failure_) return;
   failure_ = error;
-  if (comm_ != nullptr) nccl_.abort(std::exchange(comm_, nullptr));
+  close(nccl_.abort);
 }
 
-void Session::check(const Call& call, ncclResult_t result) const {
+void Session::close(decltype(&ncclCommAbort) how) noexcept try {
+  if (comm_ == nullptr) return;
+  closed_ = start_on(seat_.device, [how, comm = std::exchange(comm_, nullptr), in_call = in_call_] {
+    // A call that stays in NCCL waits for a peer, and nothing but an abort ends that.
+    if (in_call->try_lock_for(kCallPatience)) in_call->unlock();
+    how(comm);
+  });
+} catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+  // With no thread to be had, the communicator goes with the process.
+}
+
+void Session::check(const Call& call, ncclResult_t result, const std::string& detail) const {
   if (result == ncclSuccess || result == ncclInProgress) return;
   // A peer that aborted shows in NCCL as a lost connection; the host may know its reason.
   if (result == ncclRemoteError) seat_.host->check_peers(call);
-  std::string detail = nccl_.get_last_error(comm_);
-  std::replace(detail.begin(), detail.end(), '\n', ' ');
-  throw call_error(
-      call, result == ncclRemoteError ? ErrorCode::kPeerFailed : ErrorCode::kSystem,
-      fmt::format("NCCL failed: {}{}. NCCL_DEBUG=WARN makes it say more.",
-                  nccl_.get_error_string(result), detail.empty() ? "" : ": " + detail));
+  std::string line = detail.empty() ? "" : ": " + detail;
+  std::replace(line.begin(), line.end(), '\n', ' ');
+  throw call_error(call, result == ncclRemoteError ? ErrorCode::kPeerFailed : ErrorCode::kSystem,
+                   fmt::format("NCCL failed: {}{}. NCCL_DEBUG=WARN makes it say more.",
+                               nccl_.get_error_string(result), line));
 }
 
 }  // namespace weft::core::nccl

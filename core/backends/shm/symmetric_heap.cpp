@@ -46,18 +46,15 @@ void SymmetricHeap::signal(const Call& /*call*/, int peer, int channel) {
 void SymmetricHeap::wait(const Call& call, int peer, int channel) {
   const auto& sent = team_.layout().signals(peer, team_.rank()).sent.at(channel);
   std::uint32_t& received = received_[peer].at(channel);
-  const bool within_plan = is_collective(call.op);
-  if (!within_plan) team_.enter(call);
-  team_.wait(
-      call, peer, [&] { return sent.load() != received; }, !within_plan);
+  team_.enter(call);
+  team_.wait(call, peer, [&] { return sent.load() != received; });
   ++received;
 }
 
-void SymmetricHeap::pull(const Call& call, int peer, void* to, const void* from,
-                         std::size_t bytes) {
-  if (bytes == 0) return;
-  const std::int64_t arrival_ns = link_.is_on() ? link_.book(peer, bytes) : 0;
-  kernels::copy(to, from, bytes);
+void SymmetricHeap::copy(const Call& call, int sender, const Move& move) {
+  if (move.bytes == 0) return;
+  const std::int64_t arrival_ns = link_.is_on() ? link_.book(sender, move.bytes) : 0;
+  kernels::copy(move.to, move.from, move.bytes);
   if (link_.is_on()) link_.sleep_until(call, arrival_ns);
 }
 

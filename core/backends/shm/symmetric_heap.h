@@ -17,7 +17,7 @@ class SymmetricHeap final : public PeerMemory {
   std::shared_ptr<SymmetricRegion> allocate(const Call& call, std::size_t bytes) override;
   void signal(const Call& call, int peer, int channel) override;
   void wait(const Call& call, int peer, int channel) override;
-  void pull(const Call& call, int peer, void* to, const void* from, std::size_t bytes) override;
+  void copy(const Call& call, int sender, const Move& move) override;
 
   /// Empty unless all of `buffer` is symmetric memory.
   std::optional<std::uint64_t> place_of(ConstBuffer buffer) const;

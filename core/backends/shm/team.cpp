@@ -83,7 +83,7 @@ void Team::throw_if_deadlocked(const Call& call, const std::vector<int>& circle)
                                places));
 }
 
-void Team::wait_long(const Call& call, int peer, const std::function<bool()>& ready, bool alone) {
+void Team::wait_long(const Call& call, int peer, const std::function<bool()>& ready) {
   const auto start = Clock::now();
   while (!call.beside_compute && Clock::now() - start < kYieldTime) {
     sched_yield();
@@ -97,7 +97,7 @@ void Team::wait_long(const Call& call, int peer, const std::function<bool()>& re
     if (now >= next_check || layout_.member(peer).has_left) {
       check_presence(call, peer, ready);
       next_check = now + kCheckPeriod;
-      if (alone) throw_if_deadlocked(call, watch.check(ready));
+      throw_if_deadlocked(call, watch.check(ready));
     }
     if (now - start > seating_.timeout && !ready()) {
       throw timeout_error(call, peer, std::chrono::duration<double>(seating_.timeout).count(),

@@ -43,16 +43,15 @@ class Team {
   Call last_call_of(int peer) const;
 
   /// Spins, then yields, then sleeps until `ready`, which depends on `peer`. Throws if any rank
-  /// fails, if `peer` is gone, in a deadlock, or at the deadline. `alone` is false if another
-  /// thread of this rank may be waiting too.
+  /// fails, if `peer` is gone, in a deadlock, or at the deadline.
   template <typename Ready>
-  void wait(const Call& call, int peer, const Ready& ready, bool alone = true) {
+  void wait(const Call& call, int peer, const Ready& ready) {
     if (ready()) return;
     for (int spin = call.beside_compute ? 0 : spins_; spin > 0; --spin) {
       relax();
       if (ready()) return;
     }
-    wait_long(call, peer, std::cref(ready), alone);
+    wait_long(call, peer, std::cref(ready));
   }
 
   /// Call these after a sequentially consistent store of what is awaited.
@@ -84,7 +83,7 @@ class Team {
 #endif
   }
 
-  void wait_long(const Call& call, int peer, const std::function<bool()>& ready, bool alone);
+  void wait_long(const Call& call, int peer, const std::function<bool()>& ready);
   void throw_if_deadlocked(const Call& call, const std::vector<int>& circle) const;
   void sleep_unless(const std::function<bool()>& ready) const;
   void check_presence(const Call& call, int peer, const std::function<bool()>& ready) const;

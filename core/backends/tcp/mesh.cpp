@@ -1,5 +1,5 @@
 // Each rank tells rank 0 where it listens, and gets the list of all. It then calls the ranks before
-// it, and answers those after it. Naming the job keeps out strays, but proves nothing.
+// it, and answers those after it. Every connection opens with the handshake of handshake.h.
 
 #include "core/backends/tcp/mesh.h"
 
@@ -13,6 +13,8 @@
 #include <list>
 #include <thread>
 
+#include "core/backends/tcp/handshake.h"
+#include "core/bootstrap/secret.h"
 #include "core/interrupt.h"
 
 namespace weft::core::tcp {
@@ -20,8 +22,11 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr int kPollMs = 20;
-// A rank speaks as soon as it has connected, so those that stay silent longest are strangers.
-constexpr std::size_t kMostSilentCallers = 64;
+// A rank proves itself within a round trip, so the oldest of so many callers is a stranger. A rank
+// that is pushed out all the same calls again.
+constexpr std::size_t kMostUnprovenCallers = 64;
+constexpr const char* kSecretCure =
+    "Set WEFT_SECRET to the same text on all ranks, or copy one host's secret file to the others.";
 
 union Address {
   sockaddr any;
@@ -34,21 +39,29 @@ union Address {
   bool is_loopback() const {
     return is_v4() ? ntohl(v4.sin_addr.s_addr) >> 24U == 127 : IN6_IS_ADDR_LOOPBACK(&v6.sin6_addr);
   }
+  std::string host() const {
+    std::array<char, NI_MAXHOST> text{};
+    getnameinfo(&any, size(), text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+    return text.data();
+  }
 };
 
-struct Hello {
-  std::uint64_t job = 0;
-  std::int32_t rank = 0;
-  std::int32_t ranks = 0;
-  std::uint64_t port = 0;
-};
-
-/// A connection that has not yet said who it is.
+/// A connection that has not yet proven who it is.
 struct Caller {
   Descriptor socket;
   Address address{};
-  Hello hello;
-  std::size_t heard = 0;
+  struct {
+    Hello hello;
+    Proof proof{};
+  } said;
+  std::size_t heard = 0;  ///< Bytes of `said`.
+  Challenge challenge;
+
+  /// So small a message always fits in a new socket.
+  template <typename Message>
+  void tell(const Message& message) const {
+    ::send(socket.get(), &message, sizeof(message), MSG_NOSIGNAL);
+  }
 };
 
 bool must_retry() { return errno == EAGAIN || errno == EINTR; }
@@ -59,7 +72,9 @@ class Joiner {
       : call_{.op = Op::kConnect, .rank = membership.rank, .ranks = membership.ranks},
         point_(std::move(point)),
         timeout_(timeout),
-        hello_{.job = hash_text("weft 1 " + membership.job),
+        secret_(find_secret(call_)),
+        prover_(secret_.text),
+        hello_{.job = hash_text(job_across_hosts(membership)),
                .rank = membership.rank,
                .ranks = membership.ranks},
         sockets_(membership.ranks),
@@ -71,7 +86,6 @@ class Joiner {
     Descriptor listener = listen_on(call_.rank == 0 ? root_.port() : 0);
     if (call_.rank > 0) {
       dial(0, root_);
-      expect_root();
       transfer(0, POLLIN, addresses_.data(), addresses_.size() * sizeof(Address));
     }
     for (int peer = 1; peer < call_.rank; ++peer) dial(peer, reachable(addresses_[peer]));
@@ -79,12 +93,7 @@ class Joiner {
     // First, so that a rank that hurries on to its next communicator cannot reach this listener.
     listener = Descriptor();
     for (int peer = 1; peer < call_.ranks && call_.rank == 0; ++peer) {
-      transfer(peer, POLLOUT, &hello_, sizeof(hello_));
       transfer(peer, POLLOUT, addresses_.data(), addresses_.size() * sizeof(Address));
-    }
-    const int on = 1;
-    for (const Descriptor& socket : sockets_) {
-      if (socket) setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
     }
     return std::move(sockets_);
   }
@@ -110,11 +119,7 @@ class Joiner {
   }
 
   // A host's own name often stands for loopback there, though other hosts must reach it.
-  bool stays_on_this_host() const {
-    const std::string& host = point_.host;
-    return root_.is_loopback() &&
-           (host == "localhost" || host == "::1" || host.starts_with("127."));
-  }
+  bool stays_on_this_host() const { return root_.is_loopback() && names_loopback(point_.host); }
 
   // Whom rank 0 saw on loopback is on its host.
   Address reachable(Address seen) const {
@@ -132,6 +137,8 @@ class Joiner {
   Descriptor open_socket() const {
     Descriptor made(socket(root_.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (!made) throw_system("open a socket", "Raise `ulimit -n`.");
+    const int on = 1;  // Accepted sockets inherit it.
+    setsockopt(made.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
     return made;
   }
 
@@ -155,11 +162,13 @@ class Joiner {
   void check_deadline(int peer) const {
     check_interrupt(call_);
     if (Clock::now() - start_ < timeout_) return;
-    throw call_error(call_, ErrorCode::kTimeout,
-                     fmt::format("nothing from rank {} after {:g} s. Check that all ranks start "
-                                 "and can reach port {} of {}, or raise the timeout.",
-                                 peer, std::chrono::duration<double>(timeout_).count(), point_.port,
-                                 point_.host));
+    std::string problem = fmt::format(
+        "nothing from rank {} after {:g} s. Check that all ranks start and can reach port {} of "
+        "{}, "
+        "or raise the timeout.",
+        peer, std::chrono::duration<double>(timeout_).count(), point_.port, point_.host);
+    if (!hint_.empty()) problem += " " + hint_;
+    throw call_error(call_, ErrorCode::kTimeout, problem);
   }
 
   void await(int peer, short event) const {
@@ -168,25 +177,29 @@ class Joiner {
     }
   }
 
-  void transfer(int peer, short event, void* data, std::size_t bytes) const {
+  /// False if the peer has hung up.
+  bool try_transfer(int peer, short event, void* data, std::size_t bytes) const {
     for (auto* next = static_cast<std::byte*>(data); bytes > 0;) {
       await(peer, event);
       const int socket = sockets_[peer].get();
       const ssize_t moved = event == POLLIN ? ::recv(socket, next, bytes, 0)
                                             : ::send(socket, next, bytes, MSG_NOSIGNAL);
       if (moved < 0 && must_retry()) continue;
-      if (moved <= 0) {
-        throw call_error(call_, ErrorCode::kPeerFailed,
-                         fmt::format("rank {} hung up. It has failed, or another job uses port {} "
-                                     "of {}: then set WEFT_PORT to a free one.",
-                                     peer, point_.port, point_.host));
-      }
+      if (moved <= 0) return false;
       next += moved;
       bytes -= moved;
     }
+    return true;
   }
 
-  bool try_dial(int peer, const Address& address) {
+  void transfer(int peer, short event, void* data, std::size_t bytes) const {
+    if (try_transfer(peer, event, data, bytes)) return;
+    throw call_error(
+        call_, ErrorCode::kPeerFailed,
+        fmt::format("rank {} hung up before all had arrived. Its output may say why.", peer));
+  }
+
+  bool try_connect(int peer, const Address& address) {
     sockets_[peer] = open_socket();
     const int socket = sockets_[peer].get();
     if (::connect(socket, &address.any, address.size()) != 0 && errno != EINPROGRESS) return false;
@@ -196,35 +209,64 @@ class Joiner {
     return getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) == 0 && error == 0;
   }
 
-  void dial(int peer, const Address& address) {
-    while (!try_dial(peer, address)) {
-      check_deadline(peer);
-      std::this_thread::sleep_for(std::chrono::milliseconds(kPollMs));
+  [[noreturn]] void throw_port_taken(Address address, const char* by) const {
+    throw call_error(
+        call_, ErrorCode::kSystem,
+        fmt::format("another {} answers on port {} of {}. Set WEFT_PORT to a free one, "
+                    "and give all ranks the same job variables.",
+                    by, ntohs(address.port()), address.host()));
+  }
+
+  /// The caller's half of the handshake. False if the other end hung up.
+  bool introduce(int peer, const Address& address) {
+    Hello hello = hello_;
+    hello.callee = peer;
+    hello.nonce = fresh_nonce();
+    Challenge challenge;
+    if (!try_transfer(peer, POLLOUT, &hello, sizeof(hello)) ||
+        !try_transfer(peer, POLLIN, &challenge.magic, sizeof(Magic))) {
+      return false;
     }
-    transfer(peer, POLLOUT, &hello_, sizeof(hello_));
+    if (challenge.magic != kChallengeMagic) throw_port_taken(address, "program");
+    if (!try_transfer(peer, POLLIN, &challenge.nonce, sizeof(Nonce))) return false;
+    Proof proof = prover_.prove(Claim::kCalling, hello, challenge);
+    Verdict verdict;
+    if (!try_transfer(peer, POLLOUT, &proof, sizeof(proof)) ||
+        !try_transfer(peer, POLLIN, &verdict, sizeof(verdict))) {
+      return false;
+    }
+    if (verdict.claim == Claim::kCalling ||
+        !prover_.accepts(verdict.proof, verdict.claim, hello, challenge)) {
+      throw call_error(call_, ErrorCode::kMismatch,
+                       fmt::format("rank {} at {} has another secret than this rank's, from {}. {}",
+                                   peer, address.host(), secret_.source, kSecretCure));
+    }
+    if (verdict.claim != Claim::kAdmitted) throw_port_taken(address, "job");
+    return true;
   }
 
-  // Or some other server's reply would be taken for the addresses to call.
-  void expect_root() const {
-    Hello root;
-    transfer(0, POLLIN, &root, sizeof(root));
-    if (root.job == hello_.job && root.rank == 0) return;
-    throw call_error(call_, ErrorCode::kSystem,
-                     fmt::format("another program answers on port {} of {}. Set WEFT_PORT to a "
-                                 "free one.",
-                                 point_.port, point_.host));
+  void dial(int peer, const Address& address) {
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(kPollMs))) {
+      check_deadline(peer);
+      if (!try_connect(peer, address)) continue;
+      if (introduce(peer, address)) break;
+      hint_ = "What listens there hangs up: it may be another program, or another release of weft.";
+    }
+    hint_.clear();
   }
 
-  /// True once the caller has been taken in or turned away.
-  bool hear(Caller& caller) {
-    const ssize_t got =
-        ::recv(caller.socket.get(), reinterpret_cast<std::byte*>(&caller.hello) + caller.heard,
-               sizeof(Hello) - caller.heard, 0);
-    if (got <= 0) return got == 0 || !must_retry();
-    caller.heard += got;
-    if (caller.heard < sizeof(Hello)) return false;
-    const Hello& hello = caller.hello;
-    if (hello.job != hello_.job) return true;
+  // Nothing that a caller says is acted on before its proof.
+  void judge(Caller& caller) {
+    const Hello& hello = caller.said.hello;
+    if (!prover_.accepts(caller.said.proof, Claim::kCalling, hello, caller.challenge)) {
+      hint_ = fmt::format("A caller from {} had another secret than this rank's, from {}. {}",
+                          caller.address.host(), secret_.source, kSecretCure);
+      return caller.tell(Verdict{});
+    }
+    const bool is_member = hello.job == hello_.job && hello.callee == call_.rank;
+    const Claim claim = is_member ? Claim::kAdmitted : Claim::kOtherJob;
+    caller.tell(Verdict{claim, prover_.prove(claim, hello, caller.challenge)});
+    if (!is_member) return;
     if (hello.ranks != call_.ranks || hello.rank <= call_.rank || hello.rank >= call_.ranks ||
         sockets_[hello.rank]) {
       throw call_error(call_, ErrorCode::kMismatch,
@@ -235,7 +277,36 @@ class Joiner {
     sockets_[hello.rank] = std::move(caller.socket);
     addresses_[hello.rank] = caller.address;
     addresses_[hello.rank].port() = static_cast<in_port_t>(hello.port);
+  }
+
+  /// The listener's half of the handshake, as far as it can go without waiting. True once the
+  /// caller has been taken in or turned away.
+  bool hear(Caller& caller) {
+    const std::size_t wanted = caller.heard < sizeof(Hello) ? sizeof(Hello) : sizeof(caller.said);
+    const ssize_t got =
+        ::recv(caller.socket.get(), reinterpret_cast<std::byte*>(&caller.said) + caller.heard,
+               wanted - caller.heard, 0);
+    if (got <= 0) return got == 0 || !must_retry();
+    caller.heard += got;
+    if (caller.said.hello.magic != kHelloMagic) return true;
+    if (caller.heard == sizeof(Hello)) {
+      caller.challenge.nonce = fresh_nonce();
+      caller.tell(caller.challenge);
+    }
+    if (caller.heard < sizeof(caller.said)) return false;
+    judge(caller);
     return true;
+  }
+
+  void accept_one(const Descriptor& listener, std::list<Caller>& callers) const {
+    Caller caller;
+    socklen_t size = sizeof(Address);
+    caller.socket = Descriptor(
+        accept4(listener.get(), &caller.address.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    const bool is_full = !caller.socket && errno == EMFILE;
+    if (is_full && callers.empty()) throw_system("accept a rank", "Raise `ulimit -n`.");
+    if (caller.socket) callers.push_back(std::move(caller));
+    if (is_full || callers.size() > kMostUnprovenCallers + call_.ranks) callers.pop_front();
   }
 
   // All callers are heard at once, so that a silent stranger holds nobody up.
@@ -246,14 +317,10 @@ class Joiner {
       std::vector<pollfd> entries = {{listener.get(), POLLIN, 0}};
       for (const Caller& caller : callers) entries.push_back({caller.socket.get(), POLLIN, 0});
       poll(entries.data(), entries.size(), kPollMs);
-      Caller caller;
-      socklen_t size = sizeof(Address);
-      caller.socket = Descriptor(
-          accept4(listener.get(), &caller.address.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
-      if (!caller.socket && errno == EMFILE) throw_system("accept a rank", "Raise `ulimit -n`.");
-      if (caller.socket) callers.push_back(std::move(caller));
-      callers.remove_if([this](Caller& waiting) { return hear(waiting); });
-      if (callers.size() > kMostSilentCallers + call_.ranks) callers.pop_front();
+      std::size_t entry = 0;
+      callers.remove_if(
+          [&](Caller& caller) { return entries[++entry].revents != 0 && hear(caller); });
+      if (entries.front().revents != 0) accept_one(listener, callers);
       while (missing < call_.ranks && sockets_[missing]) ++missing;
     }
   }
@@ -262,7 +329,10 @@ class Joiner {
   Endpoint point_;
   std::chrono::milliseconds timeout_;
   Clock::time_point start_ = Clock::now();
+  Secret secret_;
+  Prover prover_;
   Hello hello_;
+  std::string hint_;  // What may explain a timeout.
   Address root_{.v6 = {}};
   std::vector<Descriptor> sockets_;
   std::vector<Address> addresses_;
@@ -272,6 +342,7 @@ class Joiner {
 
 std::vector<Descriptor> join_mesh(const Membership& membership, const Endpoint& meeting_point,
                                   std::chrono::milliseconds timeout) {
+  if (membership.ranks == 1) return std::vector<Descriptor>(1);
   return Joiner(membership, meeting_point, timeout).join();
 }
 

@@ -7,8 +7,8 @@
 
 namespace weft::core::tcp {
 
-/// Collective and blocking. Returns a non-blocking socket to each other rank, by rank. Nothing
-/// listens afterwards.
+/// Collective and blocking. Returns a non-blocking socket to each other rank, by rank. Only
+/// those that know the job's secret get in, and nothing listens afterwards.
 std::vector<Descriptor> join_mesh(const Membership& membership, const Endpoint& meeting_point,
                                   std::chrono::milliseconds timeout);
 

@@ -1,6 +1,8 @@
 #include "core/backends/tcp/tcp_wire.h"
 
 #include <fmt/format.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -51,6 +53,16 @@ class Link {
   bool has_sent(std::uint64_t number) const { return number < posted_ - outbox_.size(); }
   bool is_lost() const {
     return !socket_ && std::chrono::steady_clock::now() - lost_at_ > kLastWordsTime;
+  }
+
+  // A live host's kernel acknowledges data and probes at once, whatever its rank is doing.
+  std::optional<bool> host_answers() const {
+    tcp_info facts{};
+    socklen_t size = sizeof(facts);
+    if (getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &facts, &size) != 0) return std::nullopt;
+    if (facts.tcpi_retransmits > 0 || facts.tcpi_probes > 0) return false;
+    // With a full window, the last probe may be minutes old.
+    return facts.tcpi_unacked == 0 && facts.tcpi_backoff == 0 ? std::optional(true) : std::nullopt;
   }
 
   std::optional<Bytes> take(int tag) {
@@ -133,6 +145,11 @@ class TcpWire final : public mpi::Wire {
   bool is_ready() override { return true; }
   int reserve_tags(int count) override { return next_tag_.fetch_add(count); }
   void note_failure() noexcept override {}
+
+  std::optional<bool> host_answers(int rank) override {
+    const std::lock_guard lock(mutex_);
+    return links_[rank].host_answers();
+  }
 
   Request send(const void* data, int bytes, int rank, int tag) override {
     const std::lock_guard lock(mutex_);

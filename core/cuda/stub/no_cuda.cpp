@@ -9,7 +9,7 @@ namespace weft {
 namespace {
 
 constexpr const char* kNotBuilt =
-    "this weft was built without CUDA. Install the CUDA toolkit 13, and build again with "
+    "this weft was built without CUDA. Install CUDA 12.8 or later, and build again with "
     "-DWEFT_CUDA=ON.";
 
 [[noreturn]] void throw_not_built() { throw Error(ErrorCode::kUnavailable, kNotBuilt); }

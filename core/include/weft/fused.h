@@ -42,6 +42,7 @@ struct FusedReport {
   FusedPath path = FusedPath::kUnfused;
   int chunks = 1;
   std::string reason;
+  bool reads_in_place = false;  ///< Peers read a symmetric shard where it is, with no copy.
 };
 
 struct AllGatherMatmulOptions {
@@ -74,5 +75,30 @@ struct MatmulReduceScatterOptions {
 FusedReport matmul_reduce_scatter(Communicator& comm, const ConstTensor& a, const ConstTensor& b,
                                   const Tensor& out, const MatmulReduceScatterOptions& options = {},
                                   Stream* stream = nullptr);
+
+/// 8-bit floats that stand for their values times float32 scales on the same device. All extents
+/// but the last count as rows.
+struct ScaledTensor {
+  ConstTensor values;
+  ConstBuffer scales;
+  Scaling scaling = Scaling::kTensor;
+};
+
+/// The two ops for 8-bit floats. Each weight is [n, k], as a linear layer keeps it, and the product
+/// is A * weight^T, in float32 or a 16-bit float. On a GPU, n and k of each rank's part and all
+/// addresses are multiples of kFloat8Alignment, and at most one side is float8_e5m2.
+///
+/// A tensor scale of `a_shard` must be the same on all ranks. Row scales are either the shard's,
+/// which are then gathered too, or those of all of A. They rule out gathering the last dimension.
+FusedReport all_gather_scaled_matmul(Communicator& comm, const ScaledTensor& a_shard,
+                                     std::span<const ScaledTensor> weights,
+                                     std::span<const Tensor> outs,
+                                     const AllGatherMatmulOptions& options = {},
+                                     Stream* stream = nullptr);
+
+FusedReport scaled_matmul_reduce_scatter(Communicator& comm, const ScaledTensor& a,
+                                         const ScaledTensor& weight, const Tensor& out,
+                                         const MatmulReduceScatterOptions& options = {},
+                                         Stream* stream = nullptr);
 
 }  // namespace weft

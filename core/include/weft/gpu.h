@@ -23,6 +23,7 @@ struct Gpu {
   std::size_t memory_bytes = 0;
   std::string uuid;           ///< The same in every process, unlike its number.
   std::vector<bool> reaches;  ///< By device number: whether it has peer access.
+  std::string pci_address{};  ///< As in /sys/bus/pci/devices.
 };
 
 struct GpuSurvey {
@@ -45,7 +46,8 @@ NcclSurvey survey_nccl();
 
 /// A new stream on the communicator's GPU. Waiting for it fails when the communicator does.
 Stream make_cuda_stream(Communicator& comm);
-/// The same for a cudaStream_t that the caller keeps alive.
+/// The same for a cudaStream_t that the caller keeps alive. With cudaStreamPerThread, other threads
+/// get Error(kInvalidArgument).
 Stream borrow_cuda_stream(Communicator& comm, void* cuda_stream);
 
 /// Owns elements on the communicator's GPU, with no values yet. Copies share them.

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 
+#include "weft/attention_problem.h"
 #include "weft/buffer.h"
 #include "weft/communicator.h"
 #include "weft/stream.h"
@@ -18,9 +20,13 @@ struct KvShard {
   std::span<const std::int64_t> lengths;
 };
 
+/// On the host it attends before it returns. On a GPU it queues that on `cuda_stream`.
+using AttentionFunction = std::function<void(const AttentionProblem& problem, void* cuda_stream)>;
+
 struct PassQOptions {
   std::optional<float> scale{};         ///< Of the scores. Empty: 1 / sqrt(head_dim).
   std::optional<Tensor> log_sum_exp{};  ///< Receives [tokens, heads] float32, if wanted.
+  AttentionFunction attention{};        ///< Empty: the back end's own.
 };
 
 /// One decode step of context-parallel attention: out = softmax(scale * q K^T) V over the caches of

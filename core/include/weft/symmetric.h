@@ -8,7 +8,8 @@
 
 /// Memory that every rank can address, and signals to order its use. On `shm`, all_reduce,
 /// all_gather and reduce_scatter of 4 KiB or more read it in place instead of staging it, so all
-/// ranks must pass such memory, or none. On `cuda` they stage it like any other.
+/// ranks must pass such memory, or none. On `cuda` they stage it like any other. On both, a
+/// fused gather whose shard is a whole SymmetricBuffer reads it in place, under the same rule.
 namespace weft {
 
 namespace core {

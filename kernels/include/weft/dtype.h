@@ -15,36 +15,47 @@ enum class DType : std::uint8_t {
   kInt32,
   kInt8,
   kUInt8,
+  /// The 8-bit floats can be moved, and multiplied by the scaled ops, but not reduced.
+  kFloat8E4M3,  ///< PyTorch's float8_e4m3fn.
+  kFloat8E5M2,
 };
 
 /// Inputs are combined in rank order, so every rank gets the same bits. 16-bit floats accumulate in
 /// float32. Integers wrap, and their average rounds towards zero. A NaN wins kMin and kMax.
 enum class ReduceOp : std::uint8_t { kSum, kAvg, kProd, kMin, kMax };
 
+/// Those that can be reduced.
 inline constexpr std::array kAllDTypes = {DType::kFloat64,  DType::kFloat32, DType::kFloat16,
                                           DType::kBFloat16, DType::kInt64,   DType::kInt32,
                                           DType::kInt8,     DType::kUInt8};
 inline constexpr std::array kAllReduceOps = {ReduceOp::kSum, ReduceOp::kAvg, ReduceOp::kProd,
                                              ReduceOp::kMin, ReduceOp::kMax};
 
-/// Storage for the 16-bit floats; weft/half.h converts them.
+/// Storage for the small floats; weft/half.h converts them.
 struct Float16 {
   std::uint16_t bits;
 };
 struct BFloat16 {
   std::uint16_t bits;
 };
+struct Float8E4M3 {
+  std::uint8_t bits;
+};
+struct Float8E5M2 {
+  std::uint8_t bits;
+};
 
 constexpr std::size_t size_of(DType dtype) {
   // One hexadecimal digit for each type, from the right: this is on every call's path.
-  return (0x11482248U >> (4 * static_cast<unsigned>(dtype))) & 0xFU;
+  return (0x1111482248ULL >> (4 * static_cast<unsigned>(dtype))) & 0xFU;
 }
 
-constexpr bool is_floating(DType dtype) { return dtype <= DType::kBFloat16; }
+constexpr bool is_float8(DType dtype) { return dtype >= DType::kFloat8E4M3; }
+constexpr bool is_floating(DType dtype) { return dtype <= DType::kBFloat16 || is_float8(dtype); }
 
 constexpr const char* name_of(DType dtype) {
-  constexpr std::array kNames = {"float64", "float32", "float16", "bfloat16",
-                                 "int64",   "int32",   "int8",    "uint8"};
+  constexpr std::array kNames = {"float64", "float32", "float16", "bfloat16",      "int64",
+                                 "int32",   "int8",    "uint8",   "float8_e4m3fn", "float8_e5m2"};
   return kNames.at(static_cast<std::size_t>(dtype));
 }
 
@@ -61,11 +72,14 @@ constexpr DType dtype_of(std::int64_t /*element*/) { return DType::kInt64; }
 constexpr DType dtype_of(std::int32_t /*element*/) { return DType::kInt32; }
 constexpr DType dtype_of(std::int8_t /*element*/) { return DType::kInt8; }
 constexpr DType dtype_of(std::uint8_t /*element*/) { return DType::kUInt8; }
+constexpr DType dtype_of(Float8E4M3 /*element*/) { return DType::kFloat8E4M3; }
+constexpr DType dtype_of(Float8E5M2 /*element*/) { return DType::kFloat8E5M2; }
 /// Other types would be promoted to one of the wrong size.
 template <typename T>
 DType dtype_of(T element) = delete;
 
-/// Calls `visitor` with a zero of the C++ type that `dtype` names.
+/// Calls `visitor` with a zero of the C++ type that `dtype` names. The 8-bit floats, which have no
+/// arithmetic, come as bytes.
 template <typename Visitor>
 constexpr decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
   switch (dtype) {
@@ -84,9 +98,19 @@ constexpr decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
     case DType::kInt8:
       return visitor(std::int8_t{});
     case DType::kUInt8:
+    case DType::kFloat8E4M3:
+    case DType::kFloat8E5M2:
       break;
   }
   return visitor(std::uint8_t{});
+}
+
+/// The same, with the 8-bit floats as their own types.
+template <typename Visitor>
+constexpr decltype(auto) visit_any_dtype(DType dtype, Visitor&& visitor) {
+  if (dtype == DType::kFloat8E4M3) return visitor(Float8E4M3{});
+  if (dtype == DType::kFloat8E5M2) return visitor(Float8E5M2{});
+  return visit_dtype(dtype, visitor);
 }
 
 }  // namespace weft

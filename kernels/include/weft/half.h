@@ -6,7 +6,7 @@
 
 #include "weft/dtype.h"
 
-/// Conversions of the 16-bit floats, rounding to nearest even. They have no branches, so loops over
+/// Conversions of the small floats, rounding to nearest even. They have no branches, so loops over
 /// them vectorise.
 namespace weft {
 
@@ -44,7 +44,40 @@ constexpr Float16 to_float16(float value) {
   return {static_cast<std::uint16_t>(result | ((bits >> 16U) & 0x8000U))};
 }
 
-/// static_cast for element types, the 16-bit floats included.
+constexpr float to_float(Float8E5M2 value) {
+  return to_float(Float16{static_cast<std::uint16_t>(value.bits << 8U)});
+}
+
+constexpr float to_float(Float8E4M3 value) {
+  const unsigned magnitude = value.bits & 0x7FU;
+  const unsigned half =
+      (value.bits & 0x80U) << 8U | (magnitude == 0x7FU ? 0x7E00U : magnitude << 7U);
+  return to_float(Float16{static_cast<std::uint16_t>(half)}) * 256;
+}
+
+/// What is too large becomes infinite, or a NaN in the type that has no infinity.
+template <typename Float8>
+constexpr Float8 to_float8(float value) {
+  constexpr bool kIsE4M3 = std::is_same_v<Float8, Float8E4M3>;
+  constexpr std::uint32_t kLostBits = kIsE4M3 ? 20 : 21;
+  constexpr std::uint32_t kBiasChange = (kIsE4M3 ? 120U : 112U) << 23U;
+  constexpr std::uint32_t kTooLarge = kIsE4M3 ? 0x7F : 0x7C;
+  // The floats from this one on are as far apart as the subnormals.
+  constexpr std::uint32_t kCoarse = kBiasChange + ((kLostBits + 1) << 23U);
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  const std::uint32_t magnitude = bits & 0x7FFFFFFFU;
+  const std::uint32_t half_step = (1U << (kLostBits - 1)) - 1 + ((bits >> kLostBits) & 1U);
+  const std::uint32_t normal = (magnitude - kBiasChange + half_step) >> kLostBits;
+  const std::uint32_t subnormal = std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) +
+                                                               std::bit_cast<float>(kCoarse)) -
+                                  kCoarse;
+  const std::uint32_t finite = magnitude < kBiasChange + (1U << 23U) ? subnormal : normal;
+  const std::uint32_t limited = finite < kTooLarge ? finite : kTooLarge;
+  const std::uint32_t result = magnitude > 0x7F800000U ? 0x7FU : limited;
+  return {static_cast<std::uint8_t>(result | ((bits >> 24U) & 0x80U))};
+}
+
+/// static_cast for element types, the small floats included.
 template <typename To, typename From>
 constexpr To element_cast(From value) {
   if constexpr (std::is_same_v<To, From>) {
@@ -55,6 +88,8 @@ constexpr To element_cast(From value) {
     return to_float16(static_cast<float>(value));
   } else if constexpr (std::is_same_v<To, BFloat16>) {
     return to_bfloat16(static_cast<float>(value));
+  } else if constexpr (!std::is_arithmetic_v<To>) {
+    return to_float8<To>(static_cast<float>(value));
   } else {
     return static_cast<To>(value);
   }

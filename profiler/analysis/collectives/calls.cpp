@@ -10,6 +10,7 @@
 #include "profiler/analysis/collectives/ops.h"
 #include "profiler/analysis/collectives/testimony.h"
 #include "profiler/analysis/merge_runs.h"
+#include "storage/model/nccl_launches.h"
 
 namespace weft::analysis {
 namespace {
@@ -26,6 +27,8 @@ class CallGatherer {
         labels_(view.labels),
         label_clues_(label_clues),
         testimony_(view.rank, view.labels, label_clues, view.work),
+        nccl_callers_(
+            model::find_nccl_callers(view.rank, view.labels, nccl_launches(communication))),
         nesting_(view.rank, view.labels, possible_launches(communication)),
         args_(view.rank.events.args) {}
 
@@ -85,8 +88,18 @@ class CallGatherer {
   bool is_gloo(EventId event) const { return label(event).name.starts_with("gloo:"); }
 
   EventId issuing_event(EventId event) const {
-    if (on_device()) return view_.launch_of(event);
-    return is_gloo(event) ? testimony_.operator_of(event) : event;
+    if (!on_device()) return is_gloo(event) ? testimony_.operator_of(event) : event;
+    const auto caller = nccl_callers_.find(view_.launch_of(event));
+    return caller != nccl_callers_.end() ? caller->second : view_.launch_of(event);
+  }
+
+  std::vector<EventId> nccl_launches(const std::vector<EventId>& communication) const {
+    std::vector<EventId> launches;
+    for (const EventId event : communication) {
+      if (!on_device() || !label(event).name.starts_with("nccl")) continue;
+      if (view_.launch_of(event) != kNoEvent) launches.push_back(view_.launch_of(event));
+    }
+    return launches;
   }
 
   std::vector<EventId> possible_launches(const std::vector<EventId>& communication) const {
@@ -225,6 +238,7 @@ class CallGatherer {
   const model::LabelTable& labels_;
   const std::vector<LabelClue>& label_clues_;
   Testimony testimony_;
+  std::unordered_map<EventId, EventId> nccl_callers_;
   Nesting nesting_;
   model::ArgsReader args_;
   std::deque<Draft> drafts_;

@@ -61,7 +61,7 @@ constexpr auto kTypeSpellings = std::to_array<TypeSpellings>({
     {{"uint32", 4}, {"unsigned int", "UInt32", "u32"}},
     {{"uint64", 8}, {"long unsigned int", "unsigned long", "UInt64", "u64"}},
     {{"bool", 1}, {"Bool", "pred"}},
-    {{"float8_e4m3", 1}, {"Float8_e4m3fn", "Float8_e4m3fnuz", "f8e4m3fn"}},
+    {{"float8_e4m3", 1}, {"Float8_e4m3fn", "Float8_e4m3fnuz", "f8e4m3fn", "float8_e4m3fn"}},
     {{"float8_e5m2", 1}, {"Float8_e5m2", "Float8_e5m2fnuz", "f8e5m2"}},
     {{"complex64", 8}, {"complex<float>", "ComplexFloat", "c64"}},
     {{"complex128", 16}, {"complex<double>", "ComplexDouble", "c128"}},

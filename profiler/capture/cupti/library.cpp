@@ -7,25 +7,48 @@
 namespace weft::capture {
 namespace {
 
-/// Within a major release, records only gain fields at their ends.
+/// The fields that weft reads have the same places from CUDA 12.0 (version 18) to 12.9 (28), and
+/// in CUDA 13, whose versions are 13xxxx.
 bool has_our_layout(std::uint32_t version) {
-  return version / 10'000 == CUPTI_API_VERSION / 10'000;
+  return (version >= 18 && version <= 28) || version / 10'000 == 13;
+}
+
+/// CUPTI 13 needs a driver that is as new.
+bool driver_is_before_13() {
+  void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  if (driver == nullptr) return false;
+  const auto get_version =
+      reinterpret_cast<decltype(&cuDriverGetVersion)>(dlsym(driver, "cuDriverGetVersion"));
+  int version = 0;
+  return get_version != nullptr && get_version(&version) == CUDA_SUCCESS && version < 13'000;
 }
 
 void* open_cupti() {
-  const std::string soname = "libcupti.so." + std::to_string(CUDA_VERSION / 1000);
-  if (void* library = dlopen(soname.c_str(), RTLD_NOW)) return library;
-  // Many toolkits keep it in extras/, where the loader does not look.
-  if (void* library = dlopen((WEFT_CUPTI_FOLDER "/" + soname).c_str(), RTLD_NOW)) return library;
-  throw std::runtime_error(soname +
-                           " cannot be loaded. Add its folder, often the toolkit's "
-                           "extras/CUPTI/lib64, to LD_LIBRARY_PATH");
+  // Two CUPTIs in one process do not work, and a PyTorch wheel has already loaded its own.
+  for (const char* soname : {"libcupti.so.12", "libcupti.so.13"}) {
+    if (void* library = dlopen(soname, RTLD_NOW | RTLD_NOLOAD)) return library;
+  }
+  for (const std::string soname : {"libcupti.so.13", "libcupti.so.12"}) {
+    if (soname.ends_with("13") && driver_is_before_13()) continue;
+    // Many toolkits keep it in extras/, where the loader does not look.
+    for (const char* folder : {"", WEFT_CUPTI_FOLDER "/"}) {
+      if (void* library = dlopen((folder + soname).c_str(), RTLD_NOW)) return library;
+    }
+  }
+  throw std::runtime_error(
+      "no libcupti.so.12 or libcupti.so.13 that suits the driver can be loaded. Add its folder, "
+      "often the toolkit's extras/CUPTI/lib64, to LD_LIBRARY_PATH");
+}
+
+template <typename Function>
+bool look_up(void* library, const char* name, Function& function) {
+  function = reinterpret_cast<Function>(dlsym(library, name));
+  return function != nullptr;
 }
 
 template <typename Function>
 void find_in(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
-  if (function != nullptr) return;
+  if (look_up(library, name, function)) return;
   throw std::runtime_error(std::string("this CUPTI has no ") + name + ". Install a newer one");
 }
 
@@ -41,9 +64,7 @@ Cupti Cupti::load() {
   cupti.check(get_version(&version), "cuptiGetVersion");
   if (!has_our_layout(version)) {
     throw std::runtime_error("CUPTI is of version " + std::to_string(version) +
-                             ", and weft reads the records of " +
-                             std::to_string(CUPTI_API_VERSION) +
-                             ". Put that one first in LD_LIBRARY_PATH, or build weft again");
+                             ", and weft reads the records of CUDA 12 and 13. Upgrade weft");
   }
   find_in(library, "cuptiSubscribe", cupti.subscribe);
   find_in(library, "cuptiGetCallbackName", cupti.callback_name);
@@ -55,6 +76,10 @@ Cupti Cupti::load() {
   find_in(library, "cuptiActivityFlushAll", cupti.flush);
   find_in(library, "cuptiActivityGetNextRecord", cupti.next_record);
   find_in(library, "cuptiActivityGetNumDroppedRecords", cupti.dropped_records);
+  look_up(library, "cuptiActivityEnableRuntimeApi", cupti.enable_runtime_call);
+  look_up(library, "cuptiActivityEnableDriverApi", cupti.enable_driver_call);
+  look_up(library, "cuptiActivityEnableAllSyncRecords", cupti.record_queries);
+  look_up(library, "cuptiActivityEnableCudaEventDeviceTimestamps", cupti.time_events);
   return cupti;
 }
 

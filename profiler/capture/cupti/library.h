@@ -9,7 +9,7 @@ namespace weft::capture {
 
 /// CUPTI's functions. It is loaded when CUDA starts, so that NVTX is recorded where it is missing.
 struct Cupti {
-  /// Throws std::runtime_error, with the cure, unless its records are laid out as in our headers.
+  /// Throws std::runtime_error, with the cure, unless it is that of CUDA 12 or 13.
   static Cupti load();
 
   /// Throws std::runtime_error unless `result` is success.
@@ -27,6 +27,11 @@ struct Cupti {
   decltype(&cuptiActivityFlushAll) flush = nullptr;
   decltype(&cuptiActivityGetNextRecord) next_record = nullptr;
   decltype(&cuptiActivityGetNumDroppedRecords) dropped_records = nullptr;
+  // These only save work, and are null in a CUPTI that is too old for them.
+  CUptiResult (*enable_runtime_call)(CUpti_CallbackId id, std::uint8_t on) = nullptr;
+  CUptiResult (*enable_driver_call)(CUpti_CallbackId id, std::uint8_t on) = nullptr;
+  CUptiResult (*record_queries)(std::uint8_t on) = nullptr;
+  CUptiResult (*time_events)(std::uint8_t on) = nullptr;
 };
 
 }  // namespace weft::capture

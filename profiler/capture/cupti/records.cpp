@@ -12,7 +12,7 @@
 namespace weft::capture {
 namespace {
 
-using KernelActivity = CUpti_ActivityKernel10;
+using KernelActivity = CUpti_ActivityKernel9;
 using CopyActivity = CUpti_ActivityMemcpy6;
 
 /// Indexed by CUpti_ActivityMemcpyKind and CUpti_ActivityMemoryKind, and spelled as in PyTorch.
@@ -27,7 +27,8 @@ constexpr auto kIdleCalls = std::to_array<std::string_view>(
      "cudaEventQuery", "cuStreamQuery", "cuEventQuery", "cuCtxGetCurrent", "cuCtxSetCurrent",
      "cuCtxGetDevice", "cuGetProcAddress", "cuDeviceGetAttribute",
      "cudaThreadExchangeStreamCaptureMode", "cudaStreamIsCapturing",
-     "cuThreadExchangeStreamCaptureMode", "cuStreamIsCapturing"});
+     "cuThreadExchangeStreamCaptureMode", "cuStreamIsCapturing", "cuKernelGetAttribute",
+     "cuDevicePrimaryCtxGetState"});
 
 /// The correlation ids of recent calls that were made while the capture was off. Their work is not
 /// written. Where the work comes before its call, the reader leaves it out instead.
@@ -49,6 +50,18 @@ std::string spelled(const std::array<const char*, Size>& names, std::size_t inde
 /// "cudaMemcpyAsync_ptsz_v7000" is cudaMemcpyAsync.
 std::string_view without_suffixes(std::string_view name) {
   return name.substr(0, name.find('_', 2));
+}
+
+/// Empty if CUPTI knows no such call.
+std::string_view name_of_call(const Cupti& cupti, CUpti_CallbackDomain domain,
+                              CUpti_CallbackId id) {
+  const char* full = nullptr;
+  if (cupti.callback_name(domain, id, &full) != CUPTI_SUCCESS || full == nullptr) return {};
+  return without_suffixes(full);
+}
+
+bool is_idle_call(std::string_view name) {
+  return std::find(kIdleCalls.begin(), kIdleCalls.end(), name) != kIdleCalls.end();
 }
 
 template <typename Activity>
@@ -117,6 +130,10 @@ class ActivityCopier {
       case CUPTI_ACTIVITY_KIND_RUNTIME:
       case CUPTI_ACTIVITY_KIND_DRIVER:
         return write_call(as<CUpti_ActivityAPI>(activity));
+      case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+        return write_wait(as<CUpti_ActivitySynchronization2>(activity));
+      case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+        return write_event(as<CUpti_ActivityCudaEvent2>(activity));
       case CUPTI_ACTIVITY_KIND_DEVICE: {
         const auto& device = as<CUpti_ActivityDevice5>(activity);
         return write_device_note(spool::NoteKind::kDeviceName,
@@ -128,6 +145,7 @@ class ActivityCopier {
   }
 
   std::uint64_t unfinished() const { return unfinished_; }
+  bool has_kept_work() const { return has_kept_work_; }
 
  private:
   template <typename Activity>
@@ -142,7 +160,32 @@ class ActivityCopier {
       ++unfinished_;
     } else {
       thread_log().write(spool::RecordType::kDeviceWork, 0, work);
+      has_kept_work_ = true;
     }
+  }
+
+  static void write_wait(const CUpti_ActivitySynchronization2& wait) {
+    const bool is_known = wait.type >= CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE &&
+                          wait.type <= CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE;
+    if (!is_known || wait.start == 0 || wait.end < wait.start) return;
+    if (!capture_was_on(static_cast<std::int64_t>(wait.start))) return;
+    thread_log().write(spool::RecordType::kDeviceWait, 0,
+                       spool::DeviceWait{.start_ns = static_cast<std::int64_t>(wait.start),
+                                         .end_ns = static_cast<std::int64_t>(wait.end),
+                                         .kind = static_cast<spool::WaitKind>(wait.type),
+                                         .correlation = wait.correlationId,
+                                         .context = wait.contextId,
+                                         .stream = wait.streamId,
+                                         .event = wait.cudaEventId});
+  }
+
+  static void write_event(const CUpti_ActivityCudaEvent2& event) {
+    if (capture_is_bounded && unwanted_slot(event.correlationId) == event.correlationId) return;
+    thread_log().write(spool::RecordType::kEventRecord, 0,
+                       spool::EventRecord{.context = event.contextId,
+                                          .event = event.eventId,
+                                          .correlation = event.correlationId,
+                                          .stream = event.streamId});
   }
 
   void write_call(const CUpti_ActivityAPI& call) {
@@ -167,13 +210,10 @@ class ActivityCopier {
   std::uint32_t call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     const auto [entry, is_new] = call_names_.try_emplace({domain, id}, 0);
     if (!is_new) return entry->second;
-    const char* full = nullptr;
-    const bool is_known =
-        cupti_.callback_name(domain, id, &full) == CUPTI_SUCCESS && full != nullptr;
-    const std::string name =
-        is_known ? std::string(without_suffixes(full)) : "CUDA call " + std::to_string(id);
-    if (std::find(kIdleCalls.begin(), kIdleCalls.end(), name) == kIdleCalls.end()) {
-      entry->second = string_id(name);
+    const std::string_view name = name_of_call(cupti_, domain, id);
+    if (!is_idle_call(name)) {
+      entry->second =
+          string_id(name.empty() ? "CUDA call " + std::to_string(id) : std::string(name));
     }
     return entry->second;
   }
@@ -181,12 +221,27 @@ class ActivityCopier {
   const Cupti& cupti_;
   std::map<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>, std::uint32_t> call_names_;
   std::uint64_t unfinished_ = 0;
+  bool has_kept_work_ = false;
 };
 
 }  // namespace
 
-void spool_activities(const Cupti& cupti, std::span<std::uint8_t> buffer) {
-  if (buffer.empty()) return;
+void skip_idle_calls(const Cupti& cupti) {
+  if (cupti.record_queries != nullptr) cupti.record_queries(0);
+  if (cupti.enable_runtime_call == nullptr || cupti.enable_driver_call == nullptr) return;
+  // A newer CUPTI has more calls than our headers count.
+  for (CUpti_CallbackId id = 1; id < 2 * CUPTI_DRIVER_TRACE_CBID_SIZE; ++id) {
+    if (is_idle_call(name_of_call(cupti, CUPTI_CB_DOMAIN_RUNTIME_API, id))) {
+      cupti.enable_runtime_call(id, 0);
+    }
+    if (is_idle_call(name_of_call(cupti, CUPTI_CB_DOMAIN_DRIVER_API, id))) {
+      cupti.enable_driver_call(id, 0);
+    }
+  }
+}
+
+bool spool_activities(const Cupti& cupti, std::span<std::uint8_t> buffer) {
+  if (buffer.empty()) return false;
   ActivityCopier copier(cupti);
   CUptiResult result = CUPTI_SUCCESS;
   for (const bool wants_calls : {true, false}) {  // Calls first: they decide which work is kept.
@@ -199,6 +254,7 @@ void spool_activities(const Cupti& cupti, std::span<std::uint8_t> buffer) {
   const std::uint64_t unfinished =
       copier.unfinished() + (result == CUPTI_ERROR_MAX_LIMIT_REACHED ? 0 : 1);
   if (unfinished > 0) write_device_note(spool::NoteKind::kUnfinished, "", unfinished);
+  return copier.has_kept_work();
 }
 
 void note_dropped_activities(const Cupti& cupti) {

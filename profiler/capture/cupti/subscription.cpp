@@ -17,6 +17,7 @@
 #include "profiler/capture/clock.h"
 #include "profiler/capture/cupti/records.h"
 #include "profiler/capture/devices.h"
+#include "profiler/capture/gate.h"
 
 namespace weft::capture {
 namespace {
@@ -25,18 +26,27 @@ namespace {
 /// full. Its size therefore bounds what a kill loses: some 4,000 launches for each thread.
 constexpr std::size_t kActivityBufferBytes = std::size_t{1} << 20;
 constexpr std::chrono::milliseconds kFlushPeriod{250};
+/// How often a paused process looks whether its capture begins.
+constexpr std::chrono::milliseconds kPausedPeriod{5};
+/// CUPTI stays on until this many flushes in a row have brought no wanted work: the GPU runs behind
+/// its launches, and a capture range may soon open again.
+constexpr int kIdleFlushes = 4;
 
 /// Plain KERNEL would make kernels take turns, and MEMCPY leaves out copies between GPUs.
 constexpr std::array kActivityKinds = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
     CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
-    CUPTI_ACTIVITY_KIND_RUNTIME,           CUPTI_ACTIVITY_KIND_DRIVER};
+    CUPTI_ACTIVITY_KIND_RUNTIME,           CUPTI_ACTIVITY_KIND_DRIVER,
+    CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,   CUPTI_ACTIVITY_KIND_CUDA_EVENT};
 
 struct Subscription {
   Cupti cupti;                    // Set before CUPTI can call back.
   std::atomic<pid_t> process{0};  // 0 unless recording works. CUDA does not survive a fork.
-  std::mutex mutex;               // Guards what follows, and flushes. Callbacks never take it.
+  std::atomic<int> idle_flushes{0};
+  std::mutex mutex;  // Guards what follows, and flushes. Callbacks never take it.
   bool is_wanted = true;
+  bool is_paused = false;  // Outside the capture's bounds.
+  bool is_tracing = false;
   bool has_ended = false;
 };
 
@@ -70,7 +80,9 @@ void or_give_up(Work work) noexcept {
 
 void CUPTIAPI take_buffer_back(CUcontext /*context*/, std::uint32_t /*stream*/,
                                std::uint8_t* buffer, std::size_t /*bytes*/, std::size_t used) {
-  or_give_up([&] { spool_activities(subscription().cupti, {buffer, used}); });
+  or_give_up([&] {
+    if (spool_activities(subscription().cupti, {buffer, used})) subscription().idle_flushes = 0;
+  });
   std::free(buffer);
 }
 
@@ -82,22 +94,46 @@ void flush_activities(std::uint32_t flags) {
   note_dropped_activities(cupti);
 }
 
-void switch_activities(bool on) {
-  const Cupti& cupti = subscription().cupti;
+void switch_activities() {
+  Subscription& state = subscription();
+  const Cupti& cupti = state.cupti;
+  const bool on = state.is_wanted && !state.is_paused;
+  if (std::exchange(state.is_tracing, on) == on) return;
+  if (!on) flush_activities(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   for (const CUpti_ActivityKind kind : kActivityKinds) {
     cupti.check(on ? cupti.enable(kind) : cupti.disable(kind),
                 on ? "cuptiActivityEnable" : "cuptiActivityDisable");
+  }
+  if (on) skip_idle_calls(cupti);
+}
+
+void follow_bounds() {
+  Subscription& state = subscription();
+  if (capture_is_due()) {
+    state.idle_flushes = 0;
+    if (!std::exchange(state.is_paused, false)) return;
+    switch_activities();
+    end_pause();
+  } else if (!state.is_paused && ++state.idle_flushes > kIdleFlushes) {
+    state.is_paused = try_to_pause();
+    switch_activities();
   }
 }
 
 /// CUPTI's own periodic flush returns only full buffers.
 void flush_periodically() {
   Subscription& state = subscription();
+  std::unique_lock lock(state.mutex);
   while (is_subscribed()) {
-    std::this_thread::sleep_for(kFlushPeriod);
-    const std::lock_guard lock(state.mutex);
+    const auto period = state.is_paused ? kPausedPeriod : kFlushPeriod;
+    lock.unlock();
+    std::this_thread::sleep_for(period);
+    lock.lock();
     if (state.has_ended) return;
-    if (state.is_wanted) or_give_up([] { flush_activities(0); });
+    or_give_up([&] {
+      if (state.is_tracing) flush_activities(0);
+      follow_bounds();
+    });
   }
 }
 
@@ -115,6 +151,7 @@ void flush_at_exit() {
   if (!is_subscribed()) return;
   const std::lock_guard lock(subscription().mutex);
   subscription().has_ended = true;
+  if (subscription().is_paused) end_pause();
   or_give_up([] { flush_activities(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); });
 }
 
@@ -138,7 +175,9 @@ void subscribe_to_activities() {
   cupti.check(cupti.register_buffers(lend_buffer, take_buffer_back),
               "cuptiActivityRegisterCallbacks");
   cupti.check(cupti.enable(CUPTI_ACTIVITY_KIND_DEVICE), "cuptiActivityEnable");
-  if (state.is_wanted) switch_activities(true);
+  if (cupti.time_events != nullptr) cupti.time_events(0);
+  state.is_paused = try_to_pause();
+  switch_activities();
   state.process = getpid();
   std::atexit(flush_at_exit);
   start_flusher();
@@ -156,11 +195,8 @@ std::uint32_t cupti_version() { return Cupti::load().version; }
 void set_recording_devices(bool on) {
   Subscription& state = subscription();
   const std::lock_guard lock(state.mutex);
-  if (std::exchange(state.is_wanted, on) == on || !is_subscribed() || state.has_ended) return;
-  or_give_up([&] {
-    if (!on) flush_activities(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    switch_activities(on);
-  });
+  state.is_wanted = on;
+  if (is_subscribed() && !state.has_ended) or_give_up(switch_activities);
 }
 
 }  // namespace weft::capture

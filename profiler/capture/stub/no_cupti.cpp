@@ -6,7 +6,7 @@ namespace weft::capture {
 namespace {
 
 constexpr const char* kNoCupti =
-    "this weft was built without CUPTI. Install the CUDA 13 toolkit and build again";
+    "this weft was built without CUPTI. Install CUDA 12.8 or later and build again";
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "kernels/cuda/gemm.h"
 #include "kernels/host/reduce.h"
@@ -140,44 +141,61 @@ TEST_CASE("the GPU multiplies strided, unaligned and empty matrices of every flo
   });
 }
 
-// One token with two heads on one KV head, and a cache in three shards, of which one is empty.
-void compare_attention(std::int64_t width) {
-  constexpr std::array<std::int64_t, 4> kStarts = {0, 300, 300, 305};
-  const std::vector<float> q = noise<float>(2 * width, 1);
-  const std::vector<float> keys = noise<float>(kStarts[3] * width, 2);
-  const std::vector<float> values = noise<float>(keys.size(), 3);
+struct AttentionCase {
+  std::int64_t heads;
+  std::int64_t kv_heads;
+  std::int64_t width;
+  std::vector<std::int64_t> starts;
+};
+
+void compare_attention(const AttentionCase& one) {
+  const std::int64_t width = one.width;
+  const std::int64_t rows = (std::ssize(one.starts) - 1) * one.heads;
+  const std::vector<BFloat16> q = noise<BFloat16>(rows * width, 1);
+  const std::vector<BFloat16> keys = noise<BFloat16>(one.starts.back() * one.kv_heads * width, 2);
+  const std::vector<BFloat16> values = noise<BFloat16>(keys.size(), 3);
   const std::array on_device = {OnGpu(q), OnGpu(keys), OnGpu(values)};
-  const OnGpu partials(std::vector<float>(6 * (width + 1), NAN));
-  const OnGpu out(std::vector<float>(2 * width + 2, NAN));
-  for (std::int64_t shard = 0; shard < 3; ++shard) {
-    cuda::attend(
-        {1, 2, 1, width, on_device[0].data(), on_device[1].data(), on_device[2].data(),
-         &kStarts.at(shard), DType::kFloat32, 0.25F, partials.data() + shard * 2 * (width + 1)},
-        nullptr);
-  }
-  cuda::merge_attention(
-      {3, 2, width, partials.data(), out.data(), DType::kFloat32, out.data() + 2 * width}, nullptr);
+  const OnGpu out(std::vector<float>(rows * (width + 1), NAN));
+  const AttentionProblem problem{rows / one.heads,    one.heads,
+                                 one.kv_heads,        width,
+                                 on_device[0].data(), on_device[1].data(),
+                                 on_device[2].data(), one.starts.data(),
+                                 DType::kBFloat16,    0.25F,
+                                 out.data(),          out.data() + rows * width};
+  const auto scratch = allocate_on_gpu(cuda::attention_scratch_bytes(problem));
+  cuda::attend(problem, scratch.get(), nullptr);
   const std::vector<float> found = out.read();
-  for (std::int64_t head = 0; head < 2; ++head) {
+  for (std::int64_t row = 0; row < rows; ++row) {
     std::vector<double> sums(width);
     double total = 0;
-    for (std::int64_t at = 0; at < kStarts[3]; ++at) {
+    for (auto at = one.starts[row / one.heads]; at < one.starts[row / one.heads + 1]; ++at) {
+      const std::int64_t kv =
+          (at * one.kv_heads + row % one.heads * one.kv_heads / one.heads) * width;
       double score = 0;
-      for (std::int64_t i = 0; i < width; ++i) score += q[head * width + i] * keys[at * width + i];
-      const double weight = std::exp(score / 4);
-      total += weight;
-      for (std::int64_t i = 0; i < width; ++i) sums[i] += weight * values[at * width + i];
+      for (std::int64_t i = 0; i < width; ++i)
+        score += to_float(q[row * width + i]) * to_float(keys[kv + i]);
+      total += std::exp(score / 4);
+      for (std::int64_t i = 0; i < width; ++i)
+        sums[i] += std::exp(score / 4) * to_float(values[kv + i]);
     }
-    require(std::abs(found[2 * width + head] - std::log(total)) < 1e-4, "the log-sum-exp differs");
-    for (std::int64_t i = 0; i < width; ++i) {
-      require(std::abs(found[head * width + i] - sums[i] / total) < 1e-4, "the attention differs");
+    const float log_sum_exp = found[rows * width + row];
+    require(log_sum_exp == std::log(total) || std::abs(log_sum_exp - std::log(total)) < 1e-4,
+            "the log-sum-exp differs");
+    for (std::int64_t i = 0; i < width && total > 0; ++i) {
+      require(std::abs(found[row * width + i] - sums[i] / total) < 1e-4,
+              fmt::format("the attention differs at width {}", width));
     }
   }
 }
 
-TEST_CASE("attention over shards of several tiles merges into the plain softmax") {
+TEST_CASE("attention that is split over blocks is the plain softmax") {
   on_gpu([] {
-    for (const std::int64_t width : {7, 132}) compare_attention(width);
+    compare_attention({10, 2, 128, {0, 300, 300, 305}});
+    compare_attention({2, 1, 7, {3, 20'000}});  // More pieces than a block merges at once.
+    compare_attention({1, 1, 300, {0, 9}});
+    std::vector<std::int64_t> two_launches(260);
+    std::iota(two_launches.begin(), two_launches.end(), 0);
+    compare_attention({1, 1, 8, two_launches});
   });
 }
 

@@ -69,5 +69,33 @@ TEST_CASE("NCCL's payloads become args, whether they come with the beginning or 
   CHECK(warning_counts(run) == "");
 }
 
+// The structs of src/collectives.cc and src/init.cc in NCCL 2.18 to 2.24.
+TEST_CASE("payloads from before NCCL 2.25, which name no communicator, give bytes and ops") {
+  struct Sized {
+    std::size_t bytes;
+    int number;
+  };
+  const Capture capture;
+  capture.run([] {
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("NCCL");
+    const auto call = [&](const char* name, int schema, const auto& fields) {
+      const nvtxPayloadData_t data = nccl_payload(schema, fields);
+      const auto attributes = nccl_call(name, &data);
+      nvtxDomainRangePushEx(domain, &attributes);
+      nvtxDomainRangePop(domain);
+    };
+    call("ncclCommInitRank", 0, std::array{5, 8, 1});
+    call("ncclAllGather", 4, std::size_t{64});
+    call("ncclAllReduce", 5, Sized{4096, 4});
+    call("ncclSend", 9, Sized{12, 7});
+  });
+  const model::Run run = capture.read();
+  const auto args = [&](const char* name) { return only_event(run, name).args.substr(17); };
+  CHECK(args("ncclCommInitRank") == R"("rank":5,"ranks":8,"device":1})");
+  CHECK(args("ncclAllGather") == R"("op":"all_gather","bytes":64})");
+  CHECK(args("ncclAllReduce") == R"("op":"all_reduce","bytes":4096,"reduce_op":"avg"})");
+  CHECK(args("ncclSend") == R"("op":"send","bytes":12,"peer":7})");
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -1,13 +1,18 @@
 #include <cuda_runtime_api.h>
 #include <cupti.h>
+#include <dlfcn.h>
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
 
 #include "kernels/cuda/check.h"
+#include "profiler/analysis/collectives/collectives.h"
 #include "profiler/spool/bounds.h"
 #include "tests/profiler/capture/captured.h"
 #include "tests/support/gpu/simulator.h"
@@ -128,6 +133,143 @@ TEST_CASE("a capture range keeps the work that was launched within it") {
   CHECK(events_named(run, "inside").size() == 1);
   CHECK(events_named(run, "early").empty());
   CHECK(events_named(run, "late").empty());
+}
+
+TEST_CASE("waits say what they wait for, as in PyTorch's traces") {
+  const Capture capture;
+  REQUIRE(run_on_gpu(capture, [] {
+            std::array<cudaStream_t, 3> streams{};
+            for (cudaStream_t& stream : streams) check(cudaStreamCreate(&stream), "make a stream");
+            cudaEvent_t event = nullptr;
+            check(cudaEventCreate(&event), "make an event");
+            check(cudaEventRecord(event, streams[2]), "record");
+            launch_named("first", streams[0]);
+            check(cudaEventRecord(event, streams[0]), "record");
+            check(cudaStreamWaitEvent(streams[1], event, 0), "wait");
+            launch_named("second", streams[1]);
+            check(cudaEventRecord(event, streams[1]), "record");
+            check(cudaEventSynchronize(event), "wait");
+            check(cudaStreamSynchronize(streams[0]), "wait");
+            check(cudaDeviceSynchronize(), "wait");
+            check(cudaEventQuery(event), "ask");
+            check(cudaStreamQuery(streams[0]), "ask");
+          }) == 0);
+  const model::Run run = capture.read();
+  const std::string first = only_event(run, "first").track.thread_id;
+  const std::string second = only_event(run, "second").track.thread_id;
+  const CapturedEvent wait = only_event(run, "Stream Wait Event");
+  CHECK(wait.label.category == "cuda_sync");
+  CHECK(wait.track.thread_id == second);
+  const std::string record = events_named(run, "cudaEventRecord").at(1).args;
+  CHECK(has_text(wait.args,
+                 fmt::format(R"("wait_on_stream":{},"wait_on_cuda_event_record_corr_id":{},)",
+                             first, std::stoi(record.substr(record.find(':') + 1)))));
+  CHECK(has_text(only_event(run, "Event Sync").args, R"("wait_on_stream":)" + second + ","));
+  CHECK(only_event(run, "Stream Sync").track.thread_id == first);
+  CHECK(only_event(run, "Context Sync").track.thread_id == "-1");
+}
+
+TEST_CASE("polling costs no records") {
+  CHECK(run_on_gpu(Capture(), [] {
+          static std::atomic<bool> is_released = false;
+          check(sim::enqueue(nullptr, {}, [] { is_released.wait(false); }), "launch");
+          const std::size_t before = sim::traced_records();
+          for (int i = 0; i < 100; ++i) cudaStreamQuery(nullptr);
+          std::_Exit(before > 0 && sim::traced_records() == before ? 0 : 1);
+        }) == 0);
+}
+
+/// Launches until a launch is no longer traced, or else ends the process with code 1.
+void wait_until_untraced() {
+  for (int i = 0; i < 1000; ++i) {
+    const std::size_t before = sim::traced_records();
+    launch_and_wait("unwanted");
+    if (sim::traced_records() == before) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  std::_Exit(1);
+}
+
+TEST_CASE("CUPTI is off outside the capture range, and on again at once within it") {
+  const Capture capture;
+  REQUIRE(run_on_gpu(capture, [] {
+            setenv(spool::kRangeVariable, "wanted", 1);
+            for (int visit = 0; visit < 2; ++visit) {
+              wait_until_untraced();
+              nvtxRangePushA("wanted");
+              launch_named("inside");
+              nvtxRangePop();
+            }
+            check(cudaDeviceSynchronize(), "wait");
+          }) == 0);
+  CHECK(events_named(capture.read(), "inside").size() == 2);
+  CHECK(events_named(capture.read(), "unwanted").empty());
+}
+
+TEST_CASE("CUPTI is off during a delay and after the duration") {
+  const Capture capture;
+  REQUIRE(run_on_gpu(capture, [] {
+            using namespace std::chrono_literals;
+            const auto start = std::chrono::system_clock::now() + 2s;
+            setenv(spool::kStartVariable, std::to_string(start.time_since_epoch() / 1ns).c_str(),
+                   1);
+            setenv(spool::kDurationVariable, "1000000000", 1);
+            wait_until_untraced();
+            std::this_thread::sleep_until(start + 1ms);
+            launch_and_wait("inside");
+            wait_until_untraced();
+          }) == 0);
+  CHECK(events_named(capture.read(), "inside").size() == 1);
+}
+
+TEST_CASE("the CUPTI that the program has loaded is the one that is used") {
+  const Capture capture;
+  REQUIRE(run_on_gpu(capture, [] {
+            setenv("WEFT_SIMULATED_CUPTI_VERSION", "140000", 1);  // Spoils the one on the path.
+            if (dlopen(WHEEL_CUPTI, RTLD_NOW) != nullptr) launch_and_wait("seen");
+          }) == 0);
+  CHECK(events_named(capture.read(), "seen").size() == 1);
+  CHECK(warning_counts(capture.read()) == "");
+}
+
+void call_nccl(const char* name, int schema, std::uint64_t communicator, std::uint64_t bytes) {
+  static nvtxDomainHandle_t domain = nvtxDomainCreateA("NCCL");
+  const std::array<std::uint64_t, 3> fields = {communicator, bytes, 0};
+  const nvtxPayloadData_t data = {(std::uint64_t{1} << 24) + schema, sizeof(fields), &fields};
+  nvtxEventAttributes_t attributes{.messageType = NVTX_MESSAGE_TYPE_ASCII};
+  attributes.message.ascii = name;
+  if (schema > 0) {
+    attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
+    attributes.payload.ullValue = reinterpret_cast<std::uintptr_t>(&data);
+  }
+  nvtxDomainRangePushEx(domain, &attributes);
+  nvtxDomainRangePop(domain);
+}
+
+TEST_CASE("a kernel that NCCL launches from a new thread belongs to the call that asked for it") {
+  const Capture capture;
+  REQUIRE(run_on_gpu(capture, [] {
+            const auto launch = [](const char* name) { std::thread(launch_and_wait, name).join(); };
+            call_nccl("ncclAllReduce", 5, 1, 0);  // Launches nothing.
+            call_nccl("ncclAllReduce", 5, 1, 100);
+            call_nccl("ncclAllReduce", 5, 2, 200);
+            launch("ncclDevKernel_AllReduce_Sum_f32_RING_LL");
+            call_nccl("ncclGroupStart", 0, 0, 0);
+            call_nccl("ncclSend", 9, 1, 300);
+            call_nccl("ncclGroupEnd", 0, 0, 0);
+            launch("ncclDevKernel_AllReduce_Sum_f32_RING_LL");
+            launch("ncclDevKernel_SendRecv");
+          }) == 0);
+  const model::Run run = capture.read();
+  CHECK(has_text(only_event(run, "ncclDevKernel_SendRecv").args, R"("nvtx range":"ncclGroupEnd")"));
+  CHECK(std::ranges::count(run.ranks[0].tracks, run.ranks[0].tracks[0].process_id,
+                           &model::Track::process_id) == 2);
+  const analysis::Collectives found = analysis::find_collectives(run, analysis::classify(run));
+  std::string calls;
+  for (const analysis::Call& call : found.ranks.at(0).calls) {
+    calls += fmt::format("{} {}, ", call.op, call.bytes.value_or(-1));
+  }
+  CHECK(calls == "all_reduce 100, all_reduce 200, send 300, ");
 }
 
 TEST_CASE("a killed program keeps the GPU work that was flushed meanwhile") {

@@ -8,9 +8,15 @@ set_target_properties(weft_simulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folde
 set_source_files_properties(kernel.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(cublas_lt.cpp nccl_kernel.cpp PROPERTIES COMPILE_OPTIONS -O3)
 file(MAKE_DIRECTORY ${folder})
-foreach(soname libcublasLt.so.13 libnccl.so.2 libcupti.so.13)
+foreach(soname ${WEFT_CUBLAS_LT} libnccl.so.2 libcupti.so.13)
   file(CREATE_LINK libweft_simulator.so ${folder}/${soname} SYMBOLIC)
 endforeach()
+
+add_library(weft_wheel_cupti SHARED wheel/cupti_12.cpp)
+target_link_libraries(weft_wheel_cupti PRIVATE weft_simulator)
+target_link_options(weft_wheel_cupti PRIVATE LINKER:--no-as-needed)
+set_target_properties(weft_wheel_cupti PROPERTIES
+  OUTPUT_NAME cupti SOVERSION 12 LIBRARY_OUTPUT_DIRECTORY ${folder}/wheel)
 
 # The product's kernels, compiled as C++. A misaligned access traps, as it does on a GPU.
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cuda/*.cu)

@@ -3,7 +3,9 @@
 #include <cublasLt.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "tests/support/gpu/runtime.h"
@@ -23,8 +25,10 @@ struct Layout {
   std::int64_t leading;
   std::int32_t order = CUBLASLT_ORDER_COL;
 
+  bool is_float8() const { return type == CUDA_R_8F_E4M3 || type == CUDA_R_8F_E5M2; }
   std::size_t element_bytes() const {
     if (type == CUDA_R_64F) return 8;
+    if (is_float8()) return 1;
     return type == CUDA_R_32F ? 4 : 2;
   }
   std::uint64_t inner() const { return order == CUBLASLT_ORDER_COL ? rows : columns; }
@@ -44,6 +48,8 @@ struct Layout {
     const std::size_t at = index(row, column);
     if (type == CUDA_R_16F) return to_float(static_cast<const Float16*>(data)[at]);
     if (type == CUDA_R_16BF) return to_float(static_cast<const BFloat16*>(data)[at]);
+    if (type == CUDA_R_8F_E4M3) return to_float(static_cast<const Float8E4M3*>(data)[at]);
+    if (type == CUDA_R_8F_E5M2) return to_float(static_cast<const Float8E5M2*>(data)[at]);
     if (type == CUDA_R_64F) return static_cast<const double*>(data)[at];
     return static_cast<const float*>(data)[at];
   }
@@ -61,6 +67,13 @@ struct MatmulDescription {
   std::int32_t on_a = CUBLAS_OP_N;
   std::int32_t on_b = CUBLAS_OP_N;
   bool is_double = false;
+  std::int32_t sm_target = 0;                 ///< 0: all.
+  std::array<const float*, 2> scales{};       ///< Of A and B.
+  std::array<std::int32_t, 2> scale_modes{};  ///< 0: one for the matrix.
+
+  double scale(int matrix, std::size_t index) const {
+    return scales[matrix] == nullptr ? 1 : scales[matrix][scale_modes[matrix] == 0 ? 0 : index];
+  }
 };
 
 /// Also stands for the algorithm that it selects, which relies on the alignments promised.
@@ -72,7 +85,7 @@ struct Preference {
 /// A, B, C and D, with the transpositions applied.
 struct Problem {
   Layout a, b, c, d;
-  bool is_double;
+  MatmulDescription how;
 
   Problem(cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t a_layout,
           cublasLtMatrixLayout_t b_layout, cublasLtMatrixLayout_t c_layout,
@@ -83,7 +96,26 @@ struct Problem {
             reinterpret_cast<MatmulDescription*>(operation)->on_b)),
         c(*reinterpret_cast<Layout*>(c_layout)),
         d(*reinterpret_cast<Layout*>(d_layout)),
-        is_double(reinterpret_cast<MatmulDescription*>(operation)->is_double) {}
+        how(*reinterpret_cast<MatmulDescription*>(operation)) {}
+
+  // WEFT_SIMULATED_ROW_SCALES=0 stands for a GPU or a release without them.
+  bool suits_float8() const {
+    const char* const has_row_scales = std::getenv("WEFT_SIMULATED_ROW_SCALES");
+    const bool modes_fit =
+        how.scale_modes[0] == how.scale_modes[1] &&
+        (how.scale_modes[0] == 0 || has_row_scales == nullptr || *has_row_scales != '0');
+    const auto extents = a.leading | b.leading | a.columns | d.rows * d.element_bytes() |
+                         d.leading * d.element_bytes();
+    return modes_fit && b.is_float8() && how.on_a == CUBLAS_OP_T && how.on_b == CUBLAS_OP_N &&
+           (a.type == CUDA_R_8F_E4M3 || b.type == CUDA_R_8F_E4M3) && extents % 16 == 0 &&
+           c.type == d.type && d.type != CUDA_R_64F && !d.is_float8();
+  }
+
+  bool reaches_scales(int matrix, std::size_t count) const {
+    return how.scales[matrix] == nullptr ||
+           is_accessible(current_device(), how.scales[matrix],
+                         (how.scale_modes[matrix] == 0 ? 1 : count) * sizeof(float));
+  }
 
   cublasStatus_t status() const {
     const bool shapes_fit = a.columns == b.rows && a.rows == d.rows && b.columns == d.columns &&
@@ -93,6 +125,8 @@ struct Problem {
       if (layout.leading < std::max<std::int64_t>(layout.inner(), 1))
         return CUBLAS_STATUS_INVALID_VALUE;
     }
+    if (a.is_float8()) return suits_float8() ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
+    const bool is_double = how.is_double;
     const bool types_fit = a.type == b.type && c.type == d.type &&
                            (d.type == a.type || (d.type == CUDA_R_32F && !is_double)) &&
                            is_double == (a.type == CUDA_R_64F);
@@ -100,7 +134,7 @@ struct Problem {
   }
 
   double scalar(const void* value) const {
-    return is_double ? *static_cast<const double*>(value) : *static_cast<const float*>(value);
+    return how.is_double ? *static_cast<const double*>(value) : *static_cast<const float*>(value);
   }
 
   void multiply(double alpha, const void* a_data, const void* b_data, double beta,
@@ -116,7 +150,9 @@ struct Problem {
         for (std::size_t i = 0; i < a.rows; ++i) sums[i] += wide[k * a.rows + i] * factor;
       }
       for (std::size_t i = 0; i < d.rows; ++i) {
-        d.store(d_data, i, j, alpha * sums[i] + (beta == 0 ? 0 : beta * c.load(c_data, i, j)));
+        d.store(d_data, i, j,
+                alpha * how.scale(0, i) * how.scale(1, j) * sums[i] +
+                    (beta == 0 ? 0 : beta * c.load(c_data, i, j)));
       }
     }
   }
@@ -171,8 +207,9 @@ const char* cublasLtGetStatusName(cublasStatus_t status) { return cublasLtGetSta
 
 cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout, cudaDataType type,
                                           uint64_t rows, uint64_t columns, int64_t leading) {
-  if (type != CUDA_R_64F && type != CUDA_R_32F && type != CUDA_R_16F && type != CUDA_R_16BF)
-    return CUBLAS_STATUS_NOT_SUPPORTED;
+  constexpr std::array kTypes = {CUDA_R_64F,  CUDA_R_32F,     CUDA_R_16F,
+                                 CUDA_R_16BF, CUDA_R_8F_E4M3, CUDA_R_8F_E5M2};
+  if (std::ranges::find(kTypes, type) == kTypes.end()) return CUBLAS_STATUS_NOT_SUPPORTED;
   return create(layout, Layout{type, rows, columns, leading});
 }
 
@@ -202,6 +239,14 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation,
   MatmulDescription& fields = *reinterpret_cast<MatmulDescription*>(operation);
   if (attribute == CUBLASLT_MATMUL_DESC_TRANSA) return assign(fields.on_a, value, bytes);
   if (attribute == CUBLASLT_MATMUL_DESC_TRANSB) return assign(fields.on_b, value, bytes);
+  if (attribute == CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET)
+    return assign(fields.sm_target, value, bytes);
+  for (const int matrix : {0, 1}) {
+    if (attribute == CUBLASLT_MATMUL_DESC_A_SCALE_POINTER + matrix)
+      return assign(fields.scales[matrix], value, bytes);
+    if (attribute == CUBLASLT_MATMUL_DESC_A_SCALE_MODE + matrix)
+      return assign(fields.scale_modes[matrix], value, bytes);
+  }
   return CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
@@ -261,6 +306,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
     return refuse_matmul("the handle or the stream is not the current device's");
   }
   if (!problem.a.is_reachable(a) || !problem.b.is_reachable(b) || !problem.d.is_reachable(d) ||
+      !problem.reaches_scales(0, problem.d.rows) || !problem.reaches_scales(1, problem.d.columns) ||
       (keep != 0 && !problem.c.is_reachable(c))) {
     return refuse_matmul("a matrix is not within the device's reach");
   }
@@ -268,7 +314,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
   if (algorithm != nullptr) std::memcpy(static_cast<void*>(&needs), algorithm->data, sizeof needs);
   const void* const matrices[] = {a, b, c, d};
   for (int i = 0; i < 4; ++i) {
-    if (reinterpret_cast<std::uintptr_t>(matrices[i]) % needs.alignments[i] == 0) continue;
+    const std::uint32_t alignment = std::max(needs.alignments[i], problem.a.is_float8() ? 16U : 1U);
+    if (reinterpret_cast<std::uintptr_t>(matrices[i]) % alignment == 0) continue;
     return refuse_matmul("a matrix is less aligned than the algorithm was promised");
   }
   if (workspace_bytes < needs.workspace_bytes ||
@@ -276,9 +323,11 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
       (workspace_bytes > 0 && device_of(workspace, workspace_bytes) != device)) {
     return refuse_matmul("the workspace is too small, misaligned or not on the device");
   }
+  Activity activity{Activity::Kind::kKernel, "simulated_cublasLt_gemm", dim3(1), dim3(128)};
+  const int sm_target = problem.how.sm_target;
+  activity.fills_device = sm_target == 0 || sm_target >= kMultiprocessors;
   const cudaError_t error =
-      enqueue(stream, {Activity::Kind::kKernel, "simulated_cublasLt_gemm", dim3(1), dim3(128)},
-              [=] { problem.multiply(scale, a, b, keep, c, d); });
+      enqueue(stream, std::move(activity), [=] { problem.multiply(scale, a, b, keep, c, d); });
   return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -34,7 +35,7 @@ std::uint64_t real_time_ns() {
 std::size_t activity_bytes(CUpti_ActivityKind kind) {
   switch (kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-      return sizeof(CUpti_ActivityKernel10);
+      return sizeof(CUpti_ActivityKernel9);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
       return sizeof(CUpti_ActivityMemcpy6);
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
@@ -46,10 +47,16 @@ std::size_t activity_bytes(CUpti_ActivityKind kind) {
     case CUPTI_ACTIVITY_KIND_RUNTIME:
     case CUPTI_ACTIVITY_KIND_DRIVER:
       return sizeof(CUpti_ActivityAPI);
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+      return sizeof(CUpti_ActivitySynchronization2);
+    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+      return sizeof(CUpti_ActivityCudaEvent2);
     default:
       return 0;
   }
 }
+
+thread_local std::optional<Sync> sync_of_call;
 
 class ActivityTracer final : public Observer {
  public:
@@ -62,8 +69,11 @@ class ActivityTracer final : public Observer {
     record.processId = getpid();
     record.threadId = has_system_thread_ids ? gettid() : static_cast<std::uint32_t>(pthread_self());
     record.correlationId = call.correlation_id;
-    add(timed(record, call));
+    if (!skipped_calls.contains(record.cbid)) add(timed(record, call));
+    if (const auto sync = std::exchange(sync_of_call, {})) add_sync(*sync, call);
   }
+
+  void on_sync(const Sync& sync) override { sync_of_call = sync; }
 
   void on_activity(const Activity& activity) override {
     const std::lock_guard lock(mutex);
@@ -82,13 +92,19 @@ class ActivityTracer final : public Observer {
   bool is_subscribed = false;
   bool has_system_thread_ids = false;
   std::bitset<CUPTI_ACTIVITY_KIND_COUNT> enabled;
+  std::set<CUpti_CallbackId> skipped_calls;
+  bool records_queries = true;
+  std::size_t traced = 0;
   std::int64_t clock_offset_ns = static_cast<std::int64_t>(real_time_ns() - now_ns());
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
 
   // The client asks for these from within its callbacks.
   std::mutex names_mutex;
-  std::deque<std::string> call_names;
+  // Other calls get their ids when first made.
+  std::deque<std::string> call_names = {"cudaStreamQuery_v3020", "cudaEventQuery_v3020",
+                                        "cudaGetDevice_v3020", "cudaSetDevice_v3020",
+                                        "cudaGetLastError_v3020"};
   std::size_t dropped = 0;
 
  private:
@@ -129,7 +145,7 @@ class ActivityTracer final : public Observer {
   }
 
   void add_kernel(const Activity& activity) {
-    auto record = placed<CUpti_ActivityKernel10>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, activity);
+    auto record = placed<CUpti_ActivityKernel9>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, activity);
     record.name = kernel_names_.insert(activity.name).first->c_str();
     record.gridX = static_cast<std::int32_t>(activity.grid.x);
     record.gridY = static_cast<std::int32_t>(activity.grid.y);
@@ -141,6 +157,26 @@ class ActivityTracer final : public Observer {
     if (drops_left_ == 0) return add(record);
     --drops_left_;
     drop();
+  }
+
+  void add_sync(const Sync& sync, const ApiCall& call) {
+    const auto placed_in_stream = [&](auto record, CUpti_ActivityKind kind) {
+      record.kind = kind;
+      record.correlationId = call.correlation_id;
+      record.contextId = sync.device + 1;
+      record.streamId = sync.stream_id;
+      return record;
+    };
+    if (sync.kind == Sync::Kind::kRecord) {
+      auto record = placed_in_stream(CUpti_ActivityCudaEvent2{}, CUPTI_ACTIVITY_KIND_CUDA_EVENT);
+      record.eventId = sync.event_id;
+      return add(record);
+    }
+    auto record =
+        placed_in_stream(CUpti_ActivitySynchronization2{}, CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);
+    record.type = static_cast<CUpti_ActivitySynchronizationType>(sync.kind);
+    record.cudaEventId = sync.event_id;
+    if (records_queries || !sync.is_unfinished) add(timed(record, call));
   }
 
   void add_fill(const Activity& activity) {
@@ -181,6 +217,7 @@ class ActivityTracer final : public Observer {
   template <typename Record>
   void add(const Record& record) {
     if (!enabled[record.kind]) return;
+    ++traced;
     if (used_ + sizeof(record) > size_) deliver();
     if (buffer_ == nullptr) {
       std::size_t most_records = 0;
@@ -216,11 +253,18 @@ CUptiResult switch_kind(CUpti_ActivityKind kind, bool on) {
   if (activity_bytes(kind) == 0) return CUPTI_ERROR_NOT_COMPATIBLE;
   if (tracer().request == nullptr) return CUPTI_ERROR_NOT_INITIALIZED;
   tracer().enabled[kind] = on;
+  if (kind == CUPTI_ACTIVITY_KIND_RUNTIME) tracer().skipped_calls.clear();
   set_observer(&tracer());
   return CUPTI_SUCCESS;
 }
 
 }  // namespace
+
+std::size_t traced_records() {
+  const std::lock_guard lock(tracer().mutex);
+  return tracer().traced;
+}
+
 }  // namespace weft::sim
 
 using weft::sim::tracer;
@@ -290,6 +334,23 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   return weft::sim::switch_kind(kind, false);
+}
+
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, std::uint8_t on) {
+  const std::lock_guard lock(tracer().mutex);
+  tracer().skipped_calls.insert(id);
+  if (on != 0) tracer().skipped_calls.erase(id);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, std::uint8_t on) {
+  return cuptiActivityEnableRuntimeApi(id, on);  // One list numbers both.
+}
+
+CUptiResult cuptiActivityEnableAllSyncRecords(std::uint8_t on) {
+  const std::lock_guard lock(tracer().mutex);
+  tracer().records_queries = on != 0;
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityFlushAll(std::uint32_t /*flags*/) {

@@ -83,6 +83,14 @@ void enable_peer_access(int device, int peer) { peer_access[device][peer] = true
 
 void set_observer(Observer* observer) { the_observer = observer; }
 
+void report_start(const Activity& activity) {
+  if (Observer* observer = the_observer) observer->on_start(activity);
+}
+
+void report(const Sync& sync) {
+  if (Observer* observer = the_observer) observer->on_sync(sync);
+}
+
 void report(const Activity& activity) {
   if (Observer* observer = the_observer) observer->on_activity(activity);
 }
@@ -249,6 +257,7 @@ cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
 cudaError_t cudaDeviceSynchronize() {
   return api(__func__, [&] {
     forbid_during_capture();
+    report(Sync{Sync::Kind::kHostForAll, selected_device});
     synchronize_device(selected_device);
   });
 }

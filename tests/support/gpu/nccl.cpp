@@ -1,5 +1,7 @@
-// NCCL's calls and their rules. What would hang or corrupt with the real one is an error here. A
-// non-blocking communicator queues nothing until it has been polled twice.
+// NCCL's calls and their rules, as of 2.23. What would corrupt with the real one is an error here.
+// A non-blocking communicator queues nothing until it has been polled twice, and then from a new
+// thread. The first call of each kind connects, which waits for the peers. Ending a communicator
+// waits for its kernels, for every graph that holds one, and then for the whole device.
 
 #if __has_include(<nccl.h>)
 
@@ -9,7 +11,9 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <set>
+#include <thread>
 #include <utility>
 
 #include "tests/support/gpu/nccl_fabric.h"
@@ -21,12 +25,13 @@ struct ncclComm {  // NOLINT(readability-identifier-naming)
   std::shared_ptr<Member> member = std::make_shared<Member>();
   int device = weft::sim::current_device();
   bool is_blocking = true;
-  bool is_finalized = false;
   ncclResult_t state = ncclSuccess;
   std::function<ncclResult_t()> unfinished;  ///< Tried at each poll.
 };
 
 namespace {
+
+constexpr const char* kMismatch = "the ranks' calls differ in order, count, type, op or root";
 
 struct OpenGroup {
   int depth = 0;
@@ -48,7 +53,7 @@ ncclResult_t complain(ncclResult_t result, const char* reason) {
 ncclResult_t poll_once(ncclComm& comm) {
   if (comm.state == ncclInProgress) comm.state = comm.unfinished();
   if (!comm.member->has_mismatch) return comm.state;
-  return complain(ncclInvalidUsage, "the ranks' calls differ in order, count, type, op or root");
+  return complain(ncclInvalidUsage, kMismatch);
 }
 
 ncclResult_t begin(ncclComm& comm, std::function<ncclResult_t()> rest) {
@@ -63,7 +68,7 @@ ncclResult_t begin(ncclComm& comm, std::function<ncclResult_t()> rest) {
 }
 
 ncclResult_t check_seats(const Member& member) {
-  std::set<int> devices;
+  std::set<std::size_t> devices;
   for (int rank = 0; rank < member.ranks; ++rank) {
     if (member.fabric->seats[rank] == 0) return ncclInProgress;
     devices.insert(member.fabric->seats[rank]);
@@ -96,7 +101,6 @@ const char* fault_in(const ncclComm& comm, const Operation& operation, cudaStrea
   const Signature& signature = operation.signature;
   const int rank = signature.function == Function::kSendRecv ? operation.peer : signature.root;
   if (comm.state != ncclSuccess) return "the communicator's last call has not returned ncclSuccess";
-  if (comm.is_finalized) return "the communicator is finalized";
   if (element_bytes(signature.type) == 0 || signature.op > ncclAvg) return "no such type or op";
   if (rank < 0 || rank >= comm.member->ranks) return "no such rank";
   if (weft::sim::device_of_stream(stream) != comm.device) return "the stream is on another device";
@@ -118,6 +122,20 @@ ncclResult_t add(ncclComm_t comm, cudaStream_t stream, const Operation& operatio
   return ncclGroupEnd();
 }
 
+bool is_connected(const OpenGroup& group) {
+  const Member& member = *group.comm->member;
+  bool is_ready = true;
+  for (const Operation& operation : group.operations) {
+    auto& asked = member.fabric->asked.at(static_cast<std::size_t>(operation.signature.function));
+    for (int peer = 0; peer < member.ranks; ++peer) {
+      if (operation.peer >= 0 && peer != operation.peer) continue;
+      asked[member.rank][peer] = true;
+      is_ready = is_ready && asked[peer][member.rank];
+    }
+  }
+  return is_ready;
+}
+
 ncclResult_t launch(const OpenGroup& group) {
   constexpr std::array kNames = {"AllReduce_Sum_f32_RING_LL",     "AllGather_RING_LL",
                                  "ReduceScatter_Sum_f32_RING_LL", "Broadcast_RING_LL",
@@ -130,6 +148,26 @@ ncclResult_t launch(const OpenGroup& group) {
   };
   return weft::sim::enqueue(group.stream, activity, work) == cudaSuccess ? ncclSuccess
                                                                          : ncclUnhandledCudaError;
+}
+
+ncclResult_t connect_and_launch(const OpenGroup& group) {
+  if (group.comm->member->is_aborted) return complain(ncclInternalError, "aborted");
+  if (!is_connected(group)) return ncclInProgress;
+  if (group.comm->is_blocking) return launch(group);
+  ncclResult_t result = ncclSuccess;
+  std::thread([&] {
+    cudaSetDevice(group.comm->device);
+    result = launch(group);
+  }).join();
+  return result;
+}
+
+// Queued kernels, graphs and a call that another thread is in all hold the member.
+ncclResult_t reclaim(ncclComm_t comm) {
+  while (comm->member.use_count() > 1) weft::sim::pause();
+  weft::sim::wait_as_free_does(comm->device);
+  delete comm;
+  return ncclSuccess;
 }
 
 }  // namespace
@@ -166,12 +204,17 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id
   void* const memory = mmap(nullptr, sizeof(Fabric), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   close(file);
   if (memory == MAP_FAILED) return complain(ncclSystemError, "the id leads nowhere");
-  *comm = new ncclComm{.is_blocking = config == nullptr || config->blocking != 0};
+  const char* const blocking = std::getenv("NCCL_COMM_BLOCKING");
+  *comm =
+      new ncclComm{.is_blocking = blocking != nullptr ? *blocking != '0'
+                                                      : config == nullptr || config->blocking != 0};
   Member& member = *(*comm)->member;
   member.fabric = {static_cast<Fabric*>(memory), [](Fabric* all) { munmap(all, sizeof(Fabric)); }};
   member.rank = rank;
   member.ranks = ranks;
-  member.fabric->seats[rank] = (*comm)->device + 1;
+  const char* const host = std::getenv("NCCL_HOSTID");
+  member.fabric->seats[rank] =
+      std::hash<std::string_view>()(host != nullptr ? host : "") << 8U | ((*comm)->device + 1);
   return begin(**comm, [&member] { return check_seats(member); });
 }
 
@@ -180,29 +223,20 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
-  *state = poll_once(*comm);
+  if (!comm->is_blocking) poll_once(*comm);
+  *state = comm->is_blocking ? ncclSuccess : comm->state;
+  if (comm->member->has_mismatch) *state = complain(ncclInvalidUsage, kMismatch);
   return ncclSuccess;
-}
-
-ncclResult_t ncclCommFinalize(ncclComm_t comm) {
-  if (comm->state != ncclSuccess || std::exchange(comm->is_finalized, true)) {
-    return complain(ncclInvalidArgument, "the communicator is not ready, or is finalized");
-  }
-  // Queued kernels hold the member too.
-  return begin(*comm,
-               [comm] { return comm->member.use_count() > 1 ? ncclInProgress : ncclSuccess; });
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   if (comm->state == ncclInProgress) return complain(ncclInvalidArgument, "a call is in progress");
-  delete comm;
-  return ncclSuccess;
+  return reclaim(comm);
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
   comm->member->is_aborted = true;
-  delete comm;
-  return ncclSuccess;
+  return reclaim(comm);
 }
 
 ncclResult_t ncclGroupStart() {
@@ -221,7 +255,8 @@ ncclResult_t ncclGroupEnd() {
   }
   if (unmatched != 0)
     return complain(ncclInvalidUsage, "a send to self needs its receive in the group");
-  return begin(*group.comm, [group] { return launch(group); });
+  const std::shared_ptr<Member> in_use = group.comm->member;
+  return begin(*group.comm, [group] { return connect_and_launch(group); });
 }
 
 ncclResult_t ncclAllReduce(const void* in, void* out, size_t count, ncclDataType_t type,

@@ -18,7 +18,10 @@ struct Pipe {
 };
 
 struct Fabric {
-  std::array<std::atomic<int>, kMaxRanks> seats;  ///< Each rank's device + 1, once it has joined.
+  /// Each rank's host and device, once it has joined.
+  std::array<std::atomic<std::size_t>, kMaxRanks> seats;
+  /// By Function, rank and peer: whether the rank has asked to connect for it.
+  std::array<std::array<std::array<std::atomic<bool>, kMaxRanks>, kMaxRanks>, 6> asked;
   /// By collective or not, sender and receiver.
   std::array<std::array<std::array<Pipe, kMaxRanks>, kMaxRanks>, 2> pipes;
 };

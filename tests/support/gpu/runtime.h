@@ -35,7 +35,9 @@ void enable_peer_access(int device, int peer);
 /// Below `limit`, from the calling thread's seeded sequence.
 std::uint32_t random_below(std::uint32_t limit);
 void seed_thread(std::uint32_t salt);
+void report_start(const Activity& activity);
 void report(const Activity& activity);
+void report(const Sync& sync);
 std::uint32_t current_correlation_id();
 
 /// Where the CPU has protection keys, threads that have not called this fault on device memory.

@@ -39,6 +39,9 @@ struct Activity {
   int from_device = kHost;
   int to_device = kHost;
   int fill_value = 0;
+  /// It takes every register of every SM, as cuBLAS's GEMMs do on Hopper. Until it ends no other
+  /// kernel starts on its device, and only copies to or from elsewhere do.
+  bool fills_device = false;
 
   int device = 0;
   std::uint32_t stream_id = 0;
@@ -52,6 +55,9 @@ struct Activity {
 /// launch of the graph instead. Work that waits calls pause() in its loop. If it throws, the reason
 /// is printed and the device fails for good, as after an illegal address.
 cudaError_t enqueue(cudaStream_t stream, Activity activity, std::function<void()> work);
+
+/// Freeing memory waits for all work on its device.
+void wait_as_free_does(int device);
 
 /// Gives up the CPU for some tens of microseconds.
 void pause();
@@ -70,12 +76,29 @@ class ApiCall {
   std::uint64_t end_ns = 0;
 };
 
+/// What an API call does with an event, a stream or a whole device.
+struct Sync {
+  enum class Kind { kRecord, kHostForEvent, kStreamForEvent, kHostForStream, kHostForAll };
+  Kind kind = Kind::kRecord;
+  int device = 0;
+  std::uint32_t stream_id = ~0U;
+  std::uint32_t event_id = ~0U;
+  bool is_unfinished = false;  ///< A query that found so.
+};
+
+/// How many records the stand-in CUPTI has made, and so charged the program for.
+std::size_t traced_records();
+
 class Observer {
  public:
   virtual ~Observer() = default;
   /// Both on the calling thread.
   virtual void on_enter(const ApiCall&) {}
   virtual void on_exit(const ApiCall&) {}
+  /// Between the two.
+  virtual void on_sync(const Sync&) {}
+  /// On the stream's thread, once the work has its place on the device. Never for kSilent.
+  virtual void on_start(const Activity&) {}
   /// On the stream's thread, before anyone can see that the work is done. Never for kSilent.
   virtual void on_activity(const Activity&) {}
 };

@@ -1,6 +1,7 @@
 // Streams and events. Each stream has a thread, which dawdles at random to expose missing waits.
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <set>
 #include <thread>
@@ -10,6 +11,7 @@
 struct CUevent_st {  // NOLINT(readability-identifier-naming)
   int device = 0;
   bool has_timing = false;
+  std::uint32_t id = 0;
   weft::sim::MarkPtr mark;
   bool is_captured = false;
   std::weak_ptr<weft::sim::Capture> capture;
@@ -26,12 +28,25 @@ auto& progress = *new std::condition_variable;
 auto& live_events = *new std::set<cudaEvent_t>;
 Queue* null_queues[kMaxDevices];
 
+// Waits until an SM is free, if the work needs one: copies and fills within a device are kernels.
+std::unique_lock<std::mutex> claim_sms(const Activity& activity, int device) {
+  static auto* const sms = new std::mutex[kMaxDevices];
+  const bool uses_copy_engine =
+      activity.kind == Activity::Kind::kCopy && activity.from_device != activity.to_device;
+  if (activity.kind == Activity::Kind::kSilent || uses_copy_engine) return {};
+  std::unique_lock claim(sms[device]);
+  if (!activity.fills_device) claim.unlock();
+  return claim;
+}
+
 void run_task(Task& task, int device) {
   if (random_below(8) == 0)
     std::this_thread::sleep_for(std::chrono::microseconds(random_below(200)));
   try {
     check_device_health(device);
+    const auto claim = claim_sms(task.activity, device);
     task.activity.start_ns = now_ns();
+    if (task.activity.kind != Activity::Kind::kSilent) report_start(task.activity);
     if (task.work) task.work();
     task.activity.end_ns = now_ns();
     if (task.activity.kind != Activity::Kind::kSilent) report(task.activity);
@@ -127,6 +142,12 @@ Queue& queue_of(cudaStream_t stream) {
     if (queue == nullptr) queue = &open_queue(current_device(), true);
     return *queue;
   }
+  if (stream == cudaStreamPerThread) {
+    thread_local std::array<Queue*, kMaxDevices> own_queues{};
+    Queue*& queue = own_queues.at(current_device());
+    if (queue == nullptr) queue = &open_queue(current_device(), true);
+    return *queue;
+  }
   for (const auto& queue : all_queues()) {
     if (queue.get() == reinterpret_cast<Queue*>(stream) && !queue->is_closed) return *queue;
   }
@@ -205,6 +226,10 @@ void synchronize_device(int device) {
   check_device_health(device);
 }
 
+void wait_as_free_does(int device) {
+  api("cudaFree", [&] { synchronize_device(device); });
+}
+
 }  // namespace weft::sim
 
 using namespace weft::sim;
@@ -250,6 +275,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return api(__func__, [&] {
     forbid_during_capture();
     synchronize_stream(stream);
+    const std::lock_guard lock(queue_mutex);
+    report(Sync{Sync::Kind::kHostForStream, queue_of(stream).device, queue_of(stream).id});
   });
 }
 
@@ -259,6 +286,7 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
     const std::lock_guard lock(queue_mutex);
     const Queue& queue = uncaptured_queue(stream);
     check_device_health(queue.device);
+    report(Sync{Sync::Kind::kHostForStream, queue.device, queue.id, ~0U, !queue.last->is_done});
     require(queue.last->is_done, cudaErrorNotReady);
   });
 }
@@ -267,7 +295,9 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return api(__func__, [&] {
     require(flags == 0, cudaErrorNotSupported, "external waits are not simulated");
     const std::lock_guard lock(queue_mutex);
-    wait_for_event(queue_of(stream), checked_event(event));
+    Queue& queue = queue_of(stream);
+    wait_for_event(queue, checked_event(event));
+    report(Sync{Sync::Kind::kStreamForEvent, queue.device, queue.id, event->id});
   });
 }
 
@@ -278,7 +308,8 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void*
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return api(__func__, [&] {
     const std::lock_guard lock(queue_mutex);
-    *event = new CUevent_st{current_device(), (flags & cudaEventDisableTiming) == 0};
+    static std::uint32_t last_id = 0;
+    *event = new CUevent_st{current_device(), (flags & cudaEventDisableTiming) == 0, ++last_id};
     live_events.insert(*event);
   });
 }
@@ -304,6 +335,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     event->capture = queue.capture;
     event->frontier = queue.frontier;
     event->mark = queue.capture ? nullptr : push(queue, {});
+    report(Sync{Sync::Kind::kRecord, queue.device, queue.id, event->id});
   });
 }
 
@@ -313,6 +345,7 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
     const std::lock_guard lock(queue_mutex);
     const MarkPtr mark = mark_of(event);
     check_device_health(event->device);
+    report(Sync{Sync::Kind::kHostForEvent, event->device, ~0U, event->id, mark && !mark->is_done});
     require(!mark || mark->is_done, cudaErrorNotReady);
   });
 }
@@ -322,6 +355,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
     forbid_during_capture();
     std::unique_lock lock(queue_mutex);
     const int device = checked_event(event).device;
+    report(Sync{Sync::Kind::kHostForEvent, device, ~0U, event->id});
     wait_for(lock, mark_of(event));
     check_device_health(device);
   });

@@ -5,7 +5,7 @@ namespace weft {
 
 NcclSurvey survey_nccl() {
   return {.problem =
-              "this weft was built without NCCL. Install CUDA 13 and NCCL's headers, and "
+              "this weft was built without NCCL. Install CUDA and NCCL's headers, and "
               "build again with -DWEFT_CUDA=ON."};
 }
 
