@@ -12,8 +12,12 @@ function(weft_bundled name source)
 endfunction()
 
 weft_bundled(gpu_conformance conformance.cpp)
+weft_bundled(kernel_speeds kernel_speeds.cpp)
 if(NCCL_INCLUDE_DIR)
   weft_bundled(plain_nccl ../benchmarks/plain_nccl.cpp)
   target_include_directories(plain_nccl_code SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
   target_compile_options(plain_nccl_code PRIVATE -O2)
+  add_test(NAME gpu_check COMMAND ${PROJECT_SOURCE_DIR}/scripts/gpu-check --simulated --no-build
+    --run --only capture,speed)
+  set_tests_properties(gpu_check PROPERTIES ENVIRONMENT RANKS=1 TIMEOUT 600)
 endif()

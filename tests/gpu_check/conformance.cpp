@@ -35,7 +35,10 @@ int conform_on_gpus(const std::string& backend, int ranks,
   const std::string failed =
       failures(run_ranks(RankKind::kProcess, ranks, body, [&](Options& options) {
         options.backend = backend;
-        options.timeout = std::chrono::minutes(2);
+        // NCCL lets ranks share a GPU only if it takes them for different hosts.
+        if (std::getenv("WEFT_TEST_RANKS_AS_HOSTS") == nullptr) return;
+        setenv("NCCL_HOSTID", fmt::format("rank{}", options.membership->rank).c_str(), 1);
+        setenv("NCCL_SOCKET_IFNAME", "lo", 1);
       }));
   fmt::print("{}", failed.empty() ? fmt::format("{} checks passed\n", checks.size()) : failed);
   return failed.empty() ? 0 : 1;
