@@ -27,7 +27,8 @@ function(weft_test folder)
     add_dependencies(test_${name} ${ARG_RUNS})
   endif()
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600
+    ENVIRONMENT XDG_CONFIG_HOME=${PROJECT_BINARY_DIR}/tests/config)
 endfunction()
 
 # The checks that every back end must pass. Their references are loops, so they are optimised.
@@ -94,7 +95,6 @@ if(WEFT_HAS_CUDA)
   add_subdirectory(gpu_check)
 endif()
 weft_test(profiler/cli USES weft_source RUNS weft weft_capture)
-weft_test(profiler/today USES weft_import RUNS weft)
 if(WEFT_GUI)
   weft_test(gui USES weft_gui PkgConfig::cairo RUNS weft-view weft weft_capture)
 endif()

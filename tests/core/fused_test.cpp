@@ -112,5 +112,59 @@ TEST_CASE("pass-Q refuses arguments that do not fit") {
   expect_decode_refusal("must be [2, 4]", [](It& it) { it.options.log_sum_exp = it.out; });
 }
 
+TEST_CASE("a caller's attention replaces the library's, and its parts merge by log-sum-exp") {
+  const auto outcomes = run_ranks(RankKind::kThread, 2, [](Communicator& comm) {
+    DecodeArguments it;
+    it.lengths = {1, 1, 1, 0};
+    // Rank 0 answers 4 with a weight of 1, and rank 1 answers 8 with a weight of 3.
+    it.options.attention = [rank = comm.rank()](const AttentionProblem& problem, void* /*stream*/) {
+      const std::int64_t rows = problem.tokens * problem.heads;
+      std::fill_n(problem.out, rows * problem.head_dim, rank == 0 ? 4.0F : 8.0F);
+      std::fill_n(problem.log_sum_exp, rows, std::log(rank == 0 ? 1.0F : 3.0F));
+    };
+    pass_q_decode(comm, it.q, {it.cache, it.cache, it.lengths}, it.out, it.options);
+    for (const float result : it.results) require(std::abs(result - 7) < 1e-5, "the merge");
+  });
+  CHECK(failures(outcomes) == "");
+}
+
+// A of [2, 4] by a weight of [3, 4].
+struct ScaledArguments {
+  std::vector<Float8E4M3> values = std::vector<Float8E4M3>(12);
+  std::vector<float> scales = {1};
+  std::vector<float> results = std::vector<float>(6);
+  ScaledTensor a{{ConstBuffer(values).slice(0, 8), {2, 4}}, scales};
+  ScaledTensor weight{{values, {3, 4}}, scales};
+  Tensor out{results, {2, 3}};
+};
+
+void expect_scaled_refusal(const char* words, void (*spoil)(ScaledArguments&)) {
+  const auto outcomes = run_ranks(RankKind::kThread, 1, [spoil](Communicator& comm) {
+    ScaledArguments it;
+    spoil(it);
+    scaled_matmul_reduce_scatter(comm, it.a, it.weight, it.out);
+  });
+  expect_errors(outcomes, {0}, ErrorCode::kInvalidArgument, {words});
+}
+
+TEST_CASE("the scaled ops refuse arguments that do not fit") {
+  using It = ScaledArguments;
+  expect_scaled_refusal("each of its 2 rows", [](It& it) { it.a.scaling = Scaling::kRow; });
+  expect_scaled_refusal("each of its 3 rows", [](It& it) { it.weight.scaling = Scaling::kRow; });
+  expect_scaled_refusal("must be [n, 4]", [](It& it) { it.weight.values.shape = {4, 3}; });
+  expect_scaled_refusal("8-bit float", [](It& it) { it.a.values.buffer.dtype = DType::kInt8; });
+  expect_scaled_refusal("float32 scales", [](It& it) { it.a.scales.dtype = DType::kInt32; });
+  expect_scaled_refusal("`out` is int32", [](It& it) { it.out.buffer.dtype = DType::kInt32; });
+  expect_scaled_refusal("overlap", [](It& it) { it.a.scales = it.out.buffer.slice(0, 1); });
+}
+
+TEST_CASE("8-bit floats are not reduced") {
+  const auto outcomes = run_ranks(RankKind::kThread, 2, [](Communicator& comm) {
+    std::vector<Float8E4M3> values(4);
+    all_reduce(comm, values, values);
+  });
+  expect_errors(outcomes, {0, 1}, ErrorCode::kInvalidArgument, {"float8_e4m3fn"});
+}
+
 }  // namespace
 }  // namespace weft::test

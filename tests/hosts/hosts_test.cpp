@@ -116,5 +116,20 @@ TEST_CASE("the trace of a fused op has every host's rank, on one clock") {
   }
 }
 
+TEST_CASE("spools of several hosts import as one run") {
+  for (const std::string& backend : backends()) {
+    const Cluster cluster;
+    const auto job =
+        cluster.run(launch(backend, "weft record --spool-dir spools --no-save -- host_rank " +
+                                        backend + " conform") +
+                    "wait; weft import spools");
+    INFO(backend, ": ", job.out, job.err);
+    CHECK(
+        cluster.query("select group_concat(value, ' ') from rank_attributes where key = 'host'") ==
+        "node0 node1 node2");
+    CHECK(cluster.query("select count(distinct rank_index) from collectives") == "3");
+  }
+}
+
 }  // namespace
 }  // namespace weft::test

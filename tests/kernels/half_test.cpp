@@ -38,5 +38,28 @@ TEST_CASE("every 16-bit float converts exactly, and ties round to even") {
   CHECK(count_wrong_conversions<BFloat16>(7, 127, 0x7F80) == 0);
 }
 
+template <typename Float8>
+int count_wrong_float8s(int fraction_bits, int bias, unsigned first_too_large) {
+  int wrong = 0;
+  for (unsigned bits = 0; bits < first_too_large; ++bits) {
+    const double value = value_of(bits, fraction_bits, bias);
+    const auto tie = static_cast<float>((value + value_of(bits + 1, fraction_bits, bias)) / 2);
+    wrong += to_float(Float8{static_cast<std::uint8_t>(bits)}) != value;
+    wrong += to_float(Float8{static_cast<std::uint8_t>(bits | 0x80U)}) != -value;
+    wrong += element_cast<Float8>(-value).bits != (bits | 0x80U);
+    wrong += element_cast<Float8>(std::nextafter(tie, 0.0F)).bits != bits;
+    wrong += element_cast<Float8>(tie).bits != bits + bits % 2;
+    wrong += element_cast<Float8>(std::nextafter(tie, INFINITY)).bits != bits + 1;
+  }
+  return wrong + !std::isnan(to_float(element_cast<Float8>(NAN)));
+}
+
+TEST_CASE("every 8-bit float converts exactly, and ties round to even") {
+  CHECK(count_wrong_float8s<Float8E4M3>(3, 7, 0x7F) == 0);
+  CHECK(count_wrong_float8s<Float8E5M2>(2, 15, 0x7C) == 0);
+  CHECK(std::isnan(to_float(element_cast<Float8E4M3>(1e9))));
+  CHECK(to_float(element_cast<Float8E5M2>(1e9)) == INFINITY);
+}
+
 }  // namespace
 }  // namespace weft

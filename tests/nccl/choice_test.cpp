@@ -1,5 +1,6 @@
 #include "tests/core/outcomes.h"
 #include "tests/nccl/gpu_ranks.h"
+#include "weft/half.h"
 
 namespace weft::test {
 namespace {
@@ -55,6 +56,37 @@ TEST_CASE("a back end that cannot run says why on all ranks") {
   CHECK(choice("cuda", kNoPeerAccess).ends_with("lacks peer access to another's. Use nccl."));
   CHECK(choice("nccl", kOneGpu).ends_with("Start one rank for each GPU, or use cuda."));
   CHECK(choice("nccl", kNoGpu).ends_with("Check nvidia-smi and CUDA_VISIBLE_DEVICES."));
+}
+
+TEST_CASE("auto gives NCCL the all-reduces above 8 MiB, and no others") {
+  const auto body = [](Communicator& comm) {
+    // The types of the partial sums tell who summed: in bfloat16, 256 + 1 + 1 stays 256.
+    const auto sum_of = [&comm](std::size_t count) {
+      std::vector<BFloat16> values(count, to_bfloat16(comm.rank() == 1 ? 256.0F : 1.0F));
+      const GpuBuffer gpu(comm, count, DType::kBFloat16);
+      copy(comm, values, gpu);
+      all_reduce(comm, gpu, gpu);
+      copy(comm, gpu, values);
+      return std::pair(to_float(values.front()), to_float(values.back()));
+    };
+    constexpr std::size_t kCount = 4 << 20;
+    require(sum_of(kCount) == std::pair(258.0F, 258.0F), "weft's sum");
+    const auto [first, last] = sum_of(kCount + 1);
+    require(std::min(first, last) == 256 && std::max(first, last) <= 258, "NCCL's sum");
+    require(sum_of(8) == std::pair(258.0F, 258.0F), "weft's sum afterwards");
+  };
+  CHECK(failures(run_ranks(RankKind::kProcess, 3, body,
+                           [](Options& options) { options.backend = "auto"; })) == "");
+}
+
+TEST_CASE("row scales give the same products where cuBLASLt has none") {
+  const auto outcomes = run_on_nccl(2, [](Communicator& comm) {
+    setenv("WEFT_SIMULATED_ROW_SCALES", "0", 1);
+    conformance::Rig rig(comm, 5, conformance::gpu_access(comm));
+    check_all_gather_scaled_matmul(rig);
+    check_scaled_matmul_reduce_scatter(rig);
+  });
+  CHECK(failures(outcomes) == "");
 }
 
 }  // namespace
