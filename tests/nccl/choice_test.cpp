@@ -64,9 +64,9 @@ TEST_CASE("auto gives NCCL the all-reduces above 8 MiB, and no others") {
     const auto sum_of = [&comm](std::size_t count) {
       std::vector<BFloat16> values(count, to_bfloat16(comm.rank() == 1 ? 256.0F : 1.0F));
       const GpuBuffer gpu(comm, count, DType::kBFloat16);
-      copy(comm, values, gpu);
-      all_reduce(comm, gpu, gpu);
-      copy(comm, gpu, values);
+      copy(comm, gpu.view(), values);
+      all_reduce(comm, gpu.view(), gpu.view());
+      copy(comm, values, gpu.view());
       return std::pair(to_float(values.front()), to_float(values.back()));
     };
     constexpr std::size_t kCount = 4 << 20;
