@@ -36,7 +36,11 @@ std::vector<DType> chosen_dtypes(std::string_view text, const Op& op) {
   if (text == "float" || text.empty()) text = "float32";
   if (text == "double") text = "float64";
   if (text == "half") text = "float16";
-  return parse_one_or_all(fmt::format("-d of {}", op.name), text, op.dtypes);
+  if (text == "f8e4m3") text = "float8_e4m3fn";
+  std::vector<DType> dtypes = parse_one_or_all(fmt::format("-d of {}", op.name), text, op.dtypes);
+  // Not every GPU and shape can take them.
+  if (text == "all") std::erase_if(dtypes, is_float8);
+  return dtypes;
 }
 
 std::vector<std::optional<ReduceOp>> chosen_reductions(std::string_view text, const Op& op) {

@@ -60,6 +60,7 @@ std::string time_text(double time_us) {
 const char* nccl_type_name(DType dtype) {
   if (dtype == DType::kFloat32) return "float";
   if (dtype == DType::kFloat64) return "double";
+  if (dtype == DType::kFloat8E4M3) return "f8e4m3";
   return dtype == DType::kFloat16 ? "half" : name_of(dtype);
 }
 

@@ -64,7 +64,8 @@ Cupti Cupti::load() {
   cupti.check(get_version(&version), "cuptiGetVersion");
   if (!has_our_layout(version)) {
     throw std::runtime_error("CUPTI is of version " + std::to_string(version) +
-                             ", and weft reads the records of CUDA 12 and 13. Upgrade weft");
+                             ", and weft reads the records of CUDA 12 and 13. Upgrade " +
+                             (version < 18 ? "the program's CUDA" : "weft"));
   }
   find_in(library, "cuptiSubscribe", cupti.subscribe);
   find_in(library, "cuptiGetCallbackName", cupti.callback_name);

@@ -118,8 +118,8 @@ TEST_CASE("doctor counts the GPUs, and gives the cure for what is missing") {
   CHECK(says(found, R"("gpu_count":3,"simulated":true)"));
   CHECK(says(found, R"("name":"peer access","ok":true)"));
   CHECK(says(found, R"("name":"CUPTI","ok":true)"));
-  CHECK(says(output_of(folder, "WEFT_SIMULATED_CUPTI_VERSION=24 weft-simulated doctor"),
-             "missing  CUPTI is of version 24"));
+  CHECK(says(output_of(folder, "WEFT_SIMULATED_CUPTI_VERSION=17 weft-simulated doctor"),
+             "missing  CUPTI is of version 17"));
   CHECK(says(output_of(folder, "CUDA_VISIBLE_DEVICES= weft doctor --json"),
              R"("name":"GPUs","ok":false)"));
 }
