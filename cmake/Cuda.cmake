@@ -6,7 +6,7 @@ set(WEFT_CUDA_ARCHITECTURES "80-real;90-real;100-real;80-virtual" CACHE STRING
     "GPUs to compile for, as for CMAKE_CUDA_ARCHITECTURES. The PTX serves all later ones.")
 
 set(WEFT_HAS_CUDA OFF)
-set(WEFT_CUBLAS_LT libcublasLt.so.13)
+set(WEFT_CUDA_MAJOR 13)
 if(WEFT_CUDA)
   find_package(CUDAToolkit QUIET)
 endif()
@@ -22,7 +22,7 @@ if(NOT WEFT_CUDA OR NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
 endif()
 
 set(WEFT_HAS_CUDA ON)
-set(WEFT_CUBLAS_LT libcublasLt.so.${CUDAToolkit_VERSION_MAJOR})
+set(WEFT_CUDA_MAJOR ${CUDAToolkit_VERSION_MAJOR})
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()

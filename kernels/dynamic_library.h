@@ -40,6 +40,17 @@ class DynamicLibrary {
   void* handle_;
 };
 
+/// The cuBLASLt of CUDA `major`, or else of the other of 12 and 13: a PyTorch wheel has only one.
+inline DynamicLibrary load_cublas_lt(int major) {
+  const auto soname = [](int version) { return "libcublasLt.so." + std::to_string(version); };
+  const auto is_present = [&](int version) {
+    return dlopen(soname(version).c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr;
+  };
+  const int other = major == 12 ? 13 : 12;
+  return {soname(!is_present(major) && is_present(other) ? other : major),
+          "Install cuBLAS, or add its folder to LD_LIBRARY_PATH."};
+}
+
 }  // namespace weft::kernels
 
 /// The library's `function`, with the type that its header declares.

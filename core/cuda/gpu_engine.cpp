@@ -85,8 +85,15 @@ class GpuEngine final : public Engine {
     if (!memory.gemm) memory.gemm = allocate_on_device(launch::Gemm::kWorkspaceBytes);
     const RelaxedCapture relaxed;  // cuBLASLt allocates when it starts.
     if (!problem.scaled) return gemm_.run(problem, memory.gemm.get(), call.stream);
+    // Or this GEMM could take the SMs from the other stream's scaling, which a transfer follows.
+    if (std::exchange(is_scaling_, false)) {
+      check(cudaStreamWaitEvent(stream_of(call), scaled_.get(), 0), "cudaStreamWaitEvent");
+    }
     if (gemm_.try_run(problem, memory.gemm.get(), call.stream)) return;
     multiply_then_scale(call, problem, *problem.scaled, memory);
+    if (!is_executing_) return;
+    check(cudaEventRecord(scaled_.get(), stream_of(call)), "cudaEventRecord");
+    is_scaling_ = true;
   }
 
   void attend(const Call& call, const AttentionProblem& problem) override {
@@ -122,6 +129,7 @@ class GpuEngine final : public Engine {
     Call side_call = call;
     side_call.stream = side_.get();
     order_streams(stream_of(call), side_.get(), handoff_.get());
+    is_executing_ = true;
     try {
       for (const Step& step : plan.steps) {
         queue_step(step.stream == kMainStream ? call : side_call, step, run);
@@ -134,6 +142,7 @@ class GpuEngine final : public Engine {
       join_after_failure(call);
       throw;
     }
+    is_executing_ = is_scaling_ = false;
     order_streams(side_.get(), stream_of(call), handoff_.get());
   }
 
@@ -189,6 +198,7 @@ class GpuEngine final : public Engine {
 
   // So that waiting for the caller's stream covers all that was queued, and a capture can end.
   void join_after_failure(const Call& call) {
+    is_executing_ = is_scaling_ = false;
     cudaEventRecord(handoff_.get(), side_.get());
     cudaStreamWaitEvent(stream_of(call), handoff_.get(), 0);
   }
@@ -196,6 +206,9 @@ class GpuEngine final : public Engine {
   StreamLayout layout_;
   OwnedStream side_;
   OwnedEvent handoff_ = make_event();
+  OwnedEvent scaled_ = make_event();
+  bool is_executing_ = false;
+  bool is_scaling_ = false;  // The plan's last GEMM has recorded scaled_.
   std::vector<OwnedEvent> events_;
   std::shared_ptr<ScratchPool> pool_ = std::make_shared<ScratchPool>();
   launch::Gemm gemm_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 #include <thread>
 
 #include "core/interrupt.h"
@@ -69,11 +70,27 @@ Enlisted& enlisted() {
   return *all;
 }
 
+// No event tells where a graph's replay ends, so this waits for the whole device.
+void poll_until_idle(Monitor& monitor) {
+  std::packaged_task wait([device = monitor.device()] {
+    cudaSetDevice(device);
+    cudaDeviceSynchronize();
+  });
+  const std::future<void> idle = wait.get_future();
+  std::thread(std::move(wait)).detach();
+  const auto end = Clock::now() + monitor.timeout() + kGrace;
+  while (idle.wait_for(kCheckPeriod) != std::future_status::ready) {
+    monitor.check(true);
+    if (Clock::now() > end) return monitor.give_up();
+  }
+}
+
 void wait_in_background(const std::shared_ptr<Monitor>& monitor) try {
   const DeviceGuard guard(monitor->device());
-  monitor->check(true);  // A graph's work is unseen, but a dead peer is not.
+  monitor->check(true);
   if (const OwnedEvent end = monitor->unfinished_end()) poll_until(end.get(), {monitor});
-} catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  if (monitor->may_be_replayed()) poll_until_idle(*monitor);
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   // Its group keeps the failure.
 }
 
@@ -120,6 +137,11 @@ OwnedEvent Monitor::record(const Call& call) {
 void Monitor::note_captured(const Call& call) {
   const std::lock_guard lock(mutex_);
   captured_ = call;
+}
+
+bool Monitor::may_be_replayed() {
+  const std::lock_guard lock(mutex_);
+  return captured_.has_value();
 }
 
 void Monitor::retire() {

@@ -25,6 +25,7 @@ class Monitor {
   OwnedEvent record(const Call& call);
   /// A graph may replay `call` at any time, unseen.
   void note_captured(const Call& call);
+  bool may_be_replayed();
   /// How many calls have ended so far.
   std::uint64_t progress();
   /// Throws if the group has failed. Peers matter only to work that has not ended.

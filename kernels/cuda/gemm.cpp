@@ -18,8 +18,7 @@ namespace {
 #define WEFT_CUBLAS(function) decltype(::function)* const function = WEFT_SYMBOL(library, function)
 
 struct Cublas {
-  DynamicLibrary library{fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR),
-                         "Install cuBLAS, or add its folder to LD_LIBRARY_PATH."};
+  DynamicLibrary library = load_cublas_lt(CUBLAS_VER_MAJOR);
   WEFT_CUBLAS(cublasLtCreate);
   WEFT_CUBLAS(cublasLtDestroy);
   WEFT_CUBLAS(cublasLtMatmulDescCreate);

@@ -61,7 +61,7 @@ std::string gpu_listing(const std::vector<Gpu>& gpus) {
 Need cublas_need() {
   return probed("cuBLASLt", "Add the CUDA toolkit's lib64 to LD_LIBRARY_PATH.", [] {
     const std::size_t version =
-        DynamicLibrary(WEFT_CUBLAS_LT, "").get<std::size_t()>("cublasLtGetVersion")();
+        kernels::load_cublas_lt(WEFT_CUDA_MAJOR).get<std::size_t()>("cublasLtGetVersion")();
     return fmt::format("{}.{}.{}", version / 10'000, version / 100 % 100, version % 100);
   });
 }

@@ -54,8 +54,7 @@ const kernels::DynamicLibrary& nccl() {
 }
 
 const kernels::DynamicLibrary& cublas() {
-  static const kernels::DynamicLibrary library("libcublasLt.so." + std::to_string(CUBLAS_VER_MAJOR),
-                                               "Run `weft doctor`.");
+  static const kernels::DynamicLibrary library = kernels::load_cublas_lt(CUBLAS_VER_MAJOR);
   return library;
 }
 

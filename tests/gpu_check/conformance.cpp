@@ -27,6 +27,11 @@ int conform_on_gpus(const std::string& backend, int ranks,
                     const std::vector<conformance::Check>& checks) {
   const auto body = [&](Communicator& comm) {
     for (const conformance::Check& check : checks) {
+      if (std::string_view(check.name).find("scaled") != std::string_view::npos &&
+          survey_gpus().gpus.at(comm.gpu()).compute_capability < 89) {
+        fmt::print(stderr, "SKIPPED: this GPU has no 8-bit floats\n");
+        continue;
+      }
       if (comm.rank() == 0) fmt::print(stderr, "checking {}\n", check.name);
       conformance::Rig rig(comm, 100 * ranks, conformance::gpu_access(comm));
       check.run(rig);

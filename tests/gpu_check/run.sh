@@ -139,8 +139,8 @@ step_conformance() {
 
 # expect TITLE VALUE NAME QUERY, in which RUN stands for the id of the run of that name.
 expect() {
-  attempt "$1" weft query "${4//RUN/(select id from runs where name = '$3')}" --csv || return
-  local found
+  local found run="(select id from runs where name = '$3')"
+  attempt "$1" weft query "${4//RUN/$run}" --csv || return
   found=$(tail -n 1 "$log" | tr -d '\r')
   if [[ $found == "$2" ]]; then row "$1" ok && return; fi
   row "$1" FAILED "$found in place of $2"

@@ -107,8 +107,8 @@ TEST_CASE("the trace of a fused op has every host's rank, on one clock") {
         "wait");
     INFO(backend, ": ", job.out, job.err);
     CHECK(
-        cluster.query("select group_concat(value, '+') from rank_attributes where key = 'host'") ==
-        "node0+node1+node2");
+        cluster.query("select group_concat(value, ' ') from rank_attributes where key = 'host'") ==
+        R"("node0 node1 node2")");
     const std::string counts = cluster.query(kCallsThatOverlap);
     const std::string calls = counts.substr(0, counts.find(','));
     CHECK(calls != "0");
@@ -125,8 +125,8 @@ TEST_CASE("spools of several hosts import as one run") {
                     "wait; weft import spools");
     INFO(backend, ": ", job.out, job.err);
     CHECK(
-        cluster.query("select group_concat(value, '+') from rank_attributes where key = 'host'") ==
-        "node0+node1+node2");
+        cluster.query("select group_concat(value, ' ') from rank_attributes where key = 'host'") ==
+        R"("node0 node1 node2")");
     CHECK(cluster.query("select count(distinct rank_index) from collectives") == "3");
   }
 }

@@ -1,6 +1,7 @@
 // The stand-in's GEMMs fill every SM. Here each also lasts until the transfer that it should hide
 // has ended, so a transfer that needs an SM, or that is queued too late, is caught without timing.
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -115,6 +116,43 @@ TEST_CASE("the fused ops keep their overlap behind a GEMM that fills every SM") 
       }
     }
   }
+}
+
+/// Counts the GEMMs that start while an earlier one's product waits for its scales.
+struct ScaleJudge final : sim::Observer {
+  void on_start(const sim::Activity& activity) override {
+    if (activity.name.find("gemm") == std::string::npos) return;
+    if (multiplied++ != scaled) ++early;
+    std::this_thread::sleep_for(20ms);  // The other stream's GEMM gets ready.
+  }
+
+  void on_activity(const sim::Activity& activity) override {
+    if (activity.name.find("apply_scales") != std::string::npos) ++scaled;
+  }
+
+  std::atomic<int> multiplied = 0;
+  std::atomic<int> scaled = 0;
+  std::atomic<int> early = 0;
+};
+
+TEST_CASE("a kernel that applies row scales, and the transfer after it, wait for no later GEMM") {
+  const auto body = [](Communicator& comm) {
+    setenv("WEFT_SIMULATED_ROW_SCALES", "0", 1);
+    conformance::Rig rig(comm, 1, conformance::gpu_access(comm));
+    const auto values = rig.upload(conformance::Values(256, 1), DType::kFloat8E4M3);
+    const auto scales = rig.upload(conformance::Values(16, 1), DType::kFloat32);
+    const auto out = rig.upload(conformance::Values(128, 0), DType::kFloat32);
+    const ScaledTensor matrix{{values.buffer, {16, 16}}, scales.buffer, Scaling::kRow};
+    static auto& judge = *new ScaleJudge;
+    sim::set_observer(&judge);
+    scaled_matmul_reduce_scatter(comm, matrix, matrix, {out.buffer, {8, 16}},
+                                 {.fusion = {FusedPath::kFused, 4}});
+    sim::set_observer(nullptr);
+    require(judge.scaled == 5, "another number of products");
+    require(judge.early == 0, "a GEMM took the SMs first");
+  };
+  CHECK(failures(run_ranks(RankKind::kProcess, 2, body,
+                           [](Options& options) { options.backend = "cuda"; })) == "");
 }
 
 }  // namespace

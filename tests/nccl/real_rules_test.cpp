@@ -86,6 +86,25 @@ TEST_CASE("a lost peer ends in an error while a sibling communicator waits for i
   });
 }
 
+TEST_CASE("a lost peer ends in an error while a sibling's graph waits for it too") {
+  expect_lost_peer([](Communicator& comm, const auto& lose_peer) {
+    std::optional<Communicator> sibling = comm.split(0, comm.rank());
+    Stream stream = make_cuda_stream(sibling.value());
+    const std::array data = {GpuBuffer(comm, 8, DType::kInt8), GpuBuffer(comm, 8, DType::kInt8)};
+    all_reduce(comm, data[0].view(), data[0].view());
+    auto* const native = static_cast<cudaStream_t>(stream.native());
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t replay = nullptr;
+    cudaStreamBeginCapture(native, cudaStreamCaptureModeGlobal);
+    all_reduce(sibling.value(), data[1].view(), data[1].view(), {}, &stream);
+    cudaStreamEndCapture(native, &graph);
+    cudaGraphInstantiate(&replay, graph, 0);
+    lose_peer();
+    cudaGraphLaunch(replay, native);
+    all_reduce(comm, data[0].view(), data[0].view());
+  });
+}
+
 TEST_CASE("calls on a thread's default stream keep their order with its other work") {
   for (const char* blocking : {"0", "1"}) {
     const auto body = [](Communicator& comm) {

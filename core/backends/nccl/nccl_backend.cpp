@@ -1,5 +1,8 @@
 // Each call is one NCCL group on the call's stream. weft/gpu.h says how its rounding differs.
 
+#include <atomic>
+#include <optional>
+
 #include "core/backends/nccl/session.h"
 #include "core/cuda/gpu_engine.h"
 #include "core/cuda/runtime.h"
@@ -27,18 +30,25 @@ bool has_failed(ncclResult_t result) { return result != ncclSuccess && result !=
 
 class NcclBackend final : public GpuBackend {
  public:
-  NcclBackend(const Call& call, const GpuSeat& seat)
-      : spans_hosts_(seat.spans_hosts), session_(call, seat) {}
+  NcclBackend(const Call& call, const GpuSeat& seat) : seat_(seat), session_(call, seat) {}
 
   const char* name() const override { return "nccl"; }
   Engine& engine() override { return *engine_; }
   PeerMemory* peer_memory() override { return nullptr; }
-  void abort(const Error& error) noexcept override { session_.abort(error); }
-  void check_health(const Call& call) override { session_.check_health(call); }
+
+  void abort(const Error& error) noexcept override {
+    session_.abort(error);
+    if (Session* const narrow = connected_narrow_) narrow->abort(error);
+  }
+
+  void check_health(const Call& call) override {
+    session_.check_health(call);
+    if (Session* const narrow = connected_narrow_) narrow->check_health(call);
+  }
 
   // Not measured: about one 400 Gb/s adapter for each GPU, or NVLink.
   LinkCosts link() const override {
-    return spans_hosts_ ? LinkCosts{40e9, 25e-6} : LinkCosts{200e9, 12e-6};
+    return seat_.spans_hosts ? LinkCosts{40e9, 25e-6} : LinkCosts{200e9, 12e-6};
   }
 
   // NCCL cannot compare calls, and asking on the host would stop the caller from running ahead.
@@ -113,13 +123,20 @@ class NcclBackend final : public GpuBackend {
 
   void exchange(const Call& call, std::span<const Send> sends,
                 std::span<const Recv> recvs) override {
-    session_.issue(call, [&](ncclComm_t comm) {
+    exchanging_session(call).issue(call, [&](ncclComm_t comm) {
       const ncclResult_t sent = post(nccl_.send, sends, comm, call);
       return has_failed(sent) ? sent : post(nccl_.recv, recvs, comm, call);
     });
   }
 
  private:
+  // Transfers beside a GEMM must fit the SMs that it spares, which would slow all other calls.
+  Session& exchanging_session(const Call& call) {
+    if (call.op != Op::kAllGatherMatmul && call.op != Op::kMatmulReduceScatter) return session_;
+    if (!narrow_) connected_narrow_ = &narrow_.emplace(call, seat_, engine_->spare_sms());
+    return *narrow_;
+  }
+
   // Both ends leave out an empty message.
   template <typename Function, typename Message>
   static ncclResult_t post(Function function, std::span<const Message> messages, ncclComm_t comm,
@@ -135,10 +152,13 @@ class NcclBackend final : public GpuBackend {
   }
 
   const Library& nccl_ = library();
-  bool spans_hosts_;
+  GpuSeat seat_;
   std::unique_ptr<Engine> engine_ = cuda::make_engine(StreamLayout::kComputeAndTransfer);
   std::shared_ptr<std::byte> token_ = cuda::allocate_on_device(1);
-  Session session_;  // Goes first, since freeing memory waits for its kernels.
+  // These go first, since freeing memory waits for their kernels.
+  Session session_;
+  std::optional<Session> narrow_;
+  std::atomic<Session*> connected_narrow_ = nullptr;  // For the threads that wait.
 };
 
 }  // namespace

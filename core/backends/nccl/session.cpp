@@ -46,9 +46,10 @@ struct Opened {
   std::string detail;
 };
 
-Opened open_communicator(int ranks, const ncclUniqueId& id, int rank) {
+Opened open_communicator(int ranks, const ncclUniqueId& id, int rank, int max_sms) {
   ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
   config.blocking = 1;
+  if (max_sms > 0) config.maxCTAs = max_sms;
   ncclComm_t comm = nullptr;
   ncclResult_t result = library().init_rank(&comm, ranks, id, rank, &config);
   result = finish(comm, result, [] { return true; });
@@ -57,7 +58,7 @@ Opened open_communicator(int ranks, const ncclUniqueId& id, int rank) {
 
 }  // namespace
 
-Session::Session(const Call& call, const GpuSeat& seat) : seat_(seat) {
+Session::Session(const Call& call, const GpuSeat& seat, int max_sms) : seat_(seat) {
   ncclUniqueId id{};
   if (call.rank == 0) {
     const ncclResult_t result = nccl_.get_unique_id(&id);
@@ -65,7 +66,7 @@ Session::Session(const Call& call, const GpuSeat& seat) : seat_(seat) {
   }
   id = gather_plain(*seat.host, call, id).front();
   auto opening =
-      start_on(seat.device, [=] { return open_communicator(call.ranks, id, call.rank); });
+      start_on(seat.device, [=] { return open_communicator(call.ranks, id, call.rank, max_sms); });
   for (const auto start = Clock::now(); opening.wait_for(1ms) != std::future_status::ready;) {
     check_wait(call, start);
   }

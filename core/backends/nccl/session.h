@@ -19,7 +19,8 @@ namespace weft::core::nccl {
 class Session {
  public:
   /// Collective and blocking.
-  Session(const Call& call, const GpuSeat& seat);
+  /// With `max_sms`, its kernels take no more than so many.
+  Session(const Call& call, const GpuSeat& seat, int max_sms = 0);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();

@@ -8,7 +8,7 @@ set_target_properties(weft_simulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folde
 set_source_files_properties(kernel.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(cublas_lt.cpp nccl_kernel.cpp PROPERTIES COMPILE_OPTIONS -O3)
 file(MAKE_DIRECTORY ${folder})
-foreach(soname ${WEFT_CUBLAS_LT} libnccl.so.2 libcupti.so.13)
+foreach(soname libcublasLt.so.${WEFT_CUDA_MAJOR} libnccl.so.2 libcupti.so.13)
   file(CREATE_LINK libweft_simulator.so ${folder}/${soname} SYMBOLIC)
 endforeach()
 

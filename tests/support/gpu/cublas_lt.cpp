@@ -326,6 +326,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
   Activity activity{Activity::Kind::kKernel, "simulated_cublasLt_gemm", dim3(1), dim3(128)};
   const int sm_target = problem.how.sm_target;
   activity.fills_device = sm_target == 0 || sm_target >= kMultiprocessors;
+  if (!activity.fills_device) activity.spared_sms = kMultiprocessors - sm_target;
   const cudaError_t error =
       enqueue(stream, std::move(activity), [=] { problem.multiply(scale, a, b, keep, c, d); });
   return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;

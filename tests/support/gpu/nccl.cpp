@@ -25,6 +25,7 @@ struct ncclComm {  // NOLINT(readability-identifier-naming)
   std::shared_ptr<Member> member = std::make_shared<Member>();
   int device = weft::sim::current_device();
   bool is_blocking = true;
+  int blocks = 32;  ///< As over NVLink.
   ncclResult_t state = ncclSuccess;
   std::function<ncclResult_t()> unfinished;  ///< Tried at each poll.
 };
@@ -143,6 +144,7 @@ ncclResult_t launch(const OpenGroup& group) {
   weft::sim::Activity activity{.kind = weft::sim::Activity::Kind::kKernel};
   activity.name = std::string("ncclDevKernel_") +
                   kNames.at(static_cast<std::size_t>(group.operations[0].signature.function));
+  activity.needed_sms = group.comm->blocks;
   const auto work = [member = group.comm->member, operations = group.operations] {
     run_group(*member, operations);
   };
@@ -208,6 +210,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id
   *comm =
       new ncclComm{.is_blocking = blocking != nullptr ? *blocking != '0'
                                                       : config == nullptr || config->blocking != 0};
+  if (config != nullptr && config->maxCTAs > 0) (*comm)->blocks = config->maxCTAs;
   Member& member = *(*comm)->member;
   member.fabric = {static_cast<Fabric*>(memory), [](Fabric* all) { munmap(all, sizeof(Fabric)); }};
   member.rank = rank;

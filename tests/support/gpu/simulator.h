@@ -42,6 +42,8 @@ struct Activity {
   /// It takes every register of every SM, as cuBLAS's GEMMs do on Hopper. Until it ends no other
   /// kernel starts on its device, and only copies to or from elsewhere do.
   bool fills_device = false;
+  int spared_sms = 0;  ///< It takes all but these, so only kernels that need no more start.
+  int needed_sms = 1;
 
   int device = 0;
   std::uint32_t stream_id = 0;

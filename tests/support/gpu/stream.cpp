@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <set>
 #include <thread>
@@ -35,8 +36,17 @@ std::unique_lock<std::mutex> claim_sms(const Activity& activity, int device) {
       activity.kind == Activity::Kind::kCopy && activity.from_device != activity.to_device;
   if (activity.kind == Activity::Kind::kSilent || uses_copy_engine) return {};
   std::unique_lock claim(sms[device]);
-  if (!activity.fills_device) claim.unlock();
-  return claim;
+  if (activity.fills_device) return claim;
+  claim.unlock();
+
+  static auto* const most_sms = new std::mutex[kMaxDevices];
+  static std::array<std::atomic<int>, kMaxDevices> spared{};
+  if (activity.spared_sms > 0) {
+    spared.at(device) = activity.spared_sms;
+    return std::unique_lock(most_sms[device]);
+  }
+  if (activity.needed_sms > spared.at(device)) const std::lock_guard wait(most_sms[device]);
+  return {};
 }
 
 void run_task(Task& task, int device) {
