@@ -9,10 +9,10 @@ namespace weft::core {
 /// The product of extents [first, end).
 std::int64_t extent_product(const Shape& shape, std::size_t first, std::size_t end);
 
-/// `a` has two dimensions or more, of which `dim` is one, and a floating type. Its row scales may
-/// also be those of `copies` times its rows.
-void check_left_operand(Op op, const char* name, const Operand& a, const char* dim_name, int dim,
-                        int copies = 1);
+/// `operand` has two dimensions or more, of which `dim` is one, and a floating type. Its row scales
+/// may also be those of `copies` times its rows.
+void check_left_operand(Op op, const char* name, const Operand& operand, const char* dim_name,
+                        int dim, int copies = 1);
 
 /// `b` can multiply rows of `k` elements of `a`.
 void check_right_operand(Op op, const Operand& a, const Operand& b, std::int64_t k);

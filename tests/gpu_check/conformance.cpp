@@ -40,6 +40,7 @@ int conform_on_gpus(const std::string& backend, int ranks,
   const std::string failed =
       failures(run_ranks(RankKind::kProcess, ranks, body, [&](Options& options) {
         options.backend = backend;
+        setenv("WEFT_RANK", std::to_string(options.membership->rank).c_str(), 1);  // For capture.
         // NCCL lets ranks share a GPU only if it takes them for different hosts.
         if (std::getenv("WEFT_TEST_RANKS_AS_HOSTS") == nullptr) return;
         setenv("NCCL_HOSTID", fmt::format("rank{}", options.membership->rank).c_str(), 1);

@@ -93,9 +93,10 @@ TEST_CASE("a host that falls silent is named by the others") {
   }
 }
 
-// No rank can leave a collective before the last has entered it, whatever the clocks say.
+// No rank can leave a collective before the last has entered it. The clocks are 1.5 s or more
+// apart, and their offsets are known to half a round trip, which is long on a busy machine.
 constexpr const char* kCallsThatOverlap =
-    "select count(*), sum(last_start <= first_end) from (select max(start_ns) last_start, "
+    "select count(*), sum(last_start <= first_end + 250e6) from (select max(start_ns) last_start, "
     "min(start_ns + duration_ns) first_end from collectives group by collective_id having "
     "count(*) = 3)";
 

@@ -10,7 +10,7 @@
 namespace weft::sim {
 
 constexpr int kMaxDevices = 16;
-constexpr int kMultiprocessors = 8;
+constexpr int kMultiprocessors = 132;
 constexpr std::size_t kSharedBytesPerBlock = 48 << 10;
 constexpr std::size_t kDeviceBytes = std::size_t{4} << 30;
 
