@@ -3,6 +3,7 @@
 // anywhere.
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -36,6 +37,8 @@ int conform_on_gpus(const std::string& backend, int ranks,
       conformance::Rig rig(comm, 100 * ranks, conformance::gpu_access(comm));
       check.run(rig);
     }
+    // A rank skips its exit handlers, so a capture keeps only what its periodic flush has written.
+    if (std::getenv("CUDA_INJECTION64_PATH") != nullptr) sleep(1);
   };
   const std::string failed =
       failures(run_ranks(RankKind::kProcess, ranks, body, [&](Options& options) {

@@ -33,7 +33,9 @@ def main() -> None:
     if not theirs:
         sys.exit("torch.profiler saw no GPU work")
     our_counts, their_counts = (Counter(name for name, _ in work) for work in (ours, theirs))
-    differing = [name for name in our_counts | their_counts if our_counts[name] != their_counts[name]]
+    differing = [
+        name for name in our_counts | their_counts if our_counts[name] != their_counts[name]
+    ]
     for name in differing:
         print(f"weft has {our_counts[name]}, and torch.profiler {their_counts[name]}, of {name}")
     if differing:
