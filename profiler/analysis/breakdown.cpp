@@ -69,7 +69,7 @@ std::vector<StepBreakdown> break_down_steps(const model::Rank& rank, const RankW
   std::vector<WorkPieces> pieces(steps.steps.size());
   for (std::size_t event = 0; event < work.events.size(); ++event) {
     if (work.events[event] == Work::kNone || steps.owners[event] == kNoStep) continue;
-    const Interval piece = interval_of(rank.events, event);
+    const Interval piece = work.time_of(rank.events, event);
     if (piece.touches(window)) pieces[steps.owners[event]].add(work.events[event], piece);
   }
   std::vector<StepBreakdown> rows;

@@ -25,14 +25,16 @@ std::vector<ClassedName> list_classes(const model::Run& run, Interval window) {
     const Basis basis = work[rank].basis;
     for (std::size_t event = 0; event < events.size(); ++event) {
       const model::LabelId label = events.label[event];
-      const auto& verdict = basis == Basis::kDevice ? verdicts[label].device : verdicts[label].host;
+      const Work kind = work[rank].events[event];
+      const bool on_host = basis == Basis::kHost || (kind != Work::kNone && verdicts[label].host);
+      const auto& verdict = on_host ? verdicts[label].host : verdicts[label].device;
       const Interval whole = interval_of(events, event);
       if (!verdict || !whole.touches(window)) continue;
-      const Work kind = work[rank].events[event];
       ClassedName& name = tally[{label, basis, kind}];
       if (name.calls++ == 0) {
         name.label = label;
-        const char* why = kind == Work::kNone ? "inside communication" : "inside a fused op";
+        const char* why =
+            kind == Work::kNone ? "inside communication" : "part of a collective, says the trace";
         name.verdict = kind == verdict->work ? *verdict : Verdict{kind, why};
       }
       name.total_ns += std::min(whole.clipped_to(window).length_ns(),

@@ -19,7 +19,8 @@ constexpr auto kFamilyRules = std::to_array<FamilyRule>({
     {"NCCL", "ncclDevKernel"},  // RCCL's ncclDevKernel_Generic too.
     {"NCCL", "ncclSymk"},
     {"NCCL", "ncclGenericKernel"},
-    {"NCCL", "^nccl"},  // Early releases put the op first: ncclAllReduceRingLLKernel.
+    // Early releases put the op first: ncclAllReduceRingLLKernel.
+    {"NCCL", "^nccl", "^nccl_"},
     {"RCCL", "rcclKernel"},
     {"RCCL", "rcclDevKernel"},
     {"RCCL", "rcclGenericKernel"},
@@ -33,12 +34,34 @@ constexpr auto kFamilyRules = std::to_array<FamilyRule>({
     {"Async tensor parallel", "symmetric_memory::wait_signal_kernel"},
     {"XLA", "^MemcpyP2P"},
     {"vLLM, SGLang", "cross_device_reduce"},
+    {"SGLang", "all_reduce_one_shot"},
+    {"SGLang", "all_reduce_two_shot"},
+    {"QuickReduce", "quickreduce::allreduce"},
+    {"aiter", "aiter::reduce_scatter"},
+    {"aiter", "aiter::allgather"},
+    {"aiter", "aiter::all_gather"},
+    {"torchcomms", "meta::comms::dda"},
+    {"oneCCL", "oneccl_"},
+    {"HCCL", "^hcom_"},
+    {"TensorRT-LLM, FlashInfer", "shotAllreduce"},
+    {"TensorRT-LLM, FlashInfer", "shot_allreduce_kernel"},
+    {"TensorRT-LLM, FlashInfer", "moeA2ADispatchKernel"},
+    {"TensorRT-LLM, FlashInfer", "moeA2ACombineKernel"},
+    {"TensorRT-LLM, FlashInfer", "moeAllToAllKernel"},
     {"TensorRT-LLM, FlashInfer", "allreduce_fusion_kernel"},
     {"TensorRT-LLM, FlashInfer", "oneShotAllReduceKernel"},
     {"TensorRT-LLM, FlashInfer", "twoShotAllReduceKernel"},
     {"DeepEP", "internode::", "get_dispatch_layout"},
     {"DeepEP", "intranode::", "get_dispatch_layout"},
     {"DeepEP", "internode_ll::"},
+    {"DeepEP", "elastic::dispatch_impl"},
+    {"DeepEP", "elastic::combine_impl"},
+    {"DeepEP", "elastic::barrier_impl"},
+    {"HybridEP", "hybrid_ep::dispatch_kernel"},
+    {"HybridEP", "hybrid_ep::combine_kernel"},
+    {"HybridEP", "hybrid_ep::device_sync_kernel"},
+    {"MoRI", "EpDispatchIn"},  // IntraNode and InterNode.
+    {"MoRI", "EpCombineIn"},
     {"NVSHMEM", "nvshmemi_"},
     {"NVSHMEM", "barrier_on_stream_kernel"},
     {"Transformer Engine userbuffers", "userbuffers_fp16_sum_inplace_gpu"},
@@ -53,14 +76,27 @@ bool has_fragment(std::string_view name, std::string_view fragment) {
 }  // namespace
 
 std::optional<std::string_view> communication_family(std::string_view name) {
+  // Inductor names a kernel after all the ops near those that it fuses, collectives too.
+  for (const std::string_view kind : {"poi", "red", "per", "tem", "for"}) {
+    if (name.starts_with("triton_") && name.substr(7).starts_with(kind)) return std::nullopt;
+  }
   for (const FamilyRule& rule : kFamilyRules) {
     if (has_fragment(name, rule.fragment) && !has_fragment(name, rule.unless)) return rule.family;
   }
   return std::nullopt;
 }
 
+bool is_host_collective(std::string_view name) {
+  return name.starts_with("gloo:") || name.starts_with("mpi:");
+}
+
+bool is_device_backend_range(std::string_view name) {
+  return name.starts_with("nccl:") || name.starts_with("xccl:") || name.starts_with("hccl:");
+}
+
 bool is_posted_message(std::string_view name) {
-  return name.starts_with("gloo:send") || name.starts_with("gloo:recv");
+  const std::string_view op = name.substr(name.find(':') + 1);
+  return is_host_collective(name) && (op.starts_with("send") || op.starts_with("recv"));
 }
 
 bool is_xla_collective(std::string_view hlo_category) {

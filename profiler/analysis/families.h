@@ -14,4 +14,9 @@ bool is_xla_collective(std::string_view hlo_category);
 /// gloo draws these on the caller's thread until it waits, and it may compute meanwhile.
 bool is_posted_message(std::string_view name);
 
+/// PyTorch's range around a call that runs on the host: "gloo:all_reduce", "mpi:all_reduce".
+bool is_host_collective(std::string_view name);
+/// The same around one that is launched on a device: "nccl:all_reduce".
+bool is_device_backend_range(std::string_view name);
+
 }  // namespace weft::analysis

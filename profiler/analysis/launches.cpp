@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "profiler/analysis/families.h"
 #include "profiler/analysis/intervals.h"
 #include "profiler/analysis/merge_runs.h"
 #include "profiler/analysis/search_near.h"
@@ -20,6 +21,12 @@ std::vector<std::uint8_t> mark_slices(const model::LabelTable& labels) {
   std::vector<std::uint8_t> is_slice;
   for (const model::Label& label : labels) is_slice.push_back(model::is_slice(label.phase));
   return is_slice;
+}
+
+std::vector<std::uint8_t> mark_host_collectives(const model::LabelTable& labels) {
+  std::vector<std::uint8_t> is_marked;
+  for (const model::Label& label : labels) is_marked.push_back(is_host_collective(label.name));
+  return is_marked;
 }
 
 /// Numbers each track's process. A source that puts several processes in one rank calls their
@@ -80,9 +87,11 @@ std::vector<bool> find_device_tracks(const model::Rank& rank, const model::Label
     is_projection.push_back(label.category == "gpu_user_annotation" ||
                             label.category == "cuda_sync");
   }
+  const std::vector<std::uint8_t> on_host = mark_host_collectives(labels);
   std::vector<std::uint8_t> on_device(rank.tracks.size());
   for (std::size_t event = 0; event < rank.events.size(); ++event) {
-    const bool is_work = work.basis == Basis::kDevice && work.events[event] != Work::kNone;
+    const bool is_work = work.basis == Basis::kDevice && work.events[event] != Work::kNone &&
+                         on_host[rank.events.label[event]] == 0;
     if (is_work || is_projection[rank.events.label[event]] != 0) {
       on_device[rank.events.track[event]] = 1;
     }
@@ -118,6 +127,10 @@ std::vector<model::EventId> find_launches(const model::Rank& rank, const model::
   launches.assign(events.size(), kNoEvent);
   std::size_t after = 0;
   for (model::EventId event = 0; event < events.size(); ++event) {
+    if (work.basis == Basis::kDevice && work.events[event] != Work::kNone &&
+        !on_device[events.track[event]]) {
+      launches[event] = event;
+    }
     if (!is_linked(event, true)) continue;
     after = partition_point_near(calls, after,
                                  [&](model::EventId call) { return !precedes(event, call); });

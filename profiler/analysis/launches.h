@@ -17,7 +17,7 @@ std::vector<bool> find_device_tracks(const model::Rank& rank, const model::Label
 
 /// For each event, the host call that launched it: the one of its process with its correlation id.
 /// All the work of a graph has the graph's launch. kNoEvent for host events, and for work that was
-/// queued before the capture began.
+/// queued before the capture began. A host's collective among device work is its own launch.
 std::vector<model::EventId> find_launches(const model::Rank& rank, const model::LabelTable& labels,
                                           const RankWork& work);
 

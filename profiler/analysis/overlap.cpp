@@ -10,7 +10,7 @@ Activity find_activity(const model::Rank& rank, const RankWork& work) {
   std::vector<Interval> communication;
   for (std::size_t event = 0; event < work.events.size(); ++event) {
     if (work.events[event] == Work::kCompute) {
-      compute.push_back(interval_of(rank.events, event));
+      compute.push_back(work.time_of(rank.events, event));
     } else if (work.events[event] == Work::kCommunication) {
       communication.push_back(interval_of(rank.events, event));
     }

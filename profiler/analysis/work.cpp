@@ -4,10 +4,14 @@
 #include <string_view>
 
 #include "profiler/analysis/async_parallel.h"
+#include "profiler/analysis/declared.h"
 #include "profiler/analysis/device_mark.h"
 #include "profiler/analysis/families.h"
 #include "profiler/analysis/intervals.h"
+#include "profiler/analysis/launches.h"
+#include "profiler/analysis/parallel.h"
 #include "profiler/analysis/rules.h"
+#include "profiler/analysis/search_near.h"
 
 namespace weft::analysis {
 namespace {
@@ -18,6 +22,7 @@ struct LabelRole {
   Work on_host = Work::kNone;
   bool occupies_thread = false;  // Host communication that runs on the thread it is drawn on.
   bool is_device_work = false;
+  bool is_host_collective = false;
 };
 
 Verdict xla_verdict(std::string_view hlo_category) {
@@ -30,6 +35,7 @@ Verdict xla_verdict(std::string_view hlo_category) {
 }
 
 Verdict mtia_verdict(std::string_view name) {
+  if (name.starts_with("hccl::")) return {Work::kCommunication, "HCCL"};
   if (name.starts_with("pe_exe")) return {Work::kCompute, "MTIA compute"};
   if (name.starts_with("dma_request")) return {Work::kLocalCopy, "MTIA transfer"};
   return {Work::kNone, name.starts_with("event_") ? "MTIA bookkeeping" : "no rule"};
@@ -59,7 +65,9 @@ std::optional<Verdict> host_verdict(std::string_view name, std::string_view cate
   if (category == "weft_compute") return Verdict{Work::kCompute, "weft"};
   if (category == "weft_copy") return Verdict{Work::kLocalCopy, "weft"};
   if (category == "gpu_user_annotation" || category == "cuda_sync") return std::nullopt;
-  if (name.starts_with("gloo:")) return Verdict{Work::kCommunication, "Gloo"};
+  if (is_host_collective(name)) {
+    return Verdict{Work::kCommunication, name.starts_with("mpi:") ? "MPI" : "Gloo"};
+  }
   if (name.starts_with("aten::")) return Verdict{Work::kCompute, "PyTorch operator"};
   return Verdict{Work::kNone, "no rule"};
 }
@@ -82,7 +90,8 @@ LabelRole role_of(const model::Label& label, const LabelVerdicts& verdicts) {
   const Work on_host = verdicts.host ? verdicts.host->work : Work::kNone;
   return {verdicts.device ? verdicts.device->work : Work::kNone, on_host,
           on_host == Work::kCommunication && !is_posted_message(label.name),
-          verdicts.is_device_work};
+          verdicts.is_device_work,
+          on_host == Work::kCommunication && is_host_collective(label.name)};
 }
 
 // A thread does one thing at a time: the copies and sums that a collective makes on its own thread
@@ -102,6 +111,45 @@ void drop_work_inside_communication(const model::Rank& rank, const std::vector<L
     const Interval interval = interval_of(events, event);
     const std::int64_t inside_ns = occupied[events.track[event]].covered_ns(interval);
     if (inside_ns > 0 && inside_ns == interval.length_ns()) work[event] = Work::kNone;
+  }
+}
+
+// With gloo or MPI on GPUs, the host moves the data. Beside NCCL they carry only control messages,
+// and an idle server waits in them.
+void add_host_collectives(const model::Rank& rank, const std::vector<LabelRole>& roles,
+                          RankWork& work) {
+  if (std::ranges::none_of(roles, &LabelRole::is_host_collective) ||
+      std::ranges::count(work.events, Work::kCommunication) > 0) {
+    return;
+  }
+  for (std::size_t event = 0; event < work.events.size(); ++event) {
+    if (roles[rank.events.label[event]].is_host_collective)
+      work.events[event] = Work::kCommunication;
+  }
+}
+
+// A stream runs its kernels in order. One that starts inside the communication before it, and
+// outlasts that, is a programmatic dependent launch.
+void find_early_launches(const model::Rank& rank, RankWork& work) {
+  const model::Events& events = rank.events;
+  std::vector<std::vector<model::EventId>> streams(rank.tracks.size());
+  for (model::EventId event = 0; event < events.size(); ++event) {
+    if (work.events[event] == Work::kCommunication) streams[events.track[event]].push_back(event);
+  }
+  for (auto& stream : streams) sort_outermost_first(events, stream);
+  std::vector<std::size_t> places(streams.size());
+  for (model::EventId event = 0; event < events.size(); ++event) {
+    const std::vector<model::EventId>& stream = streams[events.track[event]];
+    if (work.events[event] != Work::kCompute || stream.empty()) continue;
+    std::size_t& next = places[events.track[event]];
+    next = partition_point_near(stream, next, [&](model::EventId other) {
+      return events.start_ns[other] < events.start_ns[event];
+    });
+    if (next == 0) continue;
+    const std::int64_t end_ns = events.end_ns(stream[next - 1]);
+    if (events.start_ns[event] < end_ns && end_ns <= events.end_ns(event)) {
+      work.released_ns.emplace(event, end_ns);
+    }
   }
 }
 
@@ -153,13 +201,17 @@ std::vector<RankWork> classify(const model::Run& run) {
   for (const model::Label& label : run.labels) {
     roles.push_back(role_of(label, verdicts[roles.size()]));
   }
-  std::vector<RankWork> work;
-  work.reserve(run.ranks.size());
+  std::vector<RankWork> work(run.ranks.size());
   const AsyncParallel fused(run.labels, verdicts);
-  for (const model::Rank& rank : run.ranks) {
-    work.push_back(classify_rank(rank, roles));
-    fused.mark_communication(rank, work.back());
-  }
+  for_each_index(work.size(), [&](std::size_t i) {
+    const model::Rank& rank = run.ranks[i];
+    work[i] = classify_rank(rank, roles);
+    if (work[i].basis != Basis::kDevice) return;
+    fused.mark_communication(rank, work[i]);
+    mark_declared_communication(run, rank, verdicts, work[i]);
+    find_early_launches(rank, work[i]);
+    add_host_collectives(rank, roles, work[i]);
+  });
   return work;
 }
 

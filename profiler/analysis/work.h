@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "profiler/analysis/intervals.h"
 #include "storage/model/run.h"
 
 namespace weft::analysis {
@@ -45,6 +47,18 @@ std::vector<LabelVerdicts> judge_labels(const model::Run& run);
 struct RankWork {
   Basis basis = Basis::kDevice;
   std::vector<Work> events;  ///< One for each event of the rank.
+  /// Kernels that were launched early, and only waited for the communication before them on their
+  /// stream: when that ended.
+  std::unordered_map<model::EventId, std::int64_t> released_ns{};
+
+  /// When an event did its work.
+  Interval time_of(const model::Events& all, std::size_t event) const {
+    Interval time = interval_of(all, event);
+    if (released_ns.empty()) return time;
+    const auto late = released_ns.find(static_cast<model::EventId>(event));
+    if (late != released_ns.end()) time.start_ns = late->second;
+    return time;
+  }
 };
 
 /// One entry for each of run.ranks.

@@ -5,26 +5,57 @@
 #include <algorithm>
 #include <limits>
 #include <set>
+#include <span>
 #include <string>
 #include <unordered_set>
 
 #include "profiler/import/decimal.h"
 #include "profiler/import/input_files.h"
 #include "profiler/import/rank_builder.h"
+#include "storage/model/jobs.h"
 
 namespace weft::readers {
 namespace {
+
+model::TrackId find_or_add_track(std::vector<model::Track>& tracks, const model::Track& track) {
+  const auto found = std::find_if(tracks.begin(), tracks.end(), [&](const model::Track& known) {
+    return known.process_id == track.process_id && known.thread_id == track.thread_id;
+  });
+  const auto id = static_cast<model::TrackId>(found - tracks.begin());
+  if (found == tracks.end()) tracks.push_back(track);
+  return id;
+}
+
+void append_capture(model::Rank& rank, const model::Rank& later) {
+  // Some ids start over in each capture. Moving those out of the way keeps their pairs apart.
+  constexpr std::uint64_t kLinkStride = std::uint64_t{1} << 40;
+  std::vector<std::int64_t>& links = rank.events.link;
+  const std::unordered_set<std::int64_t> taken(links.begin(), links.end());
+  append_events(rank, later);
+  for (std::int64_t& link : std::span(links).last(later.events.size())) {
+    while (link != model::kNoLink && taken.contains(link)) {
+      link = static_cast<std::int64_t>(static_cast<std::uint64_t>(link) + kLinkStride);
+    }
+  }
+}
+
+}  // namespace
 
 std::string attribute_or_empty(const model::Rank& rank, std::string_view key) {
   const auto found = rank.attributes.find(key);
   return found == rank.attributes.end() ? "" : found->second;
 }
 
-struct CaptureExtent {
-  std::int64_t start_ns = std::numeric_limits<std::int64_t>::max();
-  std::int64_t end_ns = std::numeric_limits<std::int64_t>::min();
-  std::string process_id;  ///< Empty without host events.
-};
+std::filesystem::path file_of(const model::Rank& rank) {
+  return attribute_or_empty(rank, model::attribute::kFile);
+}
+
+std::optional<int> likely_number(const model::Rank& rank) {
+  if (rank.number || rank.attributes.contains("device")) return rank.number;
+  return rank_in_file_name(file_of(rank).filename().string());
+}
+
+bool is_cut_off(const model::Rank& rank) { return rank.attributes.contains(kCutOffAttribute); }
 
 CaptureExtent extent_of_capture(const model::Rank& rank, const model::LabelTable& labels) {
   CaptureExtent extent;
@@ -42,38 +73,19 @@ CaptureExtent extent_of_capture(const model::Rank& rank, const model::LabelTable
   return extent;
 }
 
-model::TrackId find_or_add_track(std::vector<model::Track>& tracks, const model::Track& track) {
-  const auto found = std::find_if(tracks.begin(), tracks.end(), [&](const model::Track& known) {
-    return known.process_id == track.process_id && known.thread_id == track.thread_id;
-  });
-  const auto id = static_cast<model::TrackId>(found - tracks.begin());
-  if (found == tracks.end()) tracks.push_back(track);
-  return id;
-}
-
-void append_capture(model::Rank& rank, const model::Rank& later) {
-  // Some ids start over in each capture. Moving those out of the way keeps their pairs apart.
-  constexpr std::uint64_t kLinkStride = std::uint64_t{1} << 40;
+void append_events(model::Rank& rank, const model::Rank& other) {
   model::Events& events = rank.events;
-  const model::Events& more = later.events;
-  const std::unordered_set<std::int64_t> taken(events.link.begin(), events.link.end());
-  for (std::int64_t link : more.link) {
-    while (link != model::kNoLink && taken.contains(link)) {
-      link = static_cast<std::int64_t>(static_cast<std::uint64_t>(link) + kLinkStride);
-    }
-    events.link.push_back(link);
-  }
+  const model::Events& more = other.events;
   std::vector<model::TrackId> tracks;
-  tracks.reserve(later.tracks.size());
-  for (const auto& track : later.tracks) tracks.push_back(find_or_add_track(rank.tracks, track));
+  tracks.reserve(other.tracks.size());
+  for (const auto& track : other.tracks) tracks.push_back(find_or_add_track(rank.tracks, track));
   for (const model::TrackId track : more.track) events.track.push_back(tracks[track]);
   append_column(events.label, more.label);
   append_column(events.start_ns, more.start_ns);
   append_column(events.duration_ns, more.duration_ns);
+  append_column(events.link, more.link);
   for (const auto& block : more.args.blocks()) events.args.append_block(block);
 }
-
-}  // namespace
 
 bool join_capture(model::Rank& rank, const model::Rank& later, const model::LabelTable& labels) {
   std::size_t sealed = 0;
@@ -125,11 +137,7 @@ void lend_time_base(model::Run& run) {
 }
 
 void check_for_missing_ranks(model::Run& run) {
-  std::int64_t world_size = 0;
-  for (const model::Rank& rank : run.ranks) {
-    const auto stated = scaled_integer(attribute_or_empty(rank, model::attribute::kWorldSize));
-    world_size = std::max(world_size, stated.value_or(0));
-  }
+  const std::int64_t world_size = model::stated_rank_count(run);
   const std::int64_t ranks = std::ssize(run.ranks);
   // One file alone is plainly one rank, and nothing is compared across ranks.
   if (ranks < 2 || ranks >= world_size) return;

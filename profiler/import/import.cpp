@@ -6,16 +6,17 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <utility>
 
+#include "profiler/import/ascend_rows.h"
 #include "profiler/import/captures.h"
+#include "profiler/import/device_ranks.h"
 #include "profiler/import/formats.h"
 #include "profiler/import/input_error.h"
 #include "profiler/import/input_files.h"
 #include "profiler/import/merged_ranks.h"
+#include "profiler/import/numbering.h"
 #include "profiler/import/pipeline.h"
-#include "profiler/import/placed_ranks.h"
 #include "profiler/import/rank_builder.h"
 #include "storage/model/text.h"
 
@@ -60,8 +61,10 @@ FileOutcome read_input_file(const InputFile& file, const ReadOptions& options, R
     const Format& format = detect_format(*source);
     if (format.read_one != nullptr) outcome.run = format.read_one(*source, options);
     if (format.read_file != nullptr) outcome.run = format.read_file(*source, file);
-    warn_of_several_devices(outcome.run);
-    split_merged_ranks(outcome.run);
+    if (!split_merged_ranks(outcome.run)) {
+      split_device_ranks(outcome.run);
+      categorise_ascend_rows(outcome.run);
+    }
     outcome.format = &format;
   } catch (const NotATrace& error) {
     outcome.refusal = about_file(file.path, error.what());
@@ -95,8 +98,7 @@ class RunAssembler {
     }
     if (run_.event_count() == 0) throw_no_events(first_path);
     lend_time_base(run_);
-    number_by_place(run_);
-    number_ranks();
+    number_ranks(run_);
     if (run_.kind == "kineto") check_for_missing_ranks(run_);
     run_.name = run_name_of(first_path);
     return std::move(run_);
@@ -113,11 +115,6 @@ class RunAssembler {
     }
   }
 
-  static std::filesystem::path file_of(const model::Rank& rank) {
-    const auto file = rank.attributes.find(model::attribute::kFile);
-    return file == rank.attributes.end() ? "" : file->second;
-  }
-
   [[noreturn]] void throw_no_events(const std::filesystem::path& path) const {
     const std::string reason = run_.warnings.empty()
                                    ? "Check that the profiler was active while the work ran."
@@ -127,59 +124,7 @@ class RunAssembler {
 
   void merge(model::Run part) { merge_runs(std::move(part), run_); }
 
-  /// Gives `rank` the number, unless another has it. Then it joins that one, or goes without.
-  void claim_number(model::Rank& rank, int number, bool is_guess) {
-    const auto [holder, is_free] = holders_.emplace(number, &rank);
-    const std::filesystem::path file = file_of(rank);
-    rank.number.reset();
-    if (is_free) {
-      rank.number = number;
-      if (!is_guess) return;
-      run_.warn(
-          "rank_guessed",
-          about_file(file, fmt::format("states no rank; {} is a guess from its name", number)));
-    } else if (run_.kind == "kineto" && join_capture(*holder->second, rank, run_.labels)) {
-      joined_.insert(&rank);
-      run_.warn("captures_joined",
-                about_file(file, fmt::format("is another capture of rank {} and was joined to it; "
-                                             "the span includes the time between",
-                                             number)));
-    } else {
-      run_.warn("duplicate_rank",
-                about_file(file, fmt::format("another file is rank {} too, so this one is shown "
-                                             "without a number",
-                                             number)));
-    }
-  }
-
-  /// No two ranks share a number, and a stated number beats a guessed one.
-  void number_ranks() {
-    std::vector<model::Rank*> unstated;
-    for (model::Rank& rank : run_.ranks) {
-      if (rank.number) {
-        claim_number(rank, *rank.number, false);
-      } else {
-        unstated.push_back(&rank);
-      }
-    }
-    for (model::Rank* rank : unstated) {
-      const auto guess = rank_in_file_name(file_of(*rank).filename().string());
-      if (guess) claim_number(*rank, *guess, true);
-    }
-    std::vector<model::Rank> kept;
-    for (model::Rank& rank : run_.ranks) {
-      if (!joined_.contains(&rank)) kept.push_back(std::move(rank));
-    }
-    run_.ranks = std::move(kept);
-    std::stable_sort(run_.ranks.begin(), run_.ranks.end(),
-                     [](const model::Rank& a, const model::Rank& b) {
-                       return a.number && (!b.number || *a.number < *b.number);
-                     });
-  }
-
   model::Run run_;
-  std::map<int, model::Rank*> holders_;  // Of each number, while ranks are numbered.
-  std::set<const model::Rank*> joined_;
   std::string first_refusal_;
   std::map<const Format*, std::vector<std::filesystem::path>> file_sets_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cstring>
 #include <set>
 #include <system_error>
 
@@ -36,7 +37,7 @@ std::vector<fs::path> files_under(const fs::path& folder) {
       if (entry->is_regular_file(broken_link)) files.push_back(entry->path());
     }
   }
-  std::sort(files.begin(), files.end());
+  std::ranges::sort(files, NaturalOrder());
   return files;
 }
 
@@ -61,6 +62,10 @@ std::optional<int> number_after_word(std::string_view name, std::string_view wor
 }
 
 }  // namespace
+
+bool NaturalOrder::operator()(const std::string& a, const std::string& b) const {
+  return strverscmp(a.c_str(), b.c_str()) < 0;
+}
 
 std::vector<InputFile> list_input_files(std::span<const fs::path> paths) {
   std::vector<InputFile> files;

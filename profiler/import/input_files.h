@@ -16,6 +16,11 @@ struct InputFile {
   bool is_named = false;    ///< By the user, as opposed to found in a folder.
 };
 
+/// Puts node2 before node10.
+struct NaturalOrder {
+  bool operator()(const std::string& a, const std::string& b) const;
+};
+
 /// The named files and all under the named folders but hidden ones, each once, in a fixed order.
 std::vector<InputFile> list_input_files(std::span<const std::filesystem::path> paths);
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "profiler/import/input_error.h"
@@ -104,32 +103,8 @@ void deal_events(const model::Rank& merged, const TrackHomes& homes,
 
 }  // namespace
 
-void warn_of_several_devices(model::Run& run) {
-  if (run.kind != "kineto" || run.ranks.size() != 1) return;
-  const model::Rank& rank = run.ranks[0];
-  if (rank.attributes.contains(kMergedRanksKey)) return;
-  std::vector<std::uint8_t> is_kernel;
-  for (const model::Label& label : run.labels) {
-    is_kernel.push_back(label.category == "kernel" || label.category == "Kernel");
-  }
-  std::vector<std::uint8_t> has_kernels(rank.tracks.size());
-  for (std::size_t event = 0; event < rank.events.size(); ++event) {
-    has_kernels[rank.events.track[event]] |= is_kernel[rank.events.label[event]];
-  }
-  std::set<std::string_view> devices;
-  for (std::size_t track = 0; track < rank.tracks.size(); ++track) {
-    if (has_kernels[track] != 0) devices.insert(rank.tracks[track].process_id);
-  }
-  if (devices.size() < 2) return;
-  run.warn(
-      "several_devices",
-      fmt::format("has kernels on {} devices and was read as one rank, so compute on any of "
-                  "them hides communication on all. If it was merged, open the ranks' own files",
-                  devices.size()));
-}
-
-void split_merged_ranks(model::Run& run) {
-  if (run.ranks.size() != 1 || !run.ranks[0].attributes.contains(kMergedRanksKey)) return;
+bool split_merged_ranks(model::Run& run) {
+  if (run.ranks.size() != 1 || !run.ranks[0].attributes.contains(kMergedRanksKey)) return false;
   const model::Rank merged = std::move(run.ranks[0]);
   run.ranks.clear();
   try {
@@ -152,6 +127,7 @@ void split_merged_ranks(model::Run& run) {
                     "it again.",
                     kMergedRanksKey));
   }
+  return true;
 }
 
 }  // namespace weft::readers

@@ -9,10 +9,7 @@ namespace weft::readers {
 inline constexpr const char* kMergedRanksKey = "weft";
 
 /// If `run` was read from such a file, gives it back its ranks, attributes and warnings, and drops
-/// what the export derived. Any other run is left alone. Throws BadFile.
-void split_merged_ranks(model::Run& run);
-
-/// Says so if a Kineto file without that key has kernels on several devices. It stays one rank.
-void warn_of_several_devices(model::Run& run);
+/// what the export derived. Any other run is left alone, which gives false. Throws BadFile.
+bool split_merged_ranks(model::Run& run);
 
 }  // namespace weft::readers

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "profiler/import/captures.h"
 #include "profiler/import/decimal.h"
+#include "profiler/import/device_ranks.h"
 #include "profiler/import/placed_ranks.h"
 #include "storage/model/text.h"
 
@@ -190,7 +192,39 @@ void NsightRanks::name_tracks(Part& part) {
   }
 }
 
+void NsightRanks::fold_stray_devices() {
+  std::map<Place, double> kernel_ns;
+  std::map<std::int64_t, Place> busiest;  // By process.
+  for (const auto& [place, part] : parts_) {
+    const model::Events& events = part.rank.events;
+    double& ns = kernel_ns[place];
+    for (std::size_t event = 0; event < events.size(); ++event) {
+      const std::string& category = run_.labels[events.label[event]].category;
+      if (category == "kernel") ns += static_cast<double>(events.duration_ns[event]);
+    }
+    Place& best = busiest.try_emplace(place.first, place).first->second;
+    if (ns > kernel_ns[best]) best = place;
+  }
+  for (const auto& [place, ns] : kernel_ns) {
+    const Place home = busiest[place.first];
+    if (!is_stray_device(ns, kernel_ns[home])) continue;
+    model::Rank& stray = parts_[place].rank;
+    mark_stray_kernels(stray, std::vector(stray.tracks.size(), true), run_);
+    append_events(parts_[home].rank, stray);
+    parts_.erase(place);
+  }
+}
+
 model::Run NsightRanks::finish() && {
+  for (auto& [place, part] : parts_) {
+    name_tracks(part);
+    model::Events& events = part.rank.events;
+    for (const model::EventId event : part.unfinished) {
+      events.duration_ns[event] = last_ns_ - events.start_ns[event];
+    }
+    events.args.seal();
+  }
+  fold_stray_devices();
   std::map<Place, Part*> by_device;
   std::set<int> stated;
   for (auto& [place, part] : parts_) {
@@ -200,11 +234,6 @@ model::Run NsightRanks::finish() && {
   }
   for (const auto& [key, part] : by_device) {
     model::Rank& rank = part->rank;
-    name_tracks(*part);
-    for (const model::EventId event : part->unfinished) {
-      rank.events.duration_ns[event] = last_ns_ - rank.events.start_ns[event];
-    }
-    rank.events.args.seal();
     // What processes say of themselves is no use unless it tells all the ranks apart.
     if (stated.size() != parts_.size()) leave_to_place(rank);
     if (!host_.empty()) rank.attributes[model::attribute::kHost] = host_;

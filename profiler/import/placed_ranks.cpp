@@ -20,18 +20,22 @@ void leave_to_place(model::Rank& rank) {
   rank.attributes[kPlacedAttribute] = "";
 }
 
+void give_number(model::Rank& rank, int number) {
+  rank.number = number;
+  rank.attributes.erase(kPlacedAttribute);
+}
+
 void number_by_place(model::Run& run) {
-  // Shorter paths first, so that node2 comes before node10.
-  std::map<std::pair<std::size_t, std::string>, std::vector<model::Rank*>> files;
+  std::map<std::string, std::vector<model::Rank*>, NaturalOrder> files;
   std::set<int> taken;
   for (model::Rank& rank : run.ranks) {
     if (rank.number) taken.insert(*rank.number);
     if (rank.attributes.erase(kPlacedAttribute) == 0) continue;
     const std::string& file = rank.attributes[model::attribute::kFile];
-    files[{file.size(), file}].push_back(&rank);
+    files[file].push_back(&rank);
   }
   std::erase_if(files, [&](const auto& file) {
-    const auto name = std::filesystem::path(file.first.second).filename().string();
+    const auto name = std::filesystem::path(file.first).filename().string();
     const auto guess = file.second.size() == 1 ? rank_in_file_name(name) : std::nullopt;
     return guess && taken.insert(*guess).second;
   });
@@ -43,9 +47,9 @@ void number_by_place(model::Run& run) {
     }
     if (ranks.size() == run.ranks.size()) continue;
     run.warn("rank_guessed",
-             about_file(file.second, fmt::format("states no ranks; they count from {} by the "
-                                                 "order of the files",
-                                                 ranks.front()->number.value_or(0))));
+             about_file(file, fmt::format("states no ranks; they count from {} by the "
+                                          "order of the files",
+                                          ranks.front()->number.value_or(0))));
   }
 }
 

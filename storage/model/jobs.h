@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <string_view>
 
@@ -29,6 +30,16 @@ inline int job_of(const Rank& rank) { return count_attribute(rank, attribute::kJ
 /// Added to a rank number that this rank's events or groups state, it gives the run's number.
 inline int first_rank_of_job(const Rank& rank) {
   return count_attribute(rank, attribute::kFirstRank);
+}
+
+/// How many ranks the run's jobs have together, present or not. 0 if none says.
+inline std::int64_t stated_rank_count(const Run& run) {
+  std::int64_t count = 0;
+  for (const Rank& rank : run.ranks) {
+    const std::int64_t size = count_attribute(rank, attribute::kWorldSize);
+    if (size > 0) count = std::max(count, first_rank_of_job(rank) + size);
+  }
+  return count;
 }
 
 }  // namespace weft::model

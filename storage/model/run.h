@@ -62,6 +62,8 @@ inline constexpr const char* kBench = "bench";           ///< Run: `weft bench -
 inline constexpr const char* kHost = "host";             ///< Rank.
 inline constexpr const char* kWorldSize = "world_size";  ///< Rank.
 inline constexpr const char* kFile = "file";             ///< Rank: where it was read from.
+/// Rank: its times are on the first rank's clock already, within this error.
+inline constexpr const char* kClockError = "clock_error_ns";
 }  // namespace attribute
 
 struct Rank {

@@ -9,6 +9,7 @@
 #include "profiler/analysis/collectives/fields.h"
 #include "profiler/analysis/collectives/ops.h"
 #include "profiler/analysis/collectives/testimony.h"
+#include "profiler/analysis/families.h"
 #include "profiler/analysis/merge_runs.h"
 #include "storage/model/nccl_launches.h"
 
@@ -85,10 +86,11 @@ class CallGatherer {
   const model::Label& label(EventId event) const { return labels_[events_.label[event]]; }
   Witness witness(EventId event) const { return label_clues_[events_.label[event]].witness; }
   bool on_device() const { return view_.work.basis == Basis::kDevice; }
-  bool is_gloo(EventId event) const { return label(event).name.starts_with("gloo:"); }
+  bool is_gloo(EventId event) const { return is_host_collective(label(event).name); }
 
   EventId issuing_event(EventId event) const {
-    if (!on_device()) return is_gloo(event) ? testimony_.operator_of(event) : event;
+    if (is_gloo(event)) return testimony_.operator_of(event);
+    if (!on_device()) return event;
     const auto caller = nccl_callers_.find(view_.launch_of(event));
     return caller != nccl_callers_.end() ? caller->second : view_.launch_of(event);
   }

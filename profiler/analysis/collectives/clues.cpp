@@ -7,6 +7,7 @@
 #include "profiler/analysis/async_parallel.h"
 #include "profiler/analysis/collectives/fields.h"
 #include "profiler/analysis/collectives/ops.h"
+#include "profiler/analysis/families.h"
 
 namespace weft::analysis {
 namespace {
@@ -16,13 +17,14 @@ Witness witness_of(const model::Label& label) {
   const std::string_view category = label.category;
   if (!model::is_slice(label.phase) || category == "gpu_user_annotation") return Witness::kPlumbing;
   if (category == "weft_call" || category == "weft_comm") return Witness::kWeft;
-  if (category == "kernel" || category == "Kernel") return Witness::kNone;
+  if (category == "kernel" || category == "Kernel" || category == "mtia_ccp_events")
+    return Witness::kNone;
   if (category == "python_function") {
     return name.starts_with("nn.Module: ") ? Witness::kNone : Witness::kPlumbing;
   }
   if (name.starts_with("c10d::")) return Witness::kOperator;
   if (name.starts_with("record_param_comms")) return Witness::kParamComms;
-  if (name.starts_with("nccl:") || name.starts_with("gloo:")) return Witness::kBackendRange;
+  if (is_device_backend_range(name) || is_host_collective(name)) return Witness::kBackendRange;
   if (name.starts_with("nccl")) return Witness::kNcclRange;
   if (is_async_parallel_range(label)) return Witness::kFusedRange;
   if (name.starts_with("symm_mem::")) return Witness::kSymmetricOperator;
@@ -274,6 +276,8 @@ Clue read_device_clue(const model::Label& label, std::string_view args) {
     clue.group_size = xla_group_size(fields.text("long_name"));
   } else if (mentions("\"Collective name\"")) {
     read_param_comms(Fields(args), clue);
+  } else if (mentions("\"hlo_op\"") && is_xla_collective(Fields(args).text("hlo_op"))) {
+    clue.op = op_in_name(Fields(args).text("hlo_op"));
   } else if (mentions("\"bytes\"")) {
     clue.bytes = Fields(args).count("bytes");
   }

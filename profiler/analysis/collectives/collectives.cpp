@@ -87,6 +87,7 @@ Collectives match_calls(Survey survey, const std::vector<RankSteps>& steps) {
   measure_collectives(survey);
   find_late_ranks(survey);
   note_gaps(survey);
+  note_probable_collectives(survey);
   survey.result.totals = total_collectives(survey.result);
   return std::move(survey.result);
 }

@@ -28,6 +28,11 @@ constexpr auto kOpSpellings = std::to_array<OpSpelling>({
     {"alltoall", "all_to_all"},
     {"internode", "all_to_all"},  // DeepEP's dispatch and combine.
     {"intranode", "all_to_all"},
+    {"elasticdispatch", "all_to_all"},
+    {"elasticcombine", "all_to_all"},
+    {"hybridepdispatch", "all_to_all"},
+    {"hybridepcombine", "all_to_all"},
+    {"moea2a", "all_to_all"},
     {"sendrecv", "sendrecv"},
     {"collectivepermute", "sendrecv"},
     {"memcpyptop", "peer_copy"},
@@ -63,6 +68,9 @@ constexpr auto kTypeSpellings = std::to_array<TypeSpellings>({
     {{"bool", 1}, {"Bool", "pred"}},
     {{"float8_e4m3", 1}, {"Float8_e4m3fn", "Float8_e4m3fnuz", "f8e4m3fn", "float8_e4m3fn"}},
     {{"float8_e5m2", 1}, {"Float8_e5m2", "Float8_e5m2fnuz", "f8e5m2"}},
+    {{"float8_e8m0", 1}, {"Float8_e8m0fnu", "f8e8m0fnu"}},
+    {{"float4_e2m1_x2", 1}, {"Float4_e2m1fn_x2"}},  // An element is a pair.
+    {{"complex32", 4}, {"complex<c10::Half>", "ComplexHalf"}},
     {{"complex64", 8}, {"complex<float>", "ComplexFloat", "c64"}},
     {{"complex128", 16}, {"complex<double>", "ComplexDouble", "c128"}},
 });
@@ -74,6 +82,10 @@ bool is_among(std::string_view op, std::initializer_list<std::string_view> ops) 
 }  // namespace
 
 std::string_view op_in_name(std::string_view name) {
+  if (name.find("userbuffers_fp16_sum_inplace_gpu") != name.npos) {
+    if (name.find("_ag") != name.npos) return "all_gather";
+    return name.find("_rs") != name.npos ? "reduce_scatter" : "all_reduce";
+  }
   std::string letters;
   for (const unsigned char letter : name) {
     if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));

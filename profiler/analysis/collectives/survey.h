@@ -54,4 +54,7 @@ void find_late_ranks(Survey& survey);
 
 std::vector<CollectiveTotal> total_collectives(const Collectives& collectives);
 
+/// Names unknown kernels that behave as collectives. Needs aligned clocks.
+void note_probable_collectives(Survey& survey);
+
 }  // namespace weft::analysis

@@ -7,6 +7,7 @@
 
 #include "profiler/analysis/collectives/fields.h"
 #include "profiler/analysis/collectives/ops.h"
+#include "profiler/analysis/families.h"
 #include "profiler/analysis/parallel.h"
 
 namespace weft::analysis {
@@ -38,6 +39,8 @@ Testimony::Testimony(const model::Rank& rank, const model::LabelTable& labels,
   const model::Events& events = rank.events;
   std::vector<model::EventId> gloo;
   std::vector<model::EventId> nccl;
+  std::vector<model::EventId> batched;
+  bool has_gloo = false;
   for (EventClues& part : read_witnesses(events, labels, label_clues)) {
     for (auto& [event, clue] : std::exchange(part, {})) {
       const LabelClue& known = label_clues[events.label[event]];
@@ -47,13 +50,16 @@ Testimony::Testimony(const model::Rank& rank, const model::LabelTable& labels,
       clues_.emplace(event, std::move(clue));
       if (is_whole_call) whole_calls_.emplace(payload_key(event), event);
       if (known.witness == Witness::kNcclRange) nccl.push_back(event);
-      if (work.basis == Basis::kHost &&
-          (known.witness == Witness::kOperator || label.name.starts_with("gloo:"))) {
+      if (is_host_collective(label.name) && work.events[event] != Work::kNone) has_gloo = true;
+      if (known.witness == Witness::kOperator || is_host_collective(label.name))
         gloo.push_back(event);
+      if (known.witness == Witness::kParamComms || is_device_backend_range(label.name)) {
+        batched.push_back(event);
       }
     }
   }
-  join_gloo_spans(events, std::move(gloo), labels);
+  if (has_gloo) join_gloo_spans(events, std::move(gloo), labels);
+  size_batches(events, std::move(batched), labels);
   share_nccl_membership(nccl);
   join_nccl_groups(events, std::move(nccl), labels);
 }
@@ -90,7 +96,7 @@ void Testimony::join_gloo_spans(const model::Events& events, std::vector<model::
     const Clue& said = clue(event);
     // gloo reduces the whole input, and then keeps a part.
     const std::string_view op = said.op == "reduce_scatter" ? "all_reduce" : op_family(said.op);
-    if (!labels[events.label[event]].name.starts_with("gloo:")) {
+    if (!is_host_collective(labels[events.label[event]].name)) {
       waiting[{op, said.in_elems}].push_back(event);
       continue;
     }
@@ -99,6 +105,35 @@ void Testimony::join_gloo_spans(const model::Events& events, std::vector<model::
     if (queue->empty()) continue;
     operators_.emplace(event, queue->front());
     queue->pop_front();
+  }
+}
+
+// batch_isend_irecv launches once, after its sends and receives, which hold the sizes.
+void Testimony::size_batches(const model::Events& events, std::vector<model::EventId> ids,
+                             const model::LabelTable& labels) {
+  std::map<model::TrackId, std::vector<model::EventId>> threads;
+  sort_outermost_first(events, ids);
+  for (const model::EventId event : ids) {
+    std::vector<model::EventId>& messages = threads[events.track[event]];
+    const std::string& name = labels[events.label[event]].name;
+    if (!is_device_backend_range(name)) {
+      if (clue(event).op == "send" || clue(event).op == "recv") messages.push_back(event);
+      continue;
+    }
+    if (name.ends_with(":coalesced") && !messages.empty()) {
+      std::optional<std::int64_t> sent = 0;
+      std::optional<std::int64_t> received = 0;
+      for (const model::EventId message : messages) {
+        const Clue& said = clue(message);
+        const auto type = element_type(said.dtype);
+        auto& bytes = said.op == "send" ? sent : received;
+        bytes = type ? count_sum(bytes, count_product(std::max(said.in_elems, said.out_elems),
+                                                      type->bytes))
+                     : std::nullopt;
+      }
+      if (sent && received) clues_.at(event).fill_from({.bytes = std::max(sent, received)});
+    }
+    messages.clear();
   }
 }
 

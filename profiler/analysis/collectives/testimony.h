@@ -34,6 +34,8 @@ class Testimony {
                        const model::LabelTable& labels);
   void join_nccl_groups(const model::Events& events, std::vector<model::EventId> ids,
                         const model::LabelTable& labels);
+  void size_batches(const model::Events& events, std::vector<model::EventId> ids,
+                    const model::LabelTable& labels);
   void share_nccl_membership(const std::vector<model::EventId>& ids);
   Clue sum_of_group(const std::vector<model::EventId>& members) const;
 

@@ -1,0 +1,103 @@
+// Compute that behaves like a collective: it starts at different times on the ranks, and yet ends
+// at the same time on all.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "profiler/analysis/collectives/survey.h"
+#include "profiler/analysis/rules.h"
+#include "storage/model/text.h"
+
+namespace weft::analysis {
+namespace {
+
+constexpr std::size_t kFewestTurns = 4;
+constexpr std::size_t kTurnsCompared = 64;
+/// How many times further apart the starts must be than the ends. Equal work on all ranks gives 1.
+constexpr double kStartsPerEnds = 5;
+/// And what share of the time the ranks must then spend waiting, for jitter not to count.
+constexpr double kLeastWaitShare = 0.1;
+
+/// The first runs of one kernel, over the ranks so far.
+struct Turns {
+  std::size_t ranks = 0;
+  std::size_t count = 0;  ///< On each of them.
+  std::vector<Interval> starts;
+  std::vector<Interval> ends;
+};
+
+void add_turns(const RankView& view, std::int64_t offset_ns, std::vector<Turns>& kernels) {
+  const model::Events& events = view.rank.events;
+  std::vector<std::vector<Interval>> times(kernels.size());
+  std::vector<std::size_t> counts(kernels.size());
+  for (model::EventId event = 0; event < events.size(); ++event) {
+    if (view.work.events[event] != Work::kCompute) continue;
+    const model::LabelId label = events.label[event];
+    if (counts[label]++ >= kTurnsCompared) continue;
+    times[label].push_back(view.work.time_of(events, event).moved_by(offset_ns));
+  }
+  for (std::size_t label = 0; label < kernels.size(); ++label) {
+    Turns& turns = kernels[label];
+    if (counts[label] < kFewestTurns || (turns.ranks > 0 && counts[label] != turns.count)) continue;
+    turns.count = counts[label];
+    ++turns.ranks;
+    std::ranges::sort(times[label], {}, &Interval::start_ns);
+    const auto widen = [](std::vector<Interval>& spreads, std::size_t turn, std::int64_t ns) {
+      if (turn == spreads.size()) spreads.push_back({ns, ns});
+      spreads[turn] = {std::min(spreads[turn].start_ns, ns), std::max(spreads[turn].end_ns, ns)};
+    };
+    for (std::size_t turn = 0; turn < times[label].size(); ++turn) {
+      widen(turns.starts, turn, times[label][turn].start_ns);
+      widen(turns.ends, turn, times[label][turn].end_ns);
+    }
+  }
+}
+
+bool acts_as_collective(const Turns& turns) {
+  double starts_ns = 0;
+  double ends_ns = 0;
+  double whole_ns = 0;
+  for (std::size_t turn = 0; turn < turns.starts.size(); ++turn) {
+    if (turns.starts[turn].end_ns > turns.ends[turn].start_ns) return false;
+    starts_ns += static_cast<double>(turns.starts[turn].length_ns());
+    ends_ns += static_cast<double>(turns.ends[turn].length_ns());
+    whole_ns += static_cast<double>(turns.ends[turn].end_ns - turns.starts[turn].start_ns);
+  }
+  return starts_ns > kStartsPerEnds * ends_ns && starts_ns > kLeastWaitShare * whole_ns;
+}
+
+/// The function's own name, which is safe in a shell and in a rule.
+std::string_view function_name(std::string_view name) {
+  constexpr std::string_view kLetters =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:";
+  for (const std::string_view lead : {"void ", "(anonymous namespace)::"}) {
+    if (name.starts_with(lead)) name.remove_prefix(lead.size());
+  }
+  name.remove_prefix(std::min(name.size(), name.find_first_of(kLetters)));
+  return name.substr(0, name.find_first_not_of(kLetters));
+}
+
+}  // namespace
+
+void note_probable_collectives(Survey& survey) {
+  const auto on_device = [](const RankView& view) { return view.work.basis == Basis::kDevice; };
+  if (survey.views.size() < 2 || !std::ranges::all_of(survey.views, on_device)) return;
+  std::vector<Turns> kernels(survey.run.labels.size());
+  for (std::size_t index = 0; index < survey.views.size(); ++index) {
+    add_turns(survey.views[index], survey.result.ranks[index].clock_offset_ns, kernels);
+  }
+  const Rules rules = rules_of(survey.run);
+  for (model::LabelId label = 0; label < kernels.size(); ++label) {
+    if (kernels[label].ranks != survey.views.size() || !acts_as_collective(kernels[label]))
+      continue;
+    const std::string& name = survey.run.labels[label].name;
+    if (std::ranges::any_of(rules, [&](const Rule& rule) { return rule.matches(name); })) continue;
+    survey.note("probable_collective",
+                fmt::format("{0} counts as compute, but is probably a collective: it ends together "
+                            "on all ranks, though it starts apart. If so, pass --comm {0}",
+                            function_name(name)));
+  }
+}
+
+}  // namespace weft::analysis

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "storage/model/run.h"
+
+namespace weft::readers {
+
+/// Keeps one of the ranks that hold the same capture: a copy, a converted or merged file, or an
+/// export beside the original. The one with most work stays, and else the one with the shortest
+/// name.
+void drop_copies(model::Run& run);
+
+}  // namespace weft::readers

@@ -1,0 +1,168 @@
+#include "profiler/import/device_ranks.h"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "profiler/import/decimal.h"
+#include "profiler/import/input_files.h"
+#include "profiler/import/placed_ranks.h"
+
+namespace weft::readers {
+namespace {
+
+constexpr double kStrayShare = 0.01;
+constexpr std::size_t kAnyPart = SIZE_MAX;
+
+bool is_kernel_label(const model::Label& label) {
+  return label.category == "kernel" || label.category == "Kernel";
+}
+
+/// Each event goes to the part of its track. Where that is kAnyPart, a launch goes with its work
+/// and the rest to the first part.
+std::vector<model::Rank> deal_tracks(const model::Rank& whole, std::size_t count,
+                                     const std::vector<std::size_t>& part_of_track) {
+  const model::Events& events = whole.events;
+  std::unordered_map<std::int64_t, std::size_t> part_of_link;
+  for (std::size_t event = 0; event < events.size(); ++event) {
+    const std::size_t part = part_of_track[events.track[event]];
+    if (part != kAnyPart && events.link[event] != model::kNoLink) {
+      part_of_link.emplace(events.link[event], part);
+    }
+  }
+  std::vector<model::Rank> parts(count);
+  std::map<std::pair<std::size_t, model::TrackId>, model::TrackId> tracks;
+  model::ArgsReader args(events.args);
+  for (std::size_t event = 0; event < events.size(); ++event) {
+    std::size_t part = part_of_track[events.track[event]];
+    if (part == kAnyPart) {
+      const auto work = part_of_link.find(events.link[event]);
+      part = work == part_of_link.end() ? 0 : work->second;
+    }
+    model::Rank& rank = parts[part];
+    const auto [track, is_new] =
+        tracks.try_emplace({part, events.track[event]}, rank.tracks.size());
+    if (is_new) rank.tracks.push_back(whole.tracks[events.track[event]]);
+    rank.events.append({events.label[event], track->second, events.start_ns[event],
+                        events.duration_ns[event], events.link[event]},
+                       args.at(event));
+  }
+  for (model::Rank& rank : parts) {
+    rank.events.args.seal();
+    rank.attributes = whole.attributes;
+    rank.attributes.erase("distributed_info");  // It lists the groups of one rank alone.
+    leave_to_place(rank);
+  }
+  return parts;
+}
+
+/// The pipeline, data and tensor ranks of "[TP01-DP00] 4000", in the order that numbers them.
+std::optional<std::array<std::int64_t, 3>> merged_place(std::string_view id) {
+  const std::string_view label = id.substr(0, id.size() - unmerged_process_id(id).size());
+  if (label.empty()) return std::nullopt;
+  const auto number = [&](std::string_view key) -> std::int64_t {
+    if (label.find(key) == std::string_view::npos) return 0;
+    const std::string_view rest = label.substr(label.find(key) + key.size());
+    return scaled_integer(rest.substr(0, rest.find_first_not_of("0123456789"))).value_or(0);
+  };
+  return std::array{number("PP"), number("DP"), number("TP")};
+}
+
+std::vector<model::Rank> split_merged_file(const model::Rank& whole) {
+  std::map<std::array<std::int64_t, 3>, std::size_t> places;
+  for (const model::Track& track : whole.tracks) {
+    if (const auto place = merged_place(track.process_id)) places[*place] = 0;
+  }
+  if (places.size() < 2) return {};
+  std::set<int> tensor_ranks;
+  for (std::size_t next = 0; auto& [place, part] : places) {
+    part = next++;
+    tensor_ranks.insert(static_cast<int>(std::min<std::int64_t>(place[2], INT_MAX)));
+  }
+  std::vector<std::size_t> part_of_track;
+  for (const model::Track& track : whole.tracks) {
+    const auto place = merged_place(track.process_id);
+    part_of_track.push_back(place ? places[*place] : kAnyPart);
+  }
+  std::vector<model::Rank> parts = deal_tracks(whole, places.size(), part_of_track);
+  if (tensor_ranks.size() < parts.size()) return parts;
+  for (const auto& [place, part] : places) {
+    give_number(parts[part], static_cast<int>(std::min<std::int64_t>(place[2], INT_MAX)));
+  }
+  return parts;
+}
+
+std::vector<model::Rank> split_by_device(model::Rank& whole, model::Run& run) {
+  std::vector<std::uint8_t> is_kernel;
+  for (const model::Label& label : run.labels) is_kernel.push_back(is_kernel_label(label));
+  std::vector<double> track_ns(whole.tracks.size());
+  for (std::size_t event = 0; event < whole.events.size(); ++event) {
+    if (is_kernel[whole.events.label[event]] == 0) continue;
+    track_ns[whole.events.track[event]] += static_cast<double>(whole.events.duration_ns[event]);
+  }
+  std::map<std::string, double, NaturalOrder> device_ns;
+  double busiest_ns = 0;
+  for (std::size_t track = 0; track < track_ns.size(); ++track) {
+    if (track_ns[track] == 0) continue;
+    busiest_ns = std::max(busiest_ns, device_ns[whole.tracks[track].process_id] += track_ns[track]);
+  }
+  if (device_ns.size() < 2) return {};
+  std::map<std::string_view, std::size_t> devices;
+  for (const auto& [device, ns] : device_ns) {
+    if (!is_stray_device(ns, busiest_ns)) devices.emplace(device, devices.size());
+  }
+  std::vector<std::size_t> part_of_track;
+  std::vector<bool> is_stray;
+  for (const model::Track& track : whole.tracks) {
+    const auto device = devices.find(track.process_id);
+    part_of_track.push_back(device == devices.end() ? kAnyPart : device->second);
+    is_stray.push_back(device == devices.end());
+  }
+  mark_stray_kernels(whole, is_stray, run);
+  if (devices.size() < 2) return {};
+  std::vector<model::Rank> parts = deal_tracks(whole, devices.size(), part_of_track);
+  for (const auto& [device, part] : devices) {
+    parts[part].attributes["device"] = device;
+    parts[part].attributes.erase(model::attribute::kWorldSize);  // It counts processes.
+  }
+  return parts;
+}
+
+}  // namespace
+
+bool is_stray_device(double kernel_ns, double busiest_ns) {
+  return kernel_ns < kStrayShare * busiest_ns;
+}
+
+void mark_stray_kernels(model::Rank& rank, const std::vector<bool>& is_stray, model::Run& run) {
+  for (std::size_t event = 0; event < rank.events.size(); ++event) {
+    model::LabelId& id = rank.events.label[event];
+    if (!is_stray[rank.events.track[event]] || !is_kernel_label(run.labels[id])) continue;
+    const model::Label label = run.labels[id];
+    id = run.labels.intern(label.name, kStrayKernel, label.phase);
+    run.warn(
+        "stray_kernels",
+        "a rank ran a few kernels on another GPU than its own; they are drawn, but not counted");
+  }
+}
+
+void split_device_ranks(model::Run& run) {
+  if (run.kind != "kineto") return;
+  for (model::Rank& whole : std::exchange(run.ranks, {})) {
+    std::vector<model::Rank> parts = split_merged_file(whole);
+    if (parts.empty()) parts = split_by_device(whole, run);
+    if (parts.empty()) parts.push_back(std::move(whole));
+    std::ranges::move(parts, std::back_inserter(run.ranks));
+  }
+}
+
+std::string_view unmerged_process_id(std::string_view id) {
+  const std::size_t end = id.find("] ");
+  return id.starts_with("[TP") && end != std::string_view::npos ? id.substr(end + 2) : id;
+}
+
+}  // namespace weft::readers
