@@ -112,7 +112,8 @@ SortedTable tabulate_calls(const Document& document, std::uint32_t collective) {
            analysis::rank_text(*run, rank_of(row));
   };
   const auto arrival = [=](std::size_t row) {
-    return at(row).time.start_ns + all->ranks[rank_of(row)].clock_offset_ns - whole->time.start_ns;
+    return at(row).time.start_ns + all->ranks[rank_of(row)].offset_at(at(row).time.end_ns) -
+           whole->time.start_ns;
   };
   const auto transfer = [=](std::size_t row) {
     const Call& call = at(row);

@@ -6,77 +6,68 @@
 namespace weft::analysis {
 namespace {
 
-/// Gathers pieces of work by kind.
-class WorkPieces {
+class TimeDivider {
  public:
-  void add(Work work, Interval piece) {
-    stretch(piece);
-    if (work == Work::kCompute) compute_.push_back(piece);
-    if (work == Work::kCommunication) communication_.push_back(piece);
-    if (work == Work::kLocalCopy) copies_.push_back(piece);
-  }
-  void stretch(Interval piece) { extend(span_, piece); }
-  bool empty() const { return !span_; }
+  TimeDivider(const model::Rank& rank, const RankWork& work, const Activity& activity)
+      : work_(work),
+        activity_(activity),
+        copies_(alone(rank, Work::kLocalCopy)),
+        unknown_(alone(rank, Work::kUnknown).subtract(copies_)) {}
 
-  Breakdown divide(Interval window) && {
-    Activity activity{IntervalSet(std::move(compute_)), IntervalSet(std::move(communication_)), {}};
-    activity.exposed = activity.communication.subtract(activity.compute);
-    return std::move(*this).divide(activity, window);
-  }
-
-  Breakdown divide(const Activity& activity, Interval window) && {
-    if (!span_) return {};
-    Breakdown time{.span = span_->clipped_to(window)};
-    time.exposed_comm_ns = activity.exposed.covered_ns(window);
-    time.overlapped_ns = activity.communication.covered_ns(window) - time.exposed_comm_ns;
-    time.compute_only_ns = activity.compute.covered_ns(window) - time.overlapped_ns;
-    const IntervalSet copies(std::move(copies_));
-    for (const Interval copy : copies.intervals()) {
-      const Interval part = copy.clipped_to(window);
-      time.copy_ns +=
-          part.length_ns() - activity.compute.covered_ns(part) - activity.exposed.covered_ns(part);
-    }
+  Breakdown divide(Interval span) const {
+    Breakdown time{.span = span,
+                   .exposed_comm_ns = activity_.exposed.covered_ns(span),
+                   .copy_ns = copies_.covered_ns(span),
+                   .unknown_ns = unknown_.covered_ns(span),
+                   .unprofiled_ns = work_.unprofiled.covered_ns(span)};
+    time.overlapped_ns = activity_.communication.covered_ns(span) - time.exposed_comm_ns;
+    time.compute_only_ns = activity_.compute.covered_ns(span) - time.overlapped_ns;
     time.idle_ns = time.span_ns() - time.compute_only_ns - time.overlapped_ns -
-                   time.exposed_comm_ns - time.copy_ns;
+                   time.exposed_comm_ns - time.copy_ns - time.unknown_ns;
     return time;
   }
 
  private:
-  std::optional<Interval> span_;
-  std::vector<Interval> compute_;
-  std::vector<Interval> communication_;
-  std::vector<Interval> copies_;
+  /// Work of this kind with neither compute nor communication beside it.
+  IntervalSet alone(const model::Rank& rank, Work kind) const {
+    std::vector<Interval> pieces;
+    for (std::size_t event = 0; event < work_.events.size(); ++event) {
+      if (work_.events[event] == kind) pieces.push_back(interval_of(rank.events, event));
+    }
+    return IntervalSet(std::move(pieces)).subtract(activity_.compute).subtract(activity_.exposed);
+  }
+
+  const RankWork& work_;
+  const Activity& activity_;
+  IntervalSet copies_;
+  IntervalSet unknown_;
 };
 
 }  // namespace
 
 Breakdown break_down(const model::Rank& rank, const RankWork& work, const Activity& activity,
                      Interval window) {
-  WorkPieces pieces;
+  std::optional<Interval> span;
   for (std::size_t event = 0; event < work.events.size(); ++event) {
-    if (work.events[event] == Work::kNone) continue;
     const Interval piece = interval_of(rank.events, event);
-    if (!piece.touches(window)) continue;
-    if (work.events[event] == Work::kLocalCopy) pieces.add(Work::kLocalCopy, piece);
-    pieces.stretch(piece);
+    if (work.events[event] != Work::kNone && piece.touches(window)) extend(span, piece);
   }
-  return std::move(pieces).divide(activity, window);
+  return span ? TimeDivider(rank, work, activity).divide(span->clipped_to(window)) : Breakdown{};
 }
 
 std::vector<StepBreakdown> break_down_steps(const model::Rank& rank, const RankWork& work,
-                                            const RankSteps& steps, Interval window) {
+                                            const Activity& activity, const RankSteps& steps,
+                                            Interval window) {
   if (steps.steps.empty()) return {};
-  std::vector<WorkPieces> pieces(steps.steps.size());
-  for (std::size_t event = 0; event < work.events.size(); ++event) {
-    if (work.events[event] == Work::kNone || steps.owners[event] == kNoStep) continue;
-    const Interval piece = work.time_of(rank.events, event);
-    if (piece.touches(window)) pieces[steps.owners[event]].add(work.events[event], piece);
-  }
+  const TimeDivider divider(rank, work, activity);
   std::vector<StepBreakdown> rows;
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    const Step& step = steps.steps[i];
-    if (pieces[i].empty() && !step.host.touches(window)) continue;
-    rows.push_back({step.number, step.range, step.host, std::move(pieces[i]).divide(window)});
+  for (const Step& step : steps.steps) {
+    if (!step.time.touches(window)) continue;
+    const Interval span = step.time.clipped_to(window);
+    Breakdown time = divider.divide(span);
+    // A step's range shows that the profiler was on, before its first work and after its last.
+    time.idle_ns += std::exchange(time.unprofiled_ns, 0);
+    rows.push_back({step.number, step.range, step.host, time, step.is_whole && span == step.time});
   }
   return rows;
 }

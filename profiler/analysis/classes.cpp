@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <tuple>
+#include "profiler/analysis/device_mark.h"
 
 namespace weft::analysis {
 namespace {
@@ -21,6 +22,7 @@ std::vector<ClassedName> list_classes(const model::Run& run, Interval window) {
   const std::vector<RankWork> work = classify(run);
   std::map<std::tuple<model::LabelId, Basis, Work>, ClassedName> tally;
   for (std::size_t rank = 0; rank < work.size(); ++rank) {
+    if (!is_shown(run.ranks[rank])) continue;
     const model::Events& events = run.ranks[rank].events;
     const Basis basis = work[rank].basis;
     for (std::size_t event = 0; event < events.size(); ++event) {

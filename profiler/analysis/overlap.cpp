@@ -39,7 +39,9 @@ RankFigures measure(const model::Rank& rank, const RankWork& work, const Activit
   return {.rank = rank.number,
           .basis = work.basis,
           .device_events = work.basis == Basis::kDevice ? count : 0,
-          .span_ns = span ? span->clipped_to(window).length_ns() : 0,
+          .span_ns = span ? span->clipped_to(window).length_ns() -
+                                work.unprofiled.covered_ns(span->clipped_to(window))
+                          : 0,
           .compute_ns = activity.compute.covered_ns(window),
           .comm_ns = comm_ns,
           .overlapped_ns = comm_ns - activity.exposed.covered_ns(window)};

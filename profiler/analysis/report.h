@@ -10,6 +10,7 @@
 #include "profiler/analysis/findings/exposure.h"
 #include "profiler/analysis/findings/finding.h"
 #include "profiler/analysis/findings/overlap_cost.h"
+#include "profiler/analysis/host_ranges.h"
 #include "profiler/analysis/overlap.h"
 #include "profiler/analysis/totals.h"
 #include "profiler/analysis/whatif/whatif.h"
@@ -22,6 +23,10 @@ struct RankReport {
   std::vector<StepBreakdown> steps;  ///< In time order.
   std::vector<KernelTotal> kernels;
   Exposure exposure;
+  bool is_shown = true;
+  bool is_empty = false;  ///< It recorded no work where its peers did, so its figures are unknown.
+
+  bool counts() const { return is_shown && !is_empty; }
 };
 
 /// One step over the ranks that have it.
@@ -30,6 +35,7 @@ struct StepSummary {
   std::int64_t ranks = 0;
   std::uint32_t slowest = 0;  ///< The index in run.ranks of the rank with the longest span.
   Breakdown time;             ///< That rank's.
+  bool is_whole = true;
 };
 
 /// Everything that is derived from a run, for the terminal, the page and the window alike.
@@ -46,6 +52,9 @@ struct Report {
   std::int64_t origin_ns = 0;     ///< time_origin_ns(run).
   std::int64_t mean_span_ns = 0;  ///< Over the ranks: what a finding's cost is a share of.
   std::int64_t mean_idle_ns = 0;
+  std::int64_t counted_ranks = 0;  ///< Those that means are taken over.
+  std::int64_t mean_step_ns = 0;   ///< Of the whole steps, on the rank where it is longest.
+  std::vector<RangeTotal> ranges;  ///< Only where nothing communicates. The longest first.
 };
 
 /// Counts only what lies within `window`. `step_name` is that of find_steps().

@@ -8,7 +8,9 @@
 #include <string>
 
 #include "profiler/analysis/device_mark.h"
+#include "profiler/analysis/step_times.h"
 #include "profiler/analysis/steps.h"
+#include "profiler/analysis/unprofiled.h"
 #include "profiler/analysis/work.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
@@ -107,6 +109,22 @@ model::Events events_of_steps(const model::Events& all, const std::vector<Step>&
   }
   kept.args.seal();
   return kept;
+}
+
+/// The chosen steps keep their lengths, and the time of the others counts for nothing.
+void keep_step_times(const std::vector<Step>& steps, const NumberList& chosen,
+                     std::string_view name, model::Rank& rank) {
+  std::vector<Step> kept;
+  std::vector<std::int64_t> starts_ns;
+  bool continues = false;
+  for (const Step& step : steps) {
+    const bool is_kept = chosen.holds(step.number);
+    if (is_kept) kept.push_back(step);
+    if (is_kept && !continues) starts_ns.push_back(step.time.start_ns);
+    continues = is_kept && step.has_next;
+  }
+  pin_steps(rank, name, kept);
+  set_capture_starts(rank, starts_ns);
 }
 
 std::int64_t shift_offset(std::int64_t offset_ns, std::int64_t origin_ns) {
@@ -209,9 +227,9 @@ void Selection::keep_ranks(model::Run& run) const {
                             numbers.empty() ? "It states no rank numbers: leave --ranks out"
                                             : describe_numbers(numbers)));
   }
-  std::erase_if(run.ranks, [&](const model::Rank& rank) {
-    return !rank.number || !ranks_.holds(*rank.number);
-  });
+  for (model::Rank& rank : run.ranks) {
+    if (!rank.number || !ranks_.holds(*rank.number)) rank.attributes[kNotShown] = "";
+  }
 }
 
 void Selection::keep_steps(model::Run& run) const {
@@ -229,6 +247,8 @@ void Selection::keep_steps(model::Run& run) const {
     if (work[i].basis == Basis::kDevice) run.ranks[i].attributes[kHadDeviceWork] = "true";
     const auto owners = find_all_owners(run.ranks[i], run.labels, work[i], found[i]);
     events = events_of_steps(events, found[i].steps, owners, steps_);
+    keep_step_times(found[i].steps, steps_, step_name_, run.ranks[i]);
+    if (!is_shown(run.ranks[i])) continue;
     warn_of_doubtful_owners(found[i], run);
     if (events.size() == 0) run.warn("rank_without_step", "a rank has none of the chosen steps");
   }

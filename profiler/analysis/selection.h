@@ -51,9 +51,9 @@ class Selection {
   /// From the time origin; empty if there is no window. An open end is that of kAllTime.
   const std::optional<Interval>& offsets() const { return offsets_; }
 
-  /// Removes the other ranks from `run`, and all events that the chosen steps do not own. Returns
-  /// the window in the events' own time. Throws Error(kInvalidArgument) for ranks, steps or a
-  /// window that the run has nothing of.
+  /// Marks the other ranks as not shown, and removes all events that the chosen steps do not own.
+  /// Returns the window in the events' own time. Throws Error(kInvalidArgument) for ranks, steps or
+  /// a window that the run has nothing of.
   Interval narrow(model::Run& run) const;
 
  private:

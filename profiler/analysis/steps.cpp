@@ -1,75 +1,18 @@
 #include "profiler/analysis/steps.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "profiler/analysis/launches.h"
 #include "profiler/analysis/parallel.h"
 #include "profiler/analysis/search_near.h"
+#include "profiler/analysis/step_ranges.h"
+#include "profiler/analysis/step_times.h"
+#include "profiler/analysis/unprofiled.h"
 #include "profiler/analysis/views.h"
 #include "storage/model/columns.h"
 
 namespace weft::analysis {
 namespace {
-
-/// What a label says about steps.
-struct StepMark {
-  bool is_step = false;
-  std::optional<std::int64_t> number;
-};
-
-StepMark mark_named(const model::Label& label, std::string_view name) {
-  // The device's copy of a range has the range's name.
-  if (!model::is_slice(label.phase) || label.category == "gpu_user_annotation" ||
-      !label.name.starts_with(name)) {
-    return {};
-  }
-  const std::string_view rest = std::string_view(label.name).substr(name.size());
-  // PyTorch appends ", op_id = 17" to the ranges that it sends to NVTX.
-  if (rest.empty() || rest.starts_with(", ")) return {true, std::nullopt};
-  if (rest[0] != '#' && rest[0] != ' ') return {};
-  std::int64_t number = 0;
-  const char* end = rest.data() + rest.size();
-  const auto parsed = std::from_chars(rest.data() + 1, end, number);
-  if (parsed.ec != std::errc() || number < 0) return {};
-  return {parsed.ptr == end || *parsed.ptr == ',', number};
-}
-
-struct StepRule {
-  std::vector<StepMark> marks;  ///< By label.
-  bool main_thread_only = false;
-};
-
-StepRule step_rule(const model::Run& run, std::string_view name) {
-  const bool is_bench = name.empty() && run.attributes.contains(model::attribute::kBench);
-  StepRule rule{.main_thread_only = is_bench};
-  for (const model::Label& label : run.labels) {
-    const bool is_wefts = model::is_slice(label.phase) && label.category.starts_with("weft_");
-    rule.marks.push_back(is_bench ? StepMark{is_wefts, std::nullopt}
-                                  : mark_named(label, name.empty() ? "ProfilerStep" : name));
-  }
-  return rule;
-}
-
-std::vector<Step> list_steps(const model::Rank& rank, const RankWork& work, const StepRule& rule) {
-  const model::Events& events = rank.events;
-  std::vector<model::EventId> ranges;
-  for (model::EventId event = 0; event < events.size(); ++event) {
-    if (!rule.marks[events.label[event]].is_step) continue;
-    if (work.basis == Basis::kDevice && work.events[event] != Work::kNone) continue;
-    const model::Track& track = rank.tracks[events.track[event]];
-    if (!rule.main_thread_only || track.thread_id == track.process_id) ranges.push_back(event);
-  }
-  sort_outermost_first(events, ranges);
-  std::vector<Step> steps;
-  for (const model::EventId range : ranges) {
-    if (!steps.empty() && events.end_ns(range) <= steps.back().host.end_ns) continue;
-    steps.push_back({.number = rule.marks[events.label[range]].number.value_or(std::ssize(steps)),
-                     .range = range,
-                     .host = interval_of(events, range)});
-  }
-  return steps;
-}
 
 class StepFinder {
  public:
@@ -78,7 +21,7 @@ class StepFinder {
   StepIndex at(std::int64_t time_ns) {
     after_ = partition_point_near(*steps_, after_,
                                   [&](const Step& step) { return step.host.start_ns <= time_ns; });
-    if (after_ == 0 || time_ns >= (*steps_)[after_ - 1].host.end_ns) return kNoStep;
+    if (after_ == 0 || time_ns >= (*steps_)[after_ - 1].owns_until_ns) return kNoStep;
     return static_cast<StepIndex>(after_ - 1);
   }
 
@@ -119,8 +62,7 @@ bool has_any_launch(const std::vector<model::EventId>& launches) {
 
 void assign_work(const model::Events& events, const RankWork& work,
                  const std::vector<model::EventId>& launches, RankSteps& found) {
-  const bool needs_launch = work.basis == Basis::kDevice && has_any_launch(launches);
-  found.is_by_time = work.basis == Basis::kDevice && !needs_launch;
+  const bool needs_launch = work.basis == Basis::kDevice && !found.is_by_time;
   StepFinder finder(found.steps);
   for (model::EventId event = 0; event < events.size(); ++event) {
     if (work.events[event] == Work::kNone) continue;
@@ -140,14 +82,20 @@ void assign_work(const model::Events& events, const RankWork& work,
 template <typename LaunchesOf>
 std::vector<RankSteps> find_steps_with(const model::Run& run, const std::vector<RankWork>& work,
                                        std::string_view name, const LaunchesOf& launches_of) {
-  const StepRule rule = step_rule(run, name);
+  std::vector<std::vector<Step>> ranges = find_step_ranges(run, work, name);
   std::vector<RankSteps> found(work.size());
   for_each_index(work.size(), [&](std::size_t i) {
     const model::Events& events = run.ranks[i].events;
-    found[i].steps = list_steps(run.ranks[i], work[i], rule);
+    found[i].steps = std::move(ranges[i]);
     model::reserve_column(found[i].owners, events.size());
     found[i].owners.assign(events.size(), kNoStep);
-    if (!found[i].steps.empty()) assign_work(events, work[i], launches_of(i), found[i]);
+    if (found[i].steps.empty()) return;
+    const auto& launches = launches_of(i);
+    found[i].is_by_time = work[i].basis == Basis::kDevice && !has_any_launch(launches);
+    chain_steps(run.ranks[i], capture_starts(run.labels, run.ranks[i]), name,
+                !has_bench_steps(run, name), found[i]);
+    assign_work(events, work[i], launches, found[i]);
+    time_steps(run.ranks[i], work[i], name, found[i]);
   });
   return found;
 }

@@ -12,12 +12,18 @@
 namespace weft::analysis {
 
 struct Step {
-  std::int64_t number = 0;  ///< The N of "ProfilerStep#N". Steps that state none count from 0.
-  model::EventId range = 0;
-  Interval host;
+  std::int64_t number = 0;   ///< The N of "ProfilerStep#N". Steps that state none count from 0.
+  model::EventId range = 0;  ///< kNoEvent if another rank of its process has the range.
+  Interval host;             ///< The range's time.
+  bool has_next = false;     ///< The following step of the loop was recorded.
+  std::int64_t owns_until_ns = 0;  ///< It owns what is launched from host.start_ns until this.
   /// From the first start to the last end of the work that it owns, which can be long after `host`.
   /// Under Basis::kHost that is host work. Empty if it owns none.
   std::optional<Interval> device;
+  /// From its start to the next step's, or with no next step to its own end. It starts with its
+  /// range, or when the device gets to it if that is later.
+  Interval time;
+  bool is_whole = true;  ///< False if the capture ended before the step did. Means leave it out.
 };
 
 using StepIndex = std::uint32_t;
@@ -34,8 +40,8 @@ struct RankSteps {
 };
 
 /// One for each of run.ranks; `work` is classify(run). Steps are the host ranges called `name`,
-/// "name#N" or "name N". With no name they are "ProfilerStep#N", or in a run of `weft bench` the
-/// outermost ranges of the calling thread.
+/// "name#N" or "name N". With no name they are "ProfilerStep#N", a server's forward passes or JAX's
+/// steps; in a run of `weft bench`, the outermost ranges of the calling thread.
 std::vector<RankSteps> find_steps(const model::Run& run, const std::vector<RankWork>& work,
                                   std::string_view name = {});
 

@@ -12,6 +12,7 @@
 #include "profiler/analysis/parallel.h"
 #include "profiler/analysis/rules.h"
 #include "profiler/analysis/search_near.h"
+#include "profiler/analysis/unprofiled.h"
 
 namespace weft::analysis {
 namespace {
@@ -53,6 +54,7 @@ std::optional<Verdict> device_verdict(std::string_view name, std::string_view ca
     return Verdict{Work::kCommunication, std::string(*family)};
   }
   if (copy) return Verdict{Work::kLocalCopy, "local copy or fill"};
+  if (name == "CUDA graph") return Verdict{Work::kUnknown, "its kernels were not recorded"};
   // Some ROCm versions report copies and fills as kernels.
   if (name.starts_with("__amd_rocclr_copy") || name.starts_with("__amd_rocclr_fill")) {
     return Verdict{Work::kLocalCopy, "ROCm copy or fill"};
@@ -180,6 +182,8 @@ const char* work_name(Work work) {
       return "communication";
     case Work::kLocalCopy:
       return "copy";
+    case Work::kUnknown:
+      return "unknown";
     case Work::kNone:
       break;
   }
@@ -194,6 +198,19 @@ std::vector<LabelVerdicts> judge_labels(const model::Run& run) {
   return verdicts;
 }
 
+std::vector<bool> find_empty_ranks(const std::vector<RankWork>& work) {
+  const bool any_device = std::ranges::count(work, Basis::kDevice, &RankWork::basis) > 0;
+  std::vector<bool> is_empty;
+  for (const RankWork& rank : work) {
+    const bool lacks_device = any_device && rank.basis == Basis::kHost;
+    is_empty.push_back(std::ranges::none_of(rank.events, [&](Work kind) {
+      return lacks_device ? kind == Work::kCommunication : kind != Work::kNone;
+    }));
+  }
+  if (std::count(is_empty.begin(), is_empty.end(), false) == 0) is_empty.flip();
+  return is_empty;
+}
+
 std::vector<RankWork> classify(const model::Run& run) {
   const std::vector<LabelVerdicts> verdicts = judge_labels(run);
   std::vector<LabelRole> roles;
@@ -206,6 +223,7 @@ std::vector<RankWork> classify(const model::Run& run) {
   for_each_index(work.size(), [&](std::size_t i) {
     const model::Rank& rank = run.ranks[i];
     work[i] = classify_rank(rank, roles);
+    work[i].unprofiled = find_unprofiled_time(run.labels, rank, work[i]);
     if (work[i].basis != Basis::kDevice) return;
     fused.mark_communication(rank, work[i]);
     mark_declared_communication(run, rank, verdicts, work[i]);

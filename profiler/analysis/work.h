@@ -17,9 +17,10 @@ enum class Work : std::uint8_t {
   kCompute,
   kCommunication,
   kLocalCopy,  ///< Counts towards the span, and hides nothing.
+  kUnknown,    ///< A CUDA graph whose kernels were not recorded. It hides nothing either.
 };
 
-/// "compute", "communication", "copy" or "none".
+/// "compute", "communication", "copy", "unknown" or "none".
 const char* work_name(Work work);
 
 /// Whose time a rank's figures measure: its device's, or its host's if it has no device work.
@@ -51,6 +52,9 @@ struct RankWork {
   /// stream: when that ended.
   std::unordered_map<model::EventId, std::int64_t> released_ns{};
 
+  /// From the last work of one capture to the first of the next, when the profiler was off.
+  IntervalSet unprofiled{};
+
   /// When an event did its work.
   Interval time_of(const model::Events& all, std::size_t event) const {
     Interval time = interval_of(all, event);
@@ -60,6 +64,10 @@ struct RankWork {
     return time;
   }
 };
+
+/// By rank: whether it recorded nothing while another did. A rank without device work among ranks
+/// with some has lost it, unless it communicates on the host.
+std::vector<bool> find_empty_ranks(const std::vector<RankWork>& work);
 
 /// One entry for each of run.ranks.
 std::vector<RankWork> classify(const model::Run& run);

@@ -44,6 +44,7 @@ Selected SourceOptions::open(const Context& context) const {
   if (!ranks.empty() || !steps.empty()) selected.origin_ns = analysis::time_origin_ns(selected.run);
   selected.window = selection.narrow(selected.run);
   selected.steps = steps;
+  selected.ranks = ranks;
   selected.offsets = selection.offsets();
   print_warnings(selected.run.warnings);
   return selected;

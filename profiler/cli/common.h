@@ -25,6 +25,7 @@ struct Selected {
   std::optional<analysis::Interval> offsets;       ///< The same, as the user wrote it.
   std::optional<std::int64_t> origin_ns;  ///< The whole run's time 0, if a part was left out.
   std::string steps;                      ///< As the user wrote them.
+  std::string ranks{};
 };
 
 /// SOURCE, and the options that narrow it.

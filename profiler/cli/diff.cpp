@@ -81,7 +81,7 @@ Verb diff_verb() {
       .name = "diff",
       .summary = "Compare two runs: is it faster, and what changed?",
       .details =
-          R"(The metric is the median step time; for two benchmarks their times; with no steps the span.
+          R"(The metric is the mean step time; for two benchmarks their times; with no steps the span.
 
 Examples:
   weft diff baseline traces/

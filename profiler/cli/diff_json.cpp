@@ -22,9 +22,18 @@ void write_usage_change(model::JsonWriter& json, const analysis::UsageChange& ro
   json.field("before_calls", row.before.calls).field("after_calls", row.after.calls);
 }
 
-void write_compared_run(model::JsonWriter& json, const analysis::RunSummary& run) {
+void write_compared_run(model::JsonWriter& json, const analysis::RunSummary& run,
+                        const analysis::StepSpread& spread) {
   json.begin_object().field("name", run.name).field("rank_count", run.ranks);
   json.field("step_count", run.steps.samples.size());
+  const auto if_any = [&](double ns) {
+    return spread.count > 0 ? std::optional(std::llround(ns)) : std::nullopt;
+  };
+  json.field("median_step_ns", if_any(spread.median_ns))
+      .field("p95_step_ns", if_any(spread.p95_ns));
+  json.key("outlier_steps").begin_array();
+  for (const analysis::Sample& step : spread.outliers) json.value(step.number);
+  json.end_array();
   write_caveats(json, run.attributes, run.warnings);
   json.end_object();
 }
@@ -44,6 +53,11 @@ void write_changed_parts(model::JsonWriter& json, const analysis::Diff& diff) {
   }
   json.end_array().key("kernels").begin_array();
   for (const analysis::UsageChange& row : diff.kernels) {
+    write_usage_change(json.begin_object().field("name", row.name), row);
+    json.end_object();
+  }
+  json.end_array().key("host_ranges").begin_array();
+  for (const analysis::UsageChange& row : diff.host_ranges) {
     write_usage_change(json.begin_object().field("name", row.name), row);
     json.end_object();
   }
@@ -71,9 +85,9 @@ std::string diff_as_json(const ComparedRuns& compared) {
     }
   }
   json.field("per_step", diff.is_per_step).field("fail_above_pct", compared.limit_pct);
-  json.field("failed", compared.exceeds_limit);
-  write_compared_run(json.key("before"), compared.before);
-  write_compared_run(json.key("after"), compared.after);
+  json.field("warm_up_left_out", diff.leaves_out_warm_up).field("failed", compared.exceeds_limit);
+  write_compared_run(json.key("before"), compared.before, diff.spreads[0]);
+  write_compared_run(json.key("after"), compared.after, diff.spreads[1]);
   json.key("warnings").begin_array();
   for (const analysis::Mismatch& mismatch : diff.mismatches) {
     json.begin_object().field("code", mismatch.code).field("count", 1);

@@ -52,7 +52,7 @@ std::string describe_verdict(const analysis::Diff& diff) {
   if (diff.headline) {
     const analysis::Change& change = diff.headline->change;
     if (diff.verdict == analysis::Outcome::kSame && change.delta_ns() != 0) text += " within noise";
-    const char* kind = diff.is_per_step ? "median " : "";
+    const char* kind = diff.is_per_step ? "mean " : "";
     text += fmt::format(": {}{} went from {} to {} ({}).\n",
                         diff.points.size() > 1 ? "the geometric mean of " : kind,
                         analysis::metric_text(diff.metric), rounded_duration(change.before_ns),
@@ -68,10 +68,33 @@ std::string describe_verdict(const analysis::Diff& diff) {
   return diff.headline ? text + "Add --anyway for a verdict.\n" : text;
 }
 
+std::string describe_outliers(const char* side, const analysis::StepSpread& spread) {
+  if (spread.outliers.empty()) return "";
+  std::vector<std::string> steps;
+  for (const analysis::Sample& step : spread.outliers) {
+    if (steps.size() == kChangesShown) break;
+    steps.push_back(fmt::format("{} ({})", step.number, rounded_duration(step.time_ns)));
+  }
+  return fmt::format("Outliers {}, {} of {} steps: {}{}.\n", side, spread.outliers.size(),
+                     spread.count, fmt::join(steps, ", "),
+                     steps.size() < spread.outliers.size() ? " and more" : "");
+}
+
+std::string describe_spread(const analysis::Diff& diff) {
+  const auto& [before, after] = diff.spreads;
+  if (!diff.is_per_step || std::max(before.count, after.count) < 2) return "";
+  return fmt::format(
+             "{}The median step went from {} to {}, and p95 from {} to {}.\n",
+             diff.leaves_out_warm_up ? "The first step of both runs is left out as warm-up.\n" : "",
+             rounded_duration(before.median_ns), rounded_duration(after.median_ns),
+             rounded_duration(before.p95_ns), rounded_duration(after.p95_ns)) +
+         describe_outliers("before", before) + describe_outliers("after", after);
+}
+
 std::string figure_changes(const analysis::Diff& diff) {
   if (diff.figures.size() < 2) return "";
   Table table("rrrrl", {"before", "after", "change", "",
-                        diff.is_per_step ? "median over the steps" : "whole trace"});
+                        diff.is_per_step ? "mean over the steps" : "whole trace"});
   for (const analysis::FigureChange& figure : diff.figures) {
     const analysis::Change& change = figure.change;
     const bool is_noise = figure.outcome() == analysis::Outcome::kSame && change.delta_ns() != 0;
@@ -92,13 +115,14 @@ std::string call_counts(const analysis::UsageChange& row) {
   return before == after ? before : before + " > " + after;
 }
 
-std::string usage_changes(const analysis::Diff& diff, bool of_collectives, bool all) {
-  const auto& rows = of_collectives ? diff.collectives : diff.kernels;
+std::string usage_changes(const analysis::Diff& diff,
+                          const std::vector<analysis::UsageChange>& rows, const char* title,
+                          bool all) {
+  const bool of_collectives = &rows == &diff.collectives;
   if (rows.empty()) return "";
   std::vector<std::string> headings = {
       "before", "after", "change", "calls",
-      fmt::format("{}, mean per rank{}", of_collectives ? "collectives" : "kernels",
-                  diff.is_per_step ? " and step" : "")};
+      fmt::format("{}, mean per rank{}", title, diff.is_per_step ? " and step" : "")};
   if (of_collectives) headings.insert(headings.begin() + 3, "exposed");
   Table table(std::string(headings.size() - 1, 'r') + "l", headings);
   const std::size_t shown = all ? rows.size() : std::min(rows.size(), kChangesShown);
@@ -151,8 +175,11 @@ std::string diff_as_text(const ComparedRuns& compared, bool all) {
   const analysis::Diff& diff = compared.diff;
   return fmt::format("before  {}\nafter   {}\n\n", describe_side(compared.before),
                      describe_side(compared.after)) +
-         describe_verdict(diff) + figure_changes(diff) + usage_changes(diff, true, all) +
-         usage_changes(diff, false, all) + point_changes(diff) + describe_gate(compared);
+         describe_verdict(diff) + describe_spread(diff) + figure_changes(diff) +
+         usage_changes(diff, diff.collectives, "collectives", all) +
+         usage_changes(diff, diff.kernels, "kernels", all) +
+         usage_changes(diff, diff.host_ranges, "host ranges", all) + point_changes(diff) +
+         describe_gate(compared);
 }
 
 }  // namespace weft::cli

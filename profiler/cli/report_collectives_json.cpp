@@ -81,8 +81,8 @@ void write_collective(model::JsonWriter& json, const model::Run& run, const Coll
     const analysis::Call& call = all.call(ref);
     json.begin_object()
         .field("rank", run.ranks[ref.rank_index].number)
-        .field("start_ns",
-               call.time.start_ns + all.ranks[ref.rank_index].clock_offset_ns - origin_ns)
+        .field("start_ns", call.time.start_ns +
+                               all.ranks[ref.rank_index].offset_at(call.time.end_ns) - origin_ns)
         .field("duration_ns", call.busy_ns)
         .field("wait_ns", call.wait_ns)
         .field("exposed_ns", call.exposed_ns)

@@ -12,7 +12,8 @@ void write_breakdown(model::JsonWriter& json, const analysis::Breakdown& time) {
       .field("overlapped_ns", time.overlapped_ns)
       .field("exposed_comm_ns", time.exposed_comm_ns)
       .field("copy_ns", time.copy_ns)
-      .field("idle_ns", time.idle_ns);
+      .field("idle_ns", time.idle_ns)
+      .field("unknown_ns", time.unknown_ns);
 }
 
 void write_rank(model::JsonWriter& json, const analysis::RankReport& rank,
@@ -21,6 +22,8 @@ void write_rank(model::JsonWriter& json, const analysis::RankReport& rank,
   json.begin_object()
       .field("rank", figures.rank)
       .field("basis", analysis::basis_name(figures.basis))
+      .field("recorded", !rank.is_empty)
+      .field("unprofiled_ns", rank.time.unprofiled_ns)
       .field("device_events", figures.device_events)
       .field("compute_ns", figures.compute_ns)
       .field("comm_ns", figures.comm_ns)
@@ -41,7 +44,8 @@ void write_rank(model::JsonWriter& json, const analysis::RankReport& rank,
     json.begin_object()
         .field("step", step.number)
         .field("host_start_ns", step.host.start_ns + calls.clock_offset_ns - origin_ns)
-        .field("host_duration_ns", step.host.length_ns());
+        .field("host_duration_ns", step.host.length_ns())
+        .field("whole", step.is_whole);
     write_breakdown(json, step.time);
     json.end_object();
   }
@@ -153,7 +157,15 @@ std::string report_as_json(const Selected& selected, const Report& report, bool 
   }
   json.end_array().key("ranks").begin_array();
   for (std::size_t i = 0; i < report.ranks.size(); ++i) {
+    if (!report.ranks[i].is_shown) continue;
     write_rank(json, report.ranks[i], report.collectives.ranks[i], origin_ns);
+  }
+  json.end_array().field(
+      "mean_step_ns", report.mean_step_ns > 0 ? std::optional(report.mean_step_ns) : std::nullopt);
+  json.key("ranges").begin_array();
+  for (const analysis::RangeTotal& range : report.ranges) {
+    json.begin_object().field("name", run.labels[range.label].name).field("calls", range.calls);
+    json.field("total_ns", range.total_ns).end_object();
   }
   json.end_array();
   write_collective_summary(json, run, report.collectives);

@@ -36,6 +36,7 @@ std::string span_bar(const Breakdown& time, std::int64_t longest_span_ns) {
   extend(time.overlapped_ns, '+');
   extend(time.compute_only_ns, '=');
   extend(time.copy_ns + time.idle_ns, '.');
+  extend(time.unknown_ns, '?');
   return bar;
 }
 
@@ -117,6 +118,7 @@ std::string ranks_table(const model::Run& run, const analysis::Report& report,
   std::vector<TimeRow> rows;
   bool any_on_host = false;
   for (std::uint32_t i = 0; i < report.ranks.size(); ++i) {
+    if (!report.ranks[i].counts()) continue;
     const bool on_host = report.ranks[i].figures.basis == analysis::Basis::kHost;
     any_on_host = any_on_host || on_host;
     rows.push_back({rank_text(run, i) + (on_host ? "*" : ""), report.ranks[i].time});
@@ -125,9 +127,11 @@ std::string ranks_table(const model::Run& run, const analysis::Report& report,
   if (rows.size() > most_rows) {
     keep_a_spread(rows, kRowsShown, [](const Breakdown& time) { return time.exposed_comm_ns; });
     notes = fmt::format("The most exposed, the median and the least exposed of {}.\n",
-                        counted(std::ssize(report.ranks), "rank"));
+                        counted(report.counted_ranks, "rank"));
   }
-  if (any_on_host) notes += "* Measured on the host, since the rank has no device work.\n";
+  if (any_on_host && !report.kernels.empty())
+    notes += "* Measured on the host, since the rank has no device work.\n";
+  if (report.kernels.empty()) return "";
   return time_table("rank", rows) + notes;
 }
 
@@ -135,9 +139,10 @@ std::string steps_table(const model::Run& run, const analysis::Report& report, b
   std::vector<TimeRow> rows;
   const bool has_peers = run.ranks.size() > 1;
   for (const analysis::StepSummary& step : report.steps) {
-    if (!all && step.time.span_ns() == 0) continue;
+    if (!all && !step.is_whole) continue;
     const std::string rank = has_peers ? " on " + rank_text(run, step.slowest) : "";
-    rows.push_back({std::to_string(step.number) + rank, step.time});
+    rows.push_back(
+        {std::to_string(step.number) + rank + (step.is_whole ? "" : " (cut)"), step.time});
   }
   if (!all && rows.size() < 2) return "";  // The ranks' table has said it.
   std::string notes;
@@ -153,9 +158,12 @@ std::string steps_table(const model::Run& run, const analysis::Report& report, b
 std::string rank_steps_table(const model::Run& run, const analysis::Report& report) {
   std::vector<std::pair<std::int64_t, TimeRow>> numbered;
   for (std::uint32_t i = 0; i < report.ranks.size(); ++i) {
+    if (!report.ranks[i].is_shown) continue;
     for (const analysis::StepBreakdown& step : report.ranks[i].steps) {
-      numbered.emplace_back(
-          step.number, TimeRow{fmt::format("{} on {}", step.number, rank_text(run, i)), step.time});
+      numbered.emplace_back(step.number,
+                            TimeRow{fmt::format("{} on {}{}", step.number, rank_text(run, i),
+                                                step.is_whole ? "" : " (cut)"),
+                                    step.time});
     }
   }
   if (numbered.empty()) return "No steps: name the range that marks one with --step-name.\n";
@@ -165,6 +173,20 @@ std::string rank_steps_table(const model::Run& run, const analysis::Report& repo
   rows.reserve(numbered.size());
   for (auto& entry : numbered) rows.push_back(std::move(entry.second));
   return time_table("step on rank", rows);
+}
+
+std::string ranges_table(const model::Run& run, const analysis::Report& report, bool all) {
+  constexpr std::size_t kRangesShown = 8;
+  if (report.ranges.empty()) return "";
+  Table table("rrrl", {"total", "calls", "mean", "host range"});
+  for (std::size_t i = 0; i < report.ranges.size() && (all || i < kRangesShown); ++i) {
+    const analysis::RangeTotal& range = report.ranges[i];
+    const std::string& name = run.labels[range.label].name;
+    table.add_row({format_duration(range.total_ns), model::format_count(range.calls),
+                   format_duration(range.total_ns / range.calls),
+                   all ? name : shortened(name, kKernelNameWidth)});
+  }
+  return table.text();
 }
 
 std::string kernels_table(const model::Run& run, const analysis::Report& report,

@@ -26,4 +26,6 @@ std::string collectives_table(const model::Run& run, const analysis::Report& rep
                               std::int64_t origin_ns);
 std::string clocks_table(const model::Run& run, const analysis::Report& report);
 
+std::string ranges_table(const model::Run& run, const analysis::Report& report, bool all);
+
 }  // namespace weft::cli

@@ -51,6 +51,7 @@ std::string heading_text(const Selected& selected) {
   if (run.attributes.contains(model::attribute::kSimulatedGpu)) {
     text += "Simulated GPU: a CPU stood in for it, so the times say nothing about hardware.\n";
   }
+  if (!selected.ranks.empty()) text += fmt::format("Ranks: {}\n", selected.ranks);
   if (!selected.steps.empty()) text += fmt::format("Steps: {}\n", selected.steps);
   if (const auto& offsets = selected.offsets) {
     const auto spell = [](std::int64_t offset_ns, std::int64_t open_ns, const char* open) {
@@ -69,20 +70,33 @@ std::string heading_text(const Selected& selected) {
 }
 
 std::string verdict_text(const Report& report) {
+  double unknown_ns = 0;
   double comm_ns = 0;
   double exposed_ns = 0;
   for (const analysis::RankReport& rank : report.ranks) {
+    if (!rank.counts()) continue;
+    unknown_ns += static_cast<double>(rank.time.unknown_ns);
     comm_ns += static_cast<double>(rank.figures.comm_ns);
     exposed_ns += static_cast<double>(rank.figures.exposed_comm_ns());
   }
-  if (comm_ns == 0) return "No communication was found.\n";
-  if (exposed_ns == 0) return "All communication is hidden behind compute.\n";
+  std::string text;
+  if (report.mean_step_ns > 0) {
+    text = fmt::format("The mean step takes {}. ", format_duration(report.mean_step_ns));
+  }
+  if (unknown_ns > 0) {
+    text += fmt::format(
+        "{} of the span is unknown, in CUDA graphs whose kernels were not recorded. Outside them: ",
+        analysis::percent_text(unknown_ns / static_cast<double>(report.counted_ranks),
+                               static_cast<double>(report.mean_span_ns)));
+  }
+  if (comm_ns == 0) return paragraph("", text + "No communication was found.");
+  if (exposed_ns == 0) return paragraph("", text + "All communication is hidden behind compute.");
   const auto mean_ns =
-      static_cast<std::int64_t>(exposed_ns / static_cast<double>(report.ranks.size()));
-  std::string text = fmt::format("{:.1f}% of communication is exposed: {}{}, {} of the span.",
-                                 100 * exposed_ns / comm_ns, format_duration(mean_ns),
-                                 report.ranks.size() > 1 ? " a rank" : "",
-                                 share_text(mean_ns, report.mean_span_ns));
+      static_cast<std::int64_t>(exposed_ns / static_cast<double>(report.counted_ranks));
+  text += fmt::format("{:.1f}% of communication is exposed: {}{}, {} of the span.",
+                      100 * exposed_ns / comm_ns, format_duration(mean_ns),
+                      report.counted_ranks > 1 ? " a rank" : "",
+                      share_text(mean_ns, report.mean_span_ns));
   if (report.findings.empty()) text += " No cause costs enough to be a finding.";
   if (report.mean_idle_ns > std::max(mean_ns, report.mean_span_ns / 3)) {
     text +=
@@ -264,6 +278,7 @@ std::string report_as_text(const Selected& selected, const Report& report, Repor
   screen.add_if_room("what if", predictions_text(report, all));
   if (!detail.per_step) screen.add_if_room("steps", steps_table(run, report, all));
   screen.add_if_room("kernels", kernels_table(run, report, analysis::Work::kCompute, all));
+  screen.add_if_room("ranges", ranges_table(run, report, all));
   if (all) {
     screen.add(kernels_table(run, report, analysis::Work::kCommunication, all));
     screen.add(kernels_table(run, report, analysis::Work::kLocalCopy, all));

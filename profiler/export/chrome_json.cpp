@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "profiler/analysis/device_mark.h"
+#include "profiler/analysis/step_times.h"
 #include "profiler/export/arrangement.h"
 #include "storage/model/json_writer.h"
 
@@ -20,10 +21,11 @@ void write_attributes(model::JsonWriter& json, const model::Attributes& attribut
 }
 
 void describe_rank(model::JsonWriter& json, const model::Rank& rank, const Arrangement& arranged,
-                   bool may_lose_device_work) {
+                   bool is_cut, bool has_device_work) {
   json.begin_object().field("rank", rank.number);
   model::Attributes attributes = rank.attributes;
-  if (may_lose_device_work) attributes[analysis::kHadDeviceWork] = "true";
+  if (is_cut && has_device_work) attributes[analysis::kHadDeviceWork] = "true";
+  if (is_cut) analysis::unpin_steps(attributes);
   write_attributes(json, attributes);
   json.key("threads").begin_array();
   for (const ViewerLane& lane : arranged.lanes) {
@@ -54,7 +56,7 @@ std::string describe_run(const model::Run& run, const std::vector<analysis::Rank
   ViewerId last_id = 0;
   for (std::size_t i = 0; i < work.size(); ++i) {
     describe_rank(json, run.ranks[i], arrange(run, run.ranks[i], work[i], window, last_id),
-                  window != analysis::kAllTime && work[i].basis == analysis::Basis::kDevice);
+                  window != analysis::kAllTime, work[i].basis == analysis::Basis::kDevice);
   }
   return json.end_array().end_object().take();
 }

@@ -52,8 +52,9 @@ std::string page_title(const model::Run& run, const analysis::Report& report,
     facts += count_of(run.event_count(), "event");
   }
   const auto on_host = static_cast<std::size_t>(
-      std::count_if(report.ranks.begin(), report.ranks.end(),
-                    [](const auto& rank) { return rank.figures.basis == analysis::Basis::kHost; }));
+      std::count_if(report.ranks.begin(), report.ranks.end(), [](const auto& rank) {
+        return rank.counts() && rank.figures.basis == analysis::Basis::kHost;
+      }));
   if (on_host > 0) facts += " · " + count_of(on_host, "rank") + " measured on the host";
   if (!window.empty()) facts += fmt::format(" · only {}", window);
   return fmt::format("<h1>{}{}</h1>\n{}", text(run.name, 200), labels, note(facts));
@@ -61,11 +62,12 @@ std::string page_title(const model::Run& run, const analysis::Report& report,
 
 std::string headline_tiles(const analysis::Report& report) {
   if (report.kernels.empty()) return "";
-  const std::int64_t ranks = std::ssize(report.ranks);
+  const std::int64_t ranks = report.counted_ranks;
   std::int64_t span_ns = 0;
   std::int64_t comm_ns = 0;
   std::int64_t exposed_ns = 0;
   for (const analysis::RankReport& rank : report.ranks) {
+    if (!rank.counts()) continue;
     span_ns += rank.figures.span_ns / ranks;
     comm_ns += rank.figures.comm_ns / ranks;
     exposed_ns += rank.figures.exposed_comm_ns() / ranks;
@@ -74,6 +76,7 @@ std::string headline_tiles(const analysis::Report& report) {
   const auto add = [&](std::string_view value, std::string_view caption) {
     tiles += fmt::format("<div><b>{}</b><small>{}</small></div>", value, caption);
   };
+  if (report.mean_step_ns > 0) add(model::format_duration(report.mean_step_ns), "the mean step");
   add(model::format_duration(span_ns), "from first work to last, mean per rank");
   add(model::format_duration(exposed_ns),
       fmt::format("exposed communication ({})", share_of(exposed_ns, span_ns)));

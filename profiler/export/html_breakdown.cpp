@@ -24,12 +24,13 @@ struct TimePart {
 };
 
 // Exposed comes first, so that its ends line up from row to row.
-constexpr std::array<TimePart, 5> kTimeParts = {
+constexpr std::array<TimePart, 6> kTimeParts = {
     {{"exposed", "exposed communication", &analysis::Breakdown::exposed_comm_ns},
      {"comm", "overlapped", &analysis::Breakdown::overlapped_ns},
      {"compute", "compute alone", &analysis::Breakdown::compute_only_ns},
      {"copy", "local copies", &analysis::Breakdown::copy_ns},
-     {"idle", "idle", &analysis::Breakdown::idle_ns}}};
+     {"idle", "idle", &analysis::Breakdown::idle_ns},
+     {"unknown", "unknown", &analysis::Breakdown::unknown_ns}}};
 
 struct TimeRow {
   std::string name;
@@ -127,15 +128,15 @@ std::string time_chart(std::vector<TimeRow> rows, std::string_view noun) {
   return chart + note(caption) + bar_rows(rows);
 }
 
-/// Of the steps that did any work.
+/// Of the whole steps.
 analysis::Breakdown mean_step(const analysis::RankReport& rank) {
-  const std::int64_t count =
-      std::count_if(rank.steps.begin(), rank.steps.end(),
-                    [](const auto& step) { return step.time.span_ns() > 0; });
+  const std::int64_t count = std::count_if(rank.steps.begin(), rank.steps.end(),
+                                           [](const auto& step) { return step.is_whole; });
   analysis::Breakdown mean;
   if (count == 0) return mean;
   for (const TimePart& part : kTimeParts) {
-    for (const analysis::StepBreakdown& step : rank.steps) mean.*part.ns += step.time.*part.ns;
+    for (const analysis::StepBreakdown& step : rank.steps)
+      mean.*part.ns += step.is_whole ? step.time.*part.ns : 0;
     mean.*part.ns /= count;
     mean.span.end_ns += mean.*part.ns;
   }
@@ -149,15 +150,19 @@ std::string breakdown_charts(const model::Run& run, const analysis::Report& repo
   // A benchmark's steps are unlike each other, and their mean is none of them.
   const bool by_step =
       !run.attributes.contains(model::attribute::kBench) &&
-      std::all_of(report.ranks.begin(), report.ranks.end(),
-                  [](const analysis::RankReport& rank) { return mean_step(rank).span_ns() > 0; });
+      std::all_of(report.ranks.begin(), report.ranks.end(), [](const analysis::RankReport& rank) {
+        return !rank.counts() || mean_step(rank).span_ns() > 0;
+      });
   std::vector<TimeRow> ranks;
   for (std::size_t i = 0; i < report.ranks.size(); ++i) {
     const analysis::RankReport& rank = report.ranks[i];
+    if (!rank.counts()) continue;
     ranks.push_back({timeline::rank_name(run.ranks[i]), by_step ? mean_step(rank) : rank.time});
   }
   std::string markup = "<p class=\"legend\">";
   for (const TimePart& part : kTimeParts) {
+    const auto has_part = [&](const TimeRow& row) { return row.time.*part.ns > 0; };
+    if (std::ranges::none_of(ranks, has_part)) continue;
     markup += fmt::format(R"(<span><i class="{}"></i>{}</span>)", part.style, part.name);
   }
   markup += fmt::format("</p><h3>By rank, {}</h3>{}", by_step ? "in its mean step" : "in all",
@@ -165,7 +170,8 @@ std::string breakdown_charts(const model::Run& run, const analysis::Report& repo
   if (report.steps.size() < 2) return markup;
   std::vector<TimeRow> steps;
   for (const analysis::StepSummary& step : report.steps) {
-    steps.push_back({fmt::format("step {}", step.number), step.time});
+    steps.push_back(
+        {fmt::format("step {}{}", step.number, step.is_whole ? "" : " (cut)"), step.time});
   }
   return markup + "<h3>By step, on its slowest rank</h3>" + time_chart(std::move(steps), "step");
 }

@@ -77,6 +77,7 @@ Timelines::Timelines(const model::Run& run, const analysis::Report& report,
       origin_ns_(options.origin_ns.value_or(lanes_.work_extent.start_ns)),
       by_exposure_(run.ranks.size()) {
   std::iota(by_exposure_.begin(), by_exposure_.end(), 0);
+  std::erase_if(by_exposure_, [&](std::size_t rank) { return !report.ranks[rank].is_shown; });
   std::stable_sort(by_exposure_.begin(), by_exposure_.end(), [&](std::size_t a, std::size_t b) {
     return report.ranks[a].time.exposed_comm_ns > report.ranks[b].time.exposed_comm_ns;
   });

@@ -108,6 +108,9 @@ bool join_capture(model::Rank& rank, const model::Rank& later, const model::Labe
     }
   }
   append_capture(rank, later);
+  std::string& starts = rank.attributes[model::attribute::kCaptureStarts];
+  if (starts.empty()) starts = fmt::format("[{}]", first.start_ns);
+  starts.insert(starts.size() - 1, fmt::format(",{}", second.start_ns));
   return true;
 }
 

@@ -116,9 +116,10 @@ void read_nsight_graphs(const NsightDatabase& database, NsightRanks& ranks) {
                                   {"start", "end", "deviceId", "contextId", "streamId",
                                    "correlationId", "globalPid", "graphId"});
        row.next();) {
-    ranks.warn("opaque_graph",
-               "a CUDA graph was traced as a whole, so any communication in it counts as compute. "
-               "Profile with --cuda-graph-trace=node");
+    ranks.warn(
+        "opaque_graph",
+        "a CUDA graph was traced as a whole, so what it computes or communicates is unknown. "
+        "Profile with --cuda-graph-trace=node");
     model::JsonWriter args = nsight_args(row, {{"graphId", "graph id"}});
     ranks.add_device_work(row, {"CUDA graph", "kernel"}, args);
   }

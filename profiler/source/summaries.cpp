@@ -10,8 +10,8 @@
 namespace weft::source {
 namespace {
 
-store::RankSummary summarise_rank(const model::Rank& rank, const analysis::RankWork& work) {
-  const analysis::Activity activity = analysis::find_activity(rank, work);
+store::RankSummary summarise_rank(const model::Rank& rank, const analysis::RankWork& work,
+                                  const analysis::Activity& activity) {
   const analysis::RankFigures figures = analysis::measure(rank, work, activity);
   store::RankSummary summary{analysis::basis_name(figures.basis),
                              figures.device_events,
@@ -27,11 +27,13 @@ store::RankSummary summarise_rank(const model::Rank& rank, const analysis::RankW
 }
 
 std::vector<store::StepRow> step_rows(const model::Rank& rank, const analysis::RankWork& work,
+                                      const analysis::Activity& activity,
                                       const analysis::RankSteps& found) {
   std::vector<store::StepRow> rows;
-  for (const analysis::StepBreakdown& step : analysis::break_down_steps(rank, work, found)) {
+  for (const analysis::StepBreakdown& step :
+       analysis::break_down_steps(rank, work, activity, found)) {
     const analysis::Breakdown& time = step.time;
-    rows.push_back({step.number, step.host.start_ns, step.host.length_ns(),
+    rows.push_back({step.number, time.span.start_ns, time.span_ns(),
                     time.compute_only_ns + time.overlapped_ns,
                     time.exposed_comm_ns + time.overlapped_ns, time.overlapped_ns});
   }
@@ -62,8 +64,9 @@ std::vector<store::RankSummary> summarise(const model::Run& run) {
   const std::vector<analysis::RankSteps> steps = analysis::find_steps(run, work);
   std::vector<store::RankSummary> summaries;
   for (std::size_t i = 0; i < run.ranks.size(); ++i) {
-    summaries.push_back(summarise_rank(run.ranks[i], work[i]));
-    summaries.back().steps = step_rows(run.ranks[i], work[i], steps[i]);
+    const analysis::Activity activity = analysis::find_activity(run.ranks[i], work[i]);
+    summaries.push_back(summarise_rank(run.ranks[i], work[i], activity));
+    summaries.back().steps = step_rows(run.ranks[i], work[i], activity, steps[i]);
     summaries.back().collectives = collective_rows(collectives, i);
   }
   return summaries;

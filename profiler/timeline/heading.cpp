@@ -37,7 +37,7 @@ float add_title(const model::Run& run, const Frame& frame, float width, Font fon
 /// Phrases that follow one another, each worth less than the one before.
 std::vector<std::string> totals(const Timeline& timeline, analysis::Interval window,
                                 const Landmarks& landmarks) {
-  const std::size_t count = timeline.ranks.size();
+  const auto count = std::ranges::count_if(timeline.ranks, &RankLanes::is_shown);
   std::vector<std::string> parts = {
       fmt::format("{} rank{} · {}", count, count == 1 ? "" : "s",
                   model::format_duration(landmarks.work_extent.clipped_to(window).length_ns()))};
@@ -45,7 +45,8 @@ std::vector<std::string> totals(const Timeline& timeline, analysis::Interval win
   double exposed_ns = 0;
   std::size_t worst = 0;
   std::int64_t worst_ns = 0;
-  for (std::size_t i = 0; i < count; ++i) {
+  for (std::size_t i = 0; i < timeline.ranks.size(); ++i) {
+    if (!timeline.ranks[i].is_shown()) continue;
     const auto figures = timeline.ranks[i].overlap_in(landmarks.on_own_clock(i, window));
     comm_ns += static_cast<double>(figures.comm_ns);
     exposed_ns += static_cast<double>(figures.exposed_comm_ns());

@@ -48,7 +48,7 @@ Coverage find_waiting(const model::Events& events, const analysis::Collectives& 
     if (call.wait_ns.value_or(0) == 0) continue;
     const analysis::Interval before = {call.time.start_ns,
                                        last_arrival_ns(collectives.matched[call.collective]) -
-                                           collectives.ranks[rank].clock_offset_ns};
+                                           collectives.ranks[rank].offset_at(call.time.end_ns)};
     for (const model::EventId event : call.events) {
       const analysis::Interval wait = analysis::interval_of(events, event).clipped_to(before);
       if (wait.length_ns() > 0) waits.push_back(wait);

@@ -14,7 +14,8 @@ float track_height(const TrackLanes& track) {
 
 std::size_t most_exposed_rank(const Timeline& timeline) {
   const auto less = [](const RankLanes& a, const RankLanes& b) {
-    return a.exposed.covered_ns(analysis::kAllTime) < b.exposed.covered_ns(analysis::kAllTime);
+    return std::pair(a.is_shown(), a.exposed.covered_ns(analysis::kAllTime)) <
+           std::pair(b.is_shown(), b.exposed.covered_ns(analysis::kAllTime));
   };
   const auto& ranks = timeline.ranks;
   return std::max_element(ranks.begin(), ranks.end(), less) - ranks.begin();
@@ -50,7 +51,7 @@ std::vector<Row> stack_rows(const Timeline& timeline, const Arrangement& arrange
   if (!rows.empty()) y += kGapAfterTracks / 2;
 
   for (std::size_t rank = 0; rank < timeline.ranks.size(); ++rank) {
-    if (is_hidden({rank})) continue;
+    if (is_hidden({rank}) || !timeline.ranks[rank].is_shown()) continue;
     const Detail detail = arrangement.details[rank];
     const bool open = detail != Detail::kStrip;
     add({RowKind::kStrip, rank, 0, open}, open ? kStripHeight : arrangement.folded_height);
@@ -97,21 +98,24 @@ Arrangement default_arrangement(const Timeline& timeline, const Landmarks& landm
   Arrangement chosen = {.details = std::vector<Detail>(ranks.size())};
   const auto room_left = [&] { return height - height_of(stack_rows(timeline, chosen, medium)); };
   std::transform(ranks.begin(), ranks.end(), chosen.details.begin(), opened);
-  if (ranks.size() < 2 || room_left() >= 0) return chosen;
+  const auto shown = static_cast<std::size_t>(std::ranges::count_if(ranks, &RankLanes::is_shown));
+  if (shown < 2 || room_left() >= 0) return chosen;
 
-  const std::size_t focus = landmarks.late_rank.value_or(most_exposed_rank(timeline));
+  const std::size_t focus = landmarks.late_rank && ranks[*landmarks.late_rank].is_shown()
+                                ? *landmarks.late_rank
+                                : most_exposed_rank(timeline);
   chosen.details.assign(ranks.size(), Detail::kStrip);
   chosen.details[focus] = opened(ranks[focus]);
   chosen.folded_height = 0;
-  chosen.folded_height = fitting_strip_height(ranks.size() - 1, room_left() - kGapAfterTracks);
+  chosen.folded_height = fitting_strip_height(shown - 1, room_left() - kGapAfterTracks);
   if (chosen.folded_height >= kLowestBesideOpen) return chosen;
 
   chosen.details[focus] = Detail::kStrip;
-  chosen.folded_height = fitting_strip_height(ranks.size(), height);
+  chosen.folded_height = fitting_strip_height(shown, height);
   if (chosen.folded_height >= kLowestNamedStrip) return chosen;
   chosen.pinned = {{focus}};
   chosen.folded_height = 0;
-  chosen.folded_height = fitting_strip_height(ranks.size(), room_left());
+  chosen.folded_height = fitting_strip_height(shown, room_left());
   return chosen;
 }
 

@@ -31,6 +31,7 @@ Kind kind_of(analysis::Work work, std::optional<Kind> resting) {
   if (work == analysis::Work::kCompute) return Kind::kCompute;
   if (work == analysis::Work::kCommunication) return Kind::kCommunication;
   if (work == analysis::Work::kLocalCopy) return Kind::kCopy;
+  if (work == analysis::Work::kUnknown) return Kind::kCall;
   return resting.value_or(Kind::kHost);
 }
 

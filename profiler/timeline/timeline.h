@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "profiler/analysis/device_mark.h"
 #include "profiler/analysis/overlap.h"
 #include "profiler/timeline/coverage.h"
 #include "profiler/timeline/lane.h"
@@ -75,6 +76,7 @@ struct RankLanes {
 
   /// The compute, communication and overlap within `window`; other fields are not filled.
   analysis::RankFigures overlap_in(analysis::Interval window) const;
+  bool is_shown() const { return analysis::is_shown(*source); }
 };
 
 struct LabelLook {

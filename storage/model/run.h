@@ -64,6 +64,8 @@ inline constexpr const char* kWorldSize = "world_size";  ///< Rank.
 inline constexpr const char* kFile = "file";             ///< Rank: where it was read from.
 /// Rank: its times are on the first rank's clock already, within this error.
 inline constexpr const char* kClockError = "clock_error_ns";
+/// Rank: when each of the captures that were joined in it starts, as a JSON list.
+inline constexpr const char* kCaptureStarts = "capture_starts_ns";
 }  // namespace attribute
 
 struct Rank {

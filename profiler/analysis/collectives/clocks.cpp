@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "profiler/analysis/collectives/fields.h"
@@ -14,37 +16,81 @@ namespace {
 
 constexpr std::int64_t kCoarsestStampNs = 1000;
 constexpr std::size_t kFewAnchors = 3;
-/// Capture sets it on ranks whose times it has already moved to the first rank's clock.
-constexpr std::string_view kMeasuredError = "clock_error_ns";
+/// Enough anchors for a median that a few stragglers do not move.
+constexpr std::size_t kAnchorsPerPoint = 8;
+constexpr std::size_t kMostPoints = 64;
+/// NTP slews a clock by at most 500 ppm, and two can go opposite ways.
+constexpr double kFastestDrift = 1e-3;
 
 struct ClockFix {
   bool is_settled = false;
   std::int64_t offset_ns = 0;
   std::optional<std::int64_t> error_ns;
+  std::vector<ClockPoint> drift{};
+
+  std::int64_t offset_at(std::int64_t time_ns) const {
+    return drift.empty() ? offset_ns : offset_along(drift, time_ns);
+  }
 };
 
 /// What the ends of collectives say about one clock.
 struct Anchors {
-  std::vector<std::int64_t> leads_ns;
+  std::vector<ClockPoint> ends;
   std::int64_t shortest_ns = kAllTime.end_ns;
   std::optional<std::int64_t> inherited_error_ns = 0;
 };
 
+ClockPoint median_point(std::span<const ClockPoint> points) {
+  std::vector<ClockPoint> own(points.begin(), points.end());
+  const auto middle = own.begin() + std::ssize(own) / 2;
+  const std::int64_t time_ns = middle->time_ns;
+  std::ranges::nth_element(own, middle, {}, &ClockPoint::offset_ns);
+  return {time_ns, middle->offset_ns};
+}
+
+/// How far nine in ten ends are from where the fix puts them.
+std::int64_t error_of(const ClockFix& fix, const std::vector<ClockPoint>& ends) {
+  std::vector<std::int64_t> misses;
+  misses.reserve(ends.size());
+  for (const ClockPoint end : ends) {
+    misses.push_back(std::abs(end.offset_ns - fix.offset_at(end.time_ns)));
+  }
+  const auto nth = misses.begin() + std::ssize(misses) * 9 / 10;
+  std::ranges::nth_element(misses, nth);
+  return *nth + kCoarsestStampNs;
+}
+
+/// Empty where there are too few ends, or no clock could change so fast.
+std::vector<ClockPoint> drift_of(const std::vector<ClockPoint>& ends) {
+  const std::size_t count = std::min(ends.size() / kAnchorsPerPoint, kMostPoints);
+  std::vector<ClockPoint> points;
+  for (std::size_t i = 0; count > 1 && i < count; ++i) {
+    const std::size_t first = i * ends.size() / count;
+    const ClockPoint point =
+        median_point(std::span(ends).subspan(first, (i + 1) * ends.size() / count - first));
+    if (i > 0 && static_cast<double>(std::abs(point.offset_ns - points.back().offset_ns)) >=
+                     kFastestDrift * static_cast<double>(point.time_ns - points.back().time_ns)) {
+      continue;
+    }
+    points.push_back(point);
+  }
+  return points.size() > 1 ? points : std::vector<ClockPoint>();
+}
+
 ClockFix fix_from(Anchors anchors) {
-  std::vector<std::int64_t>& leads = anchors.leads_ns;
-  const auto nth = [&](std::size_t n) {
-    std::nth_element(leads.begin(), leads.begin() + static_cast<std::ptrdiff_t>(n), leads.end());
-    return leads[n];
-  };
-  const std::int64_t offset_ns = nth(leads.size() / 2);
-  for (std::int64_t& lead : leads) lead = std::abs(lead - offset_ns);
-  std::int64_t error_ns = nth(leads.size() * 9 / 10) + kCoarsestStampNs;
+  std::vector<ClockPoint>& ends = anchors.ends;
+  std::ranges::stable_sort(ends, {}, &ClockPoint::time_ns);
+  ClockFix fix{true, median_point(ends).offset_ns, {}};
+  std::int64_t error_ns = error_of(fix, ends);
   // Too few to show a spread. But no rank ends before the last has started.
-  if (leads.size() < kFewAnchors) error_ns = std::max(error_ns, anchors.shortest_ns);
-  ClockFix fix{true, offset_ns, {}};
-  if (std::abs(offset_ns) <= error_ns) {
-    fix.offset_ns = 0;
-    error_ns += std::abs(offset_ns);
+  if (ends.size() < kFewAnchors) error_ns = std::max(error_ns, anchors.shortest_ns);
+  const ClockFix drifting{true, fix.offset_ns, {}, drift_of(ends)};
+  // Following mere jitter gains little.
+  if (!drifting.drift.empty() && 2 * error_of(drifting, ends) < error_ns) {
+    fix = drifting;
+    error_ns = error_of(fix, ends);
+  } else if (std::abs(fix.offset_ns) <= error_ns) {
+    error_ns += std::abs(std::exchange(fix.offset_ns, 0));
   }
   if (anchors.inherited_error_ns) fix.error_ns = error_ns + *anchors.inherited_error_ns;
   return fix;
@@ -66,7 +112,8 @@ bool spread_fixes(const Survey& survey, std::vector<ClockFix>& fixes, bool only_
       if (fix_of(ref).is_settled) continue;
       const Interval time = survey.result.call(ref).time;
       Anchors& own = anchors[survey.clocks[ref.rank_index]];
-      own.leads_ns.push_back(known.time.end_ns + fix_of(*settled).offset_ns - time.end_ns);
+      const std::int64_t end_ns = known.time.end_ns + fix_of(*settled).offset_at(known.time.end_ns);
+      own.ends.push_back({time.end_ns, end_ns - time.end_ns});
       own.shortest_ns = std::min({own.shortest_ns, time.length_ns(), known.time.length_ns()});
       const auto error_ns = fix_of(*settled).error_ns;
       own.inherited_error_ns = own.inherited_error_ns && error_ns
@@ -93,7 +140,40 @@ std::vector<ClockFix> fix_clocks(const Survey& survey) {
   return fixes;
 }
 
+/// Containers on several hosts can have one name. No rank ends a collective before another has
+/// started it, so one that mostly seems to has a clock of its own.
+void separate_impossible_clocks(Survey& survey) {
+  constexpr std::int64_t kStampNoiseNs = 5'000;
+  std::vector<std::int64_t> votes(survey.clocks.size());
+  for (const Collective& collective : survey.result.matched) {
+    if (!is_synchronising_op(survey.call(collective.calls[0]).op)) continue;
+    std::map<std::uint32_t, Interval> firsts;
+    for (const CallRef ref : collective.calls) {
+      const Interval own = survey.call(ref).time;
+      const auto [first, is_first] = firsts.try_emplace(survey.clocks[ref.rank_index], own);
+      if (is_first) continue;
+      const std::int64_t apart_ns =
+          std::max(own.start_ns - first->second.end_ns, first->second.start_ns - own.end_ns);
+      votes[ref.rank_index] += apart_ns > kStampNoiseNs ? 1 : -1;
+    }
+  }
+  for (std::uint32_t index = 0; index < votes.size(); ++index) {
+    const bool is_measured =
+        survey.run.ranks[index].attributes.contains(model::attribute::kClockError);
+    if (votes[index] > 0 && !is_measured) survey.clocks[index] = index;
+  }
+}
+
 }  // namespace
+
+std::int64_t offset_along(const std::vector<ClockPoint>& points, std::int64_t time_ns) {
+  const auto to = std::ranges::upper_bound(points.begin() + 1, points.end() - 1, time_ns, {},
+                                           &ClockPoint::time_ns);
+  const ClockPoint from = *(to - 1);
+  const double slope = static_cast<double>(to->offset_ns - from.offset_ns) /
+                       static_cast<double>(to->time_ns - from.time_ns);
+  return from.offset_ns + std::llround(slope * static_cast<double>(time_ns - from.time_ns));
+}
 
 std::vector<std::uint32_t> number_clocks(const model::Run& run) {
   std::map<std::string_view, std::uint32_t> first_ranks;
@@ -103,12 +183,13 @@ std::vector<std::uint32_t> number_clocks(const model::Run& run) {
     if (place.empty()) place = rank_attribute(rank, model::attribute::kFile);
     std::uint32_t clock = clocks.size();
     if (!place.empty()) clock = first_ranks.try_emplace(place, clock).first->second;
-    clocks.push_back(rank.attributes.contains(kMeasuredError) ? 0 : clock);
+    clocks.push_back(rank.attributes.contains(model::attribute::kClockError) ? 0 : clock);
   }
   return clocks;
 }
 
 void align_clocks(Survey& survey) {
+  separate_impossible_clocks(survey);
   const std::vector<ClockFix> fixes = fix_clocks(survey);
   std::int64_t moved = 0;
   std::int64_t furthest_ns = 0;
@@ -116,8 +197,10 @@ void align_clocks(Survey& survey) {
   for (std::size_t index = 0; index < survey.clocks.size(); ++index) {
     RankCalls& rank = survey.result.ranks[index];
     const ClockFix& fix = fixes[survey.clocks[index]];
-    const auto measured_ns = parse_count(rank_attribute(survey.run.ranks[index], kMeasuredError));
+    const auto measured_ns =
+        parse_count(rank_attribute(survey.run.ranks[index], model::attribute::kClockError));
     rank.clock_offset_ns = fix.offset_ns;
+    rank.drift = fix.drift;
     rank.clock_error_ns = measured_ns ? measured_ns : fix.error_ns;
     moved += fix.offset_ns != 0 ? 1 : 0;
     furthest_ns = std::max(furthest_ns, std::abs(fix.offset_ns));

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <future>
 
-#include "profiler/analysis/collectives/fields.h"
 #include "profiler/analysis/collectives/survey.h"
 #include "profiler/analysis/parallel.h"
 #include "profiler/analysis/views.h"
@@ -15,12 +14,9 @@ namespace weft::analysis {
 namespace {
 
 std::optional<int> stated_world_size(const model::Run& run) {
-  std::optional<std::int64_t> size;
-  for (const model::Rank& rank : run.ranks) {
-    size = std::max(size, parse_count(rank_attribute(rank, model::attribute::kWorldSize)));
-  }
-  if (!size || *size > std::numeric_limits<int>::max()) return std::nullopt;
-  return static_cast<int>(*size);
+  const std::int64_t size = model::stated_rank_count(run);
+  if (size == 0 || size > std::numeric_limits<int>::max()) return std::nullopt;
+  return static_cast<int>(size);
 }
 
 Survey gather_calls(const model::Run& run, const std::vector<RankView>& views) {
@@ -97,6 +93,12 @@ Collectives match_calls(Survey survey, const std::vector<RankSteps>& steps) {
 std::string_view rank_attribute(const model::Rank& rank, std::string_view key) {
   const auto found = rank.attributes.find(key);
   return found == rank.attributes.end() ? std::string_view() : found->second;
+}
+
+std::optional<int> Survey::job_size(std::uint32_t index) const {
+  if (!run.ranks[index].attributes.contains(model::attribute::kJob)) return world_size;
+  const int size = model::count_attribute(run.ranks[index], model::attribute::kWorldSize);
+  return size > 0 ? std::optional(size) : std::nullopt;
 }
 
 void Survey::note(std::string_view code, std::string_view message, std::int64_t count) {

@@ -82,10 +82,25 @@ struct Collective {
   std::optional<double> busbw_gbps;
 };
 
+/// A clock's offset at one moment of its own time.
+struct ClockPoint {
+  std::int64_t time_ns = 0;
+  std::int64_t offset_ns = 0;
+};
+
+/// On the line through the nearest two of `points`, which are in time order.
+std::int64_t offset_along(const std::vector<ClockPoint>& points, std::int64_t time_ns);
+
 struct RankCalls {
   std::vector<Call> calls;                     ///< By start.
   std::int64_t clock_offset_ns = 0;            ///< Add it to the rank's times to align them.
   std::optional<std::int64_t> clock_error_ns;  ///< 0 on one host. Empty if nothing ties it down.
+  std::vector<ClockPoint>
+      drift;  ///< Empty unless the offset changes. Then the above is its median.
+
+  std::int64_t offset_at(std::int64_t time_ns) const {
+    return drift.empty() ? clock_offset_ns : offset_along(drift, time_ns);
+  }
 };
 
 /// The collectives of one op, size and process group. Times are means over the ranks that took

@@ -13,7 +13,7 @@ std::optional<int> size_of_group(const Survey& survey, CallRef ref) {
   if (group != kNoIndex && survey.result.groups[group].size)
     return survey.result.groups[group].size;
   if (survey.hint(ref).group_size) return survey.hint(ref).group_size;
-  return survey.world_size == 2 ? survey.world_size : std::nullopt;
+  return survey.job_size(ref.rank_index) == 2 ? std::optional(2) : std::nullopt;
 }
 
 /// The op, size and group, from whichever call knows them.
@@ -51,8 +51,7 @@ void split_wait_from_transfer(Survey& survey, Collective& collective) {
   for (const CallRef ref : collective.calls) {
     Call& call = survey.call(ref);
     if (collective.calls.size() > 1) {
-      const Interval before = {kAllTime.start_ns,
-                               last_start_ns - survey.result.ranks[ref.rank_index].clock_offset_ns};
+      const Interval before = {kAllTime.start_ns, last_start_ns - survey.offset_ns(ref)};
       call.wait_ns =
           call.events.size() == 1
               ? call.time.clipped_to(before).length_ns()

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <map>
 #include <numeric>
 #include <set>
@@ -16,9 +17,10 @@ namespace {
 
 constexpr int kLargestListedGroup = 1 << 20;
 
-std::vector<int> first_ranks(std::int64_t count) {
-  std::vector<int> ranks(count <= kLargestListedGroup ? count : 0);
-  std::iota(ranks.begin(), ranks.end(), 0);
+std::vector<int> ranks_from(int first, std::int64_t count) {
+  const bool fits = count <= kLargestListedGroup && first <= INT_MAX - kLargestListedGroup;
+  std::vector<int> ranks(fits ? count : 0);
+  std::iota(ranks.begin(), ranks.end(), first);
   return ranks;
 }
 
@@ -27,7 +29,8 @@ class GroupAssigner {
   explicit GroupAssigner(Survey& survey) : survey_(survey), groups_(survey.result.groups) {}
 
   void assign() {
-    std::vector<std::uint32_t> gloo_ranks;
+    std::map<int, std::vector<std::uint32_t>> gloo_ranks;  // By job.
+    survey_.listed_groups.resize(survey_.hints.size());
     for (std::uint32_t index = 0; index < survey_.hints.size(); ++index) {
       const std::vector<CallHints>& hints = survey_.hints[index];
       if (hints.empty()) continue;
@@ -41,29 +44,30 @@ class GroupAssigner {
         calls[call].group = entry->second;
       }
       if (std::any_of(hints.begin(), hints.end(), [](const auto& one) { return one.is_gloo; })) {
-        gloo_ranks.push_back(index);
+        gloo_ranks[survey_.job(index)].push_back(index);
       } else {
         inherit_from_streams(index, only);
       }
     }
     list_seen_members();
-    if (!gloo_ranks.empty()) infer_for_gloo(gloo_ranks);
+    for (const auto& [job, indices] : gloo_ranks) infer_for_gloo(indices, gloo_groups_[job]);
   }
 
  private:
   /// Disjoint groups can share a name, so the members are part of a group's identity.
-  std::uint32_t intern(std::string_view name, std::string_view description, std::string_view ranks,
-                       std::optional<std::int64_t> size) {
-    const auto [entry, is_new] =
-        known_.try_emplace(fmt::format("{} {}", name, ranks), groups_.size());
+  std::uint32_t intern(std::uint32_t index, std::string_view name, std::string_view description,
+                       std::string_view ranks, std::optional<std::int64_t> size) {
+    const auto [entry, is_new] = known_.try_emplace(
+        fmt::format("{} {} {}", survey_.job(index), name, ranks), groups_.size());
     if (!is_new) return entry->second;
     ProcessGroup group{std::string(name), std::string(description)};
     if (size > 0 && size <= kLargestListedGroup) group.size = static_cast<int>(*size);
+    const int first = model::first_rank_of_job(survey_.run.ranks[index]);
     for (const std::int64_t rank : parse_counts(ranks))
-      group.ranks.push_back(static_cast<int>(rank));
+      group.ranks.push_back(static_cast<int>(first + rank));
     // PyTorch may list no ranks for the whole job.
-    if (ranks == "[]" && group.size && group.size == survey_.world_size)
-      group.ranks = first_ranks(*size);
+    if (ranks == "[]" && group.size && group.size == survey_.job_size(index))
+      group.ranks = ranks_from(first, *size);
     if (!group.ranks.empty()) group.size = static_cast<int>(group.ranks.size());
     groups_.push_back(std::move(group));
     return entry->second;
@@ -77,11 +81,13 @@ class GroupAssigner {
       const Fields config(configs.item(item));
       std::string ranks(config.text("ranks"));
       std::erase_if(ranks, [](char letter) { return letter <= ' '; });
-      const std::uint32_t group =
-          intern(config.text("pg_name"), config.text("pg_desc"), ranks, config.count("pg_size"));
+      const std::uint32_t group = intern(index, config.text("pg_name"), config.text("pg_desc"),
+                                         ranks, config.count("pg_size"));
       named.emplace(config.text("pg_name"), group);
+      survey_.listed_groups[index].push_back(group);
       const std::string_view backend = config.text("backend_config");
-      if (backend.empty() || backend.find("gloo") != backend.npos) gloo_groups_.insert(group);
+      if (backend.empty() || backend.find("gloo") != backend.npos)
+        gloo_groups_[survey_.job(index)].insert(group);
     }
     return named;
   }
@@ -90,7 +96,7 @@ class GroupAssigner {
     std::string ranks = hints.group_ranks;
     std::erase(ranks, ' ');
     const std::uint32_t group =
-        intern(hints.group, hints.group_description, ranks, hints.group_size);
+        intern(index, hints.group, hints.group_description, ranks, hints.group_size);
     if (groups_[group].ranks.empty())
       seen_[group].emplace(hints.position, survey_.rank_number(index));
     return group;
@@ -143,14 +149,16 @@ class GroupAssigner {
     return plain;
   }
 
-  void infer_for_gloo(const std::vector<std::uint32_t>& indices) {
-    const bool is_certain = gloo_groups_.size() == 1;  // The trace lists no other.
-    if (gloo_groups_.empty()) {
-      const int size = survey_.world_size.value_or(survey_.rank_number(indices.back()) + 1);
-      gloo_groups_.insert(intern("all ranks", "", "", size));
-      groups_.back().ranks = first_ranks(std::max(size, 0));
+  void infer_for_gloo(const std::vector<std::uint32_t>& indices, std::set<std::uint32_t>& listed) {
+    const bool is_certain = listed.size() == 1;  // The trace lists no other.
+    if (listed.empty()) {
+      const std::uint32_t last = indices.back();
+      const int first = model::first_rank_of_job(survey_.run.ranks[last]);
+      const int size = survey_.job_size(last).value_or(survey_.rank_number(last) - first + 1);
+      listed.insert(intern(last, "all ranks", "", "", size));
+      groups_.back().ranks = ranks_from(first, std::max(size, 0));
     }
-    const std::vector<std::uint32_t> ids(gloo_groups_.begin(), gloo_groups_.end());
+    const std::vector<std::uint32_t> ids(listed.begin(), listed.end());
     std::vector<ProcessGroup> candidates;
     for (const std::uint32_t id : ids) candidates.push_back(groups_[id]);
     const bool is_one_clock = std::all_of(indices.begin(), indices.end(), [&](auto index) {
@@ -184,7 +192,7 @@ class GroupAssigner {
   Survey& survey_;
   std::vector<ProcessGroup>& groups_;
   std::unordered_map<std::string, std::uint32_t> known_;
-  std::set<std::uint32_t> gloo_groups_;
+  std::map<int, std::set<std::uint32_t>> gloo_groups_;  // By job.
   std::map<std::uint32_t, std::set<std::pair<std::optional<int>, int>>> seen_;
 };
 

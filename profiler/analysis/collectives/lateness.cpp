@@ -30,11 +30,12 @@ Opening opening_of(const Survey& survey, std::uint32_t index, const std::vector<
   Opening opening;
   for (std::size_t event = 0; event < events.size(); ++event) {
     if (is_span[events.label[event]]) continue;
-    opening.start_ns = std::min(opening.start_ns, events.start_ns[event] + rank.clock_offset_ns);
+    opening.start_ns = std::min(opening.start_ns, events.start_ns[event]);
   }
+  if (opening.start_ns != kAllTime.end_ns) opening.start_ns += rank.offset_at(opening.start_ns);
   for (const Call& call : rank.calls) {
     if (has_peer(call.op)) continue;
-    const std::int64_t end_ns = call.time.end_ns + rank.clock_offset_ns;
+    const std::int64_t end_ns = call.time.end_ns + rank.offset_at(call.time.end_ns);
     opening.first_call_end_ns = std::min(opening.first_call_end_ns, end_ns);
     if (call.wait_ns) opening.first_meeting_end_ns = std::min(opening.first_meeting_end_ns, end_ns);
   }
@@ -150,12 +151,13 @@ class PastimeFinder {
 
 void weigh_late_rank(const Survey& survey, LateRank& late) {
   const Collectives& result = survey.result;
-  const std::int64_t own_offset_ns = result.ranks[late.rank_index].clock_offset_ns;
   std::vector<Interval> awaited;  // These two are on its own clock.
   std::vector<Interval> brought;
   for (const std::uint32_t index : late.collectives) {
     const Collective& collective = result.matched[index];
     const std::int64_t first_ns = collective.time.start_ns;
+    const std::int64_t own_offset_ns = survey.offset_ns(
+        *std::ranges::find(collective.calls, late.rank_index, &CallRef::rank_index));
     const Interval lateness = {first_ns, first_ns + collective.late_ns};
     brought.push_back(
         Interval{first_ns, first_ns + collective.brought_in_ns}.moved_by(-own_offset_ns));
@@ -163,7 +165,7 @@ void weigh_late_rank(const Survey& survey, LateRank& late) {
       const Call& call = result.call(ref);
       if (call.wait_ns == 0) continue;
       late.wait_ns += *call.wait_ns;
-      const std::int64_t offset_ns = result.ranks[ref.rank_index].clock_offset_ns;
+      const std::int64_t offset_ns = survey.offset_ns(ref);
       for (const model::EventId event : call.events) {
         const Interval wait = interval_of(survey.run.ranks[ref.rank_index].events, event)
                                   .clipped_to(lateness.moved_by(-offset_ns));

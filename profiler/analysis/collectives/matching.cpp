@@ -15,6 +15,10 @@ namespace {
 
 /// Bounds the work on a stream whose group is unknown.
 constexpr std::size_t kCohortsTried = 32;
+/// Fewer calls than this can end together by chance, given a free choice of the clock's offset.
+constexpr std::size_t kCallsForOtherClock = 8;
+/// A custom all-reduce ends in a barrier, which all members leave within this time.
+constexpr std::int64_t kBarrierExitNs = 5'000;
 
 /// One rank's calls in one group, or on one stream, or to or from one peer.
 struct Lane {
@@ -63,22 +67,31 @@ class OrderMatcher {
     for (auto& entry : groups_) match_known(entry.second);
     for (auto& entry : channels_) match_known(entry.second);
     for (auto& entry : exchanges_) match_exchanges(entry.second);
-    match_streams();
+    for (auto& entry : streams_) match_streams(entry.second);
   }
 
  private:
-  /// The group, the sender's and the receiver's place in it, and whether it carries signals.
-  using Channel = std::tuple<std::uint32_t, int, int, bool>;
+  /// The job, the group, the sender's and the receiver's place in it, and whether it carries
+  /// signals.
+  using Channel = std::tuple<int, std::uint32_t, int, int, bool>;
 
   std::optional<int> position_of(CallRef ref) {
     if (const auto stated = survey_.hint(ref).position) return stated;
     const int number = survey_.rank_number(ref.rank_index);
     const std::uint32_t group = survey_.call(ref).group;
-    if (group == kNoIndex) return number;
+    if (group == kNoIndex)
+      return number - model::first_rank_of_job(survey_.run.ranks[ref.rank_index]);
     const std::vector<int>& ranks = survey_.result.groups[group].ranks;
     const auto found = std::find(ranks.begin(), ranks.end(), number);
     if (found == ranks.end()) return std::nullopt;
     return static_cast<int>(found - ranks.begin());
+  }
+
+  bool has_subgroups(std::uint32_t index) const {
+    return std::ranges::any_of(survey_.listed_groups[index], [&](std::uint32_t id) {
+      const std::optional<int> size = survey_.result.groups[id].size;
+      return size > 1 && size < survey_.job_size(index);
+    });
   }
 
   void sort_into_lanes(std::uint32_t index) {
@@ -86,7 +99,8 @@ class OrderMatcher {
     const std::vector<CallHints>& hints = survey_.hints[index];
     std::map<std::pair<std::uint32_t, std::optional<int>>, Lane> by_group;
     std::map<std::pair<Channel, bool>, Lane> by_channel;
-    std::map<std::int64_t, Lane> by_stream;
+    std::map<std::pair<std::int64_t, std::size_t>, Lane> by_stream;
+    const bool mixes_groups = has_subgroups(index);
     std::map<std::uint32_t, Lane> by_exchange;
     // All-to-alls and pipeline messages run as the same kernel. The company that it keeps tells.
     std::set<model::TrackId> collective_streams;
@@ -103,8 +117,8 @@ class OrderMatcher {
         }
         if (!own) continue;
         const bool sends = is_sending(call);
-        const Channel channel{call.group, sends ? *own : *call.peer, sends ? *call.peer : *own,
-                              call.op.ends_with("signal")};
+        const Channel channel{survey_.job(index), call.group, sends ? *own : *call.peer,
+                              sends ? *call.peer : *own, call.op.ends_with("signal")};
         by_channel[{channel, sends}].calls.push_back(at);
       } else if (call.group != kNoIndex) {
         by_group[{call.group, call.sequence ? hints[at].position : std::nullopt}].calls.push_back(
@@ -112,14 +126,17 @@ class OrderMatcher {
       } else if (!hints[at].is_gloo) {
         // A fused op uses several streams.
         const bool is_fused = call.op.find("matmul") != std::string::npos;
-        by_stream[is_fused ? -1 : std::int64_t{hints[at].track}].calls.push_back(at);
+        // In a CUDA graph several groups share a stream, and each has its own ops.
+        const std::size_t op = mixes_groups ? beat_of(call, hints[at]).op : 0;
+        by_stream[{is_fused ? -1 : std::int64_t{hints[at].track}, op}].calls.push_back(at);
       }
     }
     for (auto& [key, lane] : by_group) groups_[key.first].push_back(filled(index, std::move(lane)));
     for (auto& [key, lane] : by_channel)
       channels_[key.first].push_back(filled(index, std::move(lane)));
     for (auto& [key, lane] : by_exchange) exchanges_[key].push_back(filled(index, std::move(lane)));
-    for (auto& entry : by_stream) streams_.push_back(filled(index, std::move(entry.second)));
+    for (auto& entry : by_stream)
+      streams_[survey_.job(index)].push_back(filled(index, std::move(entry.second)));
   }
 
   Lane filled(std::uint32_t index, Lane lane) {
@@ -135,9 +152,16 @@ class OrderMatcher {
   }
 
   Pairing pair_lanes(const Lane& reference, const Lane& lane, bool is_one_group) const {
-    return pair_calls(
-        reference.beats, lane.beats,
-        {survey_.clocks[reference.rank_index] == survey_.clocks[lane.rank_index], is_one_group});
+    const bool is_one_clock =
+        survey_.clocks[reference.rank_index] == survey_.clocks[lane.rank_index];
+    Pairing pairing = pair_calls(reference.beats, lane.beats, {is_one_clock, is_one_group});
+    if (!is_one_clock || 2 * pairing.agreeing > pairing.possible) return pairing;
+    // Hosts can share a name. It takes nearly all calls, ending together, to show that.
+    Pairing moved = pair_calls(reference.beats, lane.beats, {});
+    const std::size_t most = std::max(reference.beats.size(), lane.beats.size());
+    const bool is_proof =
+        is_one_group && moved.agreeing >= kCallsForOtherClock && 10 * moved.agreeing >= 9 * most;
+    return is_proof ? moved : pairing;
   }
 
   void adopt(Lane& lane, Pairing pairing) {
@@ -218,9 +242,9 @@ class OrderMatcher {
   }
 
   /// Streams whose calls keep ending together serve one group.
-  void match_streams() {
+  void match_streams(std::vector<Lane>& lanes) {
     std::vector<Cohort> sure;
-    for (Lane& lane : streams_) {
+    for (Lane& lane : lanes) {
       if (!join(lane, sure, 0.8)) sure.push_back({std::move(lane)});
     }
     // Weaker evidence may place a lane that is left over, but merges no groups.
@@ -232,16 +256,66 @@ class OrderMatcher {
       if (!cohort.empty() && !join(cohort[0], cohorts, 0.3)) cohorts.push_back(std::move(cohort));
     }
     for (Cohort& cohort : cohorts) {
-      if (cohort.size() > 1) name_group(cohort);
-      collect(cohort);
+      for (const Cohort& part : split_by_listed_groups(std::move(cohort))) {
+        if (part.size() > 1) name_group(part);
+        collect(part);
+      }
     }
+  }
+
+  /// Whether most calls of two lanes of a cohort leave a barrier together.
+  bool leave_together(const Lane& a, const Lane& b) const {
+    if (survey_.clocks[a.rank_index] != survey_.clocks[b.rank_index]) return false;
+    std::map<std::int64_t, std::int64_t> ends;
+    for (std::size_t at = 0; at < a.calls.size(); ++at)
+      ends[a.places[at]] = a.beats[at].time.end_ns;
+    std::int64_t votes = 0;
+    for (std::size_t at = 0; at < b.calls.size(); ++at) {
+      const auto end = ends.find(b.places[at]);
+      if (b.places[at] == kUnpaired || end == ends.end()) continue;
+      votes += std::abs(end->second - b.beats[at].time.end_ns) <= kBarrierExitNs ? 1 : -1;
+    }
+    return votes > 0;
+  }
+
+  /// Groups that run in step end nearly together. But the members of one leave a custom all-reduce
+  /// closer still, and are a group that the trace lists.
+  std::vector<Cohort> split_by_listed_groups(Cohort cohort) const {
+    const Lane& first = cohort[0];
+    const Call& call = survey_.result.call({first.rank_index, first.calls[0]});
+    const std::string& name = survey_.views[first.rank_index].label_of(call.events[0]).name;
+    std::vector<Cohort> parts;
+    if (call.op == "all_reduce" && name.find("ccl") == std::string::npos &&
+        has_subgroups(first.rank_index)) {
+      for (const Lane& lane : cohort) {
+        const auto home = std::ranges::find_if(
+            parts, [&](const Cohort& part) { return leave_together(part[0], lane); });
+        (home == parts.end() ? parts.emplace_back() : *home).push_back(lane);
+      }
+    }
+    const auto is_listed = [&](const Cohort& part) {
+      std::vector<int> members;
+      for (const Lane& lane : part) members.push_back(survey_.rank_number(lane.rank_index));
+      return part.size() > 1 &&
+             std::ranges::any_of(survey_.listed_groups[part[0].rank_index], [&](auto id) {
+               return std::ranges::is_permutation(survey_.result.groups[id].ranks, members);
+             });
+    };
+    if (parts.empty() || !std::ranges::all_of(parts, is_listed)) parts = {std::move(cohort)};
+    return parts;
   }
 
   void name_group(const Cohort& cohort) {
     std::set<int> members;
-    for (const Lane& lane : cohort) members.insert(survey_.rank_number(lane.rank_index));
+    std::vector<std::pair<std::uint32_t, model::TrackId>> streams;
+    for (const Lane& lane : cohort) {
+      members.insert(survey_.rank_number(lane.rank_index));
+      streams.emplace_back(lane.rank_index, survey_.hint({lane.rank_index, lane.calls[0]}).track);
+    }
+    std::ranges::sort(streams);
     std::vector<ProcessGroup>& groups = survey_.result.groups;
-    ProcessGroup group{.name = fmt::format("inferred {}", ++inferred_), .is_inferred = true};
+    const auto [known, is_new] = inferred_.try_emplace(streams, groups.size());
+    ProcessGroup group{.name = fmt::format("inferred {}", inferred_.size()), .is_inferred = true};
     group.size = survey_.hint({cohort[0].rank_index, cohort[0].calls[0]}).group_size;
     if (group.size ? group.size == std::ssize(members) : survey_.has_all_ranks()) {
       group.ranks.assign(members.begin(), members.end());
@@ -249,13 +323,13 @@ class OrderMatcher {
     }
     for (const Lane& lane : cohort) {
       for (const std::uint32_t call : lane.calls)
-        survey_.call({lane.rank_index, call}).group = groups.size();
+        survey_.call({lane.rank_index, call}).group = known->second;
       survey_.note("groups_from_streams",
                    "the trace names no process group: streams whose calls end together were taken "
                    "as one",
                    std::ssize(lane.calls));
     }
-    groups.push_back(std::move(group));
+    if (is_new) groups.push_back(std::move(group));
   }
 
   void collect(const Cohort& cohort) {
@@ -284,8 +358,8 @@ class OrderMatcher {
   std::map<std::uint32_t, Cohort> groups_;
   std::map<Channel, Cohort> channels_;
   std::map<std::uint32_t, Cohort> exchanges_;
-  std::vector<Lane> streams_;
-  int inferred_ = 0;
+  std::map<int, std::vector<Lane>> streams_;  // By job.
+  std::map<std::vector<std::pair<std::uint32_t, model::TrackId>>, std::uint32_t> inferred_;
 };
 
 /// `batches` are of one group. Those that end together, on different ranks, are one exchange.
@@ -328,9 +402,10 @@ void match_by_time(Survey& survey) {
       }
     }
   };
-  std::map<std::uint32_t, std::vector<CallRef>> batches;
+  std::map<std::pair<int, std::uint32_t>, std::vector<CallRef>> batches;
   for_each_unmatched([&](CallRef ref) {
-    if (is_batch(survey.call(ref))) batches[survey.call(ref).group].push_back(ref);
+    if (is_batch(survey.call(ref)))
+      batches[{survey.job(ref.rank_index), survey.call(ref).group}].push_back(ref);
   });
   for (auto& entry : batches) match_batches(survey, std::move(entry.second));
   for_each_unmatched([&](CallRef ref) { add_collective(survey, {ref}); });

@@ -5,6 +5,7 @@
 
 #include "profiler/analysis/collectives/calls.h"
 #include "profiler/analysis/collectives/collectives.h"
+#include "storage/model/jobs.h"
 
 /// The stages of find_collectives(), in order, and what they share.
 namespace weft::analysis {
@@ -15,7 +16,9 @@ struct Survey {
   Collectives result;
   std::vector<std::vector<CallHints>> hints;  ///< By rank index, beside the result's calls.
   std::vector<std::uint32_t> clocks;          ///< By rank index. Ranks of one host have the same.
-  std::optional<int> world_size;
+  std::optional<int> world_size;              ///< Of all the run's jobs together.
+  /// By rank index: the groups that the trace's header lists.
+  std::vector<std::vector<std::uint32_t>> listed_groups{};
 
   Call& call(CallRef ref) { return result.ranks[ref.rank_index].calls[ref.call]; }
   const CallHints& hint(CallRef ref) const { return hints[ref.rank_index][ref.call]; }
@@ -23,8 +26,14 @@ struct Survey {
     return run.ranks[index].number.value_or(static_cast<int>(index));
   }
   bool has_all_ranks() const { return world_size.value_or(0) <= std::ssize(run.ranks); }
+  int job(std::uint32_t index) const { return model::job_of(run.ranks[index]); }
+  /// Of the rank's own job.
+  std::optional<int> job_size(std::uint32_t index) const;
+  std::int64_t offset_ns(CallRef ref) const {
+    return result.ranks[ref.rank_index].offset_at(result.call(ref).time.end_ns);
+  }
   Interval aligned_time(CallRef ref) const {
-    return result.call(ref).time.moved_by(result.ranks[ref.rank_index].clock_offset_ns);
+    return result.call(ref).time.moved_by(offset_ns(ref));
   }
   /// Adds to the count of the note with this code, or starts one.
   void note(std::string_view code, std::string_view message, std::int64_t count = 1);

@@ -20,6 +20,10 @@ constexpr double kLeastChange = 0.02;
 constexpr double kLeastUnrepeatedChange = 0.05;
 /// An op with more sizes is one row: its sizes follow the data, and would never match.
 constexpr int kMostSizes = 8;
+/// A step that takes this many usual ones is an outlier, or warm-up if it is the first.
+constexpr double kOutlierFactor = 1.5;
+/// With fewer later steps, nothing shows that a slow first one is not the usual.
+constexpr std::size_t kStepsAfterWarmUp = 3;
 
 struct MetricSpec {
   const char* name;
@@ -48,22 +52,19 @@ std::vector<double> values_of(const Ledger& ledger, Metric metric) {
 std::optional<double> noise_step_by_step(const Ledger& before, const Ledger& after, Metric metric) {
   if (before.samples.size() != after.samples.size()) return std::nullopt;
   const auto value = spec_of(metric).value;
-  std::vector<double> ratios;
+  std::vector<double> changes;
   for (std::size_t i = 0; i < before.samples.size(); ++i) {
     const Sample& was = before.samples[i];
-    if (was.number != after.samples[i].number || was.*value <= 0) return std::nullopt;
-    ratios.push_back(after.samples[i].*value / was.*value);
+    if (was.number != after.samples[i].number) return std::nullopt;
+    changes.push_back(after.samples[i].*value - was.*value);
   }
-  const std::optional<double> noise = noise_of_mean(ratios);
-  if (!noise) return std::nullopt;
-  // Doubled, since a median varies more than a mean, and this is a second chance to see a change.
-  return 2 * *noise * median_of(values_of(before, metric));
+  return noise_of_mean(changes);
 }
 
 FigureChange compare_figure(const Ledger& before, const Ledger& after, Metric metric) {
   const std::vector<double> was = values_of(before, metric);
   const std::vector<double> is = values_of(after, metric);
-  FigureChange figure{metric, {median_of(was), median_of(is)}, noise_of_medians(was, is)};
+  FigureChange figure{metric, {mean_of(was), mean_of(is)}, noise_of_means(was, is)};
   const std::optional<double> paired_ns = noise_step_by_step(before, after, metric);
   if (paired_ns && figure.noise_ns) figure.noise_ns = std::min(*figure.noise_ns, *paired_ns);
   const double least = figure.noise_ns ? kLeastChange : kLeastUnrepeatedChange;
@@ -85,10 +86,11 @@ std::vector<UsageChange> largest_changes(const std::map<Key, UsageChange>& all) 
   return rows;
 }
 
-std::vector<UsageChange> compare_kernels(const Ledger& before, const Ledger& after) {
+std::vector<UsageChange> compare_by_name(const std::map<std::string, Usage>& before,
+                                         const std::map<std::string, Usage>& after) {
   std::map<std::string_view, UsageChange> rows;
-  for (const auto& [name, usage] : before.kernels) rows[name].before = usage;
-  for (const auto& [name, usage] : after.kernels) rows[name].after = usage;
+  for (const auto& [name, usage] : before) rows[name].before = usage;
+  for (const auto& [name, usage] : after) rows[name].after = usage;
   for (auto& [name, row] : rows) row.name = name;
   return largest_changes(rows);
 }
@@ -125,11 +127,33 @@ std::vector<UsageChange> compare_collectives(const Ledger& before, const Ledger&
   return largest_changes(rows);
 }
 
+bool begins_with_warm_up(const RunSummary& run) {
+  const std::vector<double> later_ns = values_of(run.later_steps, Metric::kStepTime);
+  // One of several slow steps is no warm-up.
+  return !later_ns.empty() && run.steps.samples[0].time_ns > kOutlierFactor * p95_of(later_ns);
+}
+
+StepSpread spread_of(const Ledger& steps) {
+  const std::vector<double> times_ns = values_of(steps, Metric::kStepTime);
+  StepSpread spread{std::ssize(times_ns), median_of(times_ns), p95_of(times_ns), {}};
+  for (const Sample& step : steps.samples) {
+    if (step.time_ns > kOutlierFactor * spread.median_ns) {
+      spread.outliers.push_back(step);
+    }
+  }
+  return spread;
+}
+
 void compare_traces(const RunSummary& before, const RunSummary& after, Diff& diff) {
   diff.is_per_step =
       !before.steps.samples.empty() && !after.steps.samples.empty() && diff.metric != Metric::kSpan;
-  const Ledger& was = diff.is_per_step ? before.steps : before.whole;
-  const Ledger& is = diff.is_per_step ? after.steps : after.whole;
+  diff.leaves_out_warm_up = diff.is_per_step &&
+                            (begins_with_warm_up(before) || begins_with_warm_up(after)) &&
+                            std::min(before.later_steps.samples.size(),
+                                     after.later_steps.samples.size()) >= kStepsAfterWarmUp;
+  const auto steps = diff.leaves_out_warm_up ? &RunSummary::later_steps : &RunSummary::steps;
+  const Ledger& was = diff.is_per_step ? before.*steps : before.whole;
+  const Ledger& is = diff.is_per_step ? after.*steps : after.whole;
   if (was.samples.empty() || is.samples.empty()) {
     diff.mismatches.push_back(
         {"no_work",
@@ -143,8 +167,12 @@ void compare_traces(const RunSummary& before, const RunSummary& after, Diff& dif
     if (metric == diff.metric) diff.headline = diff.figures.back();
   }
   diff.collectives = compare_collectives(was, is);
-  diff.kernels = compare_kernels(was, is);
-  if (diff.is_per_step) return;
+  diff.kernels = compare_by_name(was.kernels, is.kernels);
+  diff.host_ranges = compare_by_name(was.host_ranges, is.host_ranges);
+  if (diff.is_per_step) {
+    diff.spreads = {spread_of(was), spread_of(is)};
+    return;
+  }
   diff.mismatches.push_back({"whole_traces",
                              "Whole traces are compared, not steps: that is fair only if both "
                              "captured the same amount of work."});

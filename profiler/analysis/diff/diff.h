@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -63,14 +64,25 @@ struct PointChange {
   Change time() const { return {before.time_us * 1e3, after.time_us * 1e3}; }
 };
 
+/// How the compared steps of one run are spread.
+struct StepSpread {
+  std::int64_t count = 0;
+  double median_ns = 0;
+  double p95_ns = 0;
+  std::vector<Sample> outliers;  ///< Far slower than the usual step, in order.
+};
+
 struct Diff {
   Outcome verdict = Outcome::kIncomparable;
   Metric metric = Metric::kStepTime;
   std::optional<FigureChange> headline;  ///< The metric's. Empty if a run has no such figure.
   bool is_per_step = false;              ///< Otherwise figures and usage are of the whole traces.
+  bool leaves_out_warm_up = false;       ///< The first step of both runs.
+  std::array<StepSpread, 2> spreads{};   ///< Before and after, if is_per_step.
   std::vector<FigureChange> figures;
   std::vector<UsageChange> collectives;  ///< Those that changed, the largest change first.
   std::vector<UsageChange> kernels;
+  std::vector<UsageChange> host_ranges;
   std::vector<PointChange> points;  ///< Those that both sweeps have, under Metric::kBenchTime.
   std::vector<Mismatch> mismatches;
 };

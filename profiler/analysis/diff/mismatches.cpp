@@ -8,6 +8,10 @@
 namespace weft::analysis {
 namespace {
 
+constexpr auto kLossWarnings =
+    std::to_array<std::string_view>({"cut_off", "broken_stream", "damaged_spool", "lost_events",
+                                     "dropped_gpu_records", "gpu_not_captured", "event_limit"});
+
 std::string attribute_or(const RunSummary& run, const char* key, const char* otherwise) {
   const auto found = run.attributes.find(key);
   return found == run.attributes.end() ? otherwise : found->second;
@@ -58,6 +62,40 @@ double shared_kernel_share(const Ledger& own, const Ledger& other) {
   return other.kernels.empty() || !own.kernels.empty() ? 1 : 0;
 }
 
+void check_is_whole(const RunSummary& run, std::vector<Mismatch>& found) {
+  if (run.empty_ranks > 0) {
+    found.push_back({"empty_ranks",
+                     fmt::format("{} of the {} ranks of {} recorded no work.", run.empty_ranks,
+                                 run.ranks, run.name),
+                     true});
+  }
+  const auto damage = std::ranges::find_if(run.warnings, [](const model::Warning& warning) {
+    return std::ranges::count(kLossWarnings, warning.code) > 0;
+  });
+  if (damage == run.warnings.end()) return;
+  found.push_back(
+      {"broken_capture",
+       fmt::format("{} has lost events, as its warning {} says.", run.name, damage->code), true});
+}
+
+/// A capture that lost work looks faster.
+void check_lost_nothing(const RunSummary& before, const RunSummary& after,
+                        std::vector<Mismatch>& found) {
+  const std::size_t was = before.steps.samples.size();
+  const std::size_t is = after.steps.samples.size();
+  if (2 * is < was) {
+    found.push_back(
+        {"short_capture",
+         fmt::format("The capture is much shorter: {} whole steps before, {} after.", was, is),
+         true});
+  }
+  if (!before.whole.collectives.empty() && after.whole.collectives.empty()) {
+    found.push_back(
+        {"lost_communication",
+         fmt::format("{} has no communication, though {} has.", after.name, before.name), true});
+  }
+}
+
 }  // namespace
 
 std::vector<Mismatch> find_mismatches(const RunSummary& before, const RunSummary& after) {
@@ -71,6 +109,9 @@ std::vector<Mismatch> find_mismatches(const RunSummary& before, const RunSummary
                      trait.forbids_verdict});
   }
   if (before.whole.samples.empty() || after.whole.samples.empty()) return found;
+  check_is_whole(before, found);
+  check_is_whole(after, found);
+  check_lost_nothing(before, after, found);
   const double was = shared_kernel_share(before.whole, after.whole);
   const double is = shared_kernel_share(after.whole, before.whole);
   // A compiler may replace most kernels of one program, so only near strangers get no verdict.

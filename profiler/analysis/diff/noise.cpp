@@ -16,20 +16,10 @@ double student_bound(std::size_t freedom) {
 
 double standard_deviation(const std::vector<double>& values) {
   const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  const double mean = mean_of(values);
   double squares = 0;
   for (const double value : values) squares += (value - mean) * (value - mean);
   return std::sqrt(squares / (count - 1));
-}
-
-/// A standard deviation from the median distance to the median, where there are enough values.
-double robust_deviation(std::vector<double> values) {
-  if (values.size() < 4) return standard_deviation(values);
-  const double middle = median_of(values);
-  for (double& value : values) value = std::abs(value - middle);
-  const auto count = static_cast<double>(values.size());
-  constexpr double kNormalScale = 1.4826;
-  return kNormalScale * median_of(values) * count / (count - 1);  // Few values understate it.
 }
 
 }  // namespace
@@ -40,18 +30,25 @@ double median_of(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-std::optional<double> noise_of_medians(const std::vector<double>& before,
-                                       const std::vector<double>& after) {
+double mean_of(const std::vector<double>& values) {
+  if (values.empty()) return 0;
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+double p95_of(std::vector<double> values) {
+  if (values.empty()) return 0;
+  std::sort(values.begin(), values.end());
+  return values[(values.size() * 95 + 99) / 100 - 1];
+}
+
+std::optional<double> noise_of_means(const std::vector<double>& before,
+                                     const std::vector<double>& after) {
   if (before.empty() || after.empty() || before.size() + after.size() < 3) return std::nullopt;
-  // A lone value is taken to vary as the other side's do.
-  const auto variance_of_median = [](const std::vector<double>& own,
-                                     const std::vector<double>& other) {
-    constexpr double kMedianOverMean = 1.2533;
-    const double deviation = kMedianOverMean * robust_deviation(own.size() > 1 ? own : other);
-    return deviation * deviation / static_cast<double>(own.size());
-  };
-  return student_bound(before.size() + after.size() - 2) *
-         std::sqrt(variance_of_median(before, after) + variance_of_median(after, before));
+  // The question is whether `after` could have come from the same job as `before`. So slow steps
+  // that are new in `after` are a change, and do not widen the noise.
+  const double deviation = standard_deviation(before.size() > 1 ? before : after);
+  return student_bound((before.size() > 1 ? before : after).size() - 1) * deviation *
+         std::sqrt(1 / static_cast<double>(before.size()) + 1 / static_cast<double>(after.size()));
 }
 
 std::optional<double> noise_of_mean(const std::vector<double>& values) {

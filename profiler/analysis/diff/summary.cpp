@@ -6,6 +6,8 @@
 
 #include "profiler/analysis/breakdown.h"
 #include "profiler/analysis/collectives/calls.h"
+#include "profiler/analysis/device_mark.h"
+#include "profiler/analysis/host_ranges.h"
 #include "profiler/analysis/views.h"
 
 namespace weft::analysis {
@@ -17,15 +19,24 @@ class LedgerSums {
   explicit LedgerSums(const model::LabelTable& labels)
       : labels_(&labels), kernels_(labels.size()) {}
 
-  /// `repeat` tells apart a rank's steps that have one number.
-  void add_sample(std::int64_t number, int repeat, std::int64_t time_ns, const Breakdown& parts) {
-    Tally& tally = samples_[{number, repeat}];
-    tally.sum.number = number;
-    tally.sum.time_ns = std::max(tally.sum.time_ns, static_cast<double>(time_ns));
-    tally.sum.compute_ns += static_cast<double>(parts.compute_only_ns + parts.overlapped_ns);
-    tally.sum.comm_ns += static_cast<double>(parts.exposed_comm_ns + parts.overlapped_ns);
-    tally.sum.exposed_comm_ns += static_cast<double>(parts.exposed_comm_ns);
-    ++tally.ranks;
+  /// Takes one rank's samples, in time order.
+  void add_samples(const std::vector<StepBreakdown>& rows) {
+    std::map<std::int64_t, int> repeats;  // They tell apart steps that have one number.
+    std::map<SampleKey, double> times_ns;
+    double mean_ns = 0;
+    for (const StepBreakdown& row : rows) {
+      const SampleKey key{row.number, repeats[row.number]++};
+      add_parts(samples_[key], row.time);
+      times_ns[key] = static_cast<double>(row.time.span_ns());
+      mean_ns += times_ns[key] / static_cast<double>(rows.size());
+    }
+    if (mean_ns <= slowest_mean_ns_) return;
+    slowest_mean_ns_ = mean_ns;
+    slowest_times_ns_ = std::move(times_ns);
+  }
+
+  void add_ranges(const RankView& view, const RankSteps& steps, const IntervalSet& periods) {
+    add_host_ranges(view, steps, periods, ranges_);
   }
 
   void add_kernel(model::LabelId label, std::int64_t ns) {
@@ -41,9 +52,11 @@ class LedgerSums {
     double count = 0;
     for (const auto& [key, tally] : samples_) {
       const Sample& sum = tally.sum;
-      ledger.samples.push_back({sum.number, sum.time_ns, sum.compute_ns / tally.ranks,
-                                sum.comm_ns / tally.ranks, sum.exposed_comm_ns / tally.ranks});
       count += tally.ranks;
+      const auto time = slowest_times_ns_.find(key);
+      if (time == slowest_times_ns_.end()) continue;
+      ledger.samples.push_back({key.first, time->second, sum.compute_ns / tally.ranks,
+                                sum.comm_ns / tally.ranks, sum.exposed_comm_ns / tally.ranks});
     }
     if (count == 0) return ledger;
     for (model::LabelId label = 0; label < kernels_.size(); ++label) {
@@ -51,6 +64,11 @@ class LedgerSums {
       ledger.kernels[(*labels_)[label].name].add(kernels_[label], 1 / count);
     }
     for (const auto& [key, usage] : collectives_) ledger.collectives[key].add(usage, 1 / count);
+    for (const RangeTotal& range : ranges_) {
+      if (range.calls == 0) continue;
+      ledger.host_ranges[(*labels_)[range.label].name].add(
+          {static_cast<double>(range.calls), static_cast<double>(range.total_ns), 0}, 1 / count);
+    }
     return ledger;
   }
 
@@ -60,23 +78,32 @@ class LedgerSums {
     double ranks = 0;
   };
 
+  using SampleKey = std::pair<std::int64_t, int>;
+
+  static void add_parts(Tally& tally, const Breakdown& parts) {
+    tally.sum.compute_ns += static_cast<double>(parts.compute_only_ns + parts.overlapped_ns);
+    tally.sum.comm_ns += static_cast<double>(parts.exposed_comm_ns + parts.overlapped_ns);
+    tally.sum.exposed_comm_ns += static_cast<double>(parts.exposed_comm_ns);
+    ++tally.ranks;
+  }
+
   const model::LabelTable* labels_;
-  std::map<std::pair<std::int64_t, int>, Tally> samples_;
+  std::map<SampleKey, Tally> samples_;
+  std::map<SampleKey, double> slowest_times_ns_;
+  double slowest_mean_ns_ = -1;
+  std::vector<RangeTotal> ranges_;
   std::vector<Usage> kernels_;
   std::map<OpAndBytes, Usage> collectives_;
 };
 
-bool is_local_work(Work work) { return work == Work::kCompute || work == Work::kLocalCopy; }
+bool is_local_work(Work work) { return work != Work::kNone && work != Work::kCommunication; }
 
-// A capture often ends in a step that had no time to do anything, and a step that the window cuts
-// would look fast.
+// A step that the capture's end or the window cuts would look fast.
 std::vector<bool> find_whole_steps(const std::vector<Step>& steps, Interval window) {
-  const bool any_works =
-      std::any_of(steps.begin(), steps.end(), [](const Step& step) { return step.device; });
   std::vector<bool> whole;
+  whole.reserve(steps.size());
   for (const Step& step : steps) {
-    const Interval extent = step.device.value_or(step.host);
-    whole.push_back((step.device || !any_works) && extent.clipped_to(window) == extent);
+    whole.push_back(step.is_whole && step.time.clipped_to(window) == step.time);
   }
   return whole;
 }
@@ -98,19 +125,21 @@ void add_calls(const RankView& view, const std::vector<Call>& calls, Interval wi
 }
 
 void add_rank_steps(const RankView& view, const RankSteps& found, const RankCalls& calls,
-                    LedgerSums& sums) {
+                    const std::vector<bool>& whole, LedgerSums& sums) {
   const model::Rank& rank = view.rank;
   const RankWork& work = view.work;
-  const std::vector<bool> whole = find_whole_steps(found.steps, view.window);
   const auto counts = [&](StepIndex step) { return step != kNoStep && whole[step]; };
-  const std::vector<StepBreakdown> rows = break_down_steps(rank, work, found);
-  std::map<std::int64_t, int> repeats;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
+  const std::vector<StepBreakdown> all = break_down_steps(rank, work, view.activity, found);
+  std::vector<StepBreakdown> rows;
+  std::vector<Interval> periods;
+  for (std::size_t i = 0; i < all.size(); ++i) {
     if (!whole[i]) continue;
-    // Whichever of the host and the device is slower sets the pace.
-    const std::int64_t time_ns = std::max(rows[i].host.length_ns(), rows[i].time.span_ns());
-    sums.add_sample(rows[i].number, repeats[rows[i].number]++, time_ns, rows[i].time);
+    rows.push_back(all[i]);
+    periods.push_back({all[i].host.start_ns, found.steps[i].owns_until_ns});
   }
+  if (rows.empty()) return;
+  sums.add_samples(rows);
+  sums.add_ranges(view, found, IntervalSet(std::move(periods)));
   for (std::size_t event = 0; event < work.events.size(); ++event) {
     if (!is_local_work(work.events[event]) || !counts(found.owners[event])) continue;
     sums.add_kernel(rank.events.label[event], rank.events.duration_ns[event]);
@@ -119,13 +148,15 @@ void add_rank_steps(const RankView& view, const RankSteps& found, const RankCall
   add_calls(view, calls.calls, kAllTime, in_whole_step, sums);
 }
 
-void add_rank_whole(const RankView& view, const RankCalls& calls, LedgerSums& sums) {
+void add_rank_whole(const RankView& view, const RankSteps& steps, const RankCalls& calls,
+                    LedgerSums& sums) {
   const Interval window = view.window;
   const model::Rank& rank = view.rank;
   const RankWork& work = view.work;
   const Breakdown time = break_down(rank, work, view.activity, window);
   if (time.span_ns() == 0) return;
-  sums.add_sample(0, 0, time.span_ns(), time);
+  sums.add_samples({{.time = time}});
+  sums.add_ranges(view, steps, IntervalSet({window}));
   for (std::size_t event = 0; event < work.events.size(); ++event) {
     const Interval own = interval_of(rank.events, event);
     if (!is_local_work(work.events[event]) || !own.touches(window)) continue;
@@ -160,7 +191,7 @@ RunSummary summarise_run(const model::Run& run, Interval window, std::string_vie
   RunSummary summary{.name = run.name,
                      .attributes = run.attributes,
                      .warnings = run.warnings,
-                     .ranks = std::ssize(run.ranks),
+                     .ranks = std::ranges::count_if(run.ranks, is_shown),
                      .sweep = read_sweep(run)};
   summary.devices = device_models(run, summary.sweep);
   const std::vector<RankWork> work = classify(run);
@@ -168,16 +199,26 @@ RunSummary summarise_run(const model::Run& run, Interval window, std::string_vie
   const auto [steps, collectives] = find_steps_and_collectives(run, work, views, step_name);
   set_window(views, collectives, window);
   LedgerSums by_step(run.labels);
+  LedgerSums by_later_step(run.labels);
   LedgerSums whole(run.labels);
+  const std::vector<bool> is_empty = find_empty_ranks(work);
   for (std::size_t i = 0; i < work.size(); ++i) {
     const model::Rank& rank = run.ranks[i];
-    add_rank_steps(views[i], steps[i], collectives.ranks[i], by_step);
-    add_rank_whole(views[i], collectives.ranks[i], whole);
+    if (!is_shown(rank)) continue;
+    summary.empty_ranks += is_empty[i] ? 1 : 0;
+    if (is_empty[i]) continue;
+    std::vector<bool> counts = find_whole_steps(steps[i].steps, views[i].window);
+    add_rank_steps(views[i], steps[i], collectives.ranks[i], counts, by_step);
+    const auto first = std::find(counts.begin(), counts.end(), true);
+    if (first != counts.end()) *first = false;
+    add_rank_steps(views[i], steps[i], collectives.ranks[i], counts, by_later_step);
+    add_rank_whole(views[i], steps[i], collectives.ranks[i], whole);
     summary.has_device_work |= work[i].basis == Basis::kDevice;
     const auto size = rank.attributes.find(model::attribute::kWorldSize);
     if (size != rank.attributes.end()) summary.world_size = size->second;
   }
   summary.steps = by_step.means();
+  summary.later_steps = by_later_step.means();
   summary.whole = whole.means();
   if (summary.whole.samples.empty() && !summary.sweep.empty()) {
     summary.ranks = summary.sweep.front().ranks;

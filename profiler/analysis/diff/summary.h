@@ -14,7 +14,8 @@
 
 namespace weft::analysis {
 
-/// A step, or a whole trace. Its time is the slowest rank's; the rest are means over the ranks.
+/// A step, or a whole trace. Its time is that on the rank whose mean is longest, so that a stall
+/// which ranks see in different steps counts once. The rest are means over the ranks.
 struct Sample {
   std::int64_t number = 0;
   double time_ns = 0;
@@ -42,6 +43,7 @@ struct Ledger {
   std::vector<Sample> samples;
   std::map<std::string, Usage> kernels;  ///< Compute and local copies, by name.
   std::map<OpAndBytes, Usage> collectives;
+  std::map<std::string, Usage> host_ranges;
 };
 
 /// All that a comparison needs of a run. It is small and refers to nothing, so two large runs need
@@ -55,8 +57,11 @@ struct RunSummary {
   std::set<std::string> devices;  ///< The models that the trace names.
   bool has_device_work = false;
 
-  Ledger steps;  ///< Of the steps whose work lies wholly in the window.
-  Ledger whole;  ///< One sample, or none if the window holds no work.
+  std::int64_t empty_ranks = 0;
+
+  Ledger steps;        ///< Of the whole steps in the window.
+  Ledger later_steps;  ///< The same without the first, which may be warm-up.
+  Ledger whole;        ///< One sample, or none if the window holds no work.
   std::vector<SweepPoint> sweep;
 };
 

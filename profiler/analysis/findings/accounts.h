@@ -36,7 +36,9 @@ struct Account {
 
 struct Accounts {
   std::map<std::uint32_t, Account> late_ranks;  ///< By the rank that was waited for.
-  Account uneven;                               ///< Waiting for ranks that are only late at times.
+  std::map<std::uint32_t, Account>
+      late_starts;  ///< Ranks that were late only as their capture began.
+  Account uneven;   ///< Waiting for ranks that are only late at times.
   Account bubbles;
   Account small_runs;
   Account compute_stream;
@@ -48,5 +50,8 @@ struct Accounts {
 /// Needs the report's ranks and collectives, and points into them.
 Accounts book_exposure(const std::vector<RankView>& views, const Report& report,
                        double least_late_ns);
+
+/// The exposed waiting for ranks whose captures began late, and which kept up afterwards.
+double mean_start_wait_ns(const Report& report);
 
 }  // namespace weft::analysis

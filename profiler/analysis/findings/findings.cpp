@@ -49,10 +49,11 @@ bool is_in_buckets(const Account& account) {
 
 /// Idle time does not excuse a cause: a profiler that slows the host adds much of it.
 double least_cost_ns(const Report& report) {
-  const auto span_ns = static_cast<double>(report.mean_span_ns);
+  const double start_ns = mean_start_wait_ns(report);
+  const double span_ns = static_cast<double>(report.mean_span_ns) - start_ns;
   const double limit_ns =
       std::max({1.0, 0.01 * span_ns, 0.03 * (span_ns - static_cast<double>(report.mean_idle_ns))});
-  double exposed_ns = 0;
+  double exposed_ns = -start_ns;
   for (const CauseTotal& cause : report.causes) exposed_ns += static_cast<double>(cause.ns);
   // Where the exposed time matters as a whole, so does a large part of it.
   return exposed_ns < limit_ns ? limit_ns : std::min(limit_ns, exposed_ns / 4);
@@ -64,11 +65,12 @@ class FindingList {
       : run_(run),
         report_(report),
         least_ns_(least_cost_ns(report)),
-        ranks_(static_cast<double>(std::max<std::size_t>(run.ranks.size(), 1))) {}
+        ranks_(static_cast<double>(std::max<std::int64_t>(report.counted_ranks, 1))) {}
 
   std::vector<Finding> ranked(const std::vector<RankView>& views) && {
     const Accounts accounts = book_exposure(views, report_, least_ns_ * ranks_);
     for (const auto& entry : accounts.late_ranks) add_late_rank(entry.first, entry.second);
+    for (const auto& entry : accounts.late_starts) add_late_start(entry.first, entry.second);
     add_waiting(accounts);
     add_small_runs(accounts.small_runs);
     add_causes(accounts);
@@ -152,6 +154,16 @@ class FindingList {
     Finding& finding = add(account, "late_rank", message, advise_on(*late, name));
     finding.ranks = {rank};
     if (!is_complete) finding.certainty = Certainty::kInferred;
+  }
+
+  void add_late_start(std::uint32_t rank, const Account& account) {
+    if (!matters(account)) return;
+    add(account, "late_start",
+        fmt::format("Rank {}'s capture began after its peers', and they waited for it once. That "
+                    "is usually the profiler's own start, and no part of a step.",
+                    rank_text(run_, rank)),
+        "Leave out the first step with --steps or --window, or start the profilers at a barrier.")
+        .ranks = {rank};
   }
 
   static std::string describe_lateness(const LateRank& late) {

@@ -1,14 +1,19 @@
 #include "profiler/analysis/findings/narrowing.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "profiler/analysis/collectives/survey.h"
+#include "profiler/analysis/device_mark.h"
 
 namespace weft::analysis {
 
 Collectives narrow_collectives(const model::Run& run, const std::vector<RankView>& views,
                                Collectives all, Interval window) {
-  const auto is_outside = [&](const Collective& one) { return !one.time.touches(window); };
+  const auto is_outside = [&](const Collective& one) {
+    const auto shown = [&](CallRef ref) { return is_shown(run.ranks[ref.rank_index]); };
+    return !one.time.touches(window) || std::ranges::none_of(one.calls, shown);
+  };
   if (std::erase_if(all.matched, is_outside) == 0) return all;
   for (RankCalls& rank : all.ranks) {
     for (Call& call : rank.calls) call.collective = kNoIndex;

@@ -8,8 +8,8 @@
 namespace weft::analysis::whatif {
 namespace {
 
-std::int64_t median_step_ns(const std::vector<double>& times_ns) {
-  return std::llround(std::max(median_of(times_ns), 0.0));
+std::int64_t mean_of_steps_ns(const std::vector<double>& times_ns) {
+  return std::llround(std::max(mean_of(times_ns), 0.0));
 }
 
 }  // namespace
@@ -49,8 +49,9 @@ void Ledger::settle(const std::map<std::int64_t, StepSpans>& spans, bool as_quic
     total_saving_ns += before.back() - likely.back();
   }
   prediction.steps = std::ssize(steps_);
-  prediction.before_ns = median_step_ns(before);
-  prediction.after = {median_step_ns(likely), median_step_ns(shortest), median_step_ns(longest)};
+  prediction.before_ns = mean_of_steps_ns(before);
+  prediction.after = {mean_of_steps_ns(likely), mean_of_steps_ns(shortest),
+                      mean_of_steps_ns(longest)};
   prediction.total_saving_ns = std::llround(total_saving_ns);
 
   for (const auto& [rank, count] : counts_) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "profiler/analysis/device_mark.h"
 #include "profiler/analysis/whatif/bounds.h"
 #include "profiler/analysis/whatif/coalescing.h"
 #include "profiler/analysis/whatif/ledger.h"
@@ -77,8 +78,10 @@ class Forecast {
     is_gpu_ |= rank.work.basis == Basis::kDevice;
     Periods periods;
     if (has_steps_) {
+      const bool any_whole = std::ranges::any_of(steps->steps, &Step::is_whole);
       for (const Step& step : steps->steps) {
-        periods.push_back(period_within(step.number, step.device, window));
+        const bool counts = step.device && (step.is_whole || !any_whole);
+        periods.push_back(counts ? period_within(step.number, step.time, window) : std::nullopt);
       }
     } else {
       periods.push_back(period_within(0, span_of_work(rank), window));
@@ -112,7 +115,9 @@ class Forecast {
     for (const std::optional<Period>& period : periods) {
       if (!period) continue;
       StepSpans& step = spans_[period->number];
-      step.total_ns += static_cast<double>(period->span.length_ns());
+      step.total_ns +=
+          static_cast<double>(period->span.length_ns() -
+                              (has_steps_ ? 0 : rank.work.unprofiled.covered_ns(period->span)));
       ++step.ranks;
       if (const Site site = bounds.without_waiting(period->span); site.saving.ns > 0) {
         ledgers_[kNoStraggler].add(rank, *period, site);
@@ -168,6 +173,7 @@ std::vector<Prediction> predict(const model::Run& run, const std::vector<RankVie
   const bool has_steps = whatif::any_step_has_work(steps);
   whatif::Forecast forecast;
   for (std::uint32_t index = 0; index < run.ranks.size(); ++index) {
+    if (collectives.ranks[index].calls.empty() || !is_shown(run.ranks[index])) continue;
     forecast.add_rank(whatif::make_subject(run, collectives, labels, index, views[index]),
                       has_steps ? &steps[index] : nullptr);
   }
