@@ -16,6 +16,7 @@ dependencies:
   - cuda-nvtx-dev >=13
   - fmt
   - isa-l
+  - libarchive
   - libsodium
   - openblas * pthreads_*
   - openmpi

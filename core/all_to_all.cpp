@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "core/arguments.h"
 #include "core/communicate.h"
 #include "core/footprint.h"
+#include "core/range.h"
 
 namespace weft {
 namespace core {
@@ -20,10 +22,27 @@ struct AllToAllJob {
     if (ins[call.rank].count != outs[call.rank].count) {
       throw split_error(call, call.rank, ins[call.rank].count, call.rank, outs[call.rank].count);
     }
+    mark_splits(call);
     if (in_place) {
       workspace.backend().all_to_all(call, set_aside(workspace, call, ins), outs);
     } else {
       workspace.backend().all_to_all(call, ins, outs);
+    }
+  }
+
+  /// A payload has a fixed size, so uneven splits take a mark for each peer.
+  void mark_splits(const Call& call) const {
+    const auto is_even = [&](const auto& part) { return part.count == ins[0].count; };
+    if (!maybe_annotating.load(std::memory_order_relaxed) ||
+        (std::ranges::all_of(ins, is_even) && std::ranges::all_of(outs, is_even))) {
+      return;
+    }
+    Call part = call;
+    for (part.peer = 0; part.peer < call.ranks; ++part.peer) {
+      part.bytes = static_cast<std::int64_t>(ins[part.peer].bytes());
+      mark(part, "in_split");
+      part.bytes = static_cast<std::int64_t>(outs[part.peer].bytes());
+      mark(part, "out_split");
     }
   }
 };

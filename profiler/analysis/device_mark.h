@@ -8,9 +8,8 @@ namespace weft::analysis {
 /// even if only host events are left.
 inline constexpr const char* kHadDeviceWork = "had_device_work";
 
-/// The attribute of a rank that --ranks leaves out. It stays in the run as a peer of the others.
-inline constexpr const char* kNotShown = "not_shown";
-
-inline bool is_shown(const model::Rank& rank) { return !rank.attributes.contains(kNotShown); }
+inline bool is_shown(const model::Rank& rank) {
+  return !rank.attributes.contains(model::attribute::kNotShown);
+}
 
 }  // namespace weft::analysis

@@ -112,16 +112,17 @@ model::Events events_of_steps(const model::Events& all, const std::vector<Step>&
 }
 
 /// The chosen steps keep their lengths, and the time of the others counts for nothing.
-void keep_step_times(const std::vector<Step>& steps, const NumberList& chosen,
-                     std::string_view name, model::Rank& rank) {
+void keep_step_times(std::vector<std::int64_t> starts_ns, const std::vector<Step>& steps,
+                     const NumberList& chosen, std::string_view name, model::Rank& rank) {
   std::vector<Step> kept;
-  std::vector<std::int64_t> starts_ns;
   bool continues = false;
   for (const Step& step : steps) {
     const bool is_kept = chosen.holds(step.number);
     if (is_kept) kept.push_back(step);
-    if (is_kept && !continues) starts_ns.push_back(step.time.start_ns);
-    continues = is_kept && step.has_next;
+    if (is_kept && !continues) {
+      starts_ns.push_back(step.time.start_ns);
+    }
+    continues = is_kept;
   }
   pin_steps(rank, name, kept);
   set_capture_starts(rank, starts_ns);
@@ -228,7 +229,8 @@ void Selection::keep_ranks(model::Run& run) const {
                                             : describe_numbers(numbers)));
   }
   for (model::Rank& rank : run.ranks) {
-    if (!rank.number || !ranks_.holds(*rank.number)) rank.attributes[kNotShown] = "";
+    if (!rank.number || !ranks_.holds(*rank.number))
+      rank.attributes[model::attribute::kNotShown] = "";
   }
 }
 
@@ -246,8 +248,9 @@ void Selection::keep_steps(model::Run& run) const {
     model::Events& events = run.ranks[i].events;
     if (work[i].basis == Basis::kDevice) run.ranks[i].attributes[kHadDeviceWork] = "true";
     const auto owners = find_all_owners(run.ranks[i], run.labels, work[i], found[i]);
+    std::vector<std::int64_t> starts_ns = capture_starts(run.labels, run.ranks[i]);
     events = events_of_steps(events, found[i].steps, owners, steps_);
-    keep_step_times(found[i].steps, steps_, step_name_, run.ranks[i]);
+    keep_step_times(std::move(starts_ns), found[i].steps, steps_, step_name_, run.ranks[i]);
     if (!is_shown(run.ranks[i])) continue;
     warn_of_doubtful_owners(found[i], run);
     if (events.size() == 0) run.warn("rank_without_step", "a rank has none of the chosen steps");

@@ -132,7 +132,7 @@ void add_host_collectives(const model::Rank& rank, const std::vector<LabelRole>&
 
 // A stream runs its kernels in order. One that starts inside the communication before it, and
 // outlasts that, is a programmatic dependent launch.
-void find_early_launches(const model::Rank& rank, RankWork& work) {
+void find_early_launches(const model::LabelTable& labels, const model::Rank& rank, RankWork& work) {
   const model::Events& events = rank.events;
   std::vector<std::vector<model::EventId>> streams(rank.tracks.size());
   for (model::EventId event = 0; event < events.size(); ++event) {
@@ -149,7 +149,8 @@ void find_early_launches(const model::Rank& rank, RankWork& work) {
     });
     if (next == 0) continue;
     const std::int64_t end_ns = events.end_ns(stream[next - 1]);
-    if (events.start_ns[event] < end_ns && end_ns <= events.end_ns(event)) {
+    if (events.start_ns[event] < end_ns && end_ns <= events.end_ns(event) &&
+        labels[events.label[event]].category == "kernel") {
       work.released_ns.emplace(event, end_ns);
     }
   }
@@ -227,7 +228,7 @@ std::vector<RankWork> classify(const model::Run& run) {
     if (work[i].basis != Basis::kDevice) return;
     fused.mark_communication(rank, work[i]);
     mark_declared_communication(run, rank, verdicts, work[i]);
-    find_early_launches(rank, work[i]);
+    find_early_launches(run.labels, rank, work[i]);
     add_host_collectives(rank, roles, work[i]);
   });
   return work;

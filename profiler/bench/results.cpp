@@ -1,5 +1,6 @@
 #include "profiler/bench/results.h"
 
+#include <cmath>
 #include "profiler/bench/workload.h"
 
 namespace weft::bench {
@@ -66,10 +67,18 @@ double Result::busbw_gbps(Form form, const Settings& settings) const {
 
 std::optional<double> Result::overlap_efficiency() const {
   constexpr double kNoiseShare = 0.05;
+  constexpr double kLargestError = 0.25;  // Beyond it, good overlap and poor look alike.
   const double gemm_us = of(Form::kGemmAlone).time_us;
   const double to_hide_us = of(Form::kUnfused).time_us - gemm_us;
   if (to_hide_us <= 0 || to_hide_us < kNoiseShare * gemm_us) return std::nullopt;
-  return 1 - (of(Form::kFused).time_us - gemm_us) / to_hide_us;
+  const double share = 1 - (of(Form::kFused).time_us - gemm_us) / to_hide_us;
+  const double error =
+      std::hypot(of(Form::kFused).noise_us, (1 - share) * of(Form::kUnfused).noise_us,
+                 share * of(Form::kGemmAlone).noise_us) /
+      to_hide_us;
+  // More than all cannot be hidden: then the GEMM alone was slowed by something else.
+  if (error > kLargestError || share > 1 + kNoiseShare) return std::nullopt;
+  return share;
 }
 
 std::int64_t total_wrong(std::span<const Result> results) {

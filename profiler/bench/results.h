@@ -13,6 +13,7 @@ namespace weft::bench {
 
 struct FormResult {
   double time_us = 0;
+  double noise_us = 0;     ///< Of a fused op: how far off that median may be.
   std::int64_t wrong = 0;  ///< Elements, summed over the ranks.
 };
 
@@ -33,7 +34,7 @@ struct Result {
   double algbw_gbps(Form form) const;
   double busbw_gbps(Form form, const Settings& settings) const;
   /// The share of the unfused form's communication that fusing hid. Empty where there was too
-  /// little of it to tell from noise.
+  /// little of it, or the rounds vary too much, to tell.
   std::optional<double> overlap_efficiency() const;
 };
 

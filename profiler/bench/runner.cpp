@@ -94,6 +94,7 @@ class Passes {
     for (std::size_t form = 0; form < forms.size(); ++form) {
       all_reduce(comm_, times_us[form], times_us[form], {.op = ReduceOp::kMax});
       result.of(forms[form]).time_us = analysis::median_of(times_us[form]);
+      result.of(forms[form]).noise_us = analysis::noise_of_median(times_us[form]);
     }
   }
 

@@ -91,8 +91,9 @@ void print_demo_text(const std::vector<Comparison>& comparisons,
              comparison_table(comparisons));
   fmt::print(R"(
 Exposed is the communication in one call that has no compute beside it. Overlap efficiency is the
-share of the communication's cost that fusing hides; "-" means too little to measure. Shared memory
-leaves little to hide, so a paced link sleeps to stand in for a slower interconnect.
+share of the communication's cost that fusing hides; "-" means unknown: too little to hide, or too
+much noise from other programs. Shared memory leaves little to hide, so a paced link sleeps to stand
+in for a slower interconnect.
 
 )");
   Table saved("ll", {"saved run (paced)", "timeline"});

@@ -5,6 +5,7 @@
 
 #include "profiler/cli/parser.h"
 #include "profiler/cli/verbs.h"
+#include "storage/model/temporary.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
@@ -40,6 +41,7 @@ int fail_with(ExitCode code, std::string_view message) {
 }
 
 int run_program(int argc, char** argv) {
+  model::clean_up_on_signals();
   try {
     const int code = run_command_line(with_completion(all_verbs()), argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

@@ -5,9 +5,11 @@
 #include <memory>
 #include <utility>
 
+#include "profiler/cli/buffered_output.h"
 #include "profiler/cli/common.h"
 #include "profiler/cli/table.h"
 #include "profiler/cli/verbs.h"
+#include "profiler/source/stored_figures.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
@@ -36,7 +38,7 @@ std::string value_text(const store::Value& value, const char* null) {
   return null;
 }
 
-void print_query_text(const std::string& sql, const Context& context) {
+void print_query_text(const std::string& sql, const std::filesystem::path& file) {
   ColumnNames names;
   std::string alignments;
   std::vector<std::vector<std::string>> rows;
@@ -44,7 +46,7 @@ void print_query_text(const std::string& sql, const Context& context) {
     names = columns;
     alignments.assign(names.size(), 'r');
   };
-  store::query(context.store, sql,
+  store::query(file, sql,
                {start, [&](QueryRow values) {
                   if (rows.size() == kMaxTextRows) {
                     throw Error(
@@ -63,7 +65,8 @@ void print_query_text(const std::string& sql, const Context& context) {
   fmt::print("{}", table.text());
 }
 
-void print_query_csv(const std::string& sql, const Context& context) {
+void print_query_csv(const std::string& sql, const std::filesystem::path& file) {
+  BufferedOutput output;
   std::string text;
   const auto add_row = [&](QueryRow values) {
     for (const store::Value& value : values) {
@@ -72,16 +75,18 @@ void print_query_csv(const std::string& sql, const Context& context) {
       text += words != nullptr ? model::csv_cell(*words) : value_text(value, "");
     }
     text += '\n';
-    if (text.size() >= kQueryChunkBytes) fmt::print("{}", std::exchange(text, {}));
+    if (text.size() >= kQueryChunkBytes) output.write(std::exchange(text, {}));
   };
   const auto start = [&](const ColumnNames& names) {
     add_row(std::vector<store::Value>(names.begin(), names.end()));
   };
-  store::query(context.store, sql, {start, add_row});
+  store::query(file, sql, {start, add_row});
+  output.finish();
   fmt::print("{}", text);
 }
 
-void print_query_json(const std::string& sql, const Context& context) {
+void print_query_json(const std::string& sql, const std::filesystem::path& file) {
+  BufferedOutput output;
   model::JsonWriter json;
   const auto start = [&](const ColumnNames& names) {
     json.begin_object().key("columns").begin_array();
@@ -99,9 +104,10 @@ void print_query_json(const std::string& sql, const Context& context) {
     json.begin_array();
     for (const store::Value& value : values) std::visit(add_value, value);
     json.end_array();
-    if (json.text().size() >= kQueryChunkBytes) fmt::print("{}", json.take());
+    if (json.text().size() >= kQueryChunkBytes) output.write(json.take());
   };
-  store::query(context.store, sql, {start, add_row});
+  store::query(file, sql, {start, add_row});
+  output.finish();
   fmt::print("{}\n", json.end_array().end_object().text());
 }
 
@@ -109,12 +115,14 @@ int run_query(const QueryOptions& options, const Context& context) {
   if (options.json && options.csv) {
     throw Error(ErrorCode::kInvalidArgument, "give either --json or --csv, not both.");
   }
+  const source::CurrentStore current(context.store);
+  print_warnings(current.warnings());
   if (options.json) {
-    print_query_json(options.sql, context);
+    print_query_json(options.sql, current.file());
   } else if (options.csv) {
-    print_query_csv(options.sql, context);
+    print_query_csv(options.sql, current.file());
   } else {
-    print_query_text(options.sql, context);
+    print_query_text(options.sql, current.file());
   }
   return kExitDone;
 }

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <fstream>
 
+#include "storage/model/temporary.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
@@ -33,19 +34,14 @@ void check_output_place(const std::filesystem::path& output) {
 void write_whole_file(const std::filesystem::path& output,
                       const std::function<void(std::ostream&)>& write) {
   // Named for the thread: the viewer saves its state while an export is being written.
-  const auto partial = output.parent_path() / fmt::format(".weft-{}.partial", gettid());
+  const model::Temporary partial(output.parent_path() / fmt::format(".weft-{}.partial", gettid()));
+  std::ofstream out(partial.path(), std::ios::binary);
+  if (out) write(out);
+  out.close();
+  if (!out) refuse_output(ErrorCode::kSystem, output, std::generic_category().message(errno));
   std::error_code error;
-  try {
-    std::ofstream out(partial, std::ios::binary);
-    if (out) write(out);
-    out.close();
-    if (!out) refuse_output(ErrorCode::kSystem, output, std::generic_category().message(errno));
-    std::filesystem::rename(partial, output, error);
-    if (error) refuse_output(ErrorCode::kSystem, output, error.message());
-  } catch (...) {
-    std::filesystem::remove(partial, error);
-    throw;
-  }
+  std::filesystem::rename(partial.path(), output, error);
+  if (error) refuse_output(ErrorCode::kSystem, output, error.message());
 }
 
 }  // namespace weft::writers

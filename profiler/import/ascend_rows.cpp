@@ -35,6 +35,7 @@ void categorise_ascend_rows(model::Run& run) {
       std::string_view category;
       if (is_npu_row(track)) category = npu_task_category(label.name, has_hccl_rows);
       if (is_hccl_row(track) && label.name.starts_with("hcom_")) category = "kernel";
+      if (category.empty()) continue;
       rank.events.label[event] = run.labels.intern(label.name, category, label.phase);
     }
   }

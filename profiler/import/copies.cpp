@@ -65,7 +65,8 @@ bool are_one_capture(const model::Rank& a, const model::Rank& b, std::int64_t b_
 
 }  // namespace
 
-void drop_copies(model::Run& run) {
+std::vector<model::Rank> take_copies(model::Run& run) {
+  if (run.ranks.size() < 2) return {};
   std::vector<std::uint8_t> is_slice;
   for (const model::Label& label : run.labels) {
     is_slice.push_back(model::is_slice(label.phase) && label.category != "Trace");
@@ -97,10 +98,12 @@ void drop_copies(model::Run& run) {
                         "repeats a capture that another file holds, which counts once"));
   }
   std::vector<model::Rank> ranks;
+  std::vector<model::Rank> copies;
   for (std::size_t i = 0; i < is_copy.size(); ++i) {
-    if (!is_copy[i]) ranks.push_back(std::move(run.ranks[i]));
+    (is_copy[i] ? copies : ranks).push_back(std::move(run.ranks[i]));
   }
   run.ranks = std::move(ranks);
+  return copies;
 }
 
 }  // namespace weft::readers

@@ -7,6 +7,7 @@ namespace weft::readers {
 /// Keeps one of the ranks that hold the same capture: a copy, a converted or merged file, or an
 /// export beside the original. The one with most work stays, and else the one with the shortest
 /// name.
-void drop_copies(model::Run& run);
+/// Returns the others.
+std::vector<model::Rank> take_copies(model::Run& run);
 
 }  // namespace weft::readers

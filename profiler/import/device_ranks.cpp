@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
+#include <charconv>
 #include <map>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
-#include "profiler/import/decimal.h"
 #include "profiler/import/input_files.h"
 #include "profiler/import/placed_ranks.h"
 
@@ -61,19 +60,21 @@ std::vector<model::Rank> deal_tracks(const model::Rank& whole, std::size_t count
 }
 
 /// The pipeline, data and tensor ranks of "[TP01-DP00] 4000", in the order that numbers them.
-std::optional<std::array<std::int64_t, 3>> merged_place(std::string_view id) {
+std::optional<std::array<int, 3>> merged_place(std::string_view id) {
   const std::string_view label = id.substr(0, id.size() - unmerged_process_id(id).size());
   if (label.empty()) return std::nullopt;
-  const auto number = [&](std::string_view key) -> std::int64_t {
+  const auto number = [&](std::string_view key) -> int {
     if (label.find(key) == std::string_view::npos) return 0;
     const std::string_view rest = label.substr(label.find(key) + key.size());
-    return scaled_integer(rest.substr(0, rest.find_first_not_of("0123456789"))).value_or(0);
+    std::uint16_t value = 0;
+    std::from_chars(rest.data(), rest.data() + rest.size(), value);
+    return value;
   };
   return std::array{number("PP"), number("DP"), number("TP")};
 }
 
 std::vector<model::Rank> split_merged_file(const model::Rank& whole) {
-  std::map<std::array<std::int64_t, 3>, std::size_t> places;
+  std::map<std::array<int, 3>, std::size_t> places;
   for (const model::Track& track : whole.tracks) {
     if (const auto place = merged_place(track.process_id)) places[*place] = 0;
   }
@@ -81,7 +82,7 @@ std::vector<model::Rank> split_merged_file(const model::Rank& whole) {
   std::set<int> tensor_ranks;
   for (std::size_t next = 0; auto& [place, part] : places) {
     part = next++;
-    tensor_ranks.insert(static_cast<int>(std::min<std::int64_t>(place[2], INT_MAX)));
+    tensor_ranks.insert(place[2]);
   }
   std::vector<std::size_t> part_of_track;
   for (const model::Track& track : whole.tracks) {
@@ -91,7 +92,7 @@ std::vector<model::Rank> split_merged_file(const model::Rank& whole) {
   std::vector<model::Rank> parts = deal_tracks(whole, places.size(), part_of_track);
   if (tensor_ranks.size() < parts.size()) return parts;
   for (const auto& [place, part] : places) {
-    give_number(parts[part], static_cast<int>(std::min<std::int64_t>(place[2], INT_MAX)));
+    give_number(parts[part], place[2]);
   }
   return parts;
 }

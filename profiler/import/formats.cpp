@@ -52,7 +52,9 @@ constexpr std::array<Format, 9> kFormats = {{
      .refusal = "is a weft store, to be named with --db (`weft list --db FILE` shows its runs)"},
     {.matches = is_sqlite_file, .read_file = read_nsight_export},
     {.matches = is_nsight_report, .read_file = read_nsight_report},
-    {.matches = is_archive_file, .refusal = "is an archive, and must be unpacked first"},
+    {.matches = is_archive_file,
+     .refusal = "is an archive in a pipe, in another archive or under another name, and must be "
+                "named as a file or unpacked"},
     {.matches = is_packed_otherwise,
      .refusal = "is compressed twice, or not with gzip or zstd, and must be unpacked first"},
     {.matches = is_execution_trace,

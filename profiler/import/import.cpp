@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "profiler/import/archives.h"
 #include "profiler/import/ascend_rows.h"
 #include "profiler/import/captures.h"
 #include "profiler/import/device_ranks.h"
@@ -135,13 +136,8 @@ std::size_t threads_for(const InputFile& file, std::uint64_t total_bytes, std::s
   return (file.bytes * cores + total_bytes - 1) / total_bytes;
 }
 
-}  // namespace
-
-model::Run read_run(std::span<const std::filesystem::path> paths, const model::Progress& progress) {
-  if (paths.empty()) {
-    throw Error(ErrorCode::kBadInput, fmt::format("no trace was named. {}", kTraceAdvice));
-  }
-  const std::vector<InputFile> files = list_input_files(paths);
+model::Run read_files(const std::vector<InputFile>& files, const std::filesystem::path& first_path,
+                      const model::Progress& progress) {
   std::uint64_t total_bytes = 0;
   for (const InputFile& file : files) total_bytes += file.bytes;
   const std::size_t cores = usable_cores();
@@ -158,9 +154,25 @@ model::Run read_run(std::span<const std::filesystem::path> paths, const model::P
       return [&assembler, file, outcome] { assembler.add(*file, std::move(*outcome)); };
     };
   });
-  model::Run run = std::move(assembler).finish(paths.front());
+  model::Run run = std::move(assembler).finish(first_path);
   meter.report(1);
   return run;
+}
+
+}  // namespace
+
+model::Run read_run(std::span<const std::filesystem::path> paths, const model::Progress& progress) {
+  if (paths.empty()) {
+    throw Error(ErrorCode::kBadInput, fmt::format("no trace was named. {}", kTraceAdvice));
+  }
+  UnpackedArchives archives;
+  try {
+    model::Run run = read_files(archives.unpack(list_input_files(paths)), paths.front(), progress);
+    archives.name_archives(run);
+    return run;
+  } catch (const Error& error) {
+    throw Error(error.code(), archives.name_archives(error.what()));
+  }
 }
 
 }  // namespace weft::readers

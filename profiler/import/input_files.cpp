@@ -105,8 +105,8 @@ std::string run_name_of(const fs::path& path) {
   fs::path whole = fs::absolute(path).lexically_normal();
   if (!whole.has_filename()) whole = whole.parent_path();
   std::string name = whole.filename().string();
-  for (const std::string_view suffix :
-       {".gz", ".zst", ".json", ".trace", ".pt", ".sqlite", ".nsys-rep"}) {
+  for (const std::string_view suffix : {".gz", ".zst", ".xz", ".bz2", ".zip", ".tar", ".tgz",
+                                        ".json", ".trace", ".pt", ".sqlite", ".nsys-rep"}) {
     if (name.size() > suffix.size() && lower_case(name).ends_with(suffix)) {
       name.resize(name.size() - suffix.size());
     }

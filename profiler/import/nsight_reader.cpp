@@ -15,35 +15,13 @@
 #include "profiler/import/input_error.h"
 #include "profiler/import/nsight_cuda.h"
 #include "profiler/import/nsight_nvtx.h"
+#include "storage/model/temporary.h"
 #include "storage/model/text.h"
 
 namespace weft::readers {
 namespace {
 
 constexpr std::size_t kNsightMagicBytes = 16;
-
-class NsightScratch {
- public:
-  NsightScratch() {
-    std::error_code error;
-    std::string name = (std::filesystem::temp_directory_path(error) / "weft-XXXXXX").string();
-    if (error || mkdtemp(name.data()) == nullptr) {
-      throw BadFile("needs a temporary folder, and none can be made. Set TMPDIR.");
-    }
-    folder_ = std::filesystem::absolute(name);
-  }
-  NsightScratch(const NsightScratch&) = delete;
-  NsightScratch& operator=(const NsightScratch&) = delete;
-  ~NsightScratch() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_, ignored);
-  }
-
-  std::filesystem::path operator/(const char* name) const { return folder_ / name; }
-
- private:
-  std::filesystem::path folder_;
-};
 
 /// As opposed to compressed, or a pipe: SQLite and nsys need a file to seek in.
 bool lies_on_disk(ByteSource& source, const InputFile& file) {
@@ -125,8 +103,8 @@ bool is_nsight_report(std::string_view first_bytes) {
 
 model::Run read_nsight_export(ByteSource& source, const InputFile& file) {
   if (lies_on_disk(source, file)) return read_nsight_database(file.path);
-  const NsightScratch scratch;
-  return read_nsight_database(copy_to_disk(source, scratch / "export.sqlite"));
+  const model::Temporary scratch(model::make_temporary_folder());
+  return read_nsight_database(copy_to_disk(source, scratch.path() / "export.sqlite"));
 }
 
 model::Run read_nsight_report(ByteSource& source, const InputFile& file) {
@@ -135,16 +113,16 @@ model::Run read_nsight_report(ByteSource& source, const InputFile& file) {
   if (!file.is_named && beside != file.path && std::filesystem::exists(beside, ignored)) {
     throw NotATrace("is an Nsight Systems report whose export lies beside it.");
   }
-  const NsightScratch scratch;
+  const model::Temporary scratch(model::make_temporary_folder());
   const auto report = lies_on_disk(source, file) && file.path.extension() == ".nsys-rep"
                           ? std::filesystem::absolute(file.path)
-                          : copy_to_disk(source, scratch / "report.nsys-rep");
-  const auto exported = scratch / "export.sqlite";
+                          : copy_to_disk(source, scratch.path() / "report.nsys-rep");
+  const auto exported = scratch.path() / "export.sqlite";
   std::vector<std::string> words = {"nsys",     "export", "--type=sqlite", "--quiet=true",
                                     "--output", exported, report};
   auto with_payloads = words;
   with_payloads.insert(with_payloads.end() - 1, "--include-blobs=true");
-  std::optional<int> status = run_logged(with_payloads, scratch / "first.log");
+  std::optional<int> status = run_logged(with_payloads, scratch.path() / "first.log");
   if (!status) {
     throw BadFile(fmt::format(
         "is an Nsight Systems report, and nsys is not on PATH. Where it is, run `nsys export "
@@ -153,13 +131,13 @@ model::Run read_nsight_report(ByteSource& source, const InputFile& file) {
   }
   if (*status != 0) {  // Older releases lack that option.
     std::filesystem::remove(exported, ignored);
-    status = run_logged(words, scratch / "second.log");
+    status = run_logged(words, scratch.path() / "second.log");
   }
   if (status != 0) {
     throw BadFile(fmt::format(
         "`nsys export` failed: \"{}\". Check that the report is whole, and that nsys is no older "
         "than the one that made it.",
-        first_logged_line(scratch / "second.log")));
+        first_logged_line(scratch.path() / "second.log")));
   }
   return read_nsight_database(exported);
 }

@@ -1,6 +1,7 @@
 #include "profiler/import/numbering.h"
 
 #include <fmt/format.h>
+#include <simdjson.h>
 
 #include <algorithm>
 #include <climits>
@@ -9,8 +10,10 @@
 #include <tuple>
 #include <utility>
 
+#include "profiler/import/ascend_rows.h"
 #include "profiler/import/captures.h"
 #include "profiler/import/copies.h"
+#include "profiler/import/device_ranks.h"
 #include "profiler/import/input_files.h"
 #include "profiler/import/placed_ranks.h"
 #include "storage/model/jobs.h"
@@ -71,7 +74,7 @@ void guess_numbers(model::Run& run) {
     if (rank.number) stated.insert(*rank.number);
   }
   for (model::Rank& rank : run.ranks) {
-    const auto guess = likely_number(rank);
+    const auto guess = rank_in_file_name(file_of(rank).filename().string());
     if (rank.number || !guess) continue;
     if (stated.contains(*guess)) {
       run.warn("duplicate_rank",
@@ -160,20 +163,58 @@ void separate_jobs(model::Run& run) {
   }
 }
 
-}  // namespace
-
-void number_ranks(model::Run& run) {
-  if (run.ranks.size() > 1) drop_copies(run);
-  if (run.kind == "kineto") {
-    drop_front_ends(run);
-    join_captures(run);
-  }
+void settle_numbers(model::Run& run) {
   number_by_place(run);
   guess_numbers(run);
   separate_jobs(run);
   std::ranges::stable_sort(run.ranks, [](const model::Rank& a, const model::Rank& b) {
     return a.number && (!b.number || *a.number < *b.number);
   });
+}
+
+void restore_stated_number(model::Rank& rank) {
+  simdjson::dom::parser parser;
+  const simdjson::padded_string info(attribute_or_empty(rank, "distributed_info"));
+  std::uint64_t number = 0;
+  if (parser.parse(info)["rank"].get(number) == simdjson::SUCCESS && number <= INT_MAX) {
+    rank.number = static_cast<int>(number);
+  }
+}
+
+}  // namespace
+
+void number_ranks(model::Run& run) {
+  take_copies(run);
+  if (run.kind == "kineto") {
+    drop_front_ends(run);
+    join_captures(run);
+  }
+  settle_numbers(run);
+}
+
+void correct_stored_ranks(model::Run& run) {
+  if (run.kind != "kineto") return;
+  categorise_ascend_rows(run);
+  const auto is_mistake = [](const model::Warning& warning) {
+    return warning.code == "several_devices" || warning.code == "duplicate_rank";
+  };
+  const auto is_corrected = [](const model::Rank& rank) {
+    return rank.attributes.contains(model::attribute::kJob) ||
+           rank.attributes.contains(model::attribute::kNotShown);
+  };
+  if (std::ranges::any_of(run.ranks, is_corrected)) return;
+  if (std::erase_if(run.warnings, is_mistake) == 0) return;
+  for (model::Rank& rank : run.ranks) {
+    if (!rank.number) restore_stated_number(rank);
+  }
+  split_device_ranks(run);
+  std::vector<model::Rank> copies = take_copies(run);
+  settle_numbers(run);
+  for (model::Rank& copy : copies) {
+    copy.number.reset();
+    copy.attributes = {{model::attribute::kNotShown, ""}, {model::attribute::kFile, file_of(copy)}};
+    run.ranks.push_back(std::move(copy));
+  }
 }
 
 }  // namespace weft::readers

@@ -9,4 +9,8 @@ namespace weft::readers {
 /// number afterwards.
 void number_ranks(model::Run& run);
 
+/// Release 0.1.0 stored several devices as one rank, and a second job or a copy without numbers.
+/// This tells them apart. It drops nothing: a copy stays, but is not shown.
+void correct_stored_ranks(model::Run& run);
+
 }  // namespace weft::readers

@@ -51,16 +51,11 @@ std::filesystem::path make_private_folder(std::filesystem::path parent) {
 
 Session::Session(const std::filesystem::path& parent) : folder_(make_private_folder(parent)) {}
 
-Session::~Session() {
-  std::error_code ignored;
-  if (!is_kept_) std::filesystem::remove_all(folder_, ignored);
-}
-
 Environment Session::environment() const {
   const std::string library = find_capture_library();
   return {{"NVTX_INJECTION64_PATH", library},
           {"CUDA_INJECTION64_PATH", library},
-          {spool::kFolderVariable, folder_}};
+          {spool::kFolderVariable, folder()}};
 }
 
 void Session::capture_this_process() const {
@@ -70,14 +65,14 @@ void Session::capture_this_process() const {
 std::vector<std::filesystem::path> Session::spools() const {
   std::vector<std::filesystem::path> spools;
   std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(folder_, error)) {
+  for (const auto& entry : std::filesystem::directory_iterator(folder(), error)) {
     if (entry.path().extension() == spool::kExtension) spools.push_back(entry.path());
   }
   if (error) {
     throw Error(ErrorCode::kSystem,
                 fmt::format("Cannot read the capture in {} ({}). Set TMPDIR to a folder that "
                             "nothing cleans meanwhile.",
-                            folder_.string(), error.message()));
+                            folder().string(), error.message()));
   }
   return spools;
 }

@@ -7,6 +7,7 @@
 
 #include "profiler/import/clock_offset.h"
 #include "storage/model/run.h"
+#include "storage/model/temporary.h"
 
 namespace weft::record {
 
@@ -17,12 +18,9 @@ class Session {
  public:
   /// The folder is made in `parent`, or in $TMPDIR if that is empty.
   explicit Session(const std::filesystem::path& parent = {});
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-  ~Session();
 
-  const std::filesystem::path& folder() const { return folder_; }
-  void keep() { is_kept_ = true; }
+  const std::filesystem::path& folder() const { return folder_.path(); }
+  void keep() { folder_.keep(); }
 
   /// What a process needs in its environment to be captured into folder().
   /// Throws Error(kUnavailable) if the capture library is missing.
@@ -37,8 +35,7 @@ class Session {
   model::Run collect(const readers::ClockOffsets& offsets = {}) const;
 
  private:
-  std::filesystem::path folder_;
-  bool is_kept_ = false;
+  model::Temporary folder_;
 };
 
 }  // namespace weft::record

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "profiler/import/import.h"
+#include "profiler/import/numbering.h"
 #include "profiler/source/summaries.h"
 #include "storage/model/text.h"
 #include "storage/sqlite/store.h"
@@ -72,6 +73,7 @@ model::Run open(const std::string& source, const std::filesystem::path& store,
   }
   std::optional<model::Run> run = store::load_run(store, source, progress);
   if (!run) throw_unknown_source(source, store);
+  readers::correct_stored_ranks(*run);
   if (is_path) {
     run->warn("ambiguous_source",
               fmt::format("This is the stored run. Write ./{} for the path of the same name.",

@@ -13,7 +13,7 @@ constexpr std::size_t kOverviewParts = 1024;
 void mark_slowest(std::vector<StepMark>& steps) {
   if (steps.size() < 2) return;
   const auto is_quicker = [](const StepMark& a, const StepMark& b) {
-    return a.duration_ns < b.duration_ns;
+    return std::pair(a.is_whole, a.duration_ns) < std::pair(b.is_whole, b.duration_ns);
   };
   StepMark& slowest = *std::max_element(steps.begin(), steps.end(), is_quicker);
   slowest.is_slowest = std::all_of(steps.begin(), steps.end(), [&](const StepMark& step) {
@@ -24,6 +24,7 @@ void mark_slowest(std::vector<StepMark>& steps) {
 std::vector<StepMark> mark_steps(const analysis::Report& report, const Landmarks& landmarks) {
   std::map<std::int64_t, std::optional<analysis::Interval>> spans;
   for (std::size_t rank = 0; rank < report.ranks.size(); ++rank) {
+    if (!report.ranks[rank].counts()) continue;
     for (const analysis::StepBreakdown& step : report.ranks[rank].steps) {
       if (step.time.span_ns() > 0)
         analysis::extend(spans[step.number], landmarks.aligned(rank, step.time.span));
@@ -32,7 +33,7 @@ std::vector<StepMark> mark_steps(const analysis::Report& report, const Landmarks
   std::vector<StepMark> steps;
   for (const analysis::StepSummary& step : report.steps) {
     if (const auto& span = spans[step.number])
-      steps.push_back({step.number, *span, step.time.span_ns()});
+      steps.push_back({step.number, *span, step.time.span_ns(), false, step.is_whole});
   }
   mark_slowest(steps);
   std::stable_sort(steps.begin(), steps.end(), [](const StepMark& a, const StepMark& b) {
@@ -94,6 +95,7 @@ void Landmarks::survey(const Timeline& timeline) {
   std::optional<analysis::Interval> work;
   for (std::size_t i = 0; i < timeline.ranks.size(); ++i) {
     const RankLanes& rank = timeline.ranks[i];
+    if (!rank.is_shown()) continue;
     if (rank.extent) analysis::extend(all, aligned(i, *rank.extent));
     if (rank.work_extent) analysis::extend(work, aligned(i, *rank.work_extent));
   }

@@ -62,6 +62,34 @@ void add_lane(const Timeline& timeline, std::size_t rank, const Lane& lane, floa
   }
 }
 
+/// Each pixel shows the largest value in it, so that no peak is lost.
+void add_counter(const Counter& counter, analysis::Interval extent, float top, const Frame& frame,
+                 Scene& scene) {
+  const Rect plot = frame.plot();
+  const float bottom = top + kLaneHeight - 1;
+  const Color color = mix(frame.theme.muted_text, frame.theme.background, 0.6F);
+  const auto pixels = static_cast<int>(plot.width() / frame.pixel);
+  for (int pixel = 0; pixel < pixels; ++pixel) {
+    const float x = plot.left + static_cast<float>(pixel) * frame.pixel;
+    const analysis::Interval time = {frame.viewport.time_at(frame.fraction_at(x)),
+                                     frame.viewport.time_at(frame.fraction_at(x + frame.pixel))};
+    const std::optional<double> value = counter.peak(time);
+    if (!value || time.start_ns > extent.end_ns) continue;
+    const float y =
+        bottom - std::max(1.0F, std::round(counter.share_of(*value) * (kLaneHeight - 2)));
+    Box& last = scene.boxes.back();
+    if (last.color == color && last.rect.top == y && last.rect.right >= x - frame.pixel / 2) {
+      last.rect.right = x + frame.pixel;
+    } else {
+      scene.boxes.push_back({{x, y, x + frame.pixel, bottom}, color});
+    }
+  }
+  if (const auto peak = counter.peak(frame.viewport.window())) {
+    add_label("peak " + counter.describe(*peak), {plot.left, top, plot.right, top + kLaneHeight},
+              frame.theme.text, frame, scene);
+  }
+}
+
 void add_row_name(std::string_view name, float indent, float top, Color color, const Frame& frame,
                   Scene& scene) {
   scene.texts.push_back({frame.area.left + indent, top + kLaneHeight / 2,
@@ -79,6 +107,9 @@ void add_track(const Timeline& timeline, const Row& row, const Frame& frame, Sce
   add_row_name(row.pinned ? rank.name + ", " + track.name : track.name,
                is_host && !row.pinned ? 36 : 22, name_top,
                is_host ? frame.theme.muted_text : frame.theme.text, frame, scene);
+  if (track.counter) {
+    return add_counter(*track.counter, rank.extent.value_or(analysis::kAllTime), top, frame, scene);
+  }
   auto depth = static_cast<std::size_t>(std::max(frame.area.top - top, 0.0F) / kLaneHeight);
   for (; depth < track.lanes.size(); ++depth) {
     const float lane_top = top + static_cast<float>(depth) * kLaneHeight;

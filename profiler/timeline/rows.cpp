@@ -24,7 +24,7 @@ std::size_t most_exposed_rank(const Timeline& timeline) {
 }  // namespace
 
 Detail opened(const RankLanes& rank) {
-  const bool has_work = !rank.tracks.empty() && rank.tracks.front().kind != Kind::kHost;
+  const bool has_work = !rank.tracks.empty() && rank.tracks.front().kind < Kind::kCounter;
   return has_work ? Detail::kStreams : Detail::kAll;
 }
 

@@ -64,7 +64,7 @@ Kind busiest_kind(const RankLanes& rank, const std::vector<model::EventId>& ids)
   return static_cast<Kind>(std::max_element(busy_ns.begin(), busy_ns.end()) - busy_ns.begin());
 }
 
-void add_tracks(RankLanes& rank, const RestingKinds& resting) {
+void add_tracks(const model::LabelTable& labels, RankLanes& rank, const RestingKinds& resting) {
   struct Parts {
     std::vector<model::EventId> calls, work, host;
   };
@@ -89,19 +89,26 @@ void add_tracks(RankLanes& rank, const RestingKinds& resting) {
                              pack_lanes(events, std::move(*ids))});
     }
   }
+  for (Counter& counter : find_counters(labels, *rank.source)) {
+    std::vector<model::EventId> ids;
+    for (const Counter::Sample& sample : counter.samples()) ids.push_back(sample.event);
+    std::vector<Lane> lanes = pack_lanes(events, std::move(ids));
+    lanes.erase(lanes.begin() + 1, lanes.end());
+    rank.tracks.push_back({counter.name(), Kind::kCounter, std::move(lanes), std::move(counter)});
+  }
   std::stable_sort(rank.tracks.begin(), rank.tracks.end(),
                    [](const TrackLanes& a, const TrackLanes& b) { return a.kind < b.kind; });
 }
 
-RankLanes index_rank(const model::Rank& source, const analysis::RankWork& work,
-                     const RestingKinds& resting) {
+RankLanes index_rank(const model::LabelTable& labels, const model::Rank& source,
+                     const analysis::RankWork& work, const RestingKinds& resting) {
   RankLanes rank = {.source = &source, .name = rank_name(source), .basis = work.basis};
   std::vector<Kind> kinds(source.events.size());
   for (std::size_t id = 0; id < kinds.size(); ++id) {
     kinds[id] = kind_of(work.events[id], resting[source.events.label[id]]);
   }
   rank.kinds = EventKinds(source.events, std::move(kinds), resting.size());
-  add_tracks(rank, resting);
+  add_tracks(labels, rank, resting);
   const analysis::Activity activity = analysis::find_activity(source, work);
   rank.compute = Coverage(activity.compute);
   rank.communication = Coverage(activity.communication);
@@ -141,8 +148,8 @@ std::vector<model::TrackId> source_order(const std::vector<model::Track>& tracks
 }
 
 const char* kind_name(Kind kind) {
-  constexpr std::array<const char*, kKindCount> kNames = {"call",       "compute", "communication",
-                                                          "local copy", "idle",    "other"};
+  constexpr std::array<const char*, kKindCount> kNames = {
+      "call", "compute", "communication", "local copy", "idle", "counter", "other"};
   return kNames[static_cast<std::size_t>(kind)];
 }
 
@@ -184,7 +191,7 @@ Timeline::Timeline(const model::Run& source, const model::Progress& progress)
       const std::lock_guard lock(progress_mutex);
       progress("Laying out", begun++ / static_cast<double>(ranks.size()));
     }
-    ranks[i] = index_rank(source.ranks[i], verdicts[i], resting);
+    ranks[i] = index_rank(source.labels, source.ranks[i], verdicts[i], resting);
     verdicts[i] = {};
   });
 

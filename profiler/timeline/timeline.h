@@ -6,6 +6,7 @@
 
 #include "profiler/analysis/device_mark.h"
 #include "profiler/analysis/overlap.h"
+#include "profiler/timeline/counters.h"
 #include "profiler/timeline/coverage.h"
 #include "profiler/timeline/lane.h"
 #include "storage/model/progress.h"
@@ -13,7 +14,7 @@
 namespace weft::timeline {
 
 /// What a slice is drawn as. A rank's tracks are listed in this order too.
-enum class Kind : std::uint8_t { kCall, kCompute, kCommunication, kCopy, kIdle, kHost };
+enum class Kind : std::uint8_t { kCall, kCompute, kCommunication, kCopy, kIdle, kCounter, kHost };
 
 const char* kind_name(Kind kind);
 
@@ -27,6 +28,7 @@ struct TrackLanes {
   std::string name;
   Kind kind = Kind::kHost;  ///< What it spends most time on.
   std::vector<Lane> lanes;
+  std::optional<Counter> counter{};  ///< Drawn in place of the lanes, which hold its samples.
 };
 
 /// Where an event is among a rank's tracks.
@@ -71,7 +73,7 @@ struct RankLanes {
   std::optional<analysis::Interval> work_extent;
   unsigned kinds_present = 0;
 
-  /// Empty for an event that is not drawn, such as a counter.
+  /// Empty for an event that is not drawn, such as a flow.
   std::optional<Place> locate(model::EventId event) const;
 
   /// The compute, communication and overlap within `window`; other fields are not filled.

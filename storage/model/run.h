@@ -66,6 +66,8 @@ inline constexpr const char* kFile = "file";             ///< Rank: where it was
 inline constexpr const char* kClockError = "clock_error_ns";
 /// Rank: when each of the captures that were joined in it starts, as a JSON list.
 inline constexpr const char* kCaptureStarts = "capture_starts_ns";
+/// Rank: left out, as by --ranks. It stays in the run as a peer of the others.
+inline constexpr const char* kNotShown = "not_shown";
 }  // namespace attribute
 
 struct Rank {

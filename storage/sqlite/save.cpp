@@ -20,15 +20,14 @@ std::string free_name(Database& database, const std::string& wanted) {
   return name;
 }
 
-std::int64_t insert_run(Database& database, const model::Run& run, const std::string& name) {
+/// Fills in a row of `runs` that has its name and date, and adds what else describes the run.
+void describe_run(Database& database, std::int64_t id, const model::Run& run) {
   Statement(database,
-            "INSERT INTO runs (name, kind, created_utc, rank_count, event_count, checksum, "
-            "fingerprint) VALUES (?, ?, datetime('now'), ?, ?, ?, ?)")
-      .with(name, run.kind, run.ranks.size(), run.event_count(), description_checksum(run),
-            fingerprint(run))
+            "UPDATE runs SET kind = ?, rank_count = ?, event_count = ?, checksum = ?, "
+            "fingerprint = ?, figures_version = ? WHERE id = ?")
+      .with(run.kind, run.ranks.size(), run.event_count(), description_checksum(run),
+            fingerprint(run), kFiguresVersion, id)
       .next();
-  const std::int64_t id = database.integer("SELECT last_insert_rowid()");
-
   Statement attribute(database, "INSERT INTO run_attributes VALUES (?, ?, ?)");
   for (const auto& [key, value] : run.attributes) attribute.with(id, key, value).next();
   Statement warning(database, "INSERT INTO warnings VALUES (?, ?, ?, ?, ?)");
@@ -41,7 +40,6 @@ std::int64_t insert_run(Database& database, const model::Run& run, const std::st
   for (const model::Label& row : run.labels) {
     label.with(id, label_id++, row.name, row.category, static_cast<std::int64_t>(row.phase)).next();
   }
-  return id;
 }
 
 class RankWriter {
@@ -123,6 +121,23 @@ class RankWriter {
   BlockCodec codec_;
 };
 
+void write_run(Database& database, std::int64_t id, model::Run& run,
+               std::span<const RankSummary> summaries, const model::Progress& progress) {
+  if (summaries.size() != run.ranks.size()) {
+    throw Error(ErrorCode::kInvalidArgument, "a run needs one summary for each rank.");
+  }
+  describe_run(database, id, run);
+  RankWriter writer(database, id);
+  for (std::size_t i = 0; i < run.ranks.size(); ++i) {
+    if (progress)
+      progress("Saving", static_cast<double>(i) / static_cast<double>(run.ranks.size()));
+    run.ranks[i].events.args.seal();
+    writer.write_rows(i, run.ranks[i], summaries[i]);
+    writer.write_steps_and_collectives(i, summaries[i]);
+    writer.write_events(i, run.ranks[i].events);
+  }
+}
+
 }  // namespace
 
 void check_can_save(const std::filesystem::path& file, std::string_view name) {
@@ -133,26 +148,50 @@ void check_can_save(const std::filesystem::path& file, std::string_view name) {
 std::int64_t save_run(const std::filesystem::path& file, model::Run& run,
                       std::span<const RankSummary> summaries, const model::Progress& progress) {
   check_run_name(run.name);
-  if (summaries.size() != run.ranks.size()) {
-    throw Error(ErrorCode::kInvalidArgument, "save_run needs one summary for each rank.");
-  }
-  for (model::Rank& rank : run.ranks) rank.events.args.seal();
-
   Database database = open_to_write(file);
   Transaction transaction(database, Transaction::Kind::kWrite);
   const std::string name = free_name(database, run.name);
-  const std::int64_t id = insert_run(database, run, name);
-  RankWriter writer(database, id);
-  for (std::size_t i = 0; i < run.ranks.size(); ++i) {
-    if (progress)
-      progress("Saving", static_cast<double>(i) / static_cast<double>(run.ranks.size()));
-    writer.write_rows(i, run.ranks[i], summaries[i]);
-    writer.write_steps_and_collectives(i, summaries[i]);
-    writer.write_events(i, run.ranks[i].events);
-  }
+  Statement(database,
+            "INSERT INTO runs (name, kind, created_utc, rank_count, event_count, checksum, "
+            "fingerprint) VALUES (?, '', datetime('now'), 0, 0, 0, 0)")
+      .with(name)
+      .next();
+  const std::int64_t id = database.integer("SELECT last_insert_rowid()");
+  write_run(database, id, run, summaries, progress);
   transaction.commit();
   run.name = name;
   return id;
+}
+
+std::vector<std::int64_t> runs_with_old_figures(const std::filesystem::path& file) {
+  std::optional<Database> database = open_to_read(file);
+  if (!database) return {};
+  const bool has_versions = database->integer("PRAGMA user_version") > 1;
+  Statement old(*database, has_versions ? "SELECT id FROM runs WHERE figures_version < ?"
+                                        : "SELECT id FROM runs WHERE 1 < ?");
+  std::vector<std::int64_t> ids;
+  for (old.with(kFiguresVersion); old.next();) ids.push_back(old.integer(0));
+  return ids;
+}
+
+void replace_run(const std::filesystem::path& file, std::int64_t id, model::Run& run,
+                 std::span<const RankSummary> summaries) {
+  Database database = open_to_write(file);
+  Transaction transaction(database, Transaction::Kind::kWrite);
+  if (!find_run_id(database, std::to_string(id))) return;  // It was removed meanwhile.
+  for (const char* table : {"run_attributes", "warnings", "labels", "ranks", "rank_attributes",
+                            "tracks", "kernel_totals", "steps", "collectives", "blocks"}) {
+    database.execute(fmt::format("DELETE FROM {} WHERE run_id = {}", table, id));
+  }
+  write_run(database, id, run, summaries, {});
+  transaction.commit();
+}
+
+void copy_store(const std::filesystem::path& file, const std::filesystem::path& copy) {
+  Database database(file, false);
+  const std::string name = copy.string();
+  Database(copy, true).execute("PRAGMA user_version");  // VACUUM cannot create it from here.
+  Statement(database, "VACUUM INTO ?").with(name).next();
 }
 
 }  // namespace weft::store

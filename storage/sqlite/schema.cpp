@@ -21,7 +21,8 @@ constexpr std::string_view kSqliteMagic = "SQLite format 3";
 // Entry N takes a store from format N to N + 1. Released entries never change: append another.
 // Reading does not migrate, so the loader must keep understanding every earlier format.
 // docs/store.md describes the result.
-constexpr std::array kMigrations = {R"(
+constexpr std::array kMigrations = {
+    R"(
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   name TEXT NOT NULL UNIQUE,
@@ -136,7 +137,8 @@ CREATE TABLE blocks (
   data BLOB NOT NULL,
   PRIMARY KEY (run_id, rank_index, field, first_event)
 );
-)"};
+)",
+    "ALTER TABLE runs ADD COLUMN figures_version INTEGER NOT NULL DEFAULT 1"};
 
 constexpr std::int64_t kFormat = std::ssize(kMigrations);
 

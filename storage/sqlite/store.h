@@ -81,6 +81,19 @@ void check_can_save(const std::filesystem::path& file, std::string_view name);
 std::int64_t save_run(const std::filesystem::path& file, model::Run& run,
                       std::span<const RankSummary> summaries, const model::Progress& progress = {});
 
+/// Rises when weft corrects a figure that it stores.
+inline constexpr std::int64_t kFiguresVersion = 2;
+
+/// The ids of the runs whose summaries an earlier weft derived.
+std::vector<std::int64_t> runs_with_old_figures(const std::filesystem::path& file);
+
+/// Writes `run` over run `id`, whole or not at all. Its id, name, note and date stay.
+void replace_run(const std::filesystem::path& file, std::int64_t id, model::Run& run,
+                 std::span<const RankSummary> summaries);
+
+/// One state of the store, in a new file.
+void copy_store(const std::filesystem::path& file, const std::filesystem::path& copy);
+
 /// Removes all of these runs or none, and shrinks the file by what they took.
 std::vector<RunInfo> remove_runs(const std::filesystem::path& file,
                                  std::span<const std::string> names_or_ids);

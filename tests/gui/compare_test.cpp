@@ -59,7 +59,7 @@ TEST_CASE("the verdict is of the after side, and turns round with the sides") {
   REQUIRE(comparison.differences() != nullptr);
   CHECK(comparison.differences()->diff.verdict == analysis::Outcome::kFaster);
   CHECK(comparison.differences()->headline().starts_with(
-      "step time went from 600 us to 300 us (-50.0%)"));
+      "step time went from 1.00 ms to 700 us (-30.0%)"));
   CHECK(comparison.differences()->changes.text().find("gemm\t250 us\t100 us\t-150 us") !=
         std::string::npos);
   comparison.swap_sides();

@@ -26,7 +26,7 @@ inline model::Run job_run(const JobShape& shape) {
                          .tracks = {{"9", "9"}, {"0", "7"}, {"0", "8"}}});
     const std::int64_t gemm_ns = rank == 0 ? 100'000 : shape.late_gemm_ns;
     for (int step = 0; step < shape.steps; ++step) {
-      const std::int64_t start_ns = shape.start_ns + step * std::int64_t{1'000'000};
+      const std::int64_t start_ns = shape.start_ns + step * (shape.late_gemm_ns + 600'000);
       const std::int64_t length_ns = shape.late_gemm_ns + 200'000;
       add_sample(run, 0, "ProfilerStep#" + std::to_string(shape.first_step + step),
                  "user_annotation", start_ns, start_ns + length_ns);

@@ -162,14 +162,14 @@ TEST_CASE("steps say how long they took, and which was the slowest") {
   int slowest = 0;
   SUBCASE("of equal steps none is") {}
   SUBCASE("one is longer") {
-    run.ranks[1].events.duration_ns[14] += 50 * kUs;
+    run.ranks[1].events.duration_ns[20] += 50 * kUs;  // The last step's range.
     slowest = 1;
   }
   const Screen screen(std::move(run));
   Scene axis;
   timeline::lay_out_axis(screen.frame(), axis);
-  CHECK(times_written(axis, "900 us") == 5 - slowest);
-  CHECK(times_written(axis, "950 us, slowest") == slowest);
+  CHECK(times_written(axis, "1.00 ms") == 5 - slowest);
+  CHECK(times_written(axis, "1.05 ms, slowest") == slowest);
 }
 
 TEST_CASE("events of one label keep their own kinds") {
@@ -323,12 +323,12 @@ TEST_CASE("a range is shaded with its length, and can be zoomed to") {
   CHECK(screen.view.viewport().window() == range);
 }
 
-TEST_CASE("steps are marked where their work starts") {
+TEST_CASE("steps are marked where they start") {
   Screen screen(run_with_straggler(2));
   screen.view.zoom_to({500 * kUs, 2500 * kUs});
   Scene axis;
   timeline::lay_out_axis(screen.frame(), axis);
-  CHECK(spans_in(axis, timeline::kLightTheme.text) == Spans{{250, 251}, {750, 751}});
+  CHECK(spans_in(axis, timeline::kLightTheme.text) == Spans{{225, 226}, {725, 726}});
   CHECK(times_written(axis, "step 0") == 1);
   CHECK(times_written(axis, "step 3") == 0);
 }

@@ -30,6 +30,9 @@ struct FoundCalls {
 
 FoundCalls find_calls(const RankView& view, const std::vector<LabelClue>& label_clues);
 
+/// Gives weft's own all-to-alls the uneven splits that the library marked.
+void add_marked_splits(const RankView& view, FoundCalls& found);
+
 /// Completes a call's sizes, once that of its group is known if it ever will be.
 void settle_sizes(Call& call, const CallHints& hints, std::optional<int> group_size);
 

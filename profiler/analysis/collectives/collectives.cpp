@@ -37,6 +37,7 @@ Survey gather_calls(const model::Run& run, const std::vector<RankView>& views) {
   survey.hints.resize(run.ranks.size());
   for_each_index(run.ranks.size(), [&](std::size_t index) {
     FoundCalls found = find_calls(views[index], clues);
+    add_marked_splits(views[index], found);
     survey.result.ranks[index].calls = std::move(found.calls);
     survey.hints[index] = std::move(found.hints);
   });

@@ -16,6 +16,7 @@ class Fields {
   explicit Fields(std::string_view json);
 
   std::size_t size() const { return fields_.size(); }
+  std::string_view key(std::size_t index) const { return fields_.at(index).first; }
   /// Both are empty for what is not there.
   std::string_view item(std::size_t index) const;
   std::string_view text(std::string_view key) const;

@@ -52,11 +52,14 @@ std::vector<double> values_of(const Ledger& ledger, Metric metric) {
 std::optional<double> noise_step_by_step(const Ledger& before, const Ledger& after, Metric metric) {
   if (before.samples.size() != after.samples.size()) return std::nullopt;
   const auto value = spec_of(metric).value;
-  std::vector<double> changes;
+  const double was_ns = mean_of(values_of(before, metric));
+  if (was_ns <= 0) return std::nullopt;
+  const double factor = mean_of(values_of(after, metric)) / was_ns;
+  std::vector<double> changes;  // What a common factor leaves unexplained.
   for (std::size_t i = 0; i < before.samples.size(); ++i) {
     const Sample& was = before.samples[i];
     if (was.number != after.samples[i].number) return std::nullopt;
-    changes.push_back(after.samples[i].*value - was.*value);
+    changes.push_back(after.samples[i].*value - factor * was.*value);
   }
   return noise_of_mean(changes);
 }

@@ -51,6 +51,15 @@ std::optional<double> noise_of_means(const std::vector<double>& before,
          std::sqrt(1 / static_cast<double>(before.size()) + 1 / static_cast<double>(after.size()));
 }
 
+double noise_of_median(std::vector<double> values) {
+  if (values.empty()) return 0;
+  constexpr double kNotch = 1.57;
+  std::sort(values.begin(), values.end());
+  const std::size_t quarter = values.size() / 4;
+  return kNotch * (values[values.size() - 1 - quarter] - values[quarter]) /
+         std::sqrt(static_cast<double>(values.size()));
+}
+
 std::optional<double> noise_of_mean(const std::vector<double>& values) {
   if (values.size() < 3) return std::nullopt;
   return student_bound(values.size() - 1) * standard_deviation(values) /

@@ -17,6 +17,9 @@ double p95_of(std::vector<double> values);
 std::optional<double> noise_of_means(const std::vector<double>& before,
                                      const std::vector<double>& after);
 
+/// For their median, from the quartiles, as the notch of a box plot. 0 of one value.
+double noise_of_median(std::vector<double> values);
+
 /// For the mean of `values`. Empty with fewer than three.
 std::optional<double> noise_of_mean(const std::vector<double>& values);
 

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "profiler/analysis/device_mark.h"
 #include "profiler/analysis/families.h"
 #include "profiler/analysis/report.h"
 #include "profiler/analysis/selection.h"
@@ -62,7 +63,7 @@ Counted count_nanoseconds(const std::vector<Slice>& slices, Interval window) {
 
 TEST_CASE("figures equal a count of nanoseconds, for random events and windows") {
   const std::vector<Slice> kinds = {{"gemm", "kernel"},
-                                    {"ncclKernel", "kernel"},
+                                    {"ncclKernel", "kernel", 1},
                                     {"Memcpy DtoD", "gpu_memcpy"},
                                     {"ncclKernel", "gpu_user_annotation"}};
   for (unsigned seed = 0; seed < 500; ++seed) {
@@ -149,8 +150,8 @@ TEST_CASE("a window counts from the run's first work, whichever ranks are chosen
   CHECK_THROWS_WITH(Selection("7", "").narrow(run), doctest::Contains("Choose from 0-3"));
   CHECK_THROWS_WITH(Selection("", "1s:").narrow(run), doctest::Contains("ends at 4.90 us"));
   CHECK(Selection("1,2-3", "1ns:0.0015ms").narrow(run) == Interval{101, 1600});
-  REQUIRE(run.ranks.size() == 3);
-  CHECK(run.ranks[0].number == 1);
+  CHECK(!is_shown(run.ranks.at(0)));
+  CHECK(std::ranges::count_if(run.ranks, is_shown) == 3);
 }
 
 TEST_CASE("malformed ranks and windows are refused") {

@@ -70,7 +70,7 @@ int changes_called(int steps, double factor) {
 
 }  // namespace
 
-TEST_CASE("a diff gives median steps, and names the kernel that changed") {
+TEST_CASE("a diff gives mean steps, and names the kernel that changed") {
   const Diff diff = diff_of(stepped_run({900, 900, 900}, 2), stepped_run({1100, 1100, 1100}, 2));
   CHECK(diff.verdict == Outcome::kSlower);
   REQUIRE(diff.headline);

@@ -19,6 +19,7 @@ model::Run staggered(std::initializer_list<std::pair<const char*, const char*>> 
     const auto index = static_cast<model::TrackId>(events.size());
     events.append({run.labels.intern(name, category), index, std::int64_t{5} * index, 10});
   }
+  run.ranks[0].tracks.resize(events.size());
   return run;
 }
 

@@ -67,7 +67,9 @@ TEST_CASE("the report's JSON has findings and collectives, of the chosen part on
       field("--collectives", "/collectives/0/per_rank/0") ==
       R"({"rank":0,"start_ns":100000,"duration_ns":700000,"wait_ns":600000,"exposed_ns":700000})");
   CHECK(field("--ranks 4-5", "/findings/0/ranks") == "[5]");
-  for (const std::string part : {"--ranks 0-3", "--steps 1", "--window 1ms:"}) {
+  CHECK(field("--ranks 0-3", "/findings/0/ranks") == "[5]");
+  CHECK(field("--ranks 0-3", "/ranks/4") == "absent");
+  for (const std::string part : {"--steps 1", "--window 1ms:"}) {
     CHECK_MESSAGE(field(part, "/findings/0/kind") == R"("compute_stream")", part);
   }
   for (const std::string part : {"--steps 1", "--window 1ms:"}) {

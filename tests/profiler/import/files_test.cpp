@@ -88,8 +88,8 @@ TEST_CASE("a folder's ranks are stated, else guessed, else unknown, and sorted")
   const model::Run run = readers::read_run(std::array{dir / "job/", dir / "job/d.json"});
   CHECK(run.name == "job");
   CHECK(run.kind == "kineto");
-  CHECK(rank_summary(run) == "0:d 2:c 10:b none:a none:e ");
-  CHECK(warning_counts(run) == "skipped_file x2, duplicate_rank x1, rank_guessed x1");
+  CHECK(rank_summary(run) == "0:d 2:c 10:b 21:e none:a ");
+  CHECK(warning_counts(run) == "skipped_file x2, rank_guessed x1, several_jobs x1");
   CHECK(run.ranks[0].attributes.at(model::attribute::kFile) == (dir / "job/d.json").string());
 }
 
@@ -104,19 +104,6 @@ TEST_CASE("links to folders are followed once, never upwards, and broken ones do
   std::filesystem::create_symlink("loop", dir / "job/loop");
   std::filesystem::create_symlink("gone", dir / "job/broken");
   CHECK(rank_summary(read_path(dir / "job")) == "0:a 1:b ");
-}
-
-TEST_CASE("a file with kernels on several devices says that it was read as one rank") {
-  const TempDir dir;
-  const auto warnings_with = [&](int device, int stream) {
-    return warning_counts(read_path(dir.write(
-        "merged.json",
-        fmt::format(R"([{{"ph":"X","cat":"kernel","name":"a","pid":0,"tid":7,"ts":1,"dur":1}},
-                        {{"ph":"X","cat":"kernel","name":"b","pid":{},"tid":{},"ts":1,"dur":1}}])",
-                    device, stream))));
-  };
-  CHECK(warnings_with(0, 8).empty());
-  CHECK(warnings_with(1, 7) == "several_devices x1");
 }
 
 TEST_CASE("captures of one process join, in any order, and those of another stay apart") {
@@ -134,7 +121,7 @@ TEST_CASE("captures of one process join, in any order, and those of another stay
   capture("c", 7, 20);
   capture("d", 8, 40);
   const model::Run run = read_path(dir.path());
-  CHECK(warning_counts(run) == "captures_joined x2, duplicate_rank x1, missing_ranks x6");
+  CHECK(warning_counts(run) == "captures_joined x2, several_jobs x1, missing_ranks x14");
   const model::Events& events = run.ranks.at(0).events;
   CHECK(events.start_ns == std::vector<std::int64_t>{10'000, 30'000, 20'000});
   CHECK(std::set(events.link.begin(), events.link.end()).size() == 3);

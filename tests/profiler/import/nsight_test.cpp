@@ -131,7 +131,8 @@ TEST_CASE("Nsight ranks go by what the file states, then by its name, then by or
   CHECK(numbering(read_script(kNsightJob + mpi), "device") == "0=0 1=1 2=2 ");
 
   const TempDir dir;
-  write_database(dir / "node10", one_gpu_each);
+  write_database(dir / "node10",
+                 one_gpu_each + "UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET end = end + 1");
   write_database(dir / "node2", one_gpu_each);
   write_database(dir / "rank1",
                  one_gpu_each + "DELETE FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE deviceId = 0");

@@ -87,25 +87,25 @@ TEST_CASE("a step's parts equal a count of microseconds, and its causes add up")
     Sketch sketch;
     sketch.add("ProfilerStep#1", "user_annotation", kHost, {0, 10});
     sketch.add("ProfilerStep#2", "user_annotation", kHost, {10, 20});
-    std::array<unsigned, 100> doing{};  // In step 1: bits for compute, communication and copies.
+    std::array<unsigned, 100> doing{};  // Bits for compute, communication and copies.
     for (int i = 0; i < 14; ++i) {
       const auto kind = static_cast<unsigned>(random() % 3);
       const auto start = static_cast<std::int64_t>(20 + random() % 60);
       const Interval us = {start, start + 1 + static_cast<std::int64_t>(random() % 15)};
       sketch.launch(i % 2 == 0 ? 5 : 15, std::array{"gemm", kNccl, "Memset"}[kind],
-                    random() % 2 == 0 ? kMain : kSide, us, kind == 2 ? "gpu_memset" : "kernel");
-      for (auto now = us.start_ns; i % 2 == 0 && now < us.end_ns; ++now) doing[now] |= 1U << kind;
+                    kind == 1 || (kind == 2 && random() % 2 == 0) ? kSide : kMain, us,
+                    kind == 2 ? "gpu_memset" : "kernel");
+      for (auto now = us.start_ns; now < us.end_ns; ++now) doing[now] |= 1U << kind;
     }
-    std::array<std::int64_t, 8> counted_ns{};
-    std::int64_t pause_ns = 0;
-    bool has_begun = false;
-    for (const unsigned bits : doing) {
-      has_begun = has_begun || bits != 0;
-      if (bits != 0) counted_ns[0] += std::exchange(pause_ns, 0);
-      (bits != 0 ? counted_ns[bits] : pause_ns) += has_begun ? kUs : 0;
-    }
+    if (seed % 2 == 0) sketch.launch(15, "gemm", kSide, {200, 300});  // Now that stream computes.
     const RankReport rank = sketch.report().ranks.at(0);
     const Breakdown& time = rank.steps.at(0).time;
+    CHECK(time.span.end_ns == rank.steps.at(1).time.span.start_ns);
+    const std::int64_t zero_ns = rank.steps.at(0).host.start_ns;
+    std::array<std::int64_t, 8> counted_ns{};
+    for (auto now_ns = time.span.start_ns; now_ns < time.span.end_ns; now_ns += kUs) {
+      counted_ns[doing.at((now_ns - zero_ns) / kUs)] += kUs;
+    }
     CHECK(time.idle_ns == counted_ns[0]);
     CHECK(time.compute_only_ns == counted_ns[1] + counted_ns[5]);
     CHECK(time.exposed_comm_ns == counted_ns[2] + counted_ns[6]);
