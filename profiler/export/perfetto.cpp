@@ -34,15 +34,42 @@ void add_annotation(Message& event, std::string_view name, simdjson::dom::elemen
 }
 
 /// The args of `ids`, read in the order in which they are stored.
-std::vector<std::string> gather_args(model::ArgsReader& reader,
-                                     std::span<const model::EventId> ids) {
-  std::vector<std::pair<model::EventId, std::size_t>> order;
-  for (const model::EventId id : ids) order.emplace_back(id, order.size());
-  std::sort(order.begin(), order.end());
-  std::vector<std::string> args(ids.size());
-  for (const auto& [id, place] : order) args[place] = reader.at(id);
-  return args;
-}
+/// The args of a rank's events, lane after lane. Lanes interleave in the compressed blocks, so each
+/// batch unpacks them all, and there are only a few batches.
+class LaneArgs {
+ public:
+  LaneArgs(const model::Events& events, const std::vector<ViewerLane>& lanes)
+      : reader_(events.args) {
+    for (const ViewerLane& lane : lanes)
+      ids_.insert(ids_.end(), lane.events.begin(), lane.events.end());
+    batch_size_ = std::max(kLeastBatch, ids_.size() / kMostBatches + 1);
+  }
+
+  const std::string& next() {
+    if (taken_ % batch_size_ == 0) gather(std::span(ids_).subspan(taken_));
+    return batch_[taken_++ % batch_size_];
+  }
+
+ private:
+  static constexpr std::size_t kLeastBatch = 1 << 16;
+  static constexpr std::size_t kMostBatches = 8;
+
+  void gather(std::span<const model::EventId> rest) {
+    std::vector<std::pair<model::EventId, std::size_t>> order;
+    for (const model::EventId id : rest.first(std::min(rest.size(), batch_size_))) {
+      order.emplace_back(id, order.size());
+    }
+    std::sort(order.begin(), order.end());
+    batch_.resize(order.size());
+    for (const auto& [id, place] : order) batch_[place] = reader_.at(id);
+  }
+
+  model::ArgsReader reader_;
+  std::vector<model::EventId> ids_;
+  std::vector<std::string> batch_;
+  std::size_t batch_size_ = 0;
+  std::size_t taken_ = 0;
+};
 
 /// An end closes the latest begin of its track, and packets of one time keep their order. So each
 /// lane is written in time order.
@@ -70,7 +97,7 @@ class PacketWriter {
       flow_ends_.push_back({flow.to, proto::event::kTerminatingFlowIds, flow.id});
     }
     std::sort(flow_ends_.begin(), flow_ends_.end());
-    model::ArgsReader reader(rank.events.args);
+    LaneArgs reader(rank.events, arranged.lanes);
     for (const ViewerLane& lane : arranged.lanes) write_lane(rank.events, reader, lane);
   }
 
@@ -81,7 +108,6 @@ class PacketWriter {
 
  private:
   static constexpr std::size_t kFlushBytes = 1 << 20;
-  static constexpr std::size_t kArgsBatch = 1 << 16;
 
   struct FlowEnd {
     model::EventId event = 0;
@@ -170,7 +196,7 @@ class PacketWriter {
     }
   }
 
-  void write_lane(const model::Events& events, model::ArgsReader& reader, const ViewerLane& lane) {
+  void write_lane(const model::Events& events, LaneArgs& reader, const ViewerLane& lane) {
     describe_track(lane.id, lane.process, lane.name, false);
     std::vector<std::int64_t> open_ends;
     const auto close_until = [&](std::int64_t time_ns) {
@@ -178,18 +204,13 @@ class PacketWriter {
         write_end(lane.id, open_ends.back());
       }
     };
-    std::vector<std::string> args;
-    for (std::size_t i = 0; i < lane.events.size(); ++i) {
-      if (i % kArgsBatch == 0) {
-        const auto rest = std::span(lane.events).subspan(i);
-        args = gather_args(reader, rest.first(std::min(rest.size(), kArgsBatch)));
-      }
-      const model::EventId id = lane.events[i];
+    for (const model::EventId id : lane.events) {
+      const std::string& args = reader.next();
       const analysis::Interval interval = analysis::interval_of(events, id).clipped_to(window_);
       const model::Label& label = run_->labels[events.label[id]];
       close_until(interval.start_ns);
       if (label.phase == model::Phase::kCounter) {
-        write_counters(lane.process, label.name, interval.start_ns, args[i % kArgsBatch]);
+        write_counters(lane.process, label.name, interval.start_ns, args);
         continue;
       }
       const std::uint64_t label_id = intern(events.label[id], label);
@@ -198,7 +219,7 @@ class PacketWriter {
                   [&](Message& event) {
                     add_label(event, label_id);
                     add_flows(event, id);
-                    add_args(event, args[i % kArgsBatch]);
+                    add_args(event, args);
                   });
       if (is_slice) open_ends.push_back(interval.end_ns);
     }

@@ -43,9 +43,8 @@ struct Anchors {
 ClockPoint median_point(std::span<const ClockPoint> points) {
   std::vector<ClockPoint> own(points.begin(), points.end());
   const auto middle = own.begin() + std::ssize(own) / 2;
-  const std::int64_t time_ns = middle->time_ns;
   std::ranges::nth_element(own, middle, {}, &ClockPoint::offset_ns);
-  return {time_ns, middle->offset_ns};
+  return *middle;
 }
 
 /// How far nine in ten ends are from where the fix puts them.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 #include <tuple>
 
@@ -12,7 +11,7 @@ namespace weft::analysis {
 namespace {
 
 constexpr std::size_t kCallsLookedAhead = 8;
-constexpr int kWorkersPerGroup = 2;  // gloo's default.
+constexpr std::size_t kWorkersPerGroup = 2;  // gloo's default.
 
 bool could_be_one_call(const PlainCall& a, const PlainCall& b) {
   if (a.op != b.op || a.dtype != b.dtype || a.peer != b.peer) return false;
@@ -24,7 +23,11 @@ bool could_be_one_call(const PlainCall& a, const PlainCall& b) {
 class GroupPlay {
  public:
   GroupPlay(const std::vector<ProcessGroup>& groups, const std::vector<PlainRank>& ranks)
-      : groups_(groups), ranks_(ranks), players_(ranks.size()), members_(groups.size()) {
+      : groups_(groups),
+        ranks_(ranks),
+        players_(ranks.size()),
+        members_(groups.size()),
+        alike_(groups.size()) {
     for (std::uint32_t index = 0; index < ranks.size(); ++index) {
       indices_.emplace(ranks[index].rank, index);
       const std::vector<PlainCall>& calls = ranks[index].calls;
@@ -33,8 +36,12 @@ class GroupPlay {
         if (!is_message_op(calls[call].op)) players_[index].collectives.push_back(call);
       }
     }
-    largest_first_.resize(groups.size());
-    std::iota(largest_first_.begin(), largest_first_.end(), 0);
+    std::map<std::vector<int>, std::uint32_t> firsts;
+    for (std::uint32_t group = 0; group < groups.size(); ++group) {
+      const auto [first, is_new] = firsts.try_emplace(groups[group].ranks, group);
+      if (is_new) largest_first_.push_back(group);
+      alike_[first->second].push_back(group);
+    }
     std::stable_sort(largest_first_.begin(), largest_first_.end(), [&](auto a, auto b) {
       return groups[a].ranks.size() > groups[b].ranks.size();
     });
@@ -148,10 +155,13 @@ class GroupPlay {
 
   /// The group that a call with no partner must have used, if only one could have.
   std::uint32_t only_possible_group(const Player& player) const {
-    if (player.groups.size() == 1) return player.groups[0];
+    const auto if_unique = [&](std::uint32_t group) {
+      return alike_[group].size() == 1 ? group : kNoIndex;
+    };
+    if (player.groups.size() == 1) return if_unique(player.groups[0]);
     const auto is_alone = [&](std::uint32_t group) { return members_[group].size() == 1; };
     if (std::count_if(player.groups.begin(), player.groups.end(), is_alone) != 1) return kNoIndex;
-    return *std::find_if(player.groups.begin(), player.groups.end(), is_alone);
+    return if_unique(*std::find_if(player.groups.begin(), player.groups.end(), is_alone));
   }
 
   /// Nothing can run, so the ranks that are furthest behind have calls whose partners are unseen.
@@ -182,16 +192,18 @@ class GroupPlay {
   void settle_by_thread(std::uint32_t index) {
     Player& player = players_[index];
     std::map<std::int64_t, std::uint32_t> served;
-    std::map<std::uint32_t, int> workers;
+    std::map<std::uint32_t, std::size_t> workers;
     // Thread ids rise in the order in which the groups were made, which breaks ties.
     for (const auto& [thread, votes] : player.votes) {
       const auto merit = [&](const auto& vote) {
-        return std::pair(vote.second, workers[vote.first] < kWorkersPerGroup);
+        return std::pair(vote.second,
+                         workers[vote.first] < kWorkersPerGroup * alike_[vote.first].size());
       };
       const auto best = std::max_element(votes.begin(), votes.end(),
                                          [&](auto& a, auto& b) { return merit(a) < merit(b); });
-      served[thread] = best->first;
-      ++workers[best->first];
+      const std::vector<std::uint32_t>& alike = alike_[best->first];
+      const std::size_t next = workers[best->first]++ / kWorkersPerGroup;
+      served[thread] = alike[next < alike.size() ? next : 0];
     }
     for (const std::size_t call : player.collectives) {
       const auto thread = ranks_[index].calls[call].thread;
@@ -234,6 +246,8 @@ class GroupPlay {
   std::map<int, std::uint32_t> indices_;
   std::vector<Player> players_;
   std::vector<std::vector<std::uint32_t>> members_;  // Those of each group that are present.
+  // Only threads tell groups with the same members apart, so the first plays for them all.
+  std::vector<std::vector<std::uint32_t>> alike_;
   std::vector<std::uint32_t> largest_first_;
 };
 

@@ -61,7 +61,9 @@ std::optional<double> noise_step_by_step(const Ledger& before, const Ledger& aft
     if (was.number != after.samples[i].number) return std::nullopt;
     changes.push_back(after.samples[i].*value - factor * was.*value);
   }
-  return noise_of_mean(changes);
+  const std::optional<double> noise_ns = noise_of_mean(changes);
+  // Doubled, since this is a second chance to see a change.
+  return noise_ns ? std::optional(2 * *noise_ns) : std::nullopt;
 }
 
 FigureChange compare_figure(const Ledger& before, const Ledger& after, Metric metric) {

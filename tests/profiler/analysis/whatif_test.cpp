@@ -187,7 +187,7 @@ TEST_CASE("shapes tell which GEMMs share a gather") {
   CHECK_FALSE(warns_of(job.get(kFuseGather), "shape"));
 }
 
-TEST_CASE("on the host each part of a GEMM packs B again, and the median step is given") {
+TEST_CASE("on the host each part of a GEMM packs B again, and the mean step is given") {
   Scenario job;
   job.on_host = true;
   job.collectives.groups[0].size = 2;
@@ -200,9 +200,10 @@ TEST_CASE("on the host each part of a GEMM packs B again, and the median step is
             R"({"bytes":4000000})");
   }
   const Prediction fused = job.get(kFuseGather);
-  CHECK(fused.steps == 3);
-  CHECK(fused.before_ns == 11'000'000);
-  CHECK(fused.after.ns == 10'000'000 + 800'000 + 20'000);  // B once more, and one handoff.
+  CHECK(fused.steps == 2);  // The last one lacks the pause that follows the others.
+  CHECK(fused.before_ns == 100'000'000);
+  // The transfer is hidden, for B once more and one handoff.
+  CHECK(fused.after.ns == 99'000'000 + 800'000 + 20'000);
   CHECK_FALSE(warns_of(fused, "GPU"));
 }
 

@@ -122,6 +122,15 @@ TEST_CASE("any table or column of an Nsight export may be missing") {
   CHECK(timeless.warnings.at(0).count == 3);
 }
 
+TEST_CASE("a GPU that a process only touches is no rank") {
+  const std::string script =
+      std::string(kNsightJob) +
+      "UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET end = start + 1000000 WHERE deviceId != 2;";
+  const model::Run run = read_script(script);
+  CHECK(numbering(run, "device") == "0=0 1=1 ");
+  CHECK(run.event_count() == read_script(kNsightJob).event_count());
+}
+
 TEST_CASE("Nsight ranks go by what the file states, then by its name, then by order") {
   const std::string one_gpu_each =
       std::string(kNsightJob) + "DELETE FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE deviceId = 2;";

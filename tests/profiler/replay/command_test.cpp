@@ -174,14 +174,15 @@ TEST_CASE("a recorded weft workload, replayed, leaves a trace with the same call
   }
 }
 
-TEST_CASE("an uneven all-to-all of weft's own is replayed in equal parts, and says so") {
+TEST_CASE("an uneven all-to-all of weft's own is replayed with its splits") {
   const TempDir dir;
   stdout_of(dir, "weft bench all_to_all --splits 3,1 -e 4K -n 1 --name job");
   for (const std::string flags : {"--dry-run", "-n 1"}) {
     simdjson::dom::parser parser;
     const Json replay = parser.parse(stdout_of(dir, "weft replay job --json " + flags));
-    CHECK(text_at(calls_of(replay, 1).at(0), "out_split_elems") == "[512,512]");
-    CHECK(text_at(replay["warnings"].at(0), "code") == R"("equal_splits")");
+    CHECK(text_at(calls_of(replay, 1).at(0), "in_split_elems") == "[512,170]");  // 3 to 1.
+    CHECK(text_at(calls_of(replay, 1).at(0), "out_split_elems") == "[170,170]");
+    CHECK(text_at(replay, "warnings") == "[]");
   }
 }
 

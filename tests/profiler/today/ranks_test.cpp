@@ -1,0 +1,86 @@
+#include "tests/profiler/today/written_trace.h"
+
+namespace weft::test {
+
+TEST_CASE_FIXTURE(TraceUser, "a merged file has its ranks, and counts once beside theirs") {
+  WrittenTrace merged = rank_trace(0);
+  for (const int rank : {0, 1}) {
+    WrittenTrace part = rank_trace(rank);
+    part.prefix = fmt::format("[TP0{}] ", rank);
+    std::ranges::move(with_steps(part, rank == 1).events, std::back_inserter(merged.events));
+  }
+  write("j/merged.json", merged);
+  check_is_job("j");
+  write_job("j/r");
+  check_is_job("j");
+}
+
+TEST_CASE_FIXTURE(TraceUser, "copies, exports and a front end are no further ranks") {
+  write_job("j/r");
+  write("j/api.json", WrittenTrace{.pid = 7}.range("serve", 900, 5000));
+  CHECK(run("weft export j -o j/all.json.gz && cp j/r1.json 'j/r1 (1).json'").exit_code == 0);
+  check_is_job("j");
+}
+
+TEST_CASE_FIXTURE(TraceUser, "each GPU of a process is a rank, unless it is only touched") {
+  WrittenTrace trace = with_steps({}, false);
+  trace.device = 1;
+  write("two.json", with_steps(trace, true));
+  check_is_job("two.json");
+  write("stray.json", trace.kernel("fill", 1150, 2));
+  CHECK(report("stray.json", {"/ranks/0/exposed_comm_ns", "/ranks/1"}) == "400000 absent");
+}
+
+TEST_CASE_FIXTURE(TraceUser, "two jobs in a folder each have their own late rank") {
+  write_job("j/a");
+  for (const int rank : {0, 1}) {
+    WrittenTrace trace = rank_trace(rank);
+    trace.pid += 50;
+    write(fmt::format("j/b{}.json", rank), with_steps(trace, rank == 0, 1010));
+  }
+  CHECK(report("j", {"/late_ranks/0/rank", "/late_ranks/1/rank", "/late_ranks/1/wait_ns",
+                     "/late_ranks/2"}) == "1 2 240000 absent");
+}
+
+TEST_CASE_FIXTURE(TraceUser, "a rank that recorded nothing is in no mean") {
+  for (const int rank : {0, 1}) {
+    write(fmt::format("j/{}.json", rank), with_steps(rank_trace(rank, 3), rank == 1));
+  }
+  const std::string cost = report("j", {"/findings/0/cost_ns"});
+  write("j/2.json", rank_trace(2, 3).add("cpu_op", "aten::empty", 1, 1, 1000, 1));
+  CHECK(report("j", {"/findings/0/cost_ns"}) == cost);
+  CHECK(report("j", {"/ranks/1/recorded", "/ranks/2/recorded"}) == "true false");
+}
+
+TEST_CASE_FIXTURE(TraceUser, "--ranks shows fewer ranks, and still knows whom they wait for") {
+  write_job("j/r");
+  CHECK(report("j --ranks 0", {"/ranks/1", "/findings/0/kind", "/findings/0/ranks",
+                               "/findings/0/cost_ns"}) == R"(absent "late_rank" [1] 240000)");
+  CHECK(values("weft export j --ranks 1 -o o.json >&2; weft report o.json",
+               {"/ranks/0/rank", "/ranks/1"}) == "1 absent");
+}
+
+TEST_CASE_FIXTURE(TraceUser, "a released store gets today's ranks and figures, in SQL too") {
+  const std::string bytes =
+      read_file(source_dir() / "tests/storage/sqlite/released/format-1-ranks.db");
+  folder.write("weft.db", bytes);
+  const std::string events = values("weft list", {"/runs/0/event_count", "/runs/3/event_count"});
+  // tests/storage/sqlite/released/write_traces.py has the answers.
+  for (const char* name : {"merged", "copies", "two-gpus", "front-end", "unknown-name"}) {
+    CHECK_MESSAGE(report(name, {"/ranks/0/exposed_comm_ns", "/ranks/1/exposed_comm_ns",
+                                "/late_ranks/0/rank", "/mean_step_ns"}) == "300000 120000 1 500000",
+                  name);
+  }
+  CHECK(report("two-engines", {"/late_ranks/0/rank", "/late_ranks/1/rank"}) == "1 3");
+  CHECK(read_file(folder / "weft.db") == bytes);
+  const std::string query =
+      "weft query 'SELECT rank, ranks.exposed_comm_ns, max(duration_ns) FROM runs JOIN ranks ON id "
+      "= "
+      "run_id JOIN steps USING (run_id, rank_index) WHERE name IN (\"merged\", \"unknown-name\") "
+      "GROUP BY 1, 2'";
+  CHECK(values(query, {"/rows"}) == "[[0,300000,500000],[1,120000,500000]]");
+  CHECK(values("weft list", {"/runs/0/event_count", "/runs/3/event_count"}) == events);
+  CHECK(report("merged", {"/ranks/1/exposed_comm_ns", "/ranks/2"}) == "120000 absent");
+}
+
+}  // namespace weft::test
