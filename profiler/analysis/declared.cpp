@@ -30,21 +30,23 @@ bool declares_collective(std::string_view args) {
   return args.find(R"("Collective name")") != args.npos && is_among_several(Fields(args));
 }
 
-/// Unpacking args is dear, so a name whose first event declares nothing is not asked again. XLA
-/// uses one kernel for many ops.
+/// Unpacking args is slow, so a name whose first events declare nothing is not asked again. The
+/// very first may lack args, if they were launched before the capture. XLA uses one kernel for many
+/// ops.
 void mark_by_args(const model::Run& run, const model::Events& events,
-                  std::vector<std::uint8_t> is_asked, RankWork& work) {
+                  const std::vector<std::uint8_t>& is_candidate, RankWork& work) {
+  constexpr std::int64_t kEventsAsked = 32;
   model::ArgsReader args(events.args);
-  const bool asks_all = run.kind == "jax";
+  std::vector<std::int64_t> asks_left(is_candidate.size(),
+                                      run.kind == "jax" ? INT64_MAX : kEventsAsked);
   for (EventId event = 0; event < events.size(); ++event) {
     const model::LabelId label = events.label[event];
-    if (is_asked[label] == 0 || work.events[event] == Work::kLocalCopy) continue;
-    if (declares_collective(args.at(event))) {
-      work.events[event] = Work::kCommunication;
-      is_asked[label] = 2;
-    } else if (!asks_all && is_asked[label] == 1) {
-      is_asked[label] = 0;
-    }
+    if (is_candidate[label] == 0 || work.events[event] == Work::kLocalCopy ||
+        asks_left[label]-- <= 0)
+      continue;
+    if (!declares_collective(args.at(event))) continue;
+    work.events[event] = Work::kCommunication;
+    asks_left[label] = INT64_MAX;
   }
 }
 

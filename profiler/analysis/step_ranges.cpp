@@ -41,6 +41,7 @@ StepMark mark_forward_pass(std::string_view text) {
 struct StepRule {
   std::vector<StepMark> marks;  ///< By label.
   bool main_thread_only = false;
+  bool is_served = false;
   bool needs_step_num = false;  ///< JAX's StepTraceAnnotation has any name, and this arg.
 
   std::ptrdiff_t names() const { return std::ranges::count(marks, true, &StepMark::is_step); }
@@ -71,6 +72,7 @@ StepRule step_rule(const model::Run& run, std::string_view name) {
   // A server's profiler may make one step of the whole capture.
   StepRule passes =
       step_rule_from(run, [](const auto& label) { return mark_forward_pass(label.name); });
+  passes.is_served = true;
   if (passes.names() > 0) return passes;
   if (named.names() > 0) return named;
   StepRule rule =
@@ -149,6 +151,10 @@ void share_step_ranges(const model::Run& run, const std::vector<RankWork>& work,
 }
 
 }  // namespace
+
+bool has_forward_passes(const model::Run& run, std::string_view name) {
+  return step_rule(run, name).is_served;
+}
 
 bool has_bench_steps(const model::Run& run, std::string_view name) {
   return name.empty() && run.attributes.contains(model::attribute::kBench);

@@ -69,7 +69,13 @@ void delay_starts_to_device(const model::Rank& rank, const RankWork& work, RankS
   for (std::size_t i = 0; i < begun_ns.size(); ++i) {
     free_ns = std::max(free_ns, freed_ns[i]);
     Step& step = found.steps[i];
-    step.time.start_ns = std::max(step.host.start_ns, std::min(begun_ns[i], free_ns));
+    // At a capture's start, work that begins after its range has ended was queued behind unseen
+    // work.
+    const bool is_queued = (i == 0 || !found.steps[i - 1].has_next) && !found.is_by_time &&
+                           step.device && step.device->start_ns > step.host.end_ns;
+    const std::int64_t reached_ns =
+        std::min(begun_ns[i], is_queued ? std::max(free_ns, step.device->start_ns) : free_ns);
+    step.time.start_ns = std::max(step.host.start_ns, reached_ns);
   }
 }
 
@@ -77,23 +83,23 @@ std::int64_t own_end_ns(const Step& step) {
   return std::max({step.time.start_ns, step.host.end_ns, step.device.value_or(step.host).end_ns});
 }
 
-/// A step with no next one is known to last only as long as its range and its work. That says
-/// little if it did nothing, or if the other steps go on after theirs and it is the shorter for it.
+/// A step without work, where others have some, has lost its records. One with no next step is
+/// known to last only as long as its range and its work, which is too short if the others go on
+/// after theirs.
 void mark_cut_steps(std::vector<Step>& steps) {
+  const bool any_works = std::ranges::any_of(steps, [](auto& step) { return !!step.device; });
   double total_ns = 0;
   double pauses_ns = 0;
   double count = 0;
   for (const Step& step : steps) {
-    if (!step.has_next) continue;
+    if (!step.has_next || (any_works && !step.device)) continue;
     total_ns += static_cast<double>(step.time.length_ns());
     pauses_ns +=
         static_cast<double>(std::max<std::int64_t>(step.time.end_ns - own_end_ns(step), 0));
     ++count;
   }
-  const bool any_works = std::ranges::any_of(steps, [](auto& step) { return !!step.device; });
   for (Step& step : steps) {
-    if (step.has_next) continue;
-    const bool lacks_pause = pauses_ns > kNegligiblePauses * total_ns &&
+    const bool lacks_pause = !step.has_next && pauses_ns > kNegligiblePauses * total_ns &&
                              static_cast<double>(step.time.length_ns()) * count < total_ns;
     step.is_whole = (step.device || !any_works) && !lacks_pause;
   }
@@ -108,12 +114,18 @@ void chain_steps(const model::Rank& rank, const std::vector<std::int64_t>& captu
     const auto start = std::ranges::upper_bound(capture_starts_ns, step.host.start_ns);
     return start != capture_starts_ns.end() && *start <= next.host.start_ns;
   };
+  // A program's own ranges may count in fours, or in tokens. A longer stride skips steps.
+  std::int64_t stride = name.empty() ? 1 : kAllTime.end_ns;
+  for (std::size_t i = 1; i < steps.size(); ++i) {
+    if (steps[i].number > steps[i - 1].number)
+      stride = std::min(stride, steps[i].number - steps[i - 1].number);
+  }
   const bool is_pinned = !pinned_steps(rank, name, steps).empty();
   for (std::size_t i = 0; i < steps.size(); ++i) {
     Step& step = steps[i];
     const Step* next = i + 1 < steps.size() ? &steps[i + 1] : nullptr;
     const std::int64_t limit_ns = next != nullptr ? next->host.start_ns : kAllTime.end_ns;
-    step.has_next = is_loop && next != nullptr && next->number - 1 == step.number &&
+    step.has_next = is_loop && next != nullptr && next->number - step.number == stride &&
                     !is_other_capture(step, *next);
     // Without launches, nothing tells how long after its range a step's work runs.
     const bool owns_all = step.has_next || is_pinned || (is_loop && found.is_by_time);

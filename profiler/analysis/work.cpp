@@ -118,11 +118,13 @@ void drop_work_inside_communication(const model::Rank& rank, const std::vector<L
 
 // With gloo or MPI on GPUs, the host moves the data. Beside NCCL they carry only control messages,
 // and an idle server waits in them.
-void add_host_collectives(const model::Rank& rank, const std::vector<LabelRole>& roles,
-                          RankWork& work) {
-  if (std::ranges::none_of(roles, &LabelRole::is_host_collective) ||
-      std::ranges::count(work.events, Work::kCommunication) > 0) {
-    return;
+void add_host_collectives(const model::LabelTable& labels, const model::Rank& rank,
+                          const std::vector<LabelRole>& roles, RankWork& work) {
+  if (std::ranges::none_of(roles, &LabelRole::is_host_collective)) return;
+  for (std::size_t event = 0; event < work.events.size(); ++event) {
+    if (work.events[event] == Work::kCommunication &&
+        !labels[rank.events.label[event]].name.starts_with("Memcpy"))
+      return;
   }
   for (std::size_t event = 0; event < work.events.size(); ++event) {
     if (roles[rank.events.label[event]].is_host_collective)
@@ -229,7 +231,7 @@ std::vector<RankWork> classify(const model::Run& run) {
     fused.mark_communication(rank, work[i]);
     mark_declared_communication(run, rank, verdicts, work[i]);
     find_early_launches(run.labels, rank, work[i]);
-    add_host_collectives(rank, roles, work[i]);
+    add_host_collectives(run.labels, rank, roles, work[i]);
   });
   return work;
 }

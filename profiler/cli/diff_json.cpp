@@ -85,7 +85,7 @@ std::string diff_as_json(const ComparedRuns& compared) {
     }
   }
   json.field("per_step", diff.is_per_step).field("fail_above_pct", compared.limit_pct);
-  json.field("warm_up_left_out", diff.leaves_out_warm_up).field("failed", compared.exceeds_limit);
+  json.field("warm_up_steps", diff.warm_up_steps).field("failed", compared.exceeds_limit);
   write_compared_run(json.key("before"), compared.before, diff.spreads[0]);
   write_compared_run(json.key("after"), compared.after, diff.spreads[1]);
   json.key("warnings").begin_array();

@@ -82,12 +82,15 @@ std::string describe_outliers(const char* side, const analysis::StepSpread& spre
 
 std::string describe_spread(const analysis::Diff& diff) {
   const auto& [before, after] = diff.spreads;
-  if (!diff.is_per_step || std::max(before.count, after.count) < 2) return "";
-  return fmt::format(
-             "{}The median step went from {} to {}, and p95 from {} to {}.\n",
-             diff.leaves_out_warm_up ? "The first step of both runs is left out as warm-up.\n" : "",
-             rounded_duration(before.median_ns), rounded_duration(after.median_ns),
-             rounded_duration(before.p95_ns), rounded_duration(after.p95_ns)) +
+  std::string warm_up =
+      diff.warm_up_steps == 0
+          ? ""
+          : fmt::format("Left out as warm-up: the first {} of both runs.\n",
+                        counted(static_cast<std::int64_t>(diff.warm_up_steps), "step"));
+  if (!diff.is_per_step || std::max(before.count, after.count) < 2) return warm_up;
+  return fmt::format("{}The median step went from {} to {}, and p95 from {} to {}.\n", warm_up,
+                     rounded_duration(before.median_ns), rounded_duration(after.median_ns),
+                     rounded_duration(before.p95_ns), rounded_duration(after.p95_ns)) +
          describe_outliers("before", before) + describe_outliers("after", after);
 }
 

@@ -193,8 +193,9 @@ std::string predictions_text(const Report& report, bool all) {
   const analysis::Prediction& first = report.predictions.front();
   Table table("rrll",
               {"predicted", "change", "range",
-               fmt::format("what if ({} {} now)", first.steps > 0 ? "a step takes" : "it takes",
-                           format_duration(first.before_ns))});
+               fmt::format("what if ({} {} now{})", first.steps > 0 ? "a step takes" : "it takes",
+                           format_duration(first.before_ns),
+                           report.counted_ranks > 1 ? ", on the mean rank" : "")});
   std::vector<std::string> caveats;
   std::size_t changes = 0;
   for (const analysis::Prediction& one : report.predictions) {

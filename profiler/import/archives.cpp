@@ -76,7 +76,7 @@ class Utf8Locale {
 
 /// Returns what is wrong with the archive, if anything. All before that is unpacked.
 std::string unpack_entries(archive* reader, archive_entry* entry, const InputFile& file,
-                           const std::filesystem::path& folder) {
+                           const std::filesystem::path& folder, std::uint64_t& room_bytes) {
   const auto refuse = [&](std::string_view why) {
     throw Error(ErrorCode::kBadInput, about_file(file.path, why));
   };
@@ -85,7 +85,7 @@ std::string unpack_entries(archive* reader, archive_entry* entry, const InputFil
     return model::printable(text != nullptr ? text : "no reason given");
   };
   std::string block(kArchiveBlockBytes, '\0');
-  std::uint64_t total_bytes = 0;
+
   for (int count = 0; count < kMostArchiveEntries; ++count) {
     if (archive_entry_is_encrypted(entry) != 0) refuse("is encrypted. Unpack it first.");
     if (const auto place = place_of_entry(entry); !place.empty()) {
@@ -94,13 +94,13 @@ std::string unpack_entries(archive* reader, archive_entry* entry, const InputFil
       std::ofstream out(folder / place, std::ios::binary);
       la_ssize_t bytes = 0;
       while (out && (bytes = archive_read_data(reader, block.data(), block.size())) > 0) {
-        total_bytes += static_cast<std::uint64_t>(bytes);
-        if (total_bytes > std::max(kFreeExpansionBytes, kMaxExpansion * file.bytes)) {
+        if (static_cast<std::uint64_t>(bytes) > room_bytes) {
           refuse(
               fmt::format("expands over {} times, which is past weft's limit. If it holds real "
                           "traces, unpack it first.",
                           kMaxExpansion));
         }
+        room_bytes -= static_cast<std::uint64_t>(bytes);
         out.write(block.data(), bytes);
       }
       if (!out.flush()) {
@@ -121,6 +121,15 @@ std::string unpack_entries(archive* reader, archive_entry* entry, const InputFil
 
 std::vector<InputFile> UnpackedArchives::unpack(const std::vector<InputFile>& files) {
   const Utf8Locale locale;
+  std::uint64_t room_bytes = 0;
+  for (const InputFile& file : files) room_bytes += kMaxExpansion * file.bytes;
+  room_bytes = std::max(room_bytes, kFreeExpansionBytes);
+  // Twice, since a CI service zips the archive that a job uploads.
+  return unpack_once(unpack_once(files, room_bytes), room_bytes);
+}
+
+std::vector<InputFile> UnpackedArchives::unpack_once(const std::vector<InputFile>& files,
+                                                     std::uint64_t& room_bytes) {
   std::vector<InputFile> all;
   for (const InputFile& file : files) {
     archive_entry* entry = nullptr;
@@ -130,8 +139,8 @@ std::vector<InputFile> UnpackedArchives::unpack(const std::vector<InputFile>& fi
       all.push_back(file);
       continue;
     }
-    Unpacked& unpacked = archives_.emplace_back(file.path);
-    unpacked.damage = unpack_entries(reader.get(), entry, file, unpacked.folder.path());
+    Unpacked& unpacked = archives_.emplace_back(name_archives(file.path));
+    unpacked.damage = unpack_entries(reader.get(), entry, file, unpacked.folder.path(), room_bytes);
     std::ranges::move(list_input_files(std::array{unpacked.folder.path()}),
                       std::back_inserter(all));
   }

@@ -30,6 +30,9 @@ class UnpackedArchives {
     std::string damage;
   };
 
+  std::vector<InputFile> unpack_once(const std::vector<InputFile>& files,
+                                     std::uint64_t& room_bytes);
+
   std::list<Unpacked> archives_;
 };
 

@@ -4,6 +4,10 @@
 
 namespace weft::readers {
 
+/// Marks a rank that was read from a file of `weft export`, until take_copies(). Its value is that
+/// file.
+inline constexpr const char* kExportedIn = "exported_in";
+
 /// Keeps one of the ranks that hold the same capture: a copy, a converted or merged file, or an
 /// export beside the original. The one with most work stays, and else the one with the shortest
 /// name.

@@ -8,13 +8,19 @@
 #include <unordered_map>
 #include <utility>
 
+#include "profiler/import/captures.h"
 #include "profiler/import/input_files.h"
 #include "profiler/import/placed_ranks.h"
+#include "storage/model/jobs.h"
 
 namespace weft::readers {
 namespace {
 
+/// A process that gives a device less of its kernel time only touches it in passing, as it does
+/// GPU 0 before it picks its own. The second share holds where that device is known to be
+/// another's.
 constexpr double kStrayShare = 0.01;
+constexpr double kGuestShare = 0.25;
 constexpr std::size_t kAnyPart = SIZE_MAX;
 
 bool is_kernel_label(const model::Label& label) {
@@ -97,6 +103,18 @@ std::vector<model::Rank> split_merged_file(const model::Rank& whole) {
   return parts;
 }
 
+void mark_stray_kernels(model::Rank& rank, const std::vector<bool>& is_stray, model::Run& run) {
+  for (std::size_t event = 0; event < rank.events.size(); ++event) {
+    model::LabelId& id = rank.events.label[event];
+    if (!is_stray[rank.events.track[event]] || !is_kernel_label(run.labels[id])) continue;
+    const model::Label label = run.labels[id];
+    id = run.labels.intern(label.name, kStrayKernel, label.phase);
+    run.warn(
+        "stray_kernels",
+        "a rank ran a few kernels on another GPU than its own; they are drawn, but not counted");
+  }
+}
+
 std::vector<model::Rank> split_by_device(model::Rank& whole, model::Run& run) {
   std::vector<std::uint8_t> is_kernel;
   for (const model::Label& label : run.labels) is_kernel.push_back(is_kernel_label(label));
@@ -112,9 +130,16 @@ std::vector<model::Rank> split_by_device(model::Rank& whole, model::Run& run) {
     busiest_ns = std::max(busiest_ns, device_ns[whole.tracks[track].process_id] += track_ns[track]);
   }
   if (device_ns.size() < 2) return {};
+  // In a job of several processes, the busiest device is the rank that the file states.
+  const bool is_stated =
+      whole.number && model::count_attribute(whole, model::attribute::kWorldSize) > 1;
   std::map<std::string_view, std::size_t> devices;
   for (const auto& [device, ns] : device_ns) {
-    if (!is_stray_device(ns, busiest_ns)) devices.emplace(device, devices.size());
+    if (is_stated && ns == busiest_ns && devices.empty()) devices.emplace(device, 0);
+  }
+  for (const auto& [device, ns] : device_ns) {
+    if (ns >= (is_stated ? kGuestShare : kStrayShare) * busiest_ns)
+      devices.emplace(device, devices.size());
   }
   std::vector<std::size_t> part_of_track;
   std::vector<bool> is_stray;
@@ -128,27 +153,50 @@ std::vector<model::Rank> split_by_device(model::Rank& whole, model::Run& run) {
   std::vector<model::Rank> parts = deal_tracks(whole, devices.size(), part_of_track);
   for (const auto& [device, part] : devices) {
     parts[part].attributes["device"] = device;
+    if (is_stated) give_number(parts[part], std::nullopt);
     parts[part].attributes.erase(model::attribute::kWorldSize);  // It counts processes.
+  }
+  if (is_stated) {
+    parts[0].number = whole.number;
+    parts[0].attributes = whole.attributes;
   }
   return parts;
 }
 
 }  // namespace
 
-bool is_stray_device(double kernel_ns, double busiest_ns) {
-  return kernel_ns < kStrayShare * busiest_ns;
-}
-
-void mark_stray_kernels(model::Rank& rank, const std::vector<bool>& is_stray, model::Run& run) {
-  for (std::size_t event = 0; event < rank.events.size(); ++event) {
-    model::LabelId& id = rank.events.label[event];
-    if (!is_stray[rank.events.track[event]] || !is_kernel_label(run.labels[id])) continue;
-    const model::Label label = run.labels[id];
-    id = run.labels.intern(label.name, kStrayKernel, label.phase);
-    run.warn(
-        "stray_kernels",
-        "a rank ran a few kernels on another GPU than its own; they are drawn, but not counted");
+bool fold_stray_ranks(model::Run& run) {
+  std::vector<double> kernel_ns;
+  std::map<std::pair<std::string, std::string>, std::size_t> busiest;  // By file and process.
+  const auto key_of = [&](std::size_t i, const char* key) {
+    return std::pair(file_of(run.ranks[i]).string(), attribute_or_empty(run.ranks[i], key));
+  };
+  for (std::size_t i = 0; i < run.ranks.size(); ++i) {
+    const model::Events& events = run.ranks[i].events;
+    double& ns = kernel_ns.emplace_back();
+    for (std::size_t event = 0; event < events.size(); ++event) {
+      if (is_kernel_label(run.labels[events.label[event]]))
+        ns += static_cast<double>(events.duration_ns[event]);
+    }
+    std::size_t& best = busiest.try_emplace(key_of(i, "process"), i).first->second;
+    if (ns > kernel_ns[best]) best = i;
   }
+  std::set<std::pair<std::string, std::string>> owned;
+  for (const auto& [process, i] : busiest) owned.insert(key_of(i, "device"));
+  std::vector<bool> is_stray(run.ranks.size());
+  for (std::size_t i = 0; i < run.ranks.size(); ++i) {
+    const std::size_t home = busiest[key_of(i, "process")];
+    const double share = owned.contains(key_of(i, "device")) ? kGuestShare : kStrayShare;
+    is_stray[i] = kernel_ns[i] < share * kernel_ns[home];
+    if (!is_stray[i]) continue;
+    mark_stray_kernels(run.ranks[i], std::vector(run.ranks[i].tracks.size(), true), run);
+    append_events(run.ranks[home], run.ranks[i]);
+  }
+  std::vector<model::Rank> all = std::exchange(run.ranks, {});
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!is_stray[i]) run.ranks.push_back(std::move(all[i]));
+  }
+  return run.ranks.size() < all.size();
 }
 
 void split_device_ranks(model::Run& run) {

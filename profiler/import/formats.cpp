@@ -53,7 +53,7 @@ constexpr std::array<Format, 9> kFormats = {{
     {.matches = is_sqlite_file, .read_file = read_nsight_export},
     {.matches = is_nsight_report, .read_file = read_nsight_report},
     {.matches = is_archive_file,
-     .refusal = "is an archive in a pipe, in another archive or under another name, and must be "
+     .refusal = "is an archive in a pipe, three archives deep or under another name, and must be "
                 "named as a file or unpacked"},
     {.matches = is_packed_otherwise,
      .refusal = "is compressed twice, or not with gzip or zstd, and must be unpacked first"},

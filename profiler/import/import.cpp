@@ -11,6 +11,7 @@
 #include "profiler/import/archives.h"
 #include "profiler/import/ascend_rows.h"
 #include "profiler/import/captures.h"
+#include "profiler/import/copies.h"
 #include "profiler/import/device_ranks.h"
 #include "profiler/import/formats.h"
 #include "profiler/import/input_error.h"
@@ -112,7 +113,9 @@ class RunAssembler {
     }
     for (model::Rank& rank : part.ranks) {
       // The ranks of an export keep their own files, which tell whose clocks can differ.
-      rank.attributes.try_emplace(model::attribute::kFile, model::valid_utf8(path.string()));
+      const bool is_export = rank.attributes.contains(model::attribute::kFile);
+      rank.attributes[is_export ? kExportedIn : model::attribute::kFile] =
+          model::valid_utf8(path.string());
     }
   }
 

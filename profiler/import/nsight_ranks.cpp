@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "profiler/import/captures.h"
 #include "profiler/import/decimal.h"
 #include "profiler/import/device_ranks.h"
 #include "profiler/import/placed_ranks.h"
@@ -192,29 +191,6 @@ void NsightRanks::name_tracks(Part& part) {
   }
 }
 
-void NsightRanks::fold_stray_devices() {
-  std::map<Place, double> kernel_ns;
-  std::map<std::int64_t, Place> busiest;  // By process.
-  for (const auto& [place, part] : parts_) {
-    const model::Events& events = part.rank.events;
-    double& ns = kernel_ns[place];
-    for (std::size_t event = 0; event < events.size(); ++event) {
-      const std::string& category = run_.labels[events.label[event]].category;
-      if (category == "kernel") ns += static_cast<double>(events.duration_ns[event]);
-    }
-    Place& best = busiest.try_emplace(place.first, place).first->second;
-    if (ns > kernel_ns[best]) best = place;
-  }
-  for (const auto& [place, ns] : kernel_ns) {
-    const Place home = busiest[place.first];
-    if (!is_stray_device(ns, kernel_ns[home])) continue;
-    model::Rank& stray = parts_[place].rank;
-    mark_stray_kernels(stray, std::vector(stray.tracks.size(), true), run_);
-    append_events(parts_[home].rank, stray);
-    parts_.erase(place);
-  }
-}
-
 model::Run NsightRanks::finish() && {
   for (auto& [place, part] : parts_) {
     name_tracks(part);
@@ -224,23 +200,25 @@ model::Run NsightRanks::finish() && {
     }
     events.args.seal();
   }
-  fold_stray_devices();
   std::map<Place, Part*> by_device;
-  std::set<int> stated;
   for (auto& [place, part] : parts_) {
     by_device[{place.second, place.first}] = &part;
     part.rank.number = stated_rank(place.first);
-    if (part.rank.number) stated.insert(*part.rank.number);
   }
   for (const auto& [key, part] : by_device) {
     model::Rank& rank = part->rank;
-    // What processes say of themselves is no use unless it tells all the ranks apart.
-    if (stated.size() != parts_.size()) leave_to_place(rank);
     if (!host_.empty()) rank.attributes[model::attribute::kHost] = host_;
     if (key.first != kNoDevice) rank.attributes["device"] = std::to_string(key.first);
     rank.attributes["process"] = std::to_string(nsight_local_id(key.second));
     run_.ranks.push_back(std::move(rank));
   }
+  fold_stray_ranks(run_);
+  std::set<int> stated;
+  for (const model::Rank& rank : run_.ranks) {
+    if (rank.number) stated.insert(*rank.number);
+  }
+  // What processes say of themselves is no use unless it tells all the ranks apart.
+  if (stated.size() != run_.ranks.size()) std::ranges::for_each(run_.ranks, leave_to_place);
   return std::move(run_);
 }
 

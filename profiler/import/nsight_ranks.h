@@ -61,8 +61,6 @@ class NsightRanks {
                      model::JsonWriter& args);
   Part& part_of(std::int64_t process, std::int64_t correlation);
   void read_names(const NsightDatabase& database);
-  /// A process that only touches a device is no rank there.
-  void fold_stray_devices();
   void name_tracks(Part& part);
   std::optional<int> stated_rank(std::int64_t process) const;
 

@@ -75,7 +75,8 @@ void guess_numbers(model::Run& run) {
   }
   for (model::Rank& rank : run.ranks) {
     const auto guess = rank_in_file_name(file_of(rank).filename().string());
-    if (rank.number || !guess) continue;
+    if (rank.number || !guess || (run.kind == "kineto" && rank.attributes.contains("device")))
+      continue;
     if (stated.contains(*guess)) {
       run.warn("duplicate_rank",
                about_file(file_of(rank), fmt::format("another file is rank {} too, so this one is "
@@ -181,6 +182,20 @@ void restore_stated_number(model::Rank& rank) {
   }
 }
 
+/// Release 0.1.0 made ranks of stray work, and ordered files by the lengths of their names.
+void correct_nsight_ranks(model::Run& run) {
+  std::set<std::filesystem::path> files;
+  for (const model::Rank& rank : run.ranks) files.insert(file_of(rank));
+  const auto is_by_order = [&](const model::Warning& warning) {
+    return warning.code == "rank_guessed" && warning.count == std::ssize(files) &&
+           warning.message.ends_with("order of the files");
+  };
+  const bool were_placed = std::erase_if(run.warnings, is_by_order) > 0;
+  if (!fold_stray_ranks(run) && !were_placed) return;
+  std::ranges::for_each(run.ranks, leave_to_place);
+  settle_numbers(run);
+}
+
 }  // namespace
 
 void number_ranks(model::Run& run) {
@@ -193,6 +208,7 @@ void number_ranks(model::Run& run) {
 }
 
 void correct_stored_ranks(model::Run& run) {
+  if (run.kind == "nsight") correct_nsight_ranks(run);
   if (run.kind != "kineto") return;
   categorise_ascend_rows(run);
   const auto is_mistake = [](const model::Warning& warning) {
@@ -213,6 +229,8 @@ void correct_stored_ranks(model::Run& run) {
   for (model::Rank& copy : copies) {
     copy.number.reset();
     copy.attributes = {{model::attribute::kNotShown, ""}, {model::attribute::kFile, file_of(copy)}};
+    copy.attributes[model::attribute::kJob] =
+        std::to_string(run.ranks.size());  // It meets no rank.
     run.ranks.push_back(std::move(copy));
   }
 }

@@ -20,7 +20,7 @@ void leave_to_place(model::Rank& rank) {
   rank.attributes[kPlacedAttribute] = "";
 }
 
-void give_number(model::Rank& rank, int number) {
+void give_number(model::Rank& rank, std::optional<int> number) {
   rank.number = number;
   rank.attributes.erase(kPlacedAttribute);
 }

@@ -8,7 +8,7 @@ namespace weft::readers {
 void leave_to_place(model::Rank& rank);
 
 /// Takes that mark back.
-void give_number(model::Rank& rank, int number);
+void give_number(model::Rank& rank, std::optional<int> number);
 
 /// Gives such ranks the free numbers, file after file. One that is alone in a file with a rank in
 /// its name is left to that guess.

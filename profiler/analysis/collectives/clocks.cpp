@@ -139,11 +139,22 @@ std::vector<ClockFix> fix_clocks(const Survey& survey) {
   return fixes;
 }
 
+/// Whether a rank's GPU ends collectives a steady time from a peer's, and far longer than a
+/// transfer explains.
+bool is_steadily_apart(const std::vector<ClockPoint>& ends) {
+  constexpr std::int64_t kLeastApartNs = 100'000;
+  if (ends.size() < kAnchorsPerPoint) return false;
+  const ClockFix fix{true, median_point(ends).offset_ns, {}};
+  return std::abs(fix.offset_ns) > std::max(kLeastApartNs, 10 * error_of(fix, ends));
+}
+
 /// Containers on several hosts can have one name. No rank ends a collective before another has
-/// started it, so one that mostly seems to has a clock of its own.
+/// started it, so one that mostly seems to has a clock of its own. So has one that is steadily
+/// apart.
 void separate_impossible_clocks(Survey& survey) {
   constexpr std::int64_t kStampNoiseNs = 5'000;
   std::vector<std::int64_t> votes(survey.clocks.size());
+  std::vector<std::vector<ClockPoint>> ends(survey.clocks.size());
   for (const Collective& collective : survey.result.matched) {
     if (!is_synchronising_op(survey.call(collective.calls[0]).op)) continue;
     std::map<std::uint32_t, Interval> firsts;
@@ -154,12 +165,15 @@ void separate_impossible_clocks(Survey& survey) {
       const std::int64_t apart_ns =
           std::max(own.start_ns - first->second.end_ns, first->second.start_ns - own.end_ns);
       votes[ref.rank_index] += apart_ns > kStampNoiseNs ? 1 : -1;
+      ends[ref.rank_index].push_back({own.end_ns, first->second.end_ns - own.end_ns});
     }
   }
   for (std::uint32_t index = 0; index < votes.size(); ++index) {
     const bool is_measured =
         survey.run.ranks[index].attributes.contains(model::attribute::kClockError);
-    if (votes[index] > 0 && !is_measured) survey.clocks[index] = index;
+    const bool is_apart =
+        survey.views[index].work.basis == Basis::kDevice && is_steadily_apart(ends[index]);
+    if ((votes[index] > 0 || is_apart) && !is_measured) survey.clocks[index] = index;
   }
 }
 

@@ -159,8 +159,11 @@ class OrderMatcher {
     // Hosts can share a name. It takes nearly all calls, ending together, to show that.
     Pairing moved = pair_calls(reference.beats, lane.beats, {});
     const std::size_t most = std::max(reference.beats.size(), lane.beats.size());
-    const bool is_proof =
-        is_one_group && moved.agreeing >= kCallsForOtherClock && 10 * moved.agreeing >= 9 * most;
+    // Groups of one job can repeat each other's timing, but they run during the same capture.
+    const bool is_disjoint = lane.beats[0].time.start_ns > reference.beats.back().time.end_ns ||
+                             reference.beats[0].time.start_ns > lane.beats.back().time.end_ns;
+    const bool is_proof = (is_one_group || is_disjoint) && moved.agreeing >= kCallsForOtherClock &&
+                          10 * moved.agreeing >= 9 * most;
     return is_proof ? moved : pairing;
   }
 

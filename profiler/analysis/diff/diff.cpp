@@ -20,8 +20,6 @@ constexpr double kLeastChange = 0.02;
 constexpr double kLeastUnrepeatedChange = 0.05;
 /// An op with more sizes is one row: its sizes follow the data, and would never match.
 constexpr int kMostSizes = 8;
-/// A step that takes this many usual ones is an outlier, or warm-up if it is the first.
-constexpr double kOutlierFactor = 1.5;
 /// With fewer later steps, nothing shows that a slow first one is not the usual.
 constexpr std::size_t kStepsAfterWarmUp = 3;
 
@@ -132,10 +130,36 @@ std::vector<UsageChange> compare_collectives(const Ledger& before, const Ledger&
   return largest_changes(rows);
 }
 
-bool begins_with_warm_up(const RunSummary& run) {
-  const std::vector<double> later_ns = values_of(run.later_steps, Metric::kStepTime);
-  // One of several slow steps is no warm-up.
-  return !later_ns.empty() && run.steps.samples[0].time_ns > kOutlierFactor * p95_of(later_ns);
+/// Warm-up in the baseline would hide a regression. In the other run, several slow steps may be
+/// one.
+std::size_t steps_to_leave_out(const RunSummary& before, const RunSummary& after) {
+  const std::size_t count = std::min(before.steps.samples.size(), after.steps.samples.size());
+  const bool has_one = after.warm_up_steps == 1 && count > kStepsAfterWarmUp;
+  return std::min(std::max<std::size_t>(before.warm_up_steps, has_one ? 1 : 0), count - 1);
+}
+
+Ledger without_first_steps(const RunSummary& run, std::size_t count) {
+  if (count == 0) return run.steps;
+  Ledger ledger = run.later_steps;
+  ledger.samples.assign(run.steps.samples.begin() + static_cast<std::ptrdiff_t>(count),
+                        run.steps.samples.end());
+  return ledger;
+}
+
+/// A server's step includes its wait for requests, which slower passes merely shorten.
+void check_same_load(Diff& diff) {
+  const Change& step = diff.figures[0].change;
+  const Change& exposed = diff.figures[1].change;
+  const Change& compute = diff.figures[3].change;
+  const double busier_ns = compute.delta_ns() + exposed.delta_ns();
+  if (busier_ns <= kLeastUnrepeatedChange * (compute.before_ns + exposed.before_ns) ||
+      step.delta_ns() > busier_ns / 2) {
+    return;
+  }
+  diff.mismatches.push_back({"different_load",
+                             "The server's passes took longer, but it waited less between them. "
+                             "Compare under full load, or with --metric compute.",
+                             true});
 }
 
 StepSpread spread_of(const Ledger& steps) {
@@ -152,13 +176,10 @@ StepSpread spread_of(const Ledger& steps) {
 void compare_traces(const RunSummary& before, const RunSummary& after, Diff& diff) {
   diff.is_per_step =
       !before.steps.samples.empty() && !after.steps.samples.empty() && diff.metric != Metric::kSpan;
-  diff.leaves_out_warm_up = diff.is_per_step &&
-                            (begins_with_warm_up(before) || begins_with_warm_up(after)) &&
-                            std::min(before.later_steps.samples.size(),
-                                     after.later_steps.samples.size()) >= kStepsAfterWarmUp;
-  const auto steps = diff.leaves_out_warm_up ? &RunSummary::later_steps : &RunSummary::steps;
-  const Ledger& was = diff.is_per_step ? before.*steps : before.whole;
-  const Ledger& is = diff.is_per_step ? after.*steps : after.whole;
+  diff.warm_up_steps = diff.is_per_step ? steps_to_leave_out(before, after) : 0;
+  const Ledger was =
+      diff.is_per_step ? without_first_steps(before, diff.warm_up_steps) : before.whole;
+  const Ledger is = diff.is_per_step ? without_first_steps(after, diff.warm_up_steps) : after.whole;
   if (was.samples.empty() || is.samples.empty()) {
     diff.mismatches.push_back(
         {"no_work",
@@ -176,6 +197,7 @@ void compare_traces(const RunSummary& before, const RunSummary& after, Diff& dif
   diff.host_ranges = compare_by_name(was.host_ranges, is.host_ranges);
   if (diff.is_per_step) {
     diff.spreads = {spread_of(was), spread_of(is)};
+    if (after.has_forward_passes && diff.metric == Metric::kStepTime) check_same_load(diff);
     return;
   }
   diff.mismatches.push_back({"whole_traces",

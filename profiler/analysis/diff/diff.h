@@ -77,7 +77,7 @@ struct Diff {
   Metric metric = Metric::kStepTime;
   std::optional<FigureChange> headline;  ///< The metric's. Empty if a run has no such figure.
   bool is_per_step = false;              ///< Otherwise figures and usage are of the whole traces.
-  bool leaves_out_warm_up = false;       ///< The first step of both runs.
+  std::size_t warm_up_steps = 0;         ///< Left out at the start of both runs.
   std::array<StepSpread, 2> spreads{};   ///< Before and after, if is_per_step.
   std::vector<FigureChange> figures;
   std::vector<UsageChange> collectives;  ///< Those that changed, the largest change first.

@@ -81,18 +81,22 @@ void check_is_whole(const RunSummary& run, std::vector<Mismatch>& found) {
 /// A capture that lost work looks faster.
 void check_lost_nothing(const RunSummary& before, const RunSummary& after,
                         std::vector<Mismatch>& found) {
-  const std::size_t was = before.steps.samples.size();
-  const std::size_t is = after.steps.samples.size();
+  const std::int64_t was = before.fewest_steps.value_or(0);
+  const std::int64_t is = after.fewest_steps.value_or(0);
   if (2 * is < was) {
     found.push_back(
         {"short_capture",
-         fmt::format("The capture is much shorter: {} whole steps before, {} after.", was, is),
+         fmt::format("The capture is much shorter: a rank has {1} whole steps, where each had {0}.",
+                     was, is),
          true});
   }
-  if (!before.whole.collectives.empty() && after.whole.collectives.empty()) {
+  if (2 * after.least_comm_share < before.least_comm_share ||
+      (!before.whole.collectives.empty() && after.whole.collectives.empty())) {
     found.push_back(
         {"lost_communication",
-         fmt::format("{} has no communication, though {} has.", after.name, before.name), true});
+         fmt::format("A rank of {} lacks most or all of the communication that it has in {}.",
+                     after.name, before.name),
+         true});
   }
 }
 

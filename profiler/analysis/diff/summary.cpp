@@ -8,6 +8,7 @@
 #include "profiler/analysis/collectives/calls.h"
 #include "profiler/analysis/device_mark.h"
 #include "profiler/analysis/host_ranges.h"
+#include "profiler/analysis/step_ranges.h"
 #include "profiler/analysis/views.h"
 
 namespace weft::analysis {
@@ -166,6 +167,32 @@ void add_rank_whole(const RankView& view, const RankSteps& steps, const RankCall
   add_calls(view, calls.calls, window, in_window, sums);
 }
 
+void note_coverage(const std::vector<bool>& whole, const RankCalls& calls, RunSummary& summary) {
+  const std::int64_t count = std::count(whole.begin(), whole.end(), true);
+  summary.fewest_steps = std::min(summary.fewest_steps.value_or(count), count);
+  std::set<StepIndex> communicating;
+  for (const Call& call : calls.calls) {
+    if (call.step != kNoStep && whole[call.step]) communicating.insert(call.step);
+  }
+  const double share = count == 0
+                           ? static_cast<double>(!calls.calls.empty())
+                           : static_cast<double>(communicating.size()) / static_cast<double>(count);
+  summary.least_comm_share = std::min(summary.least_comm_share, share);
+}
+
+std::size_t count_warm_up_steps(const std::vector<Sample>& steps) {
+  std::vector<double> longest_from_ns(steps.size() + 1);
+  for (std::size_t i = steps.size(); i-- > 0;)
+    longest_from_ns[i] = std::max(longest_from_ns[i + 1], steps[i].time_ns);
+  std::size_t count = 0;
+  double shortest_ns = longest_from_ns[0];
+  for (std::size_t i = 0; i < steps.size() / 2; ++i) {
+    shortest_ns = std::min(shortest_ns, steps[i].time_ns);
+    if (shortest_ns > kOutlierFactor * longest_from_ns[i + 1]) count = i + 1;
+  }
+  return count;
+}
+
 std::set<std::string> device_models(const model::Run& run, const std::vector<SweepPoint>& sweep) {
   std::set<std::string> models;
   simdjson::dom::parser parser;
@@ -199,7 +226,7 @@ RunSummary summarise_run(const model::Run& run, Interval window, std::string_vie
   const auto [steps, collectives] = find_steps_and_collectives(run, work, views, step_name);
   set_window(views, collectives, window);
   LedgerSums by_step(run.labels);
-  LedgerSums by_later_step(run.labels);
+  std::vector<std::vector<bool>> whole_steps(work.size());
   LedgerSums whole(run.labels);
   const std::vector<bool> is_empty = find_empty_ranks(work);
   for (std::size_t i = 0; i < work.size(); ++i) {
@@ -207,17 +234,28 @@ RunSummary summarise_run(const model::Run& run, Interval window, std::string_vie
     if (!is_shown(rank)) continue;
     summary.empty_ranks += is_empty[i] ? 1 : 0;
     if (is_empty[i]) continue;
-    std::vector<bool> counts = find_whole_steps(steps[i].steps, views[i].window);
+    const std::vector<bool>& counts = whole_steps[i] =
+        find_whole_steps(steps[i].steps, views[i].window);
     add_rank_steps(views[i], steps[i], collectives.ranks[i], counts, by_step);
-    const auto first = std::find(counts.begin(), counts.end(), true);
-    if (first != counts.end()) *first = false;
-    add_rank_steps(views[i], steps[i], collectives.ranks[i], counts, by_later_step);
+    note_coverage(counts, collectives.ranks[i], summary);
     add_rank_whole(views[i], steps[i], collectives.ranks[i], whole);
     summary.has_device_work |= work[i].basis == Basis::kDevice;
     const auto size = rank.attributes.find(model::attribute::kWorldSize);
     if (size != rank.attributes.end()) summary.world_size = size->second;
   }
   summary.steps = by_step.means();
+  summary.warm_up_steps = count_warm_up_steps(summary.steps.samples);
+  summary.has_forward_passes = has_forward_passes(run, step_name);
+  LedgerSums by_later_step(run.labels);
+  for (std::size_t i = 0; i < work.size(); ++i) {
+    if (whole_steps[i].empty()) continue;
+    auto first = whole_steps[i].begin();
+    for (std::size_t n = 0; n < std::max<std::size_t>(summary.warm_up_steps, 1); ++n) {
+      first = std::find(first, whole_steps[i].end(), true);
+      if (first != whole_steps[i].end()) *first = false;
+    }
+    add_rank_steps(views[i], steps[i], collectives.ranks[i], whole_steps[i], by_later_step);
+  }
   summary.later_steps = by_later_step.means();
   summary.whole = whole.means();
   if (summary.whole.samples.empty() && !summary.sweep.empty()) {

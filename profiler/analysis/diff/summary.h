@@ -46,6 +46,9 @@ struct Ledger {
   std::map<std::string, Usage> host_ranges;
 };
 
+/// A step that takes this many usual ones is an outlier, or warm-up if it leads.
+inline constexpr double kOutlierFactor = 1.5;
+
 /// All that a comparison needs of a run. It is small and refers to nothing, so two large runs need
 /// not be in memory at once.
 struct RunSummary {
@@ -58,9 +61,14 @@ struct RunSummary {
   bool has_device_work = false;
 
   std::int64_t empty_ranks = 0;
+  std::optional<std::int64_t> fewest_steps;  ///< Whole ones, on any other rank.
+  double least_comm_share = 1;  ///< Of a rank's steps, or else of its trace, with communication.
+  bool has_forward_passes = false;  ///< Its steps are a server's, which may wait for requests.
 
-  Ledger steps;        ///< Of the whole steps in the window.
-  Ledger later_steps;  ///< The same without the first, which may be warm-up.
+  Ledger steps;  ///< Of the whole steps in the window.
+  /// The leading ones that each take far longer than all later ones, and are no more than those.
+  std::size_t warm_up_steps = 0;
+  Ledger later_steps;  ///< Without those, or else without the first.
   Ledger whole;        ///< One sample, or none if the window holds no work.
   std::vector<SweepPoint> sweep;
 };

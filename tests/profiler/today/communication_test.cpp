@@ -30,6 +30,8 @@ TEST_CASE_FIXTURE(TraceUser, "gloo and MPI communicate for a GPU, unless NCCL do
     WrittenTrace trace;
     write("t.json", trace.kernel("gemm", 10, 50).range(name, 40, 100));
     CHECK(report("t.json", {"/ranks/0/exposed_comm_ns"}) == "80000");
+    write("t.json", WrittenTrace(trace).kernel("Memcpy PtoP", 200, 2));
+    CHECK(report("t.json", {"/ranks/0/exposed_comm_ns"}) == "82000");
     write("t.json", trace.kernel(kAllReduce, 200, 7, 20));
     CHECK(report("t.json", {"/ranks/0/exposed_comm_ns"}) == "7000");
   }

@@ -12,9 +12,9 @@ TEST_CASE_FIXTURE(TraceUser, "an archive opens like its folder, and leaves nothi
   write_job("job/träce");
   folder.write("job/notes.txt", "from the issue");
   REQUIRE(run("mkdir tmp; tar cf a.tar job && tar czf a.tgz job && zstd -q a.tar && "
-              "python3 -m zipfile -c a.zip job")
+              "python3 -m zipfile -c a.zip job && python3 -m zipfile -c b.zip a.tgz")
               .exit_code == 0);
-  for (const char* name : {"a.tar", "a.tgz", "a.tar.zst", "a.zip"}) check_is_job(name);
+  for (const char* name : {"a.tar", "a.tgz", "a.tar.zst", "a.zip", "b.zip"}) check_is_job(name);
   CHECK(values("TMPDIR=$PWD/tmp weft report a.zip", {"/name", "/warnings/0/message"})
             .starts_with(R"("a" "passed over a.zip/job/notes.txt)"));
   CHECK(run("ls -A tmp").out.empty());

@@ -72,6 +72,10 @@ TEST_CASE_FIXTURE(TraceUser, "a released store gets today's ranks and figures, i
                   name);
   }
   CHECK(report("two-engines", {"/late_ranks/0/rank", "/late_ranks/1/rank"}) == "1 3");
+  for (const char* name : {"nsight-stray", "nsight-order"}) {
+    CHECK_MESSAGE(report(name, {"/late_ranks/0/rank", "/ranks/2"}) == "1 absent", name);
+  }
+  CHECK(report("copies", {"/late_ranks/0/wait_ns"}) == "180000");
   CHECK(read_file(folder / "weft.db") == bytes);
   const std::string query =
       "weft query 'SELECT rank, ranks.exposed_comm_ns, max(duration_ns) FROM runs JOIN ranks ON id "
@@ -81,6 +85,25 @@ TEST_CASE_FIXTURE(TraceUser, "a released store gets today's ranks and figures, i
   CHECK(values(query, {"/rows"}) == "[[0,300000,500000],[1,120000,500000]]");
   CHECK(values("weft list", {"/runs/0/event_count", "/runs/3/event_count"}) == events);
   CHECK(report("merged", {"/ranks/1/exposed_comm_ns", "/ranks/2"}) == "120000 absent");
+}
+
+TEST_CASE_FIXTURE(TraceUser, "a stated rank keeps its number, whatever it runs on GPU 0") {
+  write_job("j/r");
+  WrittenTrace trace = with_steps(rank_trace(1), true);
+  trace.device = 0;
+  write("j/r1.json", trace.kernel("fill", 1150, 60));
+  check_is_job("j");
+  write("j/r1.json", trace.kernel("fill", 1650, 600));
+  CHECK(report("j", {"/late_ranks/0/rank", "/ranks/2/rank", "/ranks/2/compute_ns"}) ==
+        "1 null 660000");
+}
+
+TEST_CASE_FIXTURE(TraceUser, "an export of a part is a copy too") {
+  write_job("j/r");
+  for (const char* part : {"--steps 2-3", "--window 1ms:"}) {
+    CHECK(run(fmt::format("weft export j {} -o o.json && mv o.json j", part)).exit_code == 0);
+    check_is_job("j");
+  }
 }
 
 }  // namespace weft::test

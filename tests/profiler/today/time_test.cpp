@@ -80,4 +80,29 @@ TEST_CASE_FIXTURE(TraceUser, "a step lasts until the next one starts, whatever m
   }
 }
 
+TEST_CASE_FIXTURE(TraceUser, "one host name hides no offset, be it short or far") {
+  for (const double ahead : {300.0, 2e6}) {
+    for (const int rank : {0, 1}) {
+      // With no group named, streams a little apart could as well be two groups.
+      const char* groups = ahead < 1e6 ? R"({"pg_name":"0","pg_size":2,"ranks":[0,1]})" : "";
+      WrittenTrace trace = rank_trace(rank, 2, "node", groups);
+      for (int call = 0; call < 12; ++call) {
+        const double wait = rank == 0 ? 200 : 0;
+        trace.kernel(kAllReduce, 1000 + 5000 * call + 97 * (call * call % 7) + rank * ahead - wait,
+                     800 + wait);
+      }
+      write(fmt::format("j/{}.json", rank), trace);
+    }
+    CHECK_MESSAGE(report("j", {"/late_ranks/0/rank", "/late_ranks/0/wait_ns"}) == "1 2400000",
+                  ahead);
+  }
+}
+
+TEST_CASE_FIXTURE(TraceUser, "steps may count in fours") {
+  WrittenTrace trace;
+  for (const int step : {0, 4, 8}) trace.range(fmt::format("train {}", step), 100 * step, 50);
+  write("t.json", trace);
+  CHECK(report("t.json --step-name train", {"/mean_step_ns"}) == "400000");
+}
+
 }  // namespace weft::test

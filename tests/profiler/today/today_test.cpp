@@ -36,7 +36,9 @@ void check_ranks(Json wanted, Json report) {
   const std::vector<Json> ranks = items_of(report["ranks"]);
   REQUIRE(ranks.size() == items_of(wanted).size());
   for (std::size_t i = 0; i < ranks.size(); ++i) {
-    for (const auto [key, value] : wanted.at(i).get_object()) {
+    for (const auto member : wanted.at(i).get_object()) {
+      const std::string_view key = member.key;
+      const Json value = member.value;
       if (key == "rank" && value.is_null()) continue;
       INFO("ranks[", i, "].", std::string(key));
       CHECK(text_of(ranks[i][key]) == text_of(value));
@@ -52,7 +54,9 @@ void check_collectives(Json wanted, Json report) {
     for (const Json call : items_of(found[i]["per_rank"])) {
       if (!call["rank"].is_null()) members.insert(call["rank"].get_int64());
     }
-    for (const auto [key, value] : wanted.at(i).get_object()) {
+    for (const auto member : wanted.at(i).get_object()) {
+      const std::string_view key = member.key;
+      const Json value = member.value;
       INFO("collectives[", i, "].", std::string(key), " in ", text_of(found[i]));
       if (key == "ranks") {
         CHECK(members == numbers_in(value));
