@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "profiler/analysis/unprofiled.h"
 #include "profiler/spool/bounds.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
@@ -96,6 +97,21 @@ void describe_command(model::Run& run, const Request& request, const Exit& exit)
   run.name = name_of_command(request.command);
 }
 
+/// Nothing is captured between capture ranges, so that time is not idle.
+void mark_captures(std::string_view range, model::Run& run) {
+  for (model::Rank& rank : run.ranks) {
+    std::vector<analysis::Interval> open;
+    for (std::size_t event = 0; event < rank.events.size(); ++event) {
+      if (run.labels[rank.events.label[event]].name != range) continue;
+      open.push_back(analysis::interval_of(rank.events, event));
+    }
+    const analysis::IntervalSet captures(std::move(open));
+    std::vector<std::int64_t> starts_ns;
+    for (const analysis::Interval one : captures.intervals()) starts_ns.push_back(one.start_ns);
+    if (starts_ns.size() > 1) analysis::set_capture_starts(rank, starts_ns);
+  }
+}
+
 void save_capture(const Request& request, const Session& session, Recording& recording) {
   model::Run run = session.collect();
   if (run.event_count() == 0) {
@@ -107,6 +123,7 @@ void save_capture(const Request& request, const Session& session, Recording& rec
         "No GPU work was captured, only NVTX ranges. `weft doctor` says whether a GPU and CUPTI "
         "are present.");
   }
+  if (!request.bounds.range.empty()) mark_captures(request.bounds.range, run);
   describe_command(run, request, recording.exit);
   recording.saved = source::save_as(run, request.name, request.store);
 }

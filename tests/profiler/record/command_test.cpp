@@ -147,6 +147,16 @@ TEST_CASE("the options bound what is saved, and an empty capture names them") {
   CHECK(says(here.shell(steps + "--capture-range z -- PROGRAM"), "within --capture-range z"));
 }
 
+TEST_CASE("the time between capture ranges is no part of the span") {
+  const Recorded here;
+  here.shell("STEPS='+b pop a +b pop' weft record --name two --capture-range b -- PROGRAM");
+  const model::Events events = here.run("two").ranks.at(0).events;
+  REQUIRE(events.size() == 2);
+  const std::string span = std::to_string(events.duration_ns[0] + events.duration_ns[1]);
+  CHECK(here.shell("weft report two --compute b --json").out.find("\"span_ns\":" + span + ",") !=
+        std::string::npos);
+}
+
 TEST_CASE("spools that several recordings keep are imported as one run") {
   const Recorded here;
   here.shell(
