@@ -46,7 +46,7 @@ std::optional<Verdict> device_verdict(std::string_view name, std::string_view ca
   constexpr std::string_view kXla = "xla:";
   if (category.starts_with(kXla)) return xla_verdict(category.substr(kXla.size()));
   if (category == "mtia_ccp_events") return mtia_verdict(name);
-  const bool kernel = category == "kernel" || category == "Kernel";
+  const bool kernel = model::is_kernel_category(category);
   const bool copy = category == "gpu_memcpy" || category == "gpu_memset" || category == "Memcpy" ||
                     category == "Memset";
   if (!kernel && !copy) return std::nullopt;

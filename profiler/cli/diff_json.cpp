@@ -22,6 +22,15 @@ void write_usage_change(model::JsonWriter& json, const analysis::UsageChange& ro
   json.field("before_calls", row.before.calls).field("after_calls", row.after.calls);
 }
 
+void write_named_changes(model::JsonWriter& json, const std::vector<analysis::UsageChange>& rows) {
+  json.begin_array();
+  for (const analysis::UsageChange& row : rows) {
+    write_usage_change(json.begin_object().field("name", row.name), row);
+    json.end_object();
+  }
+  json.end_array();
+}
+
 void write_compared_run(model::JsonWriter& json, const analysis::RunSummary& run,
                         const analysis::StepSpread& spread) {
   json.begin_object().field("name", run.name).field("rank_count", run.ranks);
@@ -51,17 +60,10 @@ void write_changed_parts(model::JsonWriter& json, const analysis::Diff& diff) {
     json.field("before_exposed_ns", std::llround(row.before.exposed_ns));
     json.field("after_exposed_ns", std::llround(row.after.exposed_ns)).end_object();
   }
-  json.end_array().key("kernels").begin_array();
-  for (const analysis::UsageChange& row : diff.kernels) {
-    write_usage_change(json.begin_object().field("name", row.name), row);
-    json.end_object();
-  }
-  json.end_array().key("host_ranges").begin_array();
-  for (const analysis::UsageChange& row : diff.host_ranges) {
-    write_usage_change(json.begin_object().field("name", row.name), row);
-    json.end_object();
-  }
-  json.end_array().key("points").begin_array();
+  json.end_array();
+  write_named_changes(json.key("kernels"), diff.kernels);
+  write_named_changes(json.key("host_ranges"), diff.host_ranges);
+  json.key("points").begin_array();
   for (const analysis::PointChange& point : diff.points) {
     json.begin_object().field("op", point.before.op).field("variant", point.before.variant);
     write_change(json.field("bytes", point.before.bytes), point.time());

@@ -41,13 +41,8 @@ void append_capture(model::Rank& rank, const model::Rank& later) {
 
 }  // namespace
 
-std::string attribute_or_empty(const model::Rank& rank, std::string_view key) {
-  const auto found = rank.attributes.find(key);
-  return found == rank.attributes.end() ? "" : found->second;
-}
-
 std::filesystem::path file_of(const model::Rank& rank) {
-  return attribute_or_empty(rank, model::attribute::kFile);
+  return model::rank_attribute(rank, model::attribute::kFile);
 }
 
 std::optional<int> likely_number(const model::Rank& rank) {
@@ -95,7 +90,7 @@ bool join_capture(model::Rank& rank, const model::Rank& later, const model::Labe
     return false;
   }
   for (const char* key : {model::attribute::kHost, model::attribute::kWorldSize}) {
-    if (attribute_or_empty(rank, key) != attribute_or_empty(later, key)) return false;
+    if (model::rank_attribute(rank, key) != model::rank_attribute(later, key)) return false;
   }
   const CaptureExtent first = extent_of_capture(rank, labels);
   const CaptureExtent second = extent_of_capture(later, labels);
@@ -120,7 +115,7 @@ void lend_time_base(model::Run& run) {
   std::set<std::string> bases;
   for (const model::Rank& rank : run.ranks) {
     if (rank.attributes.contains(kTimeBaseAttribute)) {
-      bases.insert(attribute_or_empty(rank, kTimeBaseAttribute));
+      bases.emplace(model::rank_attribute(rank, kTimeBaseAttribute));
     }
   }
   const std::int64_t base_ns = bases.size() == 1 ? scaled_integer(*bases.begin()).value_or(0) : 0;
@@ -134,7 +129,7 @@ void lend_time_base(model::Run& run) {
     for (std::int64_t& start_ns : rank.events.start_ns) start_ns += base_ns;
     rank.attributes[kTimeBaseAttribute] = *bases.begin();
     run.warn("time_base_guessed",
-             about_file(attribute_or_empty(rank, model::attribute::kFile),
+             about_file(model::rank_attribute(rank, model::attribute::kFile),
                         "is cut off before its time base, so that of the other files is used"));
   }
 }

@@ -7,7 +7,6 @@
 /// What follows from seeing the files of a job side by side.
 namespace weft::readers {
 
-std::string attribute_or_empty(const model::Rank& rank, std::string_view key);
 std::filesystem::path file_of(const model::Rank& rank);
 bool is_cut_off(const model::Rank& rank);
 

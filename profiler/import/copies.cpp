@@ -50,10 +50,10 @@ CaptureStart start_of_capture(const model::Rank& rank, const std::vector<std::ui
 bool are_one_capture(const model::Rank& a, const model::Rank& b, std::int64_t b_later_ns) {
   const auto agree = [](const auto& x, const auto& y) { return !x || !y || x == y; };
   const auto base_ns = [](const model::Rank& rank) {
-    return scaled_integer(attribute_or_empty(rank, kTimeBaseAttribute)).value_or(0);
+    return scaled_integer(model::rank_attribute(rank, kTimeBaseAttribute)).value_or(0);
   };
   if (!agree(likely_number(a), likely_number(b))) return false;
-  if (attribute_or_empty(a, "device") != attribute_or_empty(b, "device")) return false;
+  if (model::rank_attribute(a, "device") != model::rank_attribute(b, "device")) return false;
   return b_later_ns == 0 || (base_ns(a) == 0 && b_later_ns == base_ns(b)) ||
          (base_ns(b) == 0 && -b_later_ns == base_ns(a));
 }
@@ -98,9 +98,9 @@ std::vector<model::Rank> take_copies(model::Run& run) {
   std::vector<bool> is_copy(run.ranks.size());
   const auto leave_out = [&](std::size_t i) {
     is_copy[i] = true;
-    const std::string exported_in = attribute_or_empty(run.ranks[i], kExportedIn);
+    const std::string_view exported_in = model::rank_attribute(run.ranks[i], kExportedIn);
     run.warn("copy_left_out",
-             about_file(exported_in.empty() ? file_of(run.ranks[i]).string() : exported_in,
+             about_file(exported_in.empty() ? file_of(run.ranks[i]) : exported_in,
                         "repeats a capture that another file holds, which counts once"));
   };
   for (std::size_t i = 0; i < starts.size(); ++i) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <map>
+#include <numeric>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -23,8 +24,18 @@ constexpr double kStrayShare = 0.01;
 constexpr double kGuestShare = 0.25;
 constexpr std::size_t kAnyPart = SIZE_MAX;
 
-bool is_kernel_label(const model::Label& label) {
-  return label.category == "kernel" || label.category == "Kernel";
+constexpr const char* kStrayKernel = "stray_kernel";  // A category that counts as no work.
+
+std::vector<double> kernel_ns_by_track(const model::LabelTable& labels, const model::Rank& rank) {
+  std::vector<std::uint8_t> is_kernel;
+  for (const model::Label& label : labels)
+    is_kernel.push_back(model::is_kernel_category(label.category));
+  std::vector<double> track_ns(rank.tracks.size());
+  for (std::size_t event = 0; event < rank.events.size(); ++event) {
+    if (is_kernel[rank.events.label[event]] == 0) continue;
+    track_ns[rank.events.track[event]] += static_cast<double>(rank.events.duration_ns[event]);
+  }
+  return track_ns;
 }
 
 /// Each event goes to the part of its track. Where that is kAnyPart, a launch goes with its work
@@ -106,7 +117,8 @@ std::vector<model::Rank> split_merged_file(const model::Rank& whole) {
 void mark_stray_kernels(model::Rank& rank, const std::vector<bool>& is_stray, model::Run& run) {
   for (std::size_t event = 0; event < rank.events.size(); ++event) {
     model::LabelId& id = rank.events.label[event];
-    if (!is_stray[rank.events.track[event]] || !is_kernel_label(run.labels[id])) continue;
+    if (!is_stray[rank.events.track[event]] || !model::is_kernel_category(run.labels[id].category))
+      continue;
     const model::Label label = run.labels[id];
     id = run.labels.intern(label.name, kStrayKernel, label.phase);
     run.warn(
@@ -116,13 +128,7 @@ void mark_stray_kernels(model::Rank& rank, const std::vector<bool>& is_stray, mo
 }
 
 std::vector<model::Rank> split_by_device(model::Rank& whole, model::Run& run) {
-  std::vector<std::uint8_t> is_kernel;
-  for (const model::Label& label : run.labels) is_kernel.push_back(is_kernel_label(label));
-  std::vector<double> track_ns(whole.tracks.size());
-  for (std::size_t event = 0; event < whole.events.size(); ++event) {
-    if (is_kernel[whole.events.label[event]] == 0) continue;
-    track_ns[whole.events.track[event]] += static_cast<double>(whole.events.duration_ns[event]);
-  }
+  const std::vector<double> track_ns = kernel_ns_by_track(run.labels, whole);
   std::map<std::string, double, NaturalOrder> device_ns;
   double busiest_ns = 0;
   for (std::size_t track = 0; track < track_ns.size(); ++track) {
@@ -169,15 +175,13 @@ bool fold_stray_ranks(model::Run& run) {
   std::vector<double> kernel_ns;
   std::map<std::pair<std::string, std::string>, std::size_t> busiest;  // By file and process.
   const auto key_of = [&](std::size_t i, const char* key) {
-    return std::pair(file_of(run.ranks[i]).string(), attribute_or_empty(run.ranks[i], key));
+    return std::pair<std::string, std::string>(file_of(run.ranks[i]),
+                                               model::rank_attribute(run.ranks[i], key));
   };
   for (std::size_t i = 0; i < run.ranks.size(); ++i) {
-    const model::Events& events = run.ranks[i].events;
-    double& ns = kernel_ns.emplace_back();
-    for (std::size_t event = 0; event < events.size(); ++event) {
-      if (is_kernel_label(run.labels[events.label[event]]))
-        ns += static_cast<double>(events.duration_ns[event]);
-    }
+    const std::vector<double> track_ns = kernel_ns_by_track(run.labels, run.ranks[i]);
+    const double ns =
+        kernel_ns.emplace_back(std::accumulate(track_ns.begin(), track_ns.end(), 0.0));
     std::size_t& best = busiest.try_emplace(key_of(i, "process"), i).first->second;
     if (ns > kernel_ns[best]) best = i;
   }

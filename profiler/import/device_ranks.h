@@ -5,9 +5,6 @@
 /// A rank is one device. These find the devices in a file that holds several.
 namespace weft::readers {
 
-/// The category of kernels that a rank runs on another rank's device. They count as no work.
-inline constexpr const char* kStrayKernel = "stray_kernel";
-
 /// For ranks with the attributes "process" and "device". A process that only touches a device is no
 /// rank there: those events join the rank of its own device. Returns whether any did.
 bool fold_stray_ranks(model::Run& run);

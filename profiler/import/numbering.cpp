@@ -25,7 +25,7 @@ namespace {
 void drop_front_ends(model::Run& run) {
   std::vector<std::uint8_t> is_device_work;
   for (const model::Label& label : run.labels) {
-    is_device_work.push_back(label.category == "kernel" || label.category == "Kernel" ||
+    is_device_work.push_back(model::is_kernel_category(label.category) ||
                              label.category.starts_with("gpu_mem") ||
                              label.name.starts_with("gloo:") || label.name.starts_with("nccl:"));
   }
@@ -51,7 +51,7 @@ void join_captures(model::Run& run) {
   std::vector<model::Rank> kept;
   for (model::Rank& rank : run.ranks) {
     const auto number = likely_number(rank);
-    const std::string device = attribute_or_empty(rank, "device");
+    const std::string device(model::rank_attribute(rank, "device"));
     std::vector<std::size_t>& alike = earlier[{number, device}];
     const auto joins = [&](std::size_t i) { return join_capture(kept[i], rank, run.labels); };
     if ((number || !device.empty()) && std::ranges::any_of(alike, joins)) {
@@ -101,8 +101,8 @@ auto likeness(const JobMember& a, const JobMember& b) {
   const std::string file = file_of(*a.rank).string();
   const std::string other = file_of(*b.rank).string();
   return std::tuple(
-      attribute_or_empty(*a.rank, model::attribute::kWorldSize) ==
-          attribute_or_empty(*b.rank, model::attribute::kWorldSize),
+      model::rank_attribute(*a.rank, model::attribute::kWorldSize) ==
+          model::rank_attribute(*b.rank, model::attribute::kWorldSize),
       a.extent.start_ns <= b.extent.end_ns && b.extent.start_ns <= a.extent.end_ns,
       std::ranges::mismatch(file, other).in1 - file.begin(),
       -std::abs(static_cast<double>(a.extent.start_ns) - static_cast<double>(b.extent.start_ns)));
@@ -175,7 +175,7 @@ void settle_numbers(model::Run& run) {
 
 void restore_stated_number(model::Rank& rank) {
   simdjson::dom::parser parser;
-  const simdjson::padded_string info(attribute_or_empty(rank, "distributed_info"));
+  const simdjson::padded_string info(model::rank_attribute(rank, "distributed_info"));
   std::uint64_t number = 0;
   if (parser.parse(info)["rank"].get(number) == simdjson::SUCCESS && number <= INT_MAX) {
     rank.number = static_cast<int>(number);

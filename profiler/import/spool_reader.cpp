@@ -305,7 +305,7 @@ model::Rank rank_of_spool(const SpooledProcess& process) {
   if (const auto& offset = process.to_rank_zero) {
     rank.attributes["clock_offset_start_ns"] = std::to_string(offset->start.offset_ns);
     rank.attributes["clock_offset_end_ns"] = std::to_string(offset->end.offset_ns);
-    rank.attributes["clock_error_ns"] = std::to_string(offset->error_ns());
+    rank.attributes[model::attribute::kClockError] = std::to_string(offset->error_ns());
   }
   if (header.rank >= 0) rank.number = header.rank;
   if (header.host[0] != '\0') {

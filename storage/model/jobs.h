@@ -18,10 +18,9 @@ inline constexpr const char* kFirstRank = "job_first_rank";  ///< Rank: the numb
 
 /// 0 if the rank lacks the attribute, or it is no count.
 inline int count_attribute(const Rank& rank, std::string_view key) {
-  const auto found = rank.attributes.find(key);
-  if (found == rank.attributes.end()) return 0;
+  const std::string_view text = rank_attribute(rank, key);
   int count = 0;
-  std::from_chars(found->second.data(), found->second.data() + found->second.size(), count);
+  std::from_chars(text.data(), text.data() + text.size(), count);
   return count < 0 ? 0 : count;
 }
 

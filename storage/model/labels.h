@@ -30,6 +30,11 @@ struct Label {
   Phase phase = Phase::kSlice;
 };
 
+/// Early releases of Kineto wrote it with a capital.
+constexpr bool is_kernel_category(std::string_view category) {
+  return category == "kernel" || category == "Kernel";
+}
+
 using LabelId = std::uint32_t;
 
 /// The distinct labels of a run. Rules about names run once per label, not once per event.

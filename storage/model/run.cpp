@@ -12,6 +12,11 @@ EventId Events::append(const Event& event, std::string_view args_json) {
   return static_cast<EventId>(size() - 1);
 }
 
+std::string_view rank_attribute(const Rank& rank, std::string_view key) {
+  const auto found = rank.attributes.find(key);
+  return found == rank.attributes.end() ? std::string_view() : found->second;
+}
+
 void Run::warn(std::string_view code, std::string_view message, std::int64_t count) {
   for (Warning& warning : warnings) {
     if (warning.code == code) {

@@ -77,6 +77,9 @@ struct Rank {
   Events events;
 };
 
+/// Empty if the rank has none.
+std::string_view rank_attribute(const Rank& rank, std::string_view key);
+
 /// A repair, a guess or a loss. It is stored with the run and shown wherever its figures are.
 struct Warning {
   std::string code;

@@ -15,19 +15,27 @@ double value_of(unsigned bits, int fraction_bits, int bias) {
   return std::ldexp(leading + fraction, std::max(exponent, 1) - bias - fraction_bits);
 }
 
-template <typename Half>
-int count_wrong_conversions(int fraction_bits, int bias, unsigned infinity) {
+template <typename Small>
+int count_wrong_finite(int fraction_bits, int bias, unsigned first_too_large) {
+  using Bits = decltype(Small::bits);
+  constexpr unsigned kSign = 1U << (8 * sizeof(Bits) - 1);
   int wrong = 0;
-  for (unsigned bits = 0; bits < infinity; ++bits) {
+  for (unsigned bits = 0; bits < first_too_large; ++bits) {
     const double value = value_of(bits, fraction_bits, bias);
     const auto tie = static_cast<float>((value + value_of(bits + 1, fraction_bits, bias)) / 2);
-    wrong += to_float(Half{static_cast<std::uint16_t>(bits)}) != value;
-    wrong += to_float(Half{static_cast<std::uint16_t>(bits | 0x8000U)}) != -value;
-    wrong += element_cast<Half>(-value).bits != (bits | 0x8000U);
-    wrong += element_cast<Half>(std::nextafter(tie, 0.0F)).bits != bits;
-    wrong += element_cast<Half>(tie).bits != bits + bits % 2;
-    wrong += element_cast<Half>(std::nextafter(tie, INFINITY)).bits != bits + 1;
+    wrong += to_float(Small{static_cast<Bits>(bits)}) != value;
+    wrong += to_float(Small{static_cast<Bits>(bits | kSign)}) != -value;
+    wrong += element_cast<Small>(-value).bits != (bits | kSign);
+    wrong += element_cast<Small>(std::nextafter(tie, 0.0F)).bits != bits;
+    wrong += element_cast<Small>(tie).bits != bits + bits % 2;
+    wrong += element_cast<Small>(std::nextafter(tie, INFINITY)).bits != bits + 1;
   }
+  return wrong;
+}
+
+template <typename Half>
+int count_wrong_conversions(int fraction_bits, int bias, unsigned infinity) {
+  int wrong = count_wrong_finite<Half>(fraction_bits, bias, infinity);
   wrong += to_float(element_cast<Half>(INFINITY)) != INFINITY;
   wrong += !std::isnan(to_float(element_cast<Half>(std::bit_cast<float>(0x7F800001U))));
   return wrong;
@@ -40,17 +48,7 @@ TEST_CASE("every 16-bit float converts exactly, and ties round to even") {
 
 template <typename Float8>
 int count_wrong_float8s(int fraction_bits, int bias, unsigned first_too_large) {
-  int wrong = 0;
-  for (unsigned bits = 0; bits < first_too_large; ++bits) {
-    const double value = value_of(bits, fraction_bits, bias);
-    const auto tie = static_cast<float>((value + value_of(bits + 1, fraction_bits, bias)) / 2);
-    wrong += to_float(Float8{static_cast<std::uint8_t>(bits)}) != value;
-    wrong += to_float(Float8{static_cast<std::uint8_t>(bits | 0x80U)}) != -value;
-    wrong += element_cast<Float8>(-value).bits != (bits | 0x80U);
-    wrong += element_cast<Float8>(std::nextafter(tie, 0.0F)).bits != bits;
-    wrong += element_cast<Float8>(tie).bits != bits + bits % 2;
-    wrong += element_cast<Float8>(std::nextafter(tie, INFINITY)).bits != bits + 1;
-  }
+  const int wrong = count_wrong_finite<Float8>(fraction_bits, bias, first_too_large);
   return wrong + !std::isnan(to_float(element_cast<Float8>(NAN)));
 }
 

@@ -8,6 +8,7 @@
 
 #include "profiler/analysis/collectives/fields.h"
 #include "profiler/analysis/collectives/ops.h"
+#include "profiler/analysis/collectives/pairing.h"
 #include "profiler/analysis/collectives/survey.h"
 #include "storage/model/text.h"
 
@@ -84,10 +85,12 @@ ClockFix fix_from(Anchors anchors) {
   // Too few to show a spread. But no rank ends before the last has started.
   if (ends.size() < kFewAnchors) error_ns = std::max(error_ns, anchors.shortest_ns);
   const ClockFix drifting{true, fix.offset_ns, {}, drift_of(ends)};
+  const std::int64_t drifting_error_ns =
+      drifting.drift.empty() ? error_ns : error_of(drifting, ends);
   // Following mere jitter gains little.
-  if (!drifting.drift.empty() && 2 * error_of(drifting, ends) < error_ns) {
+  if (2 * drifting_error_ns < error_ns) {
     fix = drifting;
-    error_ns = error_of(fix, ends);
+    error_ns = drifting_error_ns;
   } else if (std::abs(fix.offset_ns) <= error_ns) {
     error_ns += std::abs(std::exchange(fix.offset_ns, 0));
   }
@@ -152,7 +155,6 @@ bool is_steadily_apart(const std::vector<ClockPoint>& ends) {
 /// started it, so one that mostly seems to has a clock of its own. So has one that is steadily
 /// apart.
 void separate_impossible_clocks(Survey& survey) {
-  constexpr std::int64_t kStampNoiseNs = 5'000;
   std::vector<std::int64_t> votes(survey.clocks.size());
   std::vector<std::vector<ClockPoint>> ends(survey.clocks.size());
   for (const Collective& collective : survey.result.matched) {
@@ -192,8 +194,8 @@ std::vector<std::uint32_t> number_clocks(const model::Run& run) {
   std::map<std::string_view, std::uint32_t> first_ranks;
   std::vector<std::uint32_t> clocks;
   for (const model::Rank& rank : run.ranks) {
-    std::string_view place = rank_attribute(rank, model::attribute::kHost);
-    if (place.empty()) place = rank_attribute(rank, model::attribute::kFile);
+    std::string_view place = model::rank_attribute(rank, model::attribute::kHost);
+    if (place.empty()) place = model::rank_attribute(rank, model::attribute::kFile);
     std::uint32_t clock = clocks.size();
     if (!place.empty()) clock = first_ranks.try_emplace(place, clock).first->second;
     clocks.push_back(rank.attributes.contains(model::attribute::kClockError) ? 0 : clock);
@@ -211,7 +213,7 @@ void align_clocks(Survey& survey) {
     RankCalls& rank = survey.result.ranks[index];
     const ClockFix& fix = fixes[survey.clocks[index]];
     const auto measured_ns =
-        parse_count(rank_attribute(survey.run.ranks[index], model::attribute::kClockError));
+        parse_count(model::rank_attribute(survey.run.ranks[index], model::attribute::kClockError));
     rank.clock_offset_ns = fix.offset_ns;
     rank.drift = fix.drift;
     rank.clock_error_ns = measured_ns ? measured_ns : fix.error_ns;

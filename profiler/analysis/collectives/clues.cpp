@@ -17,8 +17,7 @@ Witness witness_of(const model::Label& label) {
   const std::string_view category = label.category;
   if (!model::is_slice(label.phase) || category == "gpu_user_annotation") return Witness::kPlumbing;
   if (category == "weft_call" || category == "weft_comm") return Witness::kWeft;
-  if (category == "kernel" || category == "Kernel" || category == "mtia_ccp_events")
-    return Witness::kNone;
+  if (model::is_kernel_category(category) || category == "mtia_ccp_events") return Witness::kNone;
   if (category == "python_function") {
     return name.starts_with("nn.Module: ") ? Witness::kNone : Witness::kPlumbing;
   }

@@ -91,11 +91,6 @@ Collectives match_calls(Survey survey, const std::vector<RankSteps>& steps) {
 
 }  // namespace
 
-std::string_view rank_attribute(const model::Rank& rank, std::string_view key) {
-  const auto found = rank.attributes.find(key);
-  return found == rank.attributes.end() ? std::string_view() : found->second;
-}
-
 std::optional<int> Survey::job_size(std::uint32_t index) const {
   if (!run.ranks[index].attributes.contains(model::attribute::kJob)) return world_size;
   const int size = model::count_attribute(run.ranks[index], model::attribute::kWorldSize);

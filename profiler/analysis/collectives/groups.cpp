@@ -74,7 +74,7 @@ class GroupAssigner {
   }
 
   std::map<std::string, std::uint32_t> configured_groups(std::uint32_t index) {
-    const Fields info(rank_attribute(survey_.run.ranks[index], "distributed_info"));
+    const Fields info(model::rank_attribute(survey_.run.ranks[index], "distributed_info"));
     const Fields configs(info.text("pg_config"));
     std::map<std::string, std::uint32_t> named;
     for (std::size_t item = 0; item < configs.size(); ++item) {

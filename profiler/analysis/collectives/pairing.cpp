@@ -9,7 +9,7 @@ namespace weft::analysis {
 namespace {
 
 constexpr std::int64_t kSampledPairs = 16;
-constexpr std::int64_t kStampNoiseNs = 5'000;
+
 constexpr std::int64_t kEndNoiseNs = 25'000;
 constexpr std::int64_t kNsPerNsOfDrift = 20'000;  // 50 ppm.
 

@@ -10,6 +10,9 @@
 /// points, have holes, and disagree about the time.
 namespace weft::analysis {
 
+/// How far two stamps of one moment on one host may differ.
+inline constexpr std::int64_t kStampNoiseNs = 5'000;
+
 /// A call, as far as pairing cares.
 struct Beat {
   Interval time;

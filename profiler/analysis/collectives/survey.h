@@ -39,9 +39,6 @@ struct Survey {
   void note(std::string_view code, std::string_view message, std::int64_t count = 1);
 };
 
-/// Empty if the rank has none.
-std::string_view rank_attribute(const model::Rank& rank, std::string_view key);
-
 /// Numbers the clocks that the ranks are known to share.
 std::vector<std::uint32_t> number_clocks(const model::Run& run);
 

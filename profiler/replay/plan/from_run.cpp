@@ -55,8 +55,8 @@ std::int64_t run_job_size(const model::Run& run, const analysis::Collectives& fo
   std::optional<std::int64_t> stated;
   std::int64_t seen = 1;
   for (const model::Rank& rank : run.ranks) {
-    stated = std::max(stated, analysis::parse_count(
-                                  analysis::rank_attribute(rank, model::attribute::kWorldSize)));
+    stated = std::max(
+        stated, analysis::parse_count(model::rank_attribute(rank, model::attribute::kWorldSize)));
     seen = std::max(seen, std::int64_t{rank.number.value_or(0)} + 1);
   }
   const auto has_calls = [](const analysis::RankCalls& rank) { return !rank.calls.empty(); };
