@@ -54,7 +54,9 @@ void clean_up_and_end(int number) {
         "\nweft: stopped by a signal. Unfinished work was discarded.\n";
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   }
-  static_cast<void>(std::raise(number));  // SA_RESETHAND has put the default back.
+  // Only now, since a second signal, as a hang-up often brings, would cut the cleaning short.
+  static_cast<void>(std::signal(number, SIG_DFL));
+  static_cast<void>(std::raise(number));
 }
 
 }  // namespace
@@ -93,7 +95,7 @@ void clean_up_on_signals() {
     if (action.sa_handler == SIG_IGN) continue;  // As under nohup.
     // A recorded program would inherit SIG_IGN, but not a handler.
     action.sa_handler = number == SIGXFSZ ? [](int) {} : clean_up_and_end;
-    action.sa_flags = number == SIGXFSZ ? SA_RESTART : static_cast<int>(SA_RESETHAND);
+    action.sa_flags = SA_RESTART;
     sigaction(number, &action, nullptr);
   }
 }

@@ -64,6 +64,15 @@ TEST_CASE_FIXTURE(TraceUser, "a signal gets a message and leaves no temporary fo
   }
 }
 
+TEST_CASE_FIXTURE(TraceUser, "a second signal does not cut the cleaning short") {
+  for (int file = 0; file < 300; ++file) folder.write(fmt::format("job/{}.txt", file), "x");
+  const CommandResult result =
+      run("mkdir tmp; tar cf a.tar job; mkfifo pipe; "
+          "TMPDIR=$PWD/tmp env --default-signal weft import pipe a.tar & exec 3>pipe; "
+          "n=0; while [ $((n += 1)) -lt 2000 ] && kill -HUP $!; do :; done; wait $!; ls tmp");
+  CHECK(result.out.empty());
+}
+
 TEST_CASE_FIXTURE(TraceUser, "counters and PyTorch's memory events are drawn with their peaks") {
   WrittenTrace trace = with_steps({}, false);
   for (const int at : {1000, 1300, 2000}) {
