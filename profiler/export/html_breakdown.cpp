@@ -46,7 +46,7 @@ double longest_span_ns(const std::vector<TimeRow>& rows) {
 std::string bar_rows(const std::vector<TimeRow>& rows) {
   const double longest_ns = longest_span_ns(rows);
   std::vector<std::vector<std::string>> cells = {
-      {"", "", "span", "exposed", "overlapped", "compute", "copies", "idle"}};
+      {"", "", "span", "exposed", "overlapped", "compute", "copies", "idle", "unknown"}};
   for (const TimeRow& row : rows) {
     cells.push_back({row.name, "<div class=\"bar\">", model::format_duration(row.time.span_ns())});
     for (const TimePart& part : kTimeParts) {
@@ -55,6 +55,10 @@ std::string bar_rows(const std::vector<TimeRow>& rows) {
     }
     cells.back()[1] += "</div>";
   }
+  if (std::ranges::any_of(rows, [](const TimeRow& row) { return row.time.unknown_ns > 0; })) {
+    return table("lwrrrrrrr", cells);
+  }
+  for (std::vector<std::string>& line : cells) line.pop_back();
   return table("lwrrrrrr", cells);
 }
 

@@ -176,10 +176,10 @@ std::string Timelines::draw(const View& view) const {
                      kTimelineWidth, frame.area.bottom, describe(view.window));
   write_scene(scene, out);
   out << "</svg></div>\n";
-  if (view.ranks.size() < lanes_.ranks.size()) {
+  if (view.ranks.size() < by_exposure_.size()) {
     out << note(
         fmt::format("{} of {}: those that stand out, and others from most to least exposed.",
-                    view.ranks.size(), count_of(lanes_.ranks.size(), "rank")));
+                    view.ranks.size(), count_of(by_exposure_.size(), "rank")));
   }
   return out.str();
 }

@@ -60,6 +60,8 @@ TEST_CASE_FIXTURE(TraceUser, "a graph without kernels is neither compute nor idl
   write("t.json", WrittenTrace().kernel("CUDA graph", 10, 100).kernel(kAllReduce, 90, 50, 20));
   CHECK(report("t.json", {"/ranks/0/compute_ns", "/ranks/0/unknown_ns", "/ranks/0/idle_ns"}) ==
         "0 80000 0");
+  REQUIRE(run("weft export t.json -o t.html").exit_code == 0);
+  CHECK(read_file(folder / "t.html").find(">80.0 us</td>") != std::string::npos);
 }
 
 TEST_CASE_FIXTURE(TraceUser, "a program with ranges alone gets its steps and their totals") {
