@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <tuple>
+
 #include "profiler/analysis/device_mark.h"
 
 namespace weft::analysis {

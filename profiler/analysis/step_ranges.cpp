@@ -133,15 +133,12 @@ void share_step_ranges(const model::Run& run, const std::vector<RankWork>& work,
                        std::vector<std::vector<Step>>& steps) {
   std::map<std::string_view, std::size_t> lenders;  // By file.
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    const auto file = run.ranks[i].attributes.find(model::attribute::kFile);
-    if (file != run.ranks[i].attributes.end() && !steps[i].empty())
-      lenders.emplace(file->second, i);
+    const std::string_view file = model::rank_attribute(run.ranks[i], model::attribute::kFile);
+    if (!file.empty() && !steps[i].empty()) lenders.emplace(file, i);
   }
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    const auto file = run.ranks[i].attributes.find(model::attribute::kFile);
-    if (!steps[i].empty() || file == run.ranks[i].attributes.end()) continue;
-    const auto lender = lenders.find(file->second);
-    if (lender == lenders.end()) continue;
+    const auto lender = lenders.find(model::rank_attribute(run.ranks[i], model::attribute::kFile));
+    if (!steps[i].empty() || lender == lenders.end()) continue;
     const model::Rank& host = run.ranks[lender->second];
     const model::Track& thread = host.tracks[host.events.track[steps[lender->second][0].range]];
     if (has_other_host(run, i, work[i], thread.process_id)) continue;

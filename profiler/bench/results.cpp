@@ -1,6 +1,7 @@
 #include "profiler/bench/results.h"
 
 #include <cmath>
+
 #include "profiler/bench/workload.h"
 
 namespace weft::bench {

@@ -115,6 +115,7 @@ std::string totals_table(const analysis::Report& report, bool all, std::size_t i
 
 std::string ranks_table(const model::Run& run, const analysis::Report& report,
                         std::size_t most_rows) {
+  if (report.kernels.empty()) return "";
   std::vector<TimeRow> rows;
   bool any_on_host = false;
   for (std::uint32_t i = 0; i < report.ranks.size(); ++i) {
@@ -129,9 +130,7 @@ std::string ranks_table(const model::Run& run, const analysis::Report& report,
     notes = fmt::format("The most exposed, the median and the least exposed of {}.\n",
                         counted(report.counted_ranks, "rank"));
   }
-  if (any_on_host && !report.kernels.empty())
-    notes += "* Measured on the host, since the rank has no device work.\n";
-  if (report.kernels.empty()) return "";
+  if (any_on_host) notes += "* Measured on the host, since the rank has no device work.\n";
   return time_table("rank", rows) + notes;
 }
 

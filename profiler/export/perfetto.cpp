@@ -33,7 +33,6 @@ void add_annotation(Message& event, std::string_view name, simdjson::dom::elemen
   add_text(annotation, field::kString, simdjson::minify(value));
 }
 
-/// The args of `ids`, read in the order in which they are stored.
 /// The args of a rank's events, lane after lane. Lanes interleave in the compressed blocks, so each
 /// batch unpacks them all, and there are only a few batches.
 class LaneArgs {

@@ -30,7 +30,7 @@ void categorise_ascend_rows(model::Run& run) {
     const bool has_hccl_rows = std::ranges::any_of(rank.tracks, is_hccl_row);
     for (std::size_t event = 0; event < rank.events.size(); ++event) {
       const model::Track& track = rank.tracks[rank.events.track[event]];
-      const model::Label label = run.labels[rank.events.label[event]];
+      const model::Label& label = run.labels[rank.events.label[event]];
       if (!label.category.empty() || !model::is_slice(label.phase)) continue;
       std::string_view category;
       if (is_npu_row(track)) category = npu_task_category(label.name, has_hccl_rows);

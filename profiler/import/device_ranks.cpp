@@ -117,9 +117,8 @@ std::vector<model::Rank> split_merged_file(const model::Rank& whole) {
 void mark_stray_kernels(model::Rank& rank, const std::vector<bool>& is_stray, model::Run& run) {
   for (std::size_t event = 0; event < rank.events.size(); ++event) {
     model::LabelId& id = rank.events.label[event];
-    if (!is_stray[rank.events.track[event]] || !model::is_kernel_category(run.labels[id].category))
-      continue;
-    const model::Label label = run.labels[id];
+    const model::Label& label = run.labels[id];
+    if (!is_stray[rank.events.track[event]] || !model::is_kernel_category(label.category)) continue;
     id = run.labels.intern(label.name, kStrayKernel, label.phase);
     run.warn(
         "stray_kernels",

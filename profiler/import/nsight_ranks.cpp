@@ -192,6 +192,7 @@ void NsightRanks::name_tracks(Part& part) {
 }
 
 model::Run NsightRanks::finish() && {
+  std::map<Place, Part*> by_device;
   for (auto& [place, part] : parts_) {
     name_tracks(part);
     model::Events& events = part.rank.events;
@@ -199,9 +200,6 @@ model::Run NsightRanks::finish() && {
       events.duration_ns[event] = last_ns_ - events.start_ns[event];
     }
     events.args.seal();
-  }
-  std::map<Place, Part*> by_device;
-  for (auto& [place, part] : parts_) {
     by_device[{place.second, place.first}] = &part;
     part.rank.number = stated_rank(place.first);
   }

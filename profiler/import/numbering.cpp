@@ -74,9 +74,9 @@ void guess_numbers(model::Run& run) {
     if (rank.number) stated.insert(*rank.number);
   }
   for (model::Rank& rank : run.ranks) {
+    if (rank.number || (run.kind == "kineto" && rank.attributes.contains("device"))) continue;
     const auto guess = rank_in_file_name(file_of(rank).filename().string());
-    if (rank.number || !guess || (run.kind == "kineto" && rank.attributes.contains("device")))
-      continue;
+    if (!guess) continue;
     if (stated.contains(*guess)) {
       run.warn("duplicate_rank",
                about_file(file_of(rank), fmt::format("another file is rank {} too, so this one is "

@@ -16,8 +16,8 @@ struct StepMark {
   std::int64_t number = 0;
   analysis::Interval span;
   std::int64_t duration_ns = 0;  ///< On its slowest rank, as in the report.
-  bool is_slowest = false;
-  bool is_whole = true;  ///< Longer than every other step.
+  bool is_slowest = false;       ///< Longer than every other step.
+  bool is_whole = true;
 };
 
 /// The share of some time that the ranks spend on each kind of work, as a mean over them.

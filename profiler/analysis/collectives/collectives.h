@@ -95,8 +95,8 @@ struct RankCalls {
   std::vector<Call> calls;                     ///< By start.
   std::int64_t clock_offset_ns = 0;            ///< Add it to the rank's times to align them.
   std::optional<std::int64_t> clock_error_ns;  ///< 0 on one host. Empty if nothing ties it down.
-  std::vector<ClockPoint>
-      drift;  ///< Empty unless the offset changes. Then the above is its median.
+  /// Empty unless the offset changes. Then clock_offset_ns is its median.
+  std::vector<ClockPoint> drift;
 
   std::int64_t offset_at(std::int64_t time_ns) const {
     return drift.empty() ? clock_offset_ns : offset_along(drift, time_ns);

@@ -35,10 +35,9 @@ struct Account {
 };
 
 struct Accounts {
-  std::map<std::uint32_t, Account> late_ranks;  ///< By the rank that was waited for.
-  std::map<std::uint32_t, Account>
-      late_starts;  ///< Ranks that were late only as their capture began.
-  Account uneven;   ///< Waiting for ranks that are only late at times.
+  std::map<std::uint32_t, Account> late_ranks;   ///< By the rank that was waited for.
+  std::map<std::uint32_t, Account> late_starts;  ///< Those late only as their capture began.
+  Account uneven;                                ///< Waiting for ranks that are only late at times.
   Account bubbles;
   Account small_runs;
   Account compute_stream;
