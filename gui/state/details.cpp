@@ -164,6 +164,7 @@ void add_range_figures(const Document& document, analysis::Interval range, Detai
 analysis::Work work_drawn_as(timeline::Kind kind) {
   if (kind == timeline::Kind::kCompute) return analysis::Work::kCompute;
   if (kind == timeline::Kind::kCommunication) return analysis::Work::kCommunication;
+  if (kind == timeline::Kind::kUnknown) return analysis::Work::kUnknown;
   return kind == timeline::Kind::kCopy ? analysis::Work::kLocalCopy : analysis::Work::kNone;
 }
 

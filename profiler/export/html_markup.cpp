@@ -53,7 +53,7 @@ th,td{padding:5px 9px;border-bottom:1px solid var(--grid);white-space:nowrap;tex
 .compute{background:var(--compute);fill:var(--compute)}
 .comm{background:var(--comm);fill:var(--comm)}
 .copy{background:var(--copy);fill:var(--copy)}
-.unknown{background:#b9a7d1;fill:#b9a7d1}
+.unknown{background:var(--unknown);fill:var(--unknown)}
 .idle{background:var(--host);fill:var(--host)}
 .exposed{fill:var(--exposed);background:repeating-linear-gradient(135deg,#fff8 0 1px,#fff0 1px 4px)
 var(--exposed)}
@@ -148,6 +148,7 @@ std::string style_sheet(bool dark) {
   define("comm", timeline::kCommunicationColor);
   define("exposed", timeline::kExposedColor);
   define("copy", timeline::kCopyColor);
+  define("unknown", timeline::kUnknownColor);
   define("paced", timeline::kPacedColor);
   return css + "}" + kStyleRules;
 }

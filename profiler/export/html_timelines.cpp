@@ -59,11 +59,15 @@ TrackPart part_to_show(const timeline::RankLanes& rank, std::size_t track,
   return part;
 }
 
-std::string timeline_legend(bool has_copies, bool has_evidence) {
+std::string timeline_legend(const timeline::Timeline& lanes, bool has_evidence) {
+  const bool has_copies = lanes.has(timeline::Kind::kCopy);
+  const bool has_unknown = lanes.has(timeline::Kind::kUnknown);
   return fmt::format(R"(<p class="legend"><span><i class="compute"></i>compute</span>)"
                      R"(<span><i class="comm"></i>communication</span>)"
-                     R"(<span><i class="exposed"></i>exposed: no compute beside it</span>{}{}</p>)",
+                     R"(<span><i class="exposed"></i>exposed: no compute beside it</span>)"
+                     "{}{}{}</p>",
                      has_copies ? R"(<span><i class="copy"></i>local copy</span>)" : "",
+                     has_unknown ? R"(<span><i class="unknown"></i>unknown</span>)" : "",
                      has_evidence ? R"(<span><i class="evidence"></i>the evidence</span>)" : "");
 }
 
@@ -170,7 +174,7 @@ std::string Timelines::draw(const View& view) const {
   } while (scene.boxes.size() > kMostBoxes && frame.pixel <= kWidestPixel);
 
   std::ostringstream out;
-  out << timeline_legend(lanes_.has(timeline::Kind::kCopy), !view.evidence.empty());
+  out << timeline_legend(lanes_, !view.evidence.empty());
   out << fmt::format(R"(<div class="scroll"><svg viewBox="0 0 {:g} {:g}" role="img" )"
                      R"(aria-label="Compute and communication by rank, {}">)",
                      kTimelineWidth, frame.area.bottom, describe(view.window));

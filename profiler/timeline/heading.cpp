@@ -97,6 +97,7 @@ void add_legend(const Timeline& timeline, const Frame& frame, Scene& scene) {
       true);
   if (shows_waiting(frame)) add("waiting for a peer", frame.theme.waiting);
   if (timeline.has(Kind::kCopy)) add(kind_name(Kind::kCopy), kCopyColor);
+  if (timeline.has(Kind::kUnknown)) add(kind_name(Kind::kUnknown), kUnknownColor);
   if (timeline.has(Kind::kCall)) add(kind_name(Kind::kCall), frame.theme.host);
   if (timeline.has(Kind::kIdle)) add(kind_name(Kind::kIdle), frame.theme.idle);
 }

@@ -221,6 +221,7 @@ Color slice_color(const Timeline& timeline, EventRef event, const Theme& theme) 
   if (kind == Kind::kCompute) color = kComputeColor;
   if (kind == Kind::kCommunication) color = kCommunicationColor;
   if (kind == Kind::kCopy) color = kCopyColor;
+  if (kind == Kind::kUnknown) color = kUnknownColor;
   return mix(color, {0xFFFFFF}, timeline.labels[rank.source->events.label[event.event]].tint);
 }
 

@@ -9,6 +9,7 @@ inline constexpr Color kComputeColor = {0x0072B2};
 inline constexpr Color kCommunicationColor = {0xE69F00};
 inline constexpr Color kExposedColor = {0xD55E00};
 inline constexpr Color kCopyColor = {0x009E73};
+inline constexpr Color kUnknownColor = {0xB9A7D1};
 inline constexpr Color kPacedColor = {0xF0E442};
 inline constexpr Color kMatchColor = {0xCC79A7};
 

@@ -31,7 +31,7 @@ Kind kind_of(analysis::Work work, std::optional<Kind> resting) {
   if (work == analysis::Work::kCompute) return Kind::kCompute;
   if (work == analysis::Work::kCommunication) return Kind::kCommunication;
   if (work == analysis::Work::kLocalCopy) return Kind::kCopy;
-  if (work == analysis::Work::kUnknown) return Kind::kCall;
+  if (work == analysis::Work::kUnknown) return Kind::kUnknown;
   return resting.value_or(Kind::kHost);
 }
 
@@ -149,7 +149,7 @@ std::vector<model::TrackId> source_order(const std::vector<model::Track>& tracks
 
 const char* kind_name(Kind kind) {
   constexpr std::array<const char*, kKindCount> kNames = {
-      "call", "compute", "communication", "local copy", "idle", "counter", "other"};
+      "call", "compute", "unknown", "communication", "local copy", "idle", "counter", "other"};
   return kNames[static_cast<std::size_t>(kind)];
 }
 

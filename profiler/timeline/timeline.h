@@ -14,12 +14,22 @@
 namespace weft::timeline {
 
 /// What a slice is drawn as. A rank's tracks are listed in this order too.
-enum class Kind : std::uint8_t { kCall, kCompute, kCommunication, kCopy, kIdle, kCounter, kHost };
+enum class Kind : std::uint8_t {
+  kCall,
+  kCompute,
+  kUnknown,
+  kCommunication,
+  kCopy,
+  kIdle,
+  kCounter,
+  kHost
+};
 
 const char* kind_name(Kind kind);
 
 constexpr bool is_work(Kind kind) {
-  return kind == Kind::kCompute || kind == Kind::kCommunication || kind == Kind::kCopy;
+  return kind == Kind::kCompute || kind == Kind::kCommunication || kind == Kind::kCopy ||
+         kind == Kind::kUnknown;
 }
 
 /// Part of one stream or thread. Its work is kept apart from the ranges around the work, so that

@@ -64,6 +64,17 @@ TEST_CASE_FIXTURE(TraceUser, "a graph without kernels is neither compute nor idl
   CHECK(read_file(folder / "t.html").find(">80.0 us</td>") != std::string::npos);
 }
 
+TEST_CASE_FIXTURE(TraceUser, "time 0 of a picture is the start of a graph that comes first") {
+  write("t.json", WrittenTrace()
+                      .kernel("CUDA graph", 10, 100)
+                      .kernel("gemm", 110, 10)
+                      .kernel(kAllReduce, 120, 50, 20));
+  REQUIRE(run("weft export t.json -o t.svg").exit_code == 0);
+  CHECK(read_file(folder / "t.svg").find("1 rank · 160 us") != std::string::npos);
+  REQUIRE(run("weft export t.json -o t.html").exit_code == 0);
+  CHECK(read_file(folder / "t.html").find("110 us to 160 us") != std::string::npos);
+}
+
 TEST_CASE_FIXTURE(TraceUser, "a program with ranges alone gets its steps and their totals") {
   WrittenTrace trace;
   for (const int step : {0, 1, 2}) {
