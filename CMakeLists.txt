@@ -14,13 +14,15 @@ include(Mpi)
 include(Dependencies)
 include(Rooms)
 
-# In dependency order; docs/architecture.md says what each room may use.
+# docs/architecture.md says what each room may use.
 add_subdirectory(kernels)
 add_subdirectory(core)
 add_subdirectory(storage/model)
 add_subdirectory(storage/sqlite)
-foreach(room spool capture import analysis timeline export source record bench replay cli)
-  add_subdirectory(profiler/${room})
+file(GLOB rooms CONFIGURE_DEPENDS profiler/*/CMakeLists.txt)
+foreach(room IN LISTS rooms)
+  cmake_path(GET room PARENT_PATH room)
+  add_subdirectory(${room})
 endforeach()
 if(WEFT_GUI)
   add_subdirectory(gui)

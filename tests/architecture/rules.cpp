@@ -18,23 +18,31 @@ constexpr std::string_view kPayloadHeader = "core/include/weft/nvtx_payload.h";
 /// Needs no library either, and every room throws it.
 constexpr std::string_view kErrorHeader = "core/include/weft/error.h";
 
+/// Needs no library either: the library chooses by it, and the report advises by it.
+constexpr std::string_view kCostModelHeader = "core/fused/cost_model.h";
+
 /// Each room may use the rooms listed for it, and theirs in turn.
 const std::map<std::string_view, std::vector<std::string_view>> kRooms = {
     {kErrorHeader, {}},
     {kPayloadHeader, {}},
+    {kCostModelHeader, {}},
     {"kernels/", {}},
-    {"core/", {"kernels/", kPayloadHeader}},
+    {"core/", {"kernels/", kPayloadHeader, kCostModelHeader}},
     {"storage/model/", {}},
     {"storage/sqlite/", {"storage/model/"}},
     {"profiler/spool/", {kPayloadHeader}},
     {"profiler/capture/", {"profiler/spool/"}},
-    {"profiler/import/", {"storage/model/", "profiler/spool/"}},
-    {"profiler/analysis/", {"storage/model/"}},
-    {"profiler/timeline/", {"profiler/analysis/"}},
+    {"profiler/system/", {"storage/model/"}},
+    {"profiler/calls/", {"storage/model/"}},
+    {"profiler/import/", {"profiler/system/", "profiler/spool/", "storage/sqlite/"}},
+    {"profiler/analysis/", {"profiler/system/", "profiler/calls/", kCostModelHeader}},
+    {"profiler/tables/", {"profiler/analysis/"}},
+    {"profiler/timeline/", {"profiler/tables/"}},
     {"profiler/export/", {"profiler/timeline/"}},
-    {"profiler/source/", {"profiler/import/", "profiler/analysis/", "storage/sqlite/"}},
+    {"profiler/source/", {"profiler/import/", "profiler/tables/"}},
     {"profiler/record/", {"profiler/source/"}},
-    {"profiler/bench/", {"core/", "profiler/record/"}},
+    {"profiler/job/", {"core/", "profiler/record/"}},
+    {"profiler/bench/", {"profiler/job/"}},
     {"profiler/replay/", {"profiler/bench/"}},
     {"profiler/cli/", {"profiler/replay/", "profiler/export/"}},
     {"gui/", {"profiler/source/", "profiler/export/"}},
@@ -46,7 +54,7 @@ struct Library {
 };
 
 const std::vector<std::string_view> kGpuFolders = {"kernels/", "core/", "profiler/capture/",
-                                                   "profiler/bench/"};
+                                                   "profiler/job/", "profiler/bench/"};
 const std::vector<Library> kLibraries = {
     {"cuda", kGpuFolders},
     {"cublas", kGpuFolders},

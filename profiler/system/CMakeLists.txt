@@ -1,0 +1,1 @@
+weft_room(system USES weft_model)

@@ -1,0 +1,35 @@
+#include "profiler/system/threads.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <vector>
+
+namespace weft::system {
+
+std::size_t worker_count() {
+  constexpr int kMostWorkers = 16;  // A login node's other cores are its other users'.
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return kMostWorkers;  // Over 1,024 cores.
+  return static_cast<std::size_t>(std::min(CPU_COUNT(&cores), kMostWorkers));
+}
+
+void for_each_index(std::size_t count, const std::function<void(std::size_t)>& job) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    try {
+      for (std::size_t index = next++; index < count; index = next++) job(index);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> helpers(std::clamp<std::size_t>(count, 1, worker_count()) - 1);
+  for (std::future<void>& helper : helpers) helper = std::async(std::launch::async, work);
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+}  // namespace weft::system

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace weft::system {
+
+/// How many threads to work on: the cores that this process may use, up to a limit.
+std::size_t worker_count();
+
+/// Calls `job(index)` for each index below `count`, on the caller's thread and up to
+/// worker_count() - 1 others. Once a job throws no other starts, and the error is rethrown.
+void for_each_index(std::size_t count, const std::function<void(std::size_t)>& job);
+
+}  // namespace weft::system
