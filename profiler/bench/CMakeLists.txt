@@ -1,3 +1,2 @@
-weft_room(bench USES weft_core weft_record PRIVATE weft_spool)
-add_dependencies(weft_bench weft_capture)
+weft_room(bench FOLDERS workloads USES weft_job)
 target_compile_definitions(weft_bench PRIVATE WEFT_CUDA_MAJOR=${WEFT_CUDA_MAJOR})

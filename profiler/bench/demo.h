@@ -21,6 +21,7 @@ struct DemoTrace {
 /// One op over one link.
 struct Comparison {
   Settings settings;
+  job::BackendInUse backend;
   Result result;
   DemoTrace unfused;
   DemoTrace fused;

@@ -58,11 +58,14 @@ std::string gpu_listing(const std::vector<Gpu>& gpus) {
                    : fmt::format("{}", fmt::join(names, ", "));
 }
 
+std::string dotted_version(std::size_t version) {
+  return fmt::format("{}.{}.{}", version / 10'000, version / 100 % 100, version % 100);
+}
+
 Need cublas_need() {
   return probed("cuBLASLt", "Add the CUDA toolkit's lib64 to LD_LIBRARY_PATH.", [] {
-    const std::size_t version =
-        kernels::load_cublas_lt(WEFT_CUDA_MAJOR).get<std::size_t()>("cublasLtGetVersion")();
-    return fmt::format("{}.{}.{}", version / 10'000, version / 100 % 100, version % 100);
+    return dotted_version(
+        kernels::load_cublas_lt(WEFT_CUDA_MAJOR).get<std::size_t()>("cublasLtGetVersion")());
   });
 }
 
@@ -70,7 +73,7 @@ Need nccl_need() {
   return probed("NCCL", "Install NCCL 2, and add its folder to LD_LIBRARY_PATH.", [] {
     int version = 0;
     DynamicLibrary("libnccl.so.2", "").get<int(int*)>("ncclGetVersion")(&version);
-    return fmt::format("{}.{}.{}", version / 10'000, version / 100 % 100, version % 100);
+    return dotted_version(version);
   });
 }
 
@@ -135,12 +138,13 @@ std::vector<Need> gpu_needs(const GpuSurvey& survey) {
   Need driver{"driver", false, "none", survey.problem};
   Need gpus{"GPUs", false, "none", version > 0 ? survey.problem : ""};
   if (version > 0) {
-    driver = {"driver", version >= 13'000,
+    driver = {"driver", version / 1000 >= WEFT_CUDA_MAJOR,
               fmt::format("for CUDA {}.{}{}", version / 1000, version % 1000 / 10,
                           survey.is_simulated ? ", simulated" : "")};
   }
   if (!survey.gpus.empty()) gpus = {"GPUs", true, gpu_listing(survey.gpus)};
-  const auto is_old = [](const Gpu& gpu) { return gpu.compute_capability < 80; };
+  constexpr int kOldestArchitecture = 80;  // The lowest that the kernels are compiled for.
+  const auto is_old = [](const Gpu& gpu) { return gpu.compute_capability < kOldestArchitecture; };
   if (std::any_of(survey.gpus.begin(), survey.gpus.end(), is_old)) {
     gpus.is_met = false;
     gpus.cure = "weft's kernels need sm_80 or later: choose with CUDA_VISIBLE_DEVICES.";

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "profiler/bench/workload.h"
+#include "profiler/bench/workloads/workload.h"
 
 namespace weft::bench {
 namespace {
@@ -14,7 +14,7 @@ void write_speed(model::JsonWriter& json, const Result& result, Form form,
 }
 
 void write_op_settings(model::JsonWriter& json, const Point& point, const Settings& settings) {
-  if (settings.op->rooted) json.field("root", point.root);
+  if (settings.op->rooted()) json.field("root", point.root);
   if (settings.algorithm != AllReduceAlgorithm::kAuto) {
     json.field("algorithm", algorithm_name(settings.algorithm));
   }
@@ -32,13 +32,6 @@ void write_op_settings(model::JsonWriter& json, const Point& point, const Settin
   }
 }
 
-void write_venue(model::JsonWriter& json, const Venue& venue) {
-  json.field("backend_reason", venue.reason.data());
-  if (!venue.on_gpu()) return;
-  json.field("gpu", venue.gpu.data()).field("simulated", venue.is_simulated);
-  json.field("shares_gpu", venue.shares_gpu);
-}
-
 void write_fused_fields(model::JsonWriter& json, const Result& result) {
   const GemmShape& shape = result.point.shape;
   json.field("m", shape.m).field("n", shape.n).field("k", shape.k);
@@ -46,8 +39,8 @@ void write_fused_fields(model::JsonWriter& json, const Result& result) {
   json.field("unfused_us", result.of(Form::kUnfused).time_us);
   json.field("fused_us", result.of(Form::kFused).time_us);
   json.field("overlap_efficiency", result.overlap_efficiency());
-  json.field("path", name_of(result.path)).field("chunks", result.chunks);
-  json.field("path_reason", result.reason.data());
+  json.field("path", name_of(result.choice.path)).field("chunks", result.choice.chunks);
+  json.field("path_reason", result.choice.reason);
 }
 
 }  // namespace
@@ -63,11 +56,11 @@ double Result::algbw_gbps(Form form) const {
 }
 
 double Result::busbw_gbps(Form form, const Settings& settings) const {
-  return algbw_gbps(form) * settings.op->bus_factor(settings.ranks);
+  return algbw_gbps(form) * job::bus_factor(settings.op->flow, settings.ranks);
 }
 
 std::optional<double> Result::overlap_efficiency() const {
-  constexpr double kNoiseShare = 0.05;
+  constexpr double kNoiseShare = 0.05;    // Of the GEMM's time: less may be its own jitter.
   constexpr double kLargestError = 0.25;  // Beyond it, good overlap and poor look alike.
   const double gemm_us = of(Form::kGemmAlone).time_us;
   const double to_hide_us = of(Form::kUnfused).time_us - gemm_us;
@@ -97,7 +90,7 @@ double mean_busbw_gbps(std::span<const Result> results, const Settings& settings
 }
 
 std::optional<std::int64_t> fusing_pays_from(std::span<const Result> results) {
-  constexpr double kLeastSpeedup = 1.03;
+  constexpr double kLeastSpeedup = 1.03;  // So that noise alone is not called a gain.
   std::int64_t last_loss = 0;
   for (const Result& result : results) {
     if (result.of(Form::kFused).time_us * kLeastSpeedup > result.of(Form::kUnfused).time_us) {
@@ -112,16 +105,22 @@ std::optional<std::int64_t> fusing_pays_from(std::span<const Result> results) {
   return least;
 }
 
-void write_result_fields(model::JsonWriter& json, const Result& result, const Settings& settings) {
+void write_result_fields(model::JsonWriter& json, const Result& result, const Settings& settings,
+                         const job::BackendInUse& backend) {
   const Point& point = result.point;
   const auto if_checked = [&](std::int64_t wrong) {
     return settings.checks > 0 ? std::optional(wrong) : std::nullopt;
   };
-  json.field("op", settings.op->name).field("backend", result.venue.backend.data());
-  write_venue(json, result.venue);
+  json.field("op", settings.op->name).field("backend", backend.name);
+  json.field("backend_reason", backend.reason);
+  if (!backend.gpu.empty()) {
+    json.field("gpu", backend.gpu).field("simulated", backend.is_simulated);
+    json.field("shares_gpu", backend.shares_gpu);
+  }
   json.field("ranks", settings.ranks).field("dtype", name_of(point.dtype));
   json.field("redop", point.reduce_op ? std::optional(name_of(*point.reduce_op)) : std::nullopt);
-  json.field("symmetric", settings.symmetric).field("paced_link", settings.paced_link());
+  json.field("symmetric", settings.symmetric)
+      .field("paced_link", job::paced_link(settings.communicator));
   json.field("bytes", point.bytes).field("count", point.count);
   write_speed(json, result, Form::kOutOfPlace, settings);
   json.field("wrong", if_checked(result.wrong()));
@@ -136,10 +135,10 @@ void write_result_fields(model::JsonWriter& json, const Result& result, const Se
 }
 
 void write_results(model::JsonWriter& json, std::span<const Result> results,
-                   const Settings& settings) {
+                   const Settings& settings, const job::BackendInUse& backend) {
   json.key("results").begin_array();
   for (const Result& result : results) {
-    write_result_fields(json.begin_object(), result, settings);
+    write_result_fields(json.begin_object(), result, settings, backend);
     json.end_object();
   }
   json.end_array();

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "profiler/bench/settings.h"
-#include "profiler/bench/venue.h"
+#include "profiler/job/backends.h"
 #include "storage/model/json_writer.h"
 #include "weft/fused.h"
 
@@ -17,14 +17,11 @@ struct FormResult {
   std::int64_t wrong = 0;  ///< Elements, summed over the ranks.
 };
 
-/// The figures of one point. It holds no pointers: it reaches the launcher as bytes.
+/// The figures of one point.
 struct Result {
   Point point;
-  Venue venue;
   std::array<FormResult, kFormCount> forms{};
-  FusedPath path = FusedPath::kUnfused;  ///< What the library chose for a fused op, and why.
-  int chunks = 1;
-  std::array<char, 256> reason{};
+  FusedReport choice;  ///< Of the library, for a fused op.
 
   FormResult& of(Form form) { return forms.at(static_cast<std::size_t>(form)); }
   const FormResult& of(Form form) const { return forms.at(static_cast<std::size_t>(form)); }
@@ -48,10 +45,11 @@ double mean_busbw_gbps(std::span<const Result> results, const Settings& settings
 std::optional<std::int64_t> fusing_pays_from(std::span<const Result> results);
 
 /// The fields of one result, into an open object.
-void write_result_fields(model::JsonWriter& json, const Result& result, const Settings& settings);
+void write_result_fields(model::JsonWriter& json, const Result& result, const Settings& settings,
+                         const job::BackendInUse& backend);
 
 /// The field `results`, and for a fused op `fusing_pays_from_m`.
 void write_results(model::JsonWriter& json, std::span<const Result> results,
-                   const Settings& settings);
+                   const Settings& settings, const job::BackendInUse& backend);
 
 }  // namespace weft::bench

@@ -2,31 +2,31 @@
 
 #include <fmt/format.h>
 
-#include <chrono>
-
 #include "profiler/analysis/diff/noise.h"
-#include "profiler/bench/steps.h"
-#include "profiler/bench/workload.h"
-#include "weft/annotations.h"
-#include "weft/collectives.h"
+#include "profiler/bench/workloads/workload.h"
+#include "profiler/job/packing.h"
 #include "weft/gpu.h"
 
 namespace weft::bench {
 namespace {
 
+auto fields_of(Result& result) {
+  FusedReport& choice = result.choice;
+  return std::tie(result.point, result.forms, choice.path, choice.chunks, choice.reason);
+}
+
 class Passes {
  public:
-  Passes(Communicator& comm, const Settings& settings, const model::Progress& progress)
-      : comm_(comm),
+  Passes(job::Rank& rank, const Settings& settings)
+      : rank_(rank),
+        comm_(rank.comm),
         settings_(settings),
-        progress_(progress),
-        workload_(settings.op->make(comm, settings)),
-        venue_(describe_venue(comm)) {
-    if (venue_.on_gpu()) workload_->use_stream(&stream_.emplace(make_cuda_stream(comm)));
+        workload_(settings.op->make(comm_, settings)) {
+    if (comm_.gpu() >= 0) stream_.emplace(make_cuda_stream(comm_));
   }
 
   Result check(const Point& point) {
-    Result result{.point = point, .venue = venue_};
+    Result result{.point = point};
     for (const Form form : settings_.op->forms) {
       if (form == Form::kGemmAlone) continue;
       std::array<std::int64_t, 1> wrong{};
@@ -34,7 +34,7 @@ class Passes {
       for (std::int64_t call = 0; call < settings_.checks; ++call) {
         // With new inputs each time, what an earlier call left in the library's buffers is wrong.
         workload_->fill(++seed_);
-        workload_->run();
+        run();
         finish();
         wrong[0] += workload_->count_wrong(seed_);
         workload_->rotate();
@@ -48,18 +48,13 @@ class Passes {
   void trace(const Point& point) {
     for (const Form form : settings_.traced) {
       workload_->select(point, form);
-      set_gpu_capture(true);
-      barrier(comm_);
-      set_annotations_enabled(true);
-      {
+      rank_.trace([&] {
         // Two forms in one timeline need telling apart.
         std::optional<Annotation> label;
         if (settings_.traced.size() > 1) label.emplace(form == Form::kFused ? "fused" : "unfused");
-        for (int call = 0; call < kTracedCalls; ++call) workload_->run();
+        for (int call = 0; call < kTracedCalls; ++call) run();
         finish();
-      }
-      set_annotations_enabled(false);
-      set_gpu_capture(false);
+      });
     }
   }
 
@@ -81,14 +76,14 @@ class Passes {
     std::vector<std::vector<double>> times_us(forms.size());
     for (std::int64_t round = 0; round < rounds; ++round) {
       if (settings_.points.size() == 1) {
-        show("Timing", static_cast<double>(round) / static_cast<double>(rounds));
+        rank_.progress("Timing", static_cast<double>(round) / static_cast<double>(rounds));
       }
       for (std::size_t turn = 0; turn < forms.size(); ++turn) {
         const std::size_t form = (round + turn) % forms.size();
         workload_->select(result.point, forms[form]);
         const double time_us = mean_call_us(1);
         if (round >= settings_.warmups) times_us[form].push_back(time_us);
-        if (forms[form] == Form::kOutOfPlace) note_choice(result);
+        if (forms[form] == Form::kOutOfPlace) result.choice = workload_->choice();
       }
     }
     for (std::size_t form = 0; form < forms.size(); ++form) {
@@ -98,21 +93,11 @@ class Passes {
     }
   }
 
-  void show(const char* activity, double fraction) const {
-    if (progress_) progress_(activity, fraction);
-  }
-
  private:
+  void run() { workload_->run(stream_ ? &*stream_ : nullptr); }
+
   void finish() {
     if (stream_) stream_->synchronize();
-  }
-
-  void note_choice(Result& result) const {
-    const FusedReport choice = workload_->choice();
-    result.path = choice.path;
-    result.chunks = choice.chunks;
-    result.reason = {};
-    choice.reason.copy(result.reason.data(), result.reason.size() - 1);
   }
 
   double over_ranks(double own_us) {
@@ -127,61 +112,62 @@ class Passes {
 
   double mean_call_us(std::int64_t iterations) {
     if (iterations == 0) return 0;
-    barrier(comm_);
-    const auto start = std::chrono::steady_clock::now();
-    for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
-      for (std::int64_t call = 0; call < settings_.calls_per_iteration; ++call) {
-        workload_->run();
-        workload_->rotate();
+    const double time_us = rank_.time_us([&] {
+      for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
+        for (std::int64_t call = 0; call < settings_.calls_per_iteration; ++call) {
+          run();
+          workload_->rotate();
+        }
+        if (!settings_.barrier_per_iteration) continue;
+        finish();
+        barrier(comm_);
       }
-      if (!settings_.barrier_per_iteration) continue;
       finish();
-      barrier(comm_);
-    }
-    finish();
-    const std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start;
-    return took.count() / static_cast<double>(iterations * settings_.calls_per_iteration);
+    });
+    return time_us / static_cast<double>(iterations * settings_.calls_per_iteration);
   }
 
+  job::Rank& rank_;
   Communicator& comm_;
   const Settings& settings_;
-  const model::Progress& progress_;
   std::unique_ptr<Workload> workload_;
-  Venue venue_;
   std::optional<Stream> stream_;  // After the buffers, so that it drains before they are freed.
   std::uint64_t seed_ = 0;
 };
 
 }  // namespace
 
-void run_passes(Communicator& comm, const Settings& settings, const PassEvents& events) {
-  std::optional<Step> step(std::in_place, "allocating");
-  const auto enter = [&](const char* pass, const Point& point) {
-    step.emplace(fmt::format("{} {} at {} B", pass, settings.op->name, point.bytes));
+void run_passes(job::Rank& rank, const Settings& settings) {
+  const auto enter = [&](const char* pass, const char* activity, std::size_t point) {
+    rank.stage.emplace(
+        fmt::format("{} {} at {} B", pass, settings.op->name, settings.points[point].bytes));
+    rank.progress(activity,
+                  static_cast<double>(point) / static_cast<double>(settings.points.size()));
   };
-  const auto share = [&](std::size_t points) {
-    return static_cast<double>(points) / static_cast<double>(settings.points.size());
-  };
-  Passes passes(comm, settings, events.progress);
+  rank.stage.emplace("allocating");
+  Passes passes(rank, settings);
   std::vector<Result> results;
   for (const Point& point : settings.points) {
-    enter("checking", point);
-    passes.show("Checking", share(results.size()));
+    enter("checking", "Checking", results.size());
     results.push_back(passes.check(point));
   }
-  step.reset();
   for (const Point& point : settings.points) passes.trace(point);
-  if (events.before_timing) events.before_timing();
+  rank.checkpoint();
   for (std::size_t i = 0; i < results.size(); ++i) {
-    enter("timing", results[i].point);
-    passes.show("Timing", share(i));
+    enter("timing", "Timing", i);
     if (settings.op->fused()) {
       passes.time_in_rounds(results[i]);
     } else {
       passes.time_back_to_back(results[i]);
     }
-    events.on_result(results[i]);
+    rank.report(job::pack(fields_of(results[i])));
   }
+}
+
+Result unpack_result(std::string_view report) {
+  Result result;
+  job::unpack(report, fields_of(result));
+  return result;
 }
 
 }  // namespace weft::bench

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "profiler/bench/flags.h"
+#include "profiler/job/flags.h"
 #include "weft/collectives.h"
 
 namespace weft::bench {
@@ -58,15 +57,14 @@ enum class Average : std::uint8_t { kRankZero, kMean, kLeast, kMost };
 struct Settings {
   const Op* op = nullptr;
   int ranks = 2;
-  std::string backend = "shm";  ///< As asked for.
-  std::vector<Point> points;    ///< At least one.
+  Options communicator;       ///< As asked for.
+  std::vector<Point> points;  ///< At least one.
   std::int64_t iterations = 20;
   std::int64_t warmups = 1;
   std::int64_t calls_per_iteration = 1;
   std::int64_t checks = 1;
   Average average = Average::kMean;
   bool barrier_per_iteration = false;
-  std::chrono::seconds timeout{300};
   bool symmetric = false;
   std::int64_t misalignment = 0;  ///< In elements.
   AllReduceAlgorithm algorithm = AllReduceAlgorithm::kAuto;
@@ -75,12 +73,8 @@ struct Settings {
   std::vector<std::int64_t> weights;
   bool uneven = false;  ///< The weights are the user's.
   AttentionShape attention;
-  double link_bytes_per_s = 0;  ///< 0 unless paced.
-  std::vector<Form> traced;     ///< Empty for no trace.
+  std::vector<Form> traced;  ///< Empty for no trace.
 
-  /// "500 MB/s".
-  std::optional<std::string> paced_link() const;
-  Options communicator_options() const;
   /// The largest that `measure` gives for any point.
   template <typename Measure>
   std::int64_t most(Measure measure) const {
@@ -92,7 +86,11 @@ struct Settings {
 
 /// Throws Error(kInvalidArgument) for flags that no rank could run with. `launched_ranks` is how
 /// many a launcher has started, if one has.
-Settings make_settings(const Flags& flags, std::optional<int> launched_ranks = std::nullopt);
+Settings make_settings(const job::Flags& flags, std::optional<int> launched_ranks = std::nullopt);
+
+/// The rows that the flags ask for, in nccl-tests' order: by type, reduction, root and cycle, and
+/// within those by size. All other settings must be complete.
+std::vector<Point> plan_sweep(const job::Flags& flags, const Settings& settings);
 
 /// As --algorithm spells it.
 const char* algorithm_name(AllReduceAlgorithm algorithm);

@@ -3,10 +3,9 @@
 #include <memory>
 #include <ostream>
 
-#include "profiler/bench/backends.h"
 #include "profiler/bench/benchmark.h"
-#include "profiler/bench/launch.h"
-#include "profiler/bench/workload.h"
+#include "profiler/bench/flags.h"
+#include "profiler/bench/workloads/workload.h"
 #include "profiler/cli/bench_text.h"
 #include "profiler/cli/common.h"
 #include "profiler/cli/launched_verb.h"
@@ -17,13 +16,8 @@
 namespace weft::cli {
 namespace {
 
-struct BenchOptions {
-  bench::Flags flags;
-  std::vector<std::string> foreign_values = std::vector<std::string>(bench::foreign_flags().size());
-  std::string name;
+struct BenchOptions : JobOptions {
   std::string json_file;
-  std::string rank_folder;
-  bool json = false;
 };
 
 std::string bench_json(const bench::Benchmark& benchmark) {
@@ -31,72 +25,35 @@ std::string bench_json(const bench::Benchmark& benchmark) {
   model::JsonWriter json;
   json.begin_object().field("id", benchmark.run_id);
   json.field("name", benchmark.run_id ? std::optional(run.name) : std::nullopt);
-  bench::write_results(json, benchmark.results, benchmark.settings);
+  bench::write_results(json, benchmark.results, benchmark.settings, benchmark.backend);
   write_caveats(json, run.attributes, run.warnings);
   return json.end_object().text() + '\n';
 }
 
-int save_and_print(bench::Benchmark& benchmark, const BenchOptions& options,
-                   const Context& context) {
-  const std::string table = bench_text(benchmark);
-  if (!options.json) fmt::print("{}", table);
-  bench::save(benchmark, table, context.store);
-  const std::string saved = saved_text(benchmark.run_id, benchmark.run, context);
-  if (options.json) fmt::print("{}", bench_json(benchmark));
-  if (!options.json_file.empty()) {
-    writers::write_whole_file(options.json_file,
-                              [&](std::ostream& file) { file << bench_json(benchmark); });
-  }
-  if (const auto& failure = benchmark.failure) {
-    throw Error(failure->code(), fmt::format("{} {}", failure->what(), saved));
-  }
-  if (!options.json) fmt::print("# {}\n", saved);
-  print_warnings(benchmark.run.warnings);
-  return bench::total_wrong(benchmark.results) == 0 ? kExitDone : kExitCheckFailed;
-}
-
 int run_bench(const BenchOptions& options, const Context& context) {
-  if (!options.rank_folder.empty()) {
-    return bench::serve_benchmark(options.flags, options.rank_folder, ProgressLine().callback())
-               ? kExitDone
-               : kExitFailure;
-  }
-  return telling_bad_usage_once([&] {
-    for (std::size_t i = 0; i < options.foreign_values.size(); ++i) {
-      bench::foreign_flags()[i].check(options.foreign_values[i]);
-    }
-    if (!options.json_file.empty() && !bench::is_later_rank())
-      writers::check_output_place(options.json_file);
-    auto benchmark =
-        bench::run(options.flags, options.name, context.store, ProgressLine().callback());
-    return benchmark ? save_and_print(*benchmark, options, context) : kExitDone;
+  const auto check_outputs = [&] {
+    if (!options.json_file.empty()) writers::check_output_place(options.json_file);
+    source::check_can_save(context.store, options.name);
+  };
+  const auto member = job::find_membership(options.flags, options.flags.has("--ranks"));
+  auto done = bench::measure(options.flags, member, check_outputs, ProgressLine().callback());
+  if (!done) return kExitDone;
+  save_and_print(*done, bench_text(*done), options, context, [&] {
+    if (options.json) fmt::print("{}", bench_json(*done));
+    if (options.json_file.empty()) return;
+    writers::write_whole_file(options.json_file,
+                              [&](std::ostream& file) { file << bench_json(*done); });
   });
-}
-
-std::vector<Option> bench_options(BenchOptions& target) {
-  std::vector<Option> options = {{"OP", &target.flags.op, "", bench::op_names(), true}};
-  for (const bench::FlagSpec& spec : bench::flag_specs()) {
-    Option option{.names = spec.names, .value_name = spec.value_name, .help = spec.help};
-    std::visit([&](auto member) { option.target = &(target.flags.*member); }, spec.member);
-    options.push_back(option);
-  }
-  options.push_back({"--name", &target.name, "RUN", "The run's name (default: the op's)"});
-  options.push_back(json_option(target.json));
-  options.push_back({"-J,--output_file", &target.json_file, "FILE", "Write that object to a file"});
-  for (std::size_t i = 0; i < target.foreign_values.size(); ++i) {
-    options.push_back({.names = bench::foreign_flags()[i].names,
-                       .target = &target.foreign_values[i],
-                       .hidden = true});
-  }
-  options.push_back(
-      {.names = bench::kRankFolderOption, .target = &target.rank_folder, .hidden = true});
-  return options;
+  return bench::total_wrong(done->results) == 0 ? kExitDone : kExitCheckFailed;
 }
 
 }  // namespace
 
 Verb bench_verb() {
-  const auto options = std::make_shared<BenchOptions>();
+  const auto options = std::make_shared<BenchOptions>(BenchOptions{{bench::make_flags()}});
+  std::vector<Option> all =
+      options->all("OP", bench::op_names(), "The run's name (default: the op's)");
+  all.push_back({"-J,--output_file", &options->json_file, "FILE", "Write that object to a file"});
   return {
       .name = "bench",
       .summary = "Check, trace and time a collective or a fused op",
@@ -111,8 +68,11 @@ Examples:
   weft bench all_gather_matmul --shape 32:4096,1024,1024 --link 200MB/s --name slow-link
   weft bench matmul_reduce_scatter --backend cuda --ranks 8 -d bfloat16 --shape 8192,8192,1024
   mpirun -n 4 weft bench all_reduce --backend mpi)",
-      .options = bench_options(*options),
-      .run = [options](const Context& context) { return run_bench(*options, context); },
+      .options = all,
+      .run =
+          [options](const Context& context) {
+            return telling_errors_once([&] { return run_bench(*options, context); });
+          },
       .is_told_elsewhere = leave_bad_usage_to_rank_zero};
 }
 

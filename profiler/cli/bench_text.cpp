@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "profiler/bench/workload.h"
+#include "profiler/bench/workloads/workload.h"
 #include "profiler/cli/launched_verb.h"
 #include "profiler/cli/table.h"
 
@@ -35,13 +35,13 @@ std::string op_details(const bench::Settings& settings) {
   return text;
 }
 
-std::string bench_heading(const bench::Settings& settings, const bench::Venue& venue) {
+std::string bench_heading(const bench::Settings& settings, const job::BackendInUse& backend) {
   const std::string text =
       fmt::format("# weft bench {}: {} on {}{}, {} after {}\n", settings.op->name,
-                  counted(settings.ranks, "rank"), venue.backend.data(),
+                  counted(settings.ranks, "rank"), backend.name,
                   settings.symmetric ? " with symmetric buffers" : "",
                   counted(settings.iterations, "iteration"), counted(settings.warmups, "warm-up"));
-  return text + venue_lines(venue, settings.communicator_options()) + op_details(settings) + "#\n";
+  return text + backend_lines(backend, settings.communicator) + op_details(settings) + "#\n";
 }
 
 const char* redop_text(const bench::Point& point) {
@@ -110,7 +110,7 @@ std::string fused_table(const bench::Benchmark& benchmark) {
                         redop_text(result.point), time(Form::kGemmAlone), time(Form::kUnfused),
                         time(Form::kFused), efficiency_text(result.overlap_efficiency()),
                         time(Form::kOutOfPlace));
-    text += fmt::format(kEnd, name_of(result.path), wrong_text(result.wrong(), settings));
+    text += fmt::format(kEnd, name_of(result.choice.path), wrong_text(result.wrong(), settings));
   }
   return text;
 }
@@ -125,7 +125,7 @@ std::string bench_text(const bench::Benchmark& benchmark) {
   if (benchmark.results.empty()) return {};
   const bench::Settings& settings = benchmark.settings;
   const std::int64_t wrong = bench::total_wrong(benchmark.results);
-  std::string text = bench_heading(settings, benchmark.results.front().venue);
+  std::string text = bench_heading(settings, benchmark.backend);
   text += settings.op->fused() ? fused_table(benchmark) : collective_table(benchmark);
   if (settings.checks > 0)
     text += fmt::format("# Out of bounds values : {} {}\n", wrong, wrong == 0 ? "OK" : "FAILED");
@@ -136,7 +136,7 @@ std::string bench_text(const bench::Benchmark& benchmark) {
   const bench::Result& last = benchmark.results.back();
   const std::int64_t last_m = last.point.shape.m;
   if (last_m == benchmark.results.front().point.shape.m) {
-    text += fmt::format("# Why that path        : {}\n", last.reason.data());
+    text += fmt::format("# Why that path        : {}\n", last.choice.reason);
   } else if (const auto m = bench::fusing_pays_from(benchmark.results)) {
     text += fmt::format("# Fusing pays from     : M = {}\n", *m);
   } else {
@@ -145,7 +145,7 @@ std::string bench_text(const bench::Benchmark& benchmark) {
   if (!last.overlap_efficiency()) {
     text +=
         fmt::format("# Communication adds under 5% to the GEMM: too little to measure overlap.{}\n",
-                    last.venue.on_gpu() ? "" : " Try --link.");
+                    benchmark.backend.gpu.empty() ? " Try --link." : "");
   }
   return text;
 }

@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "profiler/bench/doctor.h"
-#include "profiler/bench/workload.h"
+#include "profiler/bench/workloads/workload.h"
 #include "profiler/cli/bench_text.h"
 #include "profiler/cli/common.h"
 #include "profiler/cli/table.h"
@@ -49,7 +49,7 @@ std::vector<DemoPicture> draw_paced_runs(const std::vector<Comparison>& comparis
                                          const std::filesystem::path& folder) {
   std::vector<DemoPicture> pictures;
   for (const Comparison& comparison : comparisons) {
-    if (!comparison.settings.paced_link()) continue;
+    if (!job::paced_link(comparison.settings.communicator)) continue;
     const auto draw = [&](const model::Run& run, const char* form) {
       const auto file = folder / fmt::format("{}-{}.svg", comparison.settings.op->name, form);
       writers::export_run(run, file);
@@ -71,7 +71,7 @@ std::string comparison_table(const std::vector<Comparison>& comparisons) {
     const auto exposed = [](const bench::DemoTrace& trace) {
       return trace.exposed_comm_ns ? model::format_duration(*trace.exposed_comm_ns) : "-";
     };
-    const auto link = comparison.settings.paced_link();
+    const auto link = job::paced_link(comparison.settings.communicator);
     table.add_row({comparison.settings.op->name, link ? "paced, " + *link : "unpaced",
                    time(bench::Form::kGemmAlone), time(bench::Form::kUnfused),
                    time(bench::Form::kFused), exposed(comparison.unfused),
@@ -106,7 +106,8 @@ void print_demo_json(const bench::Demo& demo, const std::vector<DemoPicture>& pi
   write_warnings(json.begin_object().key("warnings"), demo.warnings);
   json.key("results").begin_array();
   for (const Comparison& comparison : demo.comparisons) {
-    bench::write_result_fields(json.begin_object(), comparison.result, comparison.settings);
+    bench::write_result_fields(json.begin_object(), comparison.result, comparison.settings,
+                               comparison.backend);
     json.field("unfused_exposed_comm_ns", comparison.unfused.exposed_comm_ns);
     json.field("fused_exposed_comm_ns", comparison.fused.exposed_comm_ns).end_object();
   }
@@ -123,7 +124,7 @@ void offer_viewer(const std::string& run, const DemoOptions& options, const Cont
   if (!options.no_view && bench::display_need().is_met) {
     fmt::print("Opening the viewer. Close its window to finish.\n");
     std::fflush(stdout);
-    const record::Command view{{source::own_program().string(), "view", run, "--db", store}};
+    const system::Command view{{source::own_program().string(), "view", run, "--db", store}};
     if (record::run_processes({view}).exits.front().code == 0) return;
   }
   fmt::print(

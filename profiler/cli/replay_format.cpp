@@ -20,13 +20,12 @@ std::string replay_time(std::optional<double> us) {
 std::string replay_heading(const replay::Replay& done) {
   std::int64_t calls = 0;
   for (const replay::SummaryRow& row : done.summary.rows) calls += row.calls;
-  const bench::Venue& venue = done.results.front().venue;
-  const std::string text = fmt::format(
-      "# weft replay {}: {} of {} on {}, {}, {}\n", model::printable(done.plan.name),
-      counted(calls, "call"), counted(std::ssize(done.results), "rank"), venue.backend.data(),
-      done.settings.gaps ? "with the recorded gaps" : "back to back",
-      counted(done.settings.iterations, "iteration"));
-  return text + venue_lines(venue, done.settings.communicator) + '\n';
+  const std::string text =
+      fmt::format("# weft replay {}: {} of {} on {}, {}, {}\n", model::printable(done.plan.name),
+                  counted(calls, "call"), counted(std::ssize(done.results), "rank"),
+                  done.backend.name, done.settings.gaps ? "with the recorded gaps" : "back to back",
+                  counted(done.settings.iterations, "iteration"));
+  return text + backend_lines(done.backend, done.settings.communicator) + '\n';
 }
 
 std::vector<std::string> replay_cells(const replay::SummaryRow& row) {
@@ -78,7 +77,7 @@ std::string replay_text(const replay::Replay& done) {
 void print_replay_json(const replay::Replay& done) {
   model::JsonWriter json;
   json.begin_object().field("id", done.run_id).field("name", done.run.name).field("dry_run", false);
-  json.field("backend", done.results.front().venue.backend.data());
+  json.field("backend", done.backend.name);
   json.field("iterations", done.settings.iterations).field("gaps", done.settings.gaps);
   json.field("wrong", if_checked(done, done.summary.wrong));
   replay::write_summary(json, done.summary);

@@ -3,9 +3,9 @@
 #include <memory>
 #include <sstream>
 
-#include "profiler/bench/benchmark.h"
 #include "profiler/cli/report_format.h"
 #include "profiler/cli/verbs.h"
+#include "profiler/job/job.h"
 #include "storage/model/text.h"
 
 namespace weft::cli {
@@ -20,7 +20,7 @@ struct ReportOptions {
 int run_report(const ReportOptions& options, const Context& context) {
   Selected selected = options.source.open(context);
   const model::Attributes& attributes = selected.run.attributes;
-  const auto table = attributes.find(bench::kTableAttribute);
+  const auto table = attributes.find(job::kTableAttribute);
   if (!options.json && selected.run.event_count() == 0 && table != attributes.end()) {
     std::istringstream lines(table->second);
     for (std::string line; std::getline(lines, line);) fmt::print("{}\n", model::printable(line));

@@ -1,1 +1,1 @@
-weft_room(record USES weft_source PRIVATE weft_spool)
+weft_room(record USES weft_source weft_system PRIVATE weft_spool)

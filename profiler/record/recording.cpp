@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "profiler/analysis/unprofiled.h"
+#include "profiler/record/session.h"
 #include "profiler/spool/bounds.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
@@ -28,7 +29,7 @@ void check_request(const Request& request) {
 }
 
 /// Bounds that are not wanted are emptied, in case this process has inherited some.
-Environment bounds_environment(const Bounds& bounds) {
+system::Environment bounds_environment(const Bounds& bounds) {
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
   const std::int64_t start_ns = now.count() + bounds.delay_ns.value_or(0);
   return {
@@ -86,7 +87,7 @@ std::string name_of_command(const std::vector<std::string>& command) {
   return std::filesystem::path(script != command.end() ? *script : command.front()).stem();
 }
 
-void describe_command(model::Run& run, const Request& request, const Exit& exit) {
+void describe_command(model::Run& run, const Request& request, const system::Exit& exit) {
   std::string line;
   for (const std::string& word : request.command) line += (line.empty() ? "" : " ") + word;
   run.attributes["command"] = model::valid_utf8(line);
@@ -132,7 +133,7 @@ void save_capture(const Request& request, const Session& session, Recording& rec
 
 std::optional<std::int64_t> parse_seconds_ns(std::string_view option, std::string_view text) {
   if (text.empty()) return std::nullopt;
-  constexpr double kLongestSeconds = 1e8;
+  constexpr double kLongestSeconds = 1e8;  // Added to an epoch time in ns, it fits 64 bits.
   double count = -1;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
   const std::string_view unit(end, static_cast<std::size_t>(text.end() - end));
@@ -148,7 +149,7 @@ std::optional<std::int64_t> parse_seconds_ns(std::string_view option, std::strin
 Recording record_command(const Request& request) {
   check_request(request);
   Session session(request.spool_folder);
-  Command command{request.command, session.environment()};
+  system::Command command{request.command, session.environment()};
   command.environment.merge(bounds_environment(request.bounds));
   Recording recording{.exit = run_in_foreground(command)};
   if (recording.exit.signal != 0) {

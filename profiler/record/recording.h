@@ -33,7 +33,7 @@ struct Request {
 };
 
 struct Recording {
-  Exit exit;
+  system::Exit exit;
   std::optional<source::RunInfo> saved;
   std::vector<std::string> notes;  ///< For the user: why something is missing, where the rest is.
 };

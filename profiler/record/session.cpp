@@ -51,7 +51,7 @@ std::filesystem::path make_private_folder(std::filesystem::path parent) {
 
 Session::Session(const std::filesystem::path& parent) : folder_(make_private_folder(parent)) {}
 
-Environment Session::environment() const {
+system::Environment Session::environment() const {
   const std::string library = find_capture_library();
   return {{"NVTX_INJECTION64_PATH", library},
           {"CUDA_INJECTION64_PATH", library},

@@ -1,17 +1,15 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
 #include <vector>
 
 #include "profiler/import/clock_offset.h"
+#include "profiler/system/process.h"
 #include "storage/model/run.h"
 #include "storage/model/temporary.h"
 
 namespace weft::record {
-
-using Environment = std::map<std::string, std::string>;
 
 /// A private folder for the spools of processes under capture, removed at the end unless kept.
 class Session {
@@ -24,7 +22,7 @@ class Session {
 
   /// What a process needs in its environment to be captured into folder().
   /// Throws Error(kUnavailable) if the capture library is missing.
-  Environment environment() const;
+  system::Environment environment() const;
 
   /// Captures this process too. Call it before the first NVTX call, and before any thread starts.
   void capture_this_process() const;

@@ -1,1 +1,1 @@
-weft_room(replay FOLDERS plan USES weft_bench)
+weft_room(replay FOLDERS plan USES weft_job)

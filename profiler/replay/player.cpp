@@ -9,7 +9,7 @@
 #include <thread>
 #include <tuple>
 
-#include "profiler/bench/venue.h"
+#include "profiler/job/backends.h"
 #include "weft/annotations.h"
 #include "weft/error.h"
 
@@ -17,13 +17,13 @@ namespace weft::replay {
 namespace {
 
 // Members count a group's collectives alike, and both ends count the messages between them alike.
-std::vector<std::uint64_t> seeds_of_calls(const Share& share, std::uint64_t seed) {
-  constexpr std::uint64_t kGroupStride = 1009;
+std::vector<std::uint64_t> seeds_of_calls(const RankPlan& plan, std::uint64_t seed) {
+  constexpr std::uint64_t kGroupStride = 1009;  // So that groups start far apart.
   std::map<std::tuple<std::uint32_t, Op, int>, std::uint64_t> counts;
   std::vector<std::uint64_t> seeds;
-  seeds.reserve(share.calls.size());
-  for (const Call& call : share.calls) {
-    const Signature& signature = share.signatures[call.signature];
+  seeds.reserve(plan.calls.size());
+  for (const Call& call : plan.calls) {
+    const Signature& signature = plan.signatures[call.signature];
     const auto series = is_message(signature.op)
                             ? std::tuple(signature.group, signature.op, signature.peer)
                             : std::tuple(signature.group, Op::kBarrier, -1);
@@ -36,36 +36,35 @@ bool is_whole_job(const std::vector<int>& members, int ranks) {
   return std::ssize(members) == ranks && std::is_sorted(members.begin(), members.end());
 }
 
-// Sleeping overshoots, so the last stretch is spun.
 void idle_until(std::chrono::steady_clock::time_point end) {
+  constexpr std::chrono::microseconds kSpun{150};  // A sleep may overshoot by this much.
   const Annotation range("recorded gap", nvtx::Category::kCompute);
-  std::this_thread::sleep_until(end - std::chrono::microseconds(150));
+  std::this_thread::sleep_until(end - kSpun);
   while (std::chrono::steady_clock::now() < end) std::this_thread::yield();
 }
 
 }  // namespace
 
 // GPU kernels of two groups can block each other unless all ranks launch them in one order.
-Player::Player(Communicator& world, const Share& share, bool gaps)
-    : share_(share),
-      itinerary_(
-          make_itinerary(share.signatures, share.calls,
-                         {.gaps = gaps, .one_lane = bench::device_of(world) == Device::kCuda})),
+Player::Player(Communicator& world, const RankPlan& plan, bool gaps)
+    : plan_(plan),
+      schedule_(make_schedule(plan.signatures, plan.calls,
+                              {.gaps = gaps, .one_queue = job::device_of(world) == Device::kCuda})),
       memory_(world, false),
-      arena_(memory_.allocate(itinerary_.arena_bytes)),
-      timed_(share.calls.size()),
-      lanes_(share.groups.size()) {
+      arena_(memory_.allocate(schedule_.arena_bytes)),
+      timed_(plan.calls.size()),
+      queues_(plan.groups.size()) {
   join_groups(world);
   bind_calls();
-  for (const Action& action : itinerary_.actions) {
-    if (action.kind != Action::Kind::kQueue || lanes_[action.lane].thread) continue;
-    lanes_[action.lane].thread.emplace(fmt::format("async {}", action.lane));
+  for (const Action& action : schedule_.actions) {
+    if (action.kind != Action::Kind::kQueue || queues_[action.queue].thread) continue;
+    queues_[action.queue].thread.emplace(fmt::format("async {}", action.queue));
   }
 }
 
 void Player::join_groups(Communicator& world) {
   bool is_world_taken = false;
-  for (const std::vector<int>& members : share_.groups) {
+  for (const std::vector<int>& members : plan_.groups) {
     const auto place = std::find(members.begin(), members.end(), world.rank());
     std::optional<Communicator> comm = world;
     if (!is_world_taken && is_whole_job(members, world.size())) {
@@ -78,19 +77,31 @@ void Player::join_groups(Communicator& world) {
   }
 }
 
+Communicator& Player::group_of(const Action& action) {
+  return *groups_[plan_.signatures[plan_.calls[action.first].signature].group];
+}
+
+std::vector<job::Operands> Player::operands_of(const Action& action) const {
+  std::vector<job::Operands> operands;
+  std::size_t offset = action.offset;
+  for (const Call& call : std::span(plan_.calls).subspan(action.first, action.count)) {
+    operands.push_back(operands_at(arena_, offset, plan_.signatures[call.signature]));
+    offset += room_for(plan_.signatures[call.signature]);
+  }
+  return operands;
+}
+
 void Player::bind_calls() {
-  std::map<std::pair<std::size_t, std::vector<const Signature*>>, const BoundCall*> known;
-  for (const Action& action : itinerary_.actions) {
+  std::map<std::pair<std::size_t, std::vector<std::uint32_t>>, const BoundCall*> known;
+  for (const Action& action : schedule_.actions) {
     if (action.kind != Action::Kind::kCall && action.kind != Action::Kind::kQueue) continue;
-    std::vector<const Signature*> signatures;
-    for (const Call& call : std::span(share_.calls).subspan(action.first, action.count)) {
-      signatures.push_back(&share_.signatures[call.signature]);
+    std::vector<std::uint32_t> signatures;
+    for (const Call& call : std::span(plan_.calls).subspan(action.first, action.count)) {
+      signatures.push_back(call.signature);
     }
     const BoundCall*& bound = known[{action.offset, signatures}];
-    if (bound == nullptr) {
-      bound = &bound_.emplace_back(
-          bind_call(*groups_[signatures[0]->group], signatures, arena_, action.offset));
-    }
+    if (bound == nullptr)
+      bound = &bound_.emplace_back(bind_call(group_of(action), operands_of(action)));
     timed_[action.first].call = bound;
   }
 }
@@ -117,32 +128,19 @@ std::vector<std::int64_t> Player::times_ns() const {
   return times;
 }
 
-void Player::queue(const Action& action) {
-  Lane& lane = lanes_[action.lane];
-  lane.thread->enqueue([this, &action] { run(action, read_tick()); });
-  lane.in_flight.push_back(lane.thread->record());
+void Player::enqueue(const Action& action) {
+  CallQueue& queue = queues_[action.queue];
+  queue.thread->enqueue([this, &action] { run(action, read_tick()); });
+  queue.in_flight.push_back(queue.thread->record());
 }
 
 void Player::wait(const Action& action) {
-  std::deque<Event>& in_flight = lanes_[action.lane].in_flight;
+  std::deque<Event>& in_flight = queues_[action.queue].in_flight;
   in_flight.front().synchronize();
   in_flight.pop_front();
 }
 
-template <typename Visit>
-void Player::for_each_trial(const Action& action, const std::vector<std::uint64_t>& seeds,
-                            Visit visit) {
-  std::size_t offset = action.offset;
-  for (std::uint32_t index = action.first; index < action.first + action.count; ++index) {
-    const Signature& signature = share_.signatures[share_.calls[index].signature];
-    const Communicator& comm = *groups_[signature.group];
-    visit(index, Trial{&signature, operands_at(arena_, offset, signature), comm.rank(), comm.size(),
-                       seeds[index]});
-    offset += room_for(signature);
-  }
-}
-
-// Groups fail one by one, so peers in the others, and this rank's lanes, would go on waiting.
+// Groups fail one by one, so peers in the others, and this rank's queues, would go on waiting.
 template <typename Pass>
 void Player::abort_on_failure(Pass pass) {
   try {
@@ -156,27 +154,35 @@ void Player::abort_on_failure(Pass pass) {
 }
 
 Mistakes Player::check(std::uint64_t seed) {
-  const std::vector<std::uint64_t> seeds = seeds_of_calls(share_, seed);
+  const std::vector<std::uint64_t> seeds = seeds_of_calls(plan_, seed);
   Mistakes mistakes;
-  const auto fill = [&](std::int64_t /*index*/, const Trial& trial) { prepare(memory_, trial); };
-  const auto inspect = [&](std::int64_t index, const Trial& trial) {
-    const std::int64_t wrong = count_wrong(memory_, trial);
-    if (wrong == 0) return;
-    if (mistakes.elements == 0 || index < mistakes.first_call) mistakes.first_call = index;
-    mistakes.elements += wrong;
+  const auto fill = [&](const Action& action) {
+    std::uint32_t index = action.first;
+    for (const job::Operands& operands : operands_of(action))
+      operands.fill(memory_, group_of(action), seeds[index++]);
+  };
+  const auto inspect = [&](const Action& action) {
+    std::int64_t index = action.first;
+    for (const job::Operands& operands : operands_of(action)) {
+      const std::int64_t wrong = operands.count_wrong(memory_, group_of(action), seeds[index]);
+      if (wrong > 0 && (mistakes.elements == 0 || index < mistakes.first_call))
+        mistakes.first_call = index;
+      mistakes.elements += wrong;
+      ++index;
+    }
   };
   abort_on_failure([&] {
-    for (const Action& action : itinerary_.actions) {
+    for (const Action& action : schedule_.actions) {
       if (action.kind == Action::Kind::kCall) {
-        for_each_trial(action, seeds, fill);
+        fill(action);
         run(action, read_tick());
-        for_each_trial(action, seeds, inspect);
+        inspect(action);
       } else if (action.kind == Action::Kind::kQueue) {
-        for_each_trial(action, seeds, fill);
-        queue(action);
+        fill(action);
+        enqueue(action);
       } else if (action.kind == Action::Kind::kWait) {
         wait(action);
-        for_each_trial(action, seeds, inspect);
+        inspect(action);
       }
     }
   });
@@ -191,14 +197,14 @@ void Player::play() {
   abort_on_failure([&] {
     std::optional<Annotation> step;
     std::int64_t now = start_tick;
-    for (const Action& action : itinerary_.actions) {
+    for (const Action& action : schedule_.actions) {
       if (action.kind == Action::Kind::kCall) {
         now = run(action, now);  // One look at the clock ends this call and starts the next.
         continue;
       }
-      const Call& call = share_.calls[action.first];
+      const Call& call = plan_.calls[action.first];
       if (action.kind == Action::Kind::kQueue) {
-        queue(action);
+        enqueue(action);
       } else if (action.kind == Action::Kind::kWait) {
         wait(action);
       } else if (action.kind == Action::Kind::kGap) {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "profiler/replay/itinerary.h"
 #include "profiler/replay/operands.h"
-#include "profiler/replay/share.h"
+#include "profiler/replay/rank_plan.h"
+#include "profiler/replay/schedule.h"
 #include "profiler/spool/tick_clock.h"
 #include "weft/stream.h"
 
@@ -21,22 +21,22 @@ struct Mistakes {
 /// Makes one rank's calls. Its constructor and each pass are collective.
 class Player {
  public:
-  /// Keep `share` alive. With `gaps`, play() idles as long as the job computed.
-  Player(Communicator& world, const Share& share, bool gaps);
+  /// Keep `plan` alive. With `gaps`, play() idles as long as the job computed.
+  Player(Communicator& world, const RankPlan& plan, bool gaps);
 
   /// A pass with patterns in the buffers, and no gaps. It leaves zeros in them.
   Mistakes check(std::uint64_t seed);
   /// A pass that does nothing but call and look at the clock.
   void play();
 
-  /// Of each call in the last play(), from when its group was free. A batch's messages share a
+  /// Of each call in the last play(), from when its group was free. A batch's messages plan a
   /// time.
   std::vector<std::int64_t> times_ns() const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  struct Lane {
+  struct CallQueue {
     std::optional<Stream> thread;
     std::deque<Event> in_flight;
   };
@@ -48,26 +48,27 @@ class Player {
 
   void join_groups(Communicator& world);
   void bind_calls();
+  Communicator& group_of(const Action& action);
+  /// For each of its calls.
+  std::vector<job::Operands> operands_of(const Action& action) const;
   std::int64_t read_tick() const;
   /// Returns the tick at which it ended.
   std::int64_t run(const Action& action, std::int64_t start_tick);
-  void queue(const Action& action);
+  void enqueue(const Action& action);
   void wait(const Action& action);
-  template <typename Visit>
-  void for_each_trial(const Action& action, const std::vector<std::uint64_t>& seeds, Visit visit);
   template <typename Pass>
   void abort_on_failure(Pass pass);
 
-  const Share& share_;
-  Itinerary itinerary_;
-  bench::Memory memory_;
-  bench::Region arena_;
+  const RankPlan& plan_;
+  Schedule schedule_;
+  job::Memory memory_;
+  job::Region arena_;
   std::vector<std::optional<Communicator>> groups_;  // Empty where this rank is no member.
   std::deque<BoundCall> bound_;  // One for all calls with the same arguments and buffers.
   std::vector<Timed> timed_;     // By call. Of a batch, only the first is used.
   spool::TickClock clock_;
   double ns_per_tick_ = 1;
-  std::vector<Lane> lanes_;  // Last, so that they drain before what they use is freed.
+  std::vector<CallQueue> queues_;  // Last, so that they drain before what they use is freed.
 };
 
 }  // namespace weft::replay

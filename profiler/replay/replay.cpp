@@ -1,72 +1,45 @@
 #include "profiler/replay/replay.h"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
-#include <ostream>
-
-#include "profiler/bench/backends.h"
-#include "profiler/bench/benchmark.h"
-#include "profiler/bench/launched.h"
-#include "profiler/bench/steps.h"
-#include "profiler/bench/units.h"
-#include "profiler/replay/fit.h"
 #include "profiler/source/source.h"
+#include "weft/gpu.h"
 
 namespace weft::replay {
 namespace {
 
-int rank_count(const Plan& plan) { return static_cast<int>(plan.ranks.size()); }
+constexpr std::int64_t kLargestCount = 1'000'000;  // It only catches slips of the hand.
 
-bench::JobOutcome run_on_own_ranks(const Flags& flags, const Replay& replay) {
-  const int ranks = rank_count(replay.plan);
-  if (const auto launcher = bench::launcher_needed(flags.backend, ranks)) {
-    bench::refuse_flags(
-        fmt::format("a launcher starts the ranks of --backend {}. Put `{}` before the command.",
-                    flags.backend, *launcher));
+Settings make_settings(const job::Flags& flags) {
+  constexpr std::int64_t kLargestSeed = 9999;  // Patterns take 14 bits of a seed.
+  return {.communicator = job::communicator_options(flags),
+          .iterations = flags.count("-n", 1, kLargestCount).value_or(Settings().iterations),
+          .seed = static_cast<std::uint64_t>(flags.count("--seed", 0, kLargestSeed).value_or(0)),
+          .gaps = flags.has("--gaps"),
+          .checks = !flags.has("--no-check"),
+          .traces = !flags.has("--no-trace")};
+}
+
+void require_room(const char* who, double needed, const char* where, double present) {
+  if (needed <= present) return;
+  job::refuse_flags(
+      fmt::format("the calls in flight need {:.2f} GiB on {}, and {} {:.2f} GiB. Replay fewer "
+                  "--steps, or use a machine with more memory.",
+                  needed / 0x1p30, who, where, present / 0x1p30));
+}
+
+void check_rank_count(int ranks, const std::optional<Membership>& member) {
+  if (member && ranks != member->ranks) {
+    job::refuse_flags(fmt::format("the job had {0} ranks, but the launcher started {1}. Start {0}.",
+                                  ranks, member->ranks));
   }
-  if (ranks > bench::kMostOwnRanks) {
-    bench::refuse_flags(
+  if (!member && ranks > job::kMostOwnRanks) {
+    job::refuse_flags(
         fmt::format("the job had {0} ranks, and weft starts at most {1}. Run it under `mpirun -n "
                     "{0}` with --backend mpi, or add --dry-run.",
-                    ranks, bench::kMostOwnRanks));
+                    ranks, job::kMostOwnRanks));
   }
-  bench::check_gpu_is_present(flags.backend);
-  check_fits_in_memory(replay.plan, replay.settings, true);
-  return bench::launch({.arguments = rank_arguments(flags),
-                        .ranks = ranks,
-                        .capture = replay.settings.traces,
-                        .input = [&](int rank) { return pack_share(replay.plan, rank); }});
-}
-
-// Only rank 0 has read the traces, so other hosts need no copy of them.
-Share hand_out_shares(Communicator& world, const Plan& plan) {
-  const bench::Step step("handing out the plan");
-  if (world.rank() != 0) return unpack_share(bench::receive_text(world, 0));
-  for (int peer = 1; peer < world.size(); ++peer) {
-    bench::send_text(world, pack_share(plan, peer), peer);
-  }
-  return unpack_share(pack_share(plan, 0));
-}
-
-std::optional<bench::JobOutcome> run_under_launcher(const Membership& member, const Replay& replay,
-                                                    const std::function<void()>& read_plan,
-                                                    const model::Progress& progress) {
-  const Settings& settings = replay.settings;
-  const auto precondition = [&] {
-    read_plan();
-    if (const int ranks = rank_count(replay.plan); ranks != member.ranks) {
-      bench::refuse_flags(fmt::format(
-          "the job had {0} ranks, but the launcher started {1}. Start {0}.", ranks, member.ranks));
-    }
-    check_fits_in_memory(replay.plan, settings,
-                         bench::stays_on_one_host(settings.communicator.backend));
-  };
-  return bench::join_launched_job(
-      {member, settings.communicator, settings.traces, precondition},
-      [&](Communicator& world, std::ostream& output, const std::function<void()>& checkpoint) {
-        const Share share = hand_out_shares(world, replay.plan);
-        output << gather_results(world, run_passes(world, share, settings, checkpoint, progress));
-      });
 }
 
 void warn_of_mistakes(Replay& replay) {
@@ -82,24 +55,18 @@ void warn_of_mistakes(Replay& replay) {
   }
 }
 
-void take_outcome(Replay& replay, bench::JobOutcome outcome) {
+void describe_in_run(Replay& replay) {
   model::Run& run = replay.run;
-  run = std::move(outcome.run);
   run.name = replay.plan.name + "-replay";
-  run.kind = "replay";
-  if (const double rate = replay.settings.communicator.paced_link_bytes_per_s; rate > 0) {
-    run.attributes[model::attribute::kPacedLink] = bench::format_rate(rate);
-  }
   run.warnings.insert(run.warnings.end(), replay.plan.assumptions.begin(),
                       replay.plan.assumptions.end());
-  replay.failure = outcome.failure;
   if (replay.failure) {
     run.warn("replay_failed", fmt::format("The replay did not finish: {}", replay.failure->what()));
     return;
   }
-  replay.results = unpack_results(outcome.output);
+  for (const std::string& report : std::exchange(replay.reports, {}))
+    replay.results.push_back(unpack_result(report));
   replay.summary = summarize(replay.plan, replay.results);
-  bench::note_venue(run, replay.results.front().venue);
   warn_of_mistakes(replay);
   model::JsonWriter json;
   write_summary(json.begin_object(), replay.summary);
@@ -108,43 +75,83 @@ void take_outcome(Replay& replay, bench::JobOutcome outcome) {
 
 }  // namespace
 
-std::optional<Replay> run(const Flags& flags, const std::filesystem::path& store,
-                          const std::string& name, const model::Progress& progress) {
-  Replay replay{make_settings(flags)};
-  const PlanOptions options = make_plan_options(flags, store, progress);
-  const auto read_plan = [&] {
-    source::check_can_save(store, name);
-    replay.plan = make_plan(flags.source, options);
-  };
-  std::optional<bench::JobOutcome> outcome;
-  if (const std::optional<Membership> member = bench::launcher_to_join(flags.backend, true)) {
-    outcome = run_under_launcher(*member, replay, read_plan, progress);
-  } else {
-    read_plan();
-    outcome = run_on_own_ranks(flags, replay);
+job::Flags make_flags() {
+  std::vector<job::Flag> all = {
+      {"--backend", "NAME", job::kBackendHelp},
+      {"--dry-run", "", "Check the ranks against each other, and print the plan"},
+      {"-n,--iters", "N", "Timed passes (default: 10)"},
+      {"--steps", "LIST", "Only these steps, as in 3,5-7"},
+      {"--gaps", "", "Idle between calls as long as the job computed"},
+      {"--from-rank", "R", "Read only this rank's calls, and derive the others'"},
+      {"--ranks", "N", "The job's size, where its trace does not say"},
+      {"--link", "RATE", "Pace what each rank sends on shm, as in 500MB/s"},
+      {"--no-check", "", "Leave out the pass that checks results"},
+      {"--no-trace", "", "Leave out the pass that makes the timeline"},
+      {"--seed", "N", "Check with other patterns (0 to 9999)"},
+      {"-T,--timeout", "SECONDS", "How long to wait for a rank (default: 300)"}};
+  return {"replay", "", all};
+}
+
+Plan read_plan(const job::Flags& flags, const std::filesystem::path& store,
+               const model::Progress& progress) {
+  return make_plan(flags.operand, {.store = store,
+                                   .steps = flags.text("--steps"),
+                                   .from_rank = flags.count("--from-rank", 0, kLargestCount),
+                                   .ranks = flags.count("--ranks", 1, kLargestCount),
+                                   .needs_gaps = make_settings(flags).gaps,
+                                   .progress = progress});
+}
+
+void check_fits_in_memory(const Plan& plan, const Settings& settings, bool on_one_host) {
+  const bool may_use_gpus =
+      job::find_backend(settings.communicator.backend).gpus != job::Backend::Gpus::kUnused;
+  const std::vector<Gpu> gpus = may_use_gpus ? survey_gpus().gpus : std::vector<Gpu>();
+  double largest = 0;
+  double total = 0;
+  for (const std::vector<Call>& calls : plan.ranks) {
+    const auto bytes = static_cast<double>(
+        make_schedule(plan.signatures, calls, {settings.gaps, !gpus.empty()}).arena_bytes);
+    largest = std::max(largest, bytes);
+    total += bytes;
   }
-  if (!outcome) return std::nullopt;
-  take_outcome(replay, std::move(*outcome));
-  return replay;
+  if (!gpus.empty()) {
+    require_room("one rank", largest, "its GPU has", static_cast<double>(gpus[0].memory_bytes));
+  }
+  // Patterns for a GPU pass through the host.
+  require_room(on_one_host ? "all ranks together" : "one rank", on_one_host ? total : largest,
+               "this machine can spare", job::spare_host_bytes());
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) {
+    require_room("one rank", largest, "`ulimit -v` allows", static_cast<double>(limit.rlim_cur));
+  }
 }
 
-void save(Replay& replay, const std::string& name, const std::string& table,
-          const std::filesystem::path& store) {
-  if (replay.results.empty() && replay.run.event_count() == 0) return;
-  if (!table.empty()) replay.run.attributes[bench::kTableAttribute] = table;
-  const source::RunInfo saved = source::save_as(replay.run, name, store);
-  replay.run_id = saved.id;
-  replay.run.name = saved.name;
-}
-
-bool serve_replay(const Flags& flags, const std::filesystem::path& folder,
-                  const model::Progress& progress) {
+std::optional<Replay> run(const job::Flags& flags, const std::filesystem::path& store,
+                          const std::string& name, const model::Progress& progress) {
   const Settings settings = make_settings(flags);
-  return bench::serve_as_rank(
-      folder, settings.communicator, [&](Communicator& world, std::ostream& output) {
-        const Share share = unpack_share(bench::input_of(folder, world.rank()));
-        output << gather_results(world, run_passes(world, share, settings, {}, progress));
-      });
+  const std::optional<Membership> member = job::find_membership(flags, true);
+  Plan plan;  // Only the process that gets the outcome reads it, so other hosts need no traces.
+  const auto prepare = [&] {
+    source::check_can_save(store, name);
+    plan = read_plan(flags, store, progress);
+    const auto ranks = static_cast<int>(plan.ranks.size());
+    check_rank_count(ranks, member);
+    const job::Backend& backend = job::find_backend(settings.communicator.backend);
+    check_fits_in_memory(plan, settings,
+                         backend.stays_on_one_host || (!member && backend.launcher == nullptr));
+    return ranks;
+  };
+  auto outcome = job::run({.flags = flags,
+                           .member = member,
+                           .options = settings.communicator,
+                           .capture = settings.traces,
+                           .prepare = prepare,
+                           .input = [&](int rank) { return pack_rank_plan(plan, rank); },
+                           .work = [&](job::Rank& rank) { run_passes(rank, settings); },
+                           .progress = progress});
+  if (!outcome) return std::nullopt;
+  Replay replay{std::move(*outcome), settings, std::move(plan)};
+  describe_in_run(replay);
+  return replay;
 }
 
 }  // namespace weft::replay

@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "profiler/analysis/diff/noise.h"
-#include "profiler/bench/workload.h"
 
 namespace weft::replay {
 namespace {
@@ -42,7 +41,7 @@ double SummaryRow::algbw_gbps() const {
 }
 
 double SummaryRow::busbw_gbps() const {
-  return algbw_gbps() * (is_message(op) ? 1 : bench::find_op(op_name(op)).bus_factor(ranks));
+  return algbw_gbps() * job::bus_factor(job::find_collective(op_name(op)).flow, ranks);
 }
 
 std::optional<double> SummaryRow::recorded_us(int percent) const {

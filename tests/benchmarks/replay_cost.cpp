@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <functional>
 
-#include "profiler/bench/placement.h"
+#include "profiler/job/placement.h"
 #include "profiler/replay/player.h"
 #include "weft/weft.h"
 
@@ -37,12 +37,12 @@ double call_us(Communicator& comm, const std::function<void()>& pass) {
 template <typename Direct>
 void compare_with_direct(Communicator& comm, const char* name, const Signature& signature,
                          Direct direct, std::uint32_t ahead = 1) {
-  Share share{{{0, 1}}, {signature}, {}};
+  RankPlan plan{{{0, 1}}, {signature}, {}};
   for (std::uint32_t index = 0; index < kCostCalls; ++index) {
-    share.calls.push_back(
+    plan.calls.push_back(
         {.wait_before = std::min(index + ahead, kCostCalls), .is_async = ahead > 1});
   }
-  Player player(comm, share, false);
+  Player player(comm, plan, false);
   std::vector<double> direct_us;
   std::vector<double> replayed_us;
   std::vector<double> ratios;
@@ -60,7 +60,7 @@ void compare_with_direct(Communicator& comm, const char* name, const Signature& 
 
 void compare_in_flight(Communicator& comm, const Signature& signature) {
   constexpr std::uint32_t kAhead = 8;
-  bench::Memory memory(comm, false);
+  job::Memory memory(comm, false);
   const Buffer all = memory.allocate(4 * kFloats * kAhead).view(DType::kFloat32, kFloats * kAhead);
   Stream stream;
   std::array<Event, kAhead> events;
@@ -76,7 +76,7 @@ void compare_in_flight(Communicator& comm, const Signature& signature) {
 
 void compare_all_ops(Communicator& comm) {
   constexpr DType kType = DType::kFloat32;
-  bench::Memory memory(comm, false);
+  job::Memory memory(comm, false);
   const Buffer in = memory.allocate(4 * kFloats).view(kType, kFloats);
   const Buffer out = memory.allocate(4 * kFloats).view(kType, kFloats);
   const std::vector<ConstBuffer> ins = {in.slice(0, kHalf), in.slice(kHalf, kHalf)};
@@ -103,11 +103,11 @@ void compare_all_ops(Communicator& comm) {
 }  // namespace weft::replay
 
 int main() try {
-  const std::string job = "replay-cost-" + std::to_string(getpid());
+  const std::string name = "replay-cost-" + std::to_string(getpid());
   const int rank = fork() == 0 ? 1 : 0;
-  weft::bench::pin_rank(rank, 2);
+  weft::job::pin_rank(rank, 2);
   weft::set_annotations_enabled(false);
-  weft::Communicator comm(weft::Options{.membership = {{rank, 2, job}}});
+  weft::Communicator comm(weft::Options{.membership = {{rank, 2, name}}});
   weft::replay::compare_all_ops(comm);
   int status = 0;
   if (rank == 0) wait(&status);

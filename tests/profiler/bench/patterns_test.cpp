@@ -1,4 +1,4 @@
-#include "profiler/bench/patterns.h"
+#include "profiler/bench/workloads/patterns.h"
 
 #include <doctest/doctest.h>
 
@@ -8,6 +8,9 @@
 
 namespace weft::bench {
 namespace {
+
+using job::Pattern;
+using job::spoil;
 
 // Elements of any type, read and written as doubles.
 class Elements {

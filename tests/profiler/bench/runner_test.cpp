@@ -5,7 +5,8 @@
 
 #include <future>
 
-#include "profiler/bench/workload.h"
+#include "profiler/bench/flags.h"
+#include "profiler/bench/workloads/workload.h"
 
 namespace weft::bench {
 namespace {
@@ -21,8 +22,8 @@ class IdleInPlace final : public Workload {
     real_->select(point, form);
   }
   void fill(std::uint64_t seed) override { real_->fill(seed); }
-  void run() override {
-    if (form_ != Form::kInPlace) real_->run();
+  void run(Stream* stream) override {
+    if (form_ != Form::kInPlace) real_->run(stream);
   }
   std::int64_t count_wrong(std::uint64_t seed) const override { return real_->count_wrong(seed); }
 
@@ -32,7 +33,9 @@ class IdleInPlace final : public Workload {
 };
 
 TEST_CASE("wrong elements are counted over all ranks, for the form that made them") {
-  Settings settings = make_settings({.op = "all_reduce", .max_bytes = "400", .iterations = "1"});
+  job::Flags flags = make_flags("all_reduce");
+  flags.set("-e", "400");
+  Settings settings = make_settings(flags);
   Op broken = *settings.op;
   broken.make = [](Communicator& comm, const Settings& wanted) -> std::unique_ptr<Workload> {
     return std::make_unique<IdleInPlace>(comm, wanted);
@@ -42,7 +45,9 @@ TEST_CASE("wrong elements are counted over all ranks, for the form that made the
     Communicator comm(
         Options{.membership = {{rank, 2, "runner-test-" + std::to_string(getpid())}}});
     Result last;
-    run_passes(comm, settings, {.on_result = [&](const Result& result) { last = result; }});
+    job::Rank own{.comm = comm,
+                  .report = [&](const std::string& bytes) { last = unpack_result(bytes); }};
+    run_passes(own, settings);
     return last;
   };
   auto other = std::async(std::launch::async, run_rank, 1);

@@ -14,6 +14,8 @@
 namespace weft::record {
 namespace {
 
+using system::Command;
+
 Command shell(const std::string& line) { return {.arguments = {"bash", "-c", line}}; }
 
 bool has_no_children() { return waitpid(-1, nullptr, WNOHANG) < 0 && errno == ECHILD; }

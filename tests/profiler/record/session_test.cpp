@@ -9,6 +9,8 @@
 namespace weft::record {
 namespace {
 
+using system::Command;
+
 // Not a test: the next case runs it in child processes.
 TEST_CASE("the program that a session records" * doctest::skip()) { nvtxMarkA("recorded"); }
 

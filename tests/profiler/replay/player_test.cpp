@@ -5,8 +5,7 @@
 
 #include <future>
 
-#include "profiler/replay/fit.h"
-#include "profiler/replay/latencies.h"
+#include "profiler/replay/replay.h"
 #include "weft/error.h"
 
 namespace weft::replay {
@@ -66,8 +65,8 @@ std::vector<Mistakes> check_on_threads(const Plan& plan, std::uint64_t odd_seed 
   const auto run_rank = [&](int rank) {
     Communicator world(
         Options{.timeout = std::chrono::seconds(60), .membership = {{rank, 3, job}}});
-    const Share share = unpack_share(pack_share(plan, rank));
-    Player player(world, share, false);
+    const RankPlan own = unpack_rank_plan(pack_rank_plan(plan, rank));
+    Player player(world, own, false);
     player.play();
     return player.check(rank == 2 ? odd_seed : 0);
   };
@@ -119,7 +118,7 @@ std::size_t arena_for(std::uint32_t calls, std::uint32_t ahead) {
     add_call(plan, 0, {Op::kAllReduce, DType::kFloat32, {}, 0, -1, 1024, 1024},
              std::min(ahead, calls - index));
   }
-  return make_itinerary(plan.signatures, plan.ranks[0], {}).arena_bytes;
+  return make_schedule(plan.signatures, plan.ranks[0], {}).arena_bytes;
 }
 
 TEST_CASE("buffers follow the calls in flight, not the length of the trace") {
@@ -134,7 +133,7 @@ TEST_CASE("a gap lies between an asynchronous call and its wait") {
   add_call(plan, 0, {.op = Op::kBarrier}).gap_ns = 1000;
   const auto kinds = [&](bool gaps) {
     std::vector<Action::Kind> found;
-    for (const Action& action : make_itinerary(plan.signatures, plan.ranks[0], {gaps}).actions) {
+    for (const Action& action : make_schedule(plan.signatures, plan.ranks[0], {gaps}).actions) {
       found.push_back(action.kind);
     }
     return found;
@@ -163,15 +162,15 @@ TEST_CASE("percentiles are right to 1%") {
 TEST_CASE("a rank is handed the arguments of its own calls only") {
   Plan plan = empty_plan();
   for (int rank = 0; rank < kTrio; ++rank) add_call(plan, rank, uneven(Op::kAllToAll, rank));
-  const Share share = unpack_share(pack_share(plan, 2));
-  CHECK(share.signatures == std::vector{uneven(Op::kAllToAll, 2)});
-  CHECK(share.calls.at(0).signature == 0);
+  const RankPlan own = unpack_rank_plan(pack_rank_plan(plan, 2));
+  CHECK(own.signatures == std::vector{uneven(Op::kAllToAll, 2)});
+  CHECK(own.calls.at(0).signature == 0);
 }
 
-TEST_CASE("a share that is cut short is an error") {
-  const std::string bytes = pack_share(empty_plan(), 0);
+TEST_CASE("a rank's plan that is cut short is an error") {
+  const std::string bytes = pack_rank_plan(empty_plan(), 0);
   for (std::size_t size = 0; size < bytes.size(); ++size) {
-    CHECK_THROWS_AS(unpack_share(bytes.substr(0, size)), Error);
+    CHECK_THROWS_AS(unpack_rank_plan(bytes.substr(0, size)), Error);
   }
 }
 
