@@ -11,6 +11,22 @@ target_compile_definitions(weft_test_support
   PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
   PRIVATE WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WEFT_BINARY_DIR="${PROJECT_BINARY_DIR}")
 
+# ctest counts programs. Each also leaves the outcome of its cases in this folder, and ctest ends by
+# counting those, with the names of the skipped.
+set(case_results ${PROJECT_BINARY_DIR}/tests/results)
+file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake "
+  set(CTEST_CUSTOM_PRE_TEST [[\"${CMAKE_COMMAND}\" -E rm -rf \"${case_results}\"]]
+    [[\"${CMAKE_COMMAND}\" -E make_directory \"${case_results}\"]])
+  set(CTEST_CUSTOM_POST_TEST
+    [[\"${CMAKE_CURRENT_SOURCE_DIR}/support/count_cases.sh\" \"${case_results}\"]])")
+
+# weft_run_test(NAME) has ctest run test_NAME. It shows as skipped if all its cases were.
+function(weft_run_test name)
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT
+    "XDG_CONFIG_HOME=${PROJECT_BINARY_DIR}/tests/config;WEFT_TEST_RESULTS=${case_results}/${name}")
+endfunction()
+
 # weft_test(FOLDER [USES target...] [RUNS target...]) builds the .cpp files of FOLDER into one test
 # program, test_<last part of FOLDER>. RUNS names the programs and plug-ins that it starts.
 function(weft_test folder)
@@ -26,9 +42,7 @@ function(weft_test folder)
   if(ARG_RUNS)
     add_dependencies(test_${name} ${ARG_RUNS})
   endif()
-  add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600
-    ENVIRONMENT XDG_CONFIG_HOME=${PROJECT_BINARY_DIR}/tests/config)
+  weft_run_test(${name})
 endfunction()
 
 # The checks that every back end must pass. Their references are loops, so they are optimised.
@@ -50,7 +64,7 @@ if(WEFT_HAS_CUDA)
   add_executable(test_cuda_on_gpu $<TARGET_OBJECTS:test_cuda>)
   target_link_libraries(test_cuda_on_gpu PRIVATE weft_test_support weft_conformance)
   set_target_properties(test_cuda_on_gpu PROPERTIES LINKER_LANGUAGE CXX)
-  add_test(NAME cuda_on_gpu COMMAND test_cuda_on_gpu)
+  weft_run_test(cuda_on_gpu)
 endif()
 weft_test(core USES weft_conformance)
 if(WEFT_HAS_CUDA AND NCCL_INCLUDE_DIR)
@@ -59,7 +73,7 @@ if(WEFT_HAS_CUDA AND NCCL_INCLUDE_DIR)
   weft_simulate(test_nccl)
   add_executable(test_nccl_real nccl/conformance_test.cpp)
   target_link_libraries(test_nccl_real PRIVATE weft_test_support weft_conformance)
-  add_test(NAME nccl_real COMMAND test_nccl_real)
+  weft_run_test(nccl_real)
 endif()
 if(WEFT_HAS_MPI)
   add_executable(mpi_rank mpi/rank/main.cpp)

@@ -1,30 +1,12 @@
 // What the CUDA driver calls in a process whose CUDA_INJECTION64_PATH names this library.
 
 #include <cstdio>
-#include <cstdlib>
-#include <memory>
 #include <mutex>
 
 #include "profiler/capture/devices.h"
 #include "profiler/capture/recorder.h"
 
 namespace weft::capture {
-namespace {
-
-void attach_to_cuda() {
-  const char* variable = std::getenv(spool::kFolderVariable);
-  const std::unique_ptr<char, void (*)(void*)> folder(
-      variable != nullptr ? realpath(variable, nullptr) : nullptr, std::free);
-  if (!folder) {
-    std::fprintf(stderr, "weft: GPU work is not captured: set %s to a folder that exists.\n",
-                 spool::kFolderVariable);
-    return;
-  }
-  start_recorder(folder.get());
-  start_recording_devices();
-}
-
-}  // namespace
 
 void write_device_note(spool::NoteKind kind, std::string_view text, std::uint64_t number) noexcept {
   try {
@@ -42,7 +24,10 @@ void write_device_note(spool::NoteKind kind, std::string_view text, std::uint64_
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   static std::once_flag attached;
   try {
-    std::call_once(attached, weft::capture::attach_to_cuda);
+    std::call_once(attached, [] {
+      using namespace weft::capture;
+      if (start_recorder("GPU work is not captured")) start_recording_devices();
+    });
   } catch (const std::exception& error) {
     std::fprintf(stderr, "weft: GPU work is not captured: %s.\n", error.what());
   }

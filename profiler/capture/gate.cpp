@@ -4,15 +4,11 @@
 
 #include <array>
 #include <atomic>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
-#include <optional>
 #include <thread>
 
-#include "profiler/capture/clock.h"
-#include "profiler/capture/identity.h"
 #include "profiler/capture/spool_file.h"
 #include "profiler/spool/bounds.h"
 
@@ -25,6 +21,10 @@ namespace {
 constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
 /// Ample for a paused process to notice the capture, and to start CUPTI.
 constexpr std::int64_t kResumeNs = 1'000'000'000;
+/// Short beside the time that a paused process takes to notice.
+constexpr std::chrono::microseconds kResumePoll{200};
+/// Device records arrive late, and are judged by the visits that are still remembered.
+constexpr std::size_t kRememberedVisits = 4096;
 
 /// When the capture range was open. The processes of a rank share it through a file that starts as
 /// zeros, and take no lock, since any of them may be killed.
@@ -59,7 +59,7 @@ class RangeVisits {
   void wait_for_paused_processes(std::int64_t now_ns) {
     while (paused_ > 0) {
       if (read_clock_ns(CLOCK_MONOTONIC) - now_ns > kResumeNs) paused_ = 0;  // One was killed.
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
+      std::this_thread::sleep_for(kResumePoll);
     }
   }
 
@@ -95,7 +95,7 @@ class RangeVisits {
   std::atomic<State> state_;
   std::atomic<std::uint32_t> paused_;
   std::atomic<std::int64_t> first_ns_;
-  std::array<Visit, 4096> visits_;
+  std::array<Visit, kRememberedVisits> visits_;
 };
 
 struct Gate {
@@ -113,15 +113,11 @@ struct Gate {
 const Gate* gate = nullptr;  // Never destroyed: threads may record while the process exits.
 
 std::optional<std::int64_t> nanoseconds_from_environment(const char* variable) {
-  const char* value = std::getenv(variable);
-  const std::string_view text = value != nullptr ? value : "";
-  std::int64_t ns = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), ns);
-  if (error == std::errc() && end == text.end() && ns >= 0 && ns < kNever / 2) return ns;
-  if (!text.empty()) {
+  const auto ns = number_from_environment(variable, kNever / 2 - 1);  // Two are added up.
+  if (const char* text = std::getenv(variable); !ns && text != nullptr && *text != '\0') {
     std::fprintf(stderr, "weft: %s is ignored: set it to a count of nanoseconds.\n", variable);
   }
-  return std::nullopt;
+  return ns;
 }
 
 RangeVisits* map_range_visits(const std::string& folder) {

@@ -4,9 +4,6 @@
 
 #include <atomic>
 #include <bit>
-#include <cstdio>
-#include <cstdlib>
-#include <memory>
 #include <type_traits>
 
 #include "profiler/capture/gate.h"
@@ -197,19 +194,9 @@ void handle_domain_calls(const Slots& slots) {
 #undef WEFT_HANDLE
 
 int attach(NvtxGetExportTableFunc_t get_table) {
-  const char* variable = std::getenv(spool::kFolderVariable);
-  // Absolute, since the program may change its working folder.
-  const std::unique_ptr<char, void (*)(void*)> folder(
-      variable != nullptr ? realpath(variable, nullptr) : nullptr, std::free);
-  if (!folder) {
-    std::fprintf(stderr, "weft: nothing is captured: set %s to a folder that exists.\n",
-                 spool::kFolderVariable);
-    return 0;
-  }
   const auto* callbacks =
       static_cast<const NvtxExportTableCallbacks*>(get_table(NVTX_ETID_CALLBACKS));
-  if (callbacks == nullptr) return 0;
-  start_recorder(folder.get());
+  if (callbacks == nullptr || !start_recorder("nothing is captured")) return 0;
   if (!capture_range_name().empty()) capture_range_id = string_id(capture_range_name());
   handle_plain_calls(Slots(*callbacks, NVTX_CB_MODULE_CORE));
   handle_domain_calls(Slots(*callbacks, NVTX_CB_MODULE_CORE2));

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <tuple>
 #include <unordered_map>
@@ -96,16 +98,26 @@ void end_process() {
 
 }  // namespace
 
-void start_recorder(const std::string& folder) {
+bool start_recorder(const char* what_is_lost) {
+  const char* variable = std::getenv(spool::kFolderVariable);
+  // Absolute, since the program may change its working folder.
+  const std::unique_ptr<char, void (*)(void*)> folder(
+      variable != nullptr ? realpath(variable, nullptr) : nullptr, std::free);
+  if (!folder) {
+    std::fprintf(stderr, "weft: %s: set %s to a folder that exists.\n", what_is_lost,
+                 spool::kFolderVariable);
+    return false;
+  }
   static std::once_flag started;
   std::call_once(started, [&] {
-    recorder = new Recorder{.folder = folder};
-    start_gate(folder);
+    recorder = new Recorder{.folder = folder.get()};
+    start_gate(recorder->folder);
     pthread_key_create(&recorder->thread_exit_key, end_thread);
     pthread_atfork([] { recorder->mutex.lock(); }, [] { recorder->mutex.unlock(); },
                    start_over_in_child);
     std::atexit(end_process);
   });
+  return true;
 }
 
 ThreadLog& make_thread_log() {

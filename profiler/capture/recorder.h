@@ -10,8 +10,9 @@
 /// with its first event, and so does each child that it forks.
 namespace weft::capture {
 
-/// Call it before the rest. Only the first call has an effect.
-void start_recorder(const std::string& folder);
+/// Call it before the rest. With no folder for the spool it says so, and that `what_is_lost`, and
+/// returns false. Only the first call that succeeds has an effect.
+bool start_recorder(const char* what_is_lost);
 
 /// Null until the thread has recorded something.
 extern constinit thread_local ThreadLog* current_thread_log;

@@ -13,8 +13,6 @@
 #include <cstring>
 #include <new>
 
-#include "profiler/capture/identity.h"
-
 namespace weft::capture {
 namespace {
 

@@ -4,8 +4,7 @@
 #include <mutex>
 #include <string>
 
-#include "profiler/capture/clock.h"
-#include "profiler/spool/format.h"
+#include "profiler/capture/process.h"
 
 namespace weft::capture {
 

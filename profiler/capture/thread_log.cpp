@@ -5,6 +5,42 @@
 #include <algorithm>
 
 namespace weft::capture {
+namespace {
+
+/// Chunks double in size: a short-lived thread takes one page, and a busy one rarely stops. The
+/// limit keeps each stop short enough not to distort the program's timeline.
+constexpr std::uint32_t kFirstChunkBytes = 4096;
+constexpr std::uint32_t kFullChunkBytes = 512 * 1024;
+static_assert(kFullChunkBytes <= spool::kMaxChunkBytes);
+
+std::atomic<std::uint32_t> writers_made{0};
+
+}  // namespace
+
+ChunkWriter::ChunkWriter(SpoolFile& file, std::uint32_t thread_id)
+    : file_(&file),
+      next_header_{
+          .size_bytes = kFirstChunkBytes, .thread_id = thread_id, .writer = ++writers_made} {}
+
+ChunkWriter::~ChunkWriter() {
+  if (chunk_ != nullptr) SpoolFile::unmap_chunk(chunk_);
+}
+
+bool ChunkWriter::next_chunk(std::size_t record_bytes) {
+  if (!out_of_space_) {
+    if (chunk_ != nullptr) SpoolFile::unmap_chunk(chunk_);
+    std::uint32_t& size_bytes = next_header_.size_bytes;
+    while (size_bytes < sizeof(spool::ChunkHeader) + record_bytes) size_bytes *= 2;
+    chunk_ = file_->add_chunk(next_header_);
+    out_of_space_ = chunk_ == nullptr;
+    next_ = out_of_space_ ? nullptr : reinterpret_cast<char*>(chunk_ + 1);
+    end_ = out_of_space_ ? nullptr : reinterpret_cast<char*>(chunk_) + size_bytes;
+    context_ = {};
+    size_bytes = std::min(2 * size_bytes, kFullChunkBytes);
+  }
+  if (out_of_space_) file_->count_lost_record();
+  return !out_of_space_;
+}
 
 ThreadLog::ThreadLog(SpoolFile& file, const TickClock& clock)
     : writer_(file, static_cast<std::uint32_t>(gettid())),

@@ -1,12 +1,72 @@
 #pragma once
 
-#include <cstdint>
+#include <atomic>
+#include <cstring>
 #include <vector>
 
-#include "profiler/capture/chunk_writer.h"
-#include "profiler/capture/clock.h"
+#include "profiler/capture/spool_file.h"
 
 namespace weft::capture {
+
+/// Appends records to chunks of its own, for one thread at a time. Once the disk is full it only
+/// counts them: carrying on after a gap would pair pops with the wrong pushes.
+class ChunkWriter {
+ public:
+  ChunkWriter(SpoolFile& file, std::uint32_t thread_id);
+  ChunkWriter(const ChunkWriter&) = delete;
+  ChunkWriter& operator=(const ChunkWriter&) = delete;
+  ~ChunkWriter();
+
+  /// Writes a record and its parts, which are plain structs, numbers or string_views.
+  template <typename... Parts>
+  void write(spool::RecordType type, std::uint32_t domain, std::uint64_t ticks,
+             const Parts&... parts) {
+    const std::size_t bytes = (sizeof(spool::Record) + ... + size_of(parts));
+    const std::size_t most_bytes = kContextBytes + bytes;
+    if (most_bytes > static_cast<std::size_t>(end_ - next_) && !next_chunk(most_bytes)) return;
+    char* out = next_;
+    const spool::Context context{domain, static_cast<std::uint32_t>(ticks >> 32U)};
+    if (context != context_) {
+      context_ = context;
+      out = put(put(out, spool::Record{spool::RecordType::kContext, kContextBytes}), context);
+    }
+    out = put(out, spool::Record{type, static_cast<std::uint16_t>(bytes),
+                                 static_cast<std::uint32_t>(ticks)});
+    ((out = put(out, parts)), ...);
+    next_ = out;
+    std::atomic_ref(chunk_->used_bytes)
+        .store(static_cast<std::uint32_t>(out - reinterpret_cast<char*>(chunk_ + 1)),
+               std::memory_order_release);
+  }
+
+  bool out_of_space() const { return out_of_space_; }
+
+ private:
+  static constexpr std::uint16_t kContextBytes = sizeof(spool::Record) + sizeof(spool::Context);
+
+  static std::size_t size_of(std::string_view text) { return text.size(); }
+  template <typename Part>
+  static std::size_t size_of(const Part& /*part*/) {
+    return sizeof(Part);
+  }
+
+  static char* put(char* out, std::string_view text) { return out + text.copy(out, text.size()); }
+  template <typename Part>
+  static char* put(char* out, const Part& part) {
+    std::memcpy(out, &part, sizeof(Part));
+    return out + sizeof(Part);
+  }
+
+  [[gnu::noinline]] bool next_chunk(std::size_t record_bytes);
+
+  SpoolFile* file_;
+  spool::ChunkHeader next_header_;
+  spool::ChunkHeader* chunk_ = nullptr;
+  char* next_ = nullptr;  // The chunk's free space.
+  char* end_ = nullptr;
+  spool::Context context_;
+  bool out_of_space_ = false;
+};
 
 /// What the end of a range must do.
 struct OpenRange {

@@ -1,3 +1,4 @@
+
 #pragma once
 
 #include <compare>
@@ -7,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "profiler/import/byte_source.h"
+#include "profiler/import/files/byte_source.h"
 #include "storage/model/run.h"
 
 /// The communication in one rank's PyTorch execution trace, as the file states it.
@@ -64,7 +65,6 @@ struct ExecutionTrace {
   std::vector<model::Warning> warnings;
 };
 
-bool is_execution_trace(std::string_view first_bytes);
 /// Looks at the content without consuming it.
 bool holds_execution_trace(ByteSource& source);
 

@@ -8,18 +8,13 @@
 #include <mutex>
 #include <utility>
 
-#include "profiler/import/archives.h"
-#include "profiler/import/ascend_rows.h"
-#include "profiler/import/captures.h"
-#include "profiler/import/copies.h"
-#include "profiler/import/device_ranks.h"
-#include "profiler/import/formats.h"
+#include "profiler/import/files/archives.h"
+#include "profiler/import/format.h"
 #include "profiler/import/input_error.h"
-#include "profiler/import/input_files.h"
-#include "profiler/import/merged_ranks.h"
 #include "profiler/import/numbering.h"
 #include "profiler/import/pipeline.h"
-#include "profiler/import/rank_builder.h"
+#include "profiler/import/ranks/building.h"
+#include "profiler/system/threads.h"
 #include "storage/model/text.h"
 
 namespace weft::readers {
@@ -53,28 +48,31 @@ class ReadMeter {
 struct FileOutcome {
   const Format* format = nullptr;  ///< Null if it was passed over.
   std::string refusal;
-  model::Run run;  ///< Unless its format reads all files at once.
+  model::Run run;  ///< Unless its format reads its files together.
 };
 
-FileOutcome read_input_file(const InputFile& file, const ReadOptions& options, ReadMeter& meter) {
-  FileOutcome outcome;
+FileOutcome read_input_file(const InputFile& file, std::size_t threads, ReadMeter& meter) {
   try {
     const auto source = open_bytes(file.path, [&meter](std::size_t bytes) { meter.add(bytes); });
     const Format& format = detect_format(*source);
-    if (format.read_one != nullptr) outcome.run = format.read_one(*source, options);
-    if (format.read_file != nullptr) outcome.run = format.read_file(*source, file);
-    if (!split_merged_ranks(outcome.run)) {
-      split_device_ranks(outcome.run);
-      categorise_ascend_rows(outcome.run);
+    if (format.read == nullptr) return {&format};
+    model::Run run = format.read(*source, file, threads);
+    if (run.kind.empty()) run.kind = format.name;
+    for (model::Warning& told : run.warnings) told.message = about_file(file.path, told.message);
+    for (model::Rank& rank : run.ranks) {
+      rank.events.args.seal();
+      // The ranks of an export keep their own files, which tell whose clocks can differ.
+      const bool is_export = rank.attributes.contains(model::attribute::kFile);
+      rank.attributes[is_export ? kExportedIn : model::attribute::kFile] =
+          model::valid_utf8(file.path.string());
     }
-    outcome.format = &format;
+    return {.format = &format, .run = std::move(run)};
   } catch (const NotATrace& error) {
-    outcome.refusal = about_file(file.path, error.what());
-    if (file.is_named) throw Error(ErrorCode::kBadInput, outcome.refusal);
+    if (file.is_named) throw Error(ErrorCode::kBadInput, about_file(file.path, error.what()));
+    return {.refusal = about_file(file.path, error.what())};
   } catch (const BadFile& error) {
     throw Error(ErrorCode::kBadInput, about_file(file.path, error.what()));
   }
-  return outcome;
 }
 
 /// Joins what the files hold into one run.
@@ -84,50 +82,31 @@ class RunAssembler {
     if (outcome.format == nullptr) {
       run_.warn("skipped_file", "passed over " + outcome.refusal);
       if (first_refusal_.empty()) first_refusal_ = outcome.refusal;
-    } else if (outcome.format->read_all != nullptr) {
+    } else if (outcome.format->read_together != nullptr) {
       file_sets_[outcome.format].push_back(file.path);
     } else {
-      name_source(file.path, outcome.run);
-      merge(std::move(outcome.run));
+      merge_runs(std::move(outcome.run), run_);
     }
   }
 
   model::Run finish(const std::filesystem::path& first_path) && {
-    for (const auto& [format, files] : file_sets_) merge(format->read_all(files));
+    for (const auto& [format, files] : file_sets_) merge_runs(format->read_together(files), run_);
     if (run_.ranks.empty()) {
       const std::string reason = first_refusal_.empty() ? kTraceAdvice : first_refusal_;
       throw Error(ErrorCode::kBadInput, about_file(first_path, "holds no traces. " + reason));
     }
-    if (run_.event_count() == 0) throw_no_events(first_path);
-    lend_time_base(run_);
+    if (run_.event_count() == 0) {
+      const std::string reason = run_.warnings.empty()
+                                     ? "Check that the profiler was active while the work ran."
+                                     : run_.warnings.front().message;
+      throw Error(ErrorCode::kBadInput, about_file(first_path, "holds no events. " + reason));
+    }
     number_ranks(run_);
-    if (run_.kind == "kineto") check_for_missing_ranks(run_);
     run_.name = run_name_of(first_path);
     return std::move(run_);
   }
 
  private:
-  static void name_source(const std::filesystem::path& path, model::Run& part) {
-    for (model::Warning& warning : part.warnings) {
-      warning.message = about_file(path, warning.message);
-    }
-    for (model::Rank& rank : part.ranks) {
-      // The ranks of an export keep their own files, which tell whose clocks can differ.
-      const bool is_export = rank.attributes.contains(model::attribute::kFile);
-      rank.attributes[is_export ? kExportedIn : model::attribute::kFile] =
-          model::valid_utf8(path.string());
-    }
-  }
-
-  [[noreturn]] void throw_no_events(const std::filesystem::path& path) const {
-    const std::string reason = run_.warnings.empty()
-                                   ? "Check that the profiler was active while the work ran."
-                                   : run_.warnings.front().message;
-    throw Error(ErrorCode::kBadInput, about_file(path, "holds no events. " + reason));
-  }
-
-  void merge(model::Run part) { merge_runs(std::move(part), run_); }
-
   model::Run run_;
   std::string first_refusal_;
   std::map<const Format*, std::vector<std::filesystem::path>> file_sets_;
@@ -143,7 +122,7 @@ model::Run read_files(const std::vector<InputFile>& files, const std::filesystem
                       const model::Progress& progress) {
   std::uint64_t total_bytes = 0;
   for (const InputFile& file : files) total_bytes += file.bytes;
-  const std::size_t cores = usable_cores();
+  const std::size_t cores = system::worker_count();
 
   ReadMeter meter(total_bytes, progress);
   RunAssembler assembler;
@@ -151,9 +130,8 @@ model::Run read_files(const std::vector<InputFile>& files, const std::filesystem
   run_pipeline(std::min(cores, files.size()), [&]() -> ParallelStep {
     if (next_file == files.end()) return {};
     return [&, file = &*next_file++]() -> OrderedStep {
-      const ReadOptions options{.threads = threads_for(*file, total_bytes, cores),
-                                .expected_bytes = file->bytes};
-      const auto outcome = std::make_shared<FileOutcome>(read_input_file(*file, options, meter));
+      const auto outcome = std::make_shared<FileOutcome>(
+          read_input_file(*file, threads_for(*file, total_bytes, cores), meter));
       return [&assembler, file, outcome] { assembler.add(*file, std::move(*outcome)); };
     };
   });

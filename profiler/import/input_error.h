@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "storage/model/text.h"
 #include "weft/error.h"
 
 namespace weft::readers {
@@ -26,9 +27,26 @@ class BrokenStream : public BadFile {
       : BadFile(problem + ". Copy or export the trace again.") {}
 };
 
+// Past these a file is refused. Each is far above what real traces need.
+inline constexpr int kMaxJsonDepth = 128;
+inline constexpr std::size_t kMaxJsonStringBytes = 16 << 20;
+/// An event, a header value, or a stretch of damage.
+inline constexpr std::size_t kMaxJsonValueBytes = 64 << 20;
+/// Compressed data may grow to any size up to the first, and beyond it by the second factor.
+inline constexpr std::uint64_t kFreeExpansionBytes = 256 << 20;
+inline constexpr std::uint64_t kMaxExpansion = 500;
+/// A count that a file states is held to this, so that sums of counts fit in 64 bits.
+inline constexpr std::int64_t kMaxStatedCount = std::int64_t{1} << 40;
+
 [[noreturn]] inline void throw_past_limit(std::uint64_t offset, const std::string& problem) {
   throw BadFile("the value at byte " + std::to_string(offset) + " " + problem +
                 ", which is past weft's limit. Remove it, or export the trace again.");
+}
+
+/// The start of a text from a file, to quote in a message of one line.
+inline std::string excerpt(std::string_view text) {
+  constexpr std::size_t kMostBytes = 200;  // Names of kernels run to thousands.
+  return model::printable(text.substr(0, kMostBytes));
 }
 
 inline constexpr const char* kTraceAdvice =

@@ -1,20 +1,18 @@
 #include "profiler/import/pipeline.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <exception>
 #include <map>
 #include <mutex>
-#include <system_error>
-#include <thread>
 #include <utility>
-#include <vector>
+
+#include "profiler/system/threads.h"
 
 namespace weft::readers {
 namespace {
 
+/// A thread may work ahead of one that is slow, but each step that waits holds its memory.
 constexpr std::size_t kStepsPerThread = 3;
 
 class Pipeline {
@@ -93,24 +91,8 @@ class Pipeline {
 void run_pipeline(std::size_t threads, const std::function<ParallelStep()>& next) {
   threads = std::max<std::size_t>(threads, 1);
   Pipeline pipeline(threads, next);
-  {
-    std::vector<std::jthread> workers;
-    while (workers.size() + 1 < threads) {
-      try {
-        workers.emplace_back([&pipeline] { pipeline.work(); });
-      } catch (const std::system_error&) {
-        break;  // Login nodes limit threads, and fewer give the same result.
-      }
-    }
-    pipeline.work();
-  }
+  system::run_on_threads(threads, [&pipeline] { pipeline.work(); });
   pipeline.rethrow();
-}
-
-std::size_t usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1U, std::thread::hardware_concurrency());
 }
 
 }  // namespace weft::readers

@@ -15,7 +15,4 @@ using ParallelStep = std::function<OrderedStep()>;
 /// steps per thread exist at once. Of several exceptions, the first in that order is thrown.
 void run_pipeline(std::size_t threads, const std::function<ParallelStep()>& next);
 
-/// How many cores this process may use.
-std::size_t usable_cores();
-
 }  // namespace weft::readers

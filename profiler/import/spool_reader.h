@@ -2,14 +2,11 @@
 
 #include <filesystem>
 #include <span>
-#include <string_view>
 
 #include "profiler/import/clock_offset.h"
 #include "storage/model/run.h"
 
 namespace weft::readers {
-
-bool is_spool(std::string_view first_bytes);
 
 /// Reads the spools of captured processes, which may be dead or still running, as one run.
 /// Processes of one host and rank share a Rank. Damage after a file's header becomes a warning;

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
+#include <string>
 
 /// The bodies of a spool's device records. They are written late and in any order, so each carries
 /// its own times, in ns of CLOCK_MONOTONIC.
@@ -86,6 +88,28 @@ struct DeviceNote {
   std::uint32_t text = 0;  ///< A string id, or 0.
   std::uint64_t number = 0;
 };
+
+// CUPTI's kinds by number, spelled as in PyTorch. Nsight Systems adds the last three directions.
+inline constexpr std::array kDirections = {"Unknown", "HtoD", "DtoH", "HtoA", "AtoH",
+                                           "AtoA",    "AtoD", "DtoA", "DtoD", "HtoH",
+                                           "PtoP",    "HtoD", "DtoH", "DtoD"};
+inline constexpr std::array kMemories = {"Unknown", "Pageable", "Pinned",        "Device",
+                                         "Array",   "Managed",  "Device Static", "Managed Static"};
+inline constexpr std::array kWaits = {"Unknown", "Event Sync", "Stream Wait Event", "Stream Sync",
+                                      "Context Sync"};
+
+inline std::string kind_name(std::span<const char* const> names, std::size_t number) {
+  return names[number < names.size() ? number : 0];
+}
+
+inline std::string copy_name(std::size_t direction, std::size_t from, std::size_t to) {
+  return "Memcpy " + kind_name(kDirections, direction) + " (" + kind_name(kMemories, from) +
+         " -> " + kind_name(kMemories, to) + ")";
+}
+
+inline std::string fill_name(std::size_t memory) {
+  return "Memset (" + kind_name(kMemories, memory) + ")";
+}
 
 static_assert(sizeof(DeviceWork) == 96 && sizeof(ApiCall) == 32 && sizeof(DeviceNote) == 16 &&
               sizeof(DeviceWait) == 40 && sizeof(EventRecord) == 16);

@@ -78,6 +78,12 @@ enum class RecordType : std::uint16_t {
   kEventRecord,      ///< EventRecord.
 };
 
+constexpr bool is_known(RecordType type) {
+  using enum RecordType;
+  return (type >= kClock && type <= kContext) || (type >= kPush && type <= kMark) ||
+         (type >= kDeviceWork && type <= kEventRecord);
+}
+
 struct Record {
   RecordType type{};
   std::uint16_t size_bytes = 0;  ///< With all that follows it.

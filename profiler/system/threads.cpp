@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <system_error>
 #include <vector>
 
 namespace weft::system {
@@ -16,20 +17,27 @@ std::size_t worker_count() {
   return static_cast<std::size_t>(std::min(CPU_COUNT(&cores), kMostWorkers));
 }
 
+void run_on_threads(std::size_t threads, const std::function<void()>& work) {
+  std::vector<std::future<void>> helpers;
+  try {
+    while (helpers.size() + 1 < threads) helpers.push_back(std::async(std::launch::async, work));
+  } catch (const std::system_error&) {
+    // Fewer threads give the same result.
+  }
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
 void for_each_index(std::size_t count, const std::function<void(std::size_t)>& job) {
   std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
+  run_on_threads(std::min(count, worker_count()), [&] {
     try {
       for (std::size_t index = next++; index < count; index = next++) job(index);
     } catch (...) {
       next = count;
       throw;
     }
-  };
-  std::vector<std::future<void>> helpers(std::clamp<std::size_t>(count, 1, worker_count()) - 1);
-  for (std::future<void>& helper : helpers) helper = std::async(std::launch::async, work);
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
+  });
 }
 
 }  // namespace weft::system

@@ -15,18 +15,27 @@ constexpr int kLockWaitSeconds = 60;
 
 }  // namespace
 
-Database::Database(const std::filesystem::path& file, bool create)
-    : file_name_(model::printable(file.string())), handle_(nullptr, sqlite3_close_v2) {
+Database::Database(const std::filesystem::path& file, bool create) {
   // Readers ask to write too, so that they can undo what a killed writer left. SQLite falls back
-  // to reading where the file is protected. An absolute path is never taken for a URI.
-  const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
+  // to reading where the file is protected.
+  open(file, SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0));
+  sqlite3_busy_timeout(handle(), kLockWaitSeconds * 1000);
+}
+
+Database::Database(const std::filesystem::path& file, void (*refuse)(const char* problem))
+    : refuse_(refuse) {
+  open(file, SQLITE_OPEN_READONLY);
+}
+
+void Database::open(const std::filesystem::path& file, int flags) {
+  file_name_ = model::printable(file.string());
   sqlite3* handle = nullptr;
-  const int status =
-      sqlite3_open_v2(std::filesystem::absolute(file).c_str(), &handle, flags, nullptr);
-  handle_.reset(handle);
+  // An absolute path is never taken for a URI.
+  const int status = sqlite3_open_v2(std::filesystem::absolute(file).c_str(), &handle,
+                                     flags | SQLITE_OPEN_NOMUTEX, nullptr);
+  handle_ = {handle, sqlite3_close_v2};
   check(status);
-  sqlite3_busy_timeout(handle, kLockWaitSeconds * 1000);
-  // Stores get passed around, and must not bring code of their own.
+  // Files get passed around, and must not bring code of their own.
   sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
   sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
   sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
@@ -71,14 +80,12 @@ void Database::throw_damaged(std::string_view what) const {
 }
 
 void Database::check(int status) const {
+  if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
+  if (refuse_ != nullptr) refuse_(sqlite3_errmsg(handle_.get()));
   const auto fail = [&](ErrorCode code, std::string_view cure) {
     throw Error(code, fmt::format("{}: {}. {}", file_name_, sqlite3_errstr(status), cure));
   };
   switch (status & 0xFF) {
-    case SQLITE_OK:
-    case SQLITE_ROW:
-    case SQLITE_DONE:
-      return;
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
     case SQLITE_CONSTRAINT:
@@ -118,6 +125,12 @@ bool Statement::next() {
 bool Statement::is_null(int column) const {
   return sqlite3_column_type(handle_.get(), column) == SQLITE_NULL;
 }
+
+bool Statement::is_integer(int column) const {
+  return sqlite3_column_type(handle_.get(), column) == SQLITE_INTEGER;
+}
+
+double Statement::real(int column) const { return sqlite3_column_double(handle_.get(), column); }
 
 std::int64_t Statement::integer(int column) const {
   return sqlite3_column_int64(handle_.get(), column);

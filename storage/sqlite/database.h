@@ -16,6 +16,9 @@ namespace weft::store {
 class Database {
  public:
   Database(const std::filesystem::path& file, bool create);
+  /// Opens another program's file, only to read it. Each failure goes to `refuse`, which must
+  /// throw.
+  Database(const std::filesystem::path& file, void (*refuse)(const char* problem));
   /// Borrows another's connection, and leaves its settings alone.
   explicit Database(sqlite3* connection);
 
@@ -34,8 +37,11 @@ class Database {
   void check(int status) const;
 
  private:
+  void open(const std::filesystem::path& file, int flags);
+
   std::string file_name_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  void (*refuse_)(const char* problem) = nullptr;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, nullptr};
 };
 
 struct Blob {
@@ -59,7 +65,9 @@ class Statement {
   bool next();
 
   bool is_null(int column) const;
+  bool is_integer(int column) const;
   std::int64_t integer(int column) const;
+  double real(int column) const;
   /// Text or a blob, valid until next().
   std::string_view bytes(int column) const;
   std::string text(int column) const;  ///< Always valid UTF-8.

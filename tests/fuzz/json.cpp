@@ -1,7 +1,7 @@
 #include <simdjson.h>
 
 #include "profiler/import/input_error.h"
-#include "profiler/import/json_repair.h"
+#include "profiler/import/json/repair.h"
 #include "tests/fuzz/targets.h"
 #include "tests/profiler/import/kineto_text.h"
 

@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <iostream>
 #include <sstream>
 
 namespace weft::test {
@@ -36,8 +35,6 @@ std::string read_file(const std::filesystem::path& path) {
 std::filesystem::path source_dir() { return WEFT_SOURCE_DIR; }
 
 std::filesystem::path build_dir() { return WEFT_BINARY_DIR; }
-
-void report_skip(std::string_view reason) { std::cout << "SKIPPED: " << reason << std::endl; }
 
 std::optional<std::filesystem::path> shared_trace(std::string_view name) {
   auto path = source_dir().parent_path() / "shared" / "traces" / name;

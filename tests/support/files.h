@@ -29,7 +29,7 @@ std::string read_file(const std::filesystem::path& path);
 std::filesystem::path source_dir();
 std::filesystem::path build_dir();
 
-/// Prints why the current test does nothing on this machine.
+/// Prints why the current case cannot do all its work on this machine. It then counts as skipped.
 void report_skip(std::string_view reason);
 
 /// A path under ../shared/traces. Those traces are not part of the project: where they are absent,

@@ -15,12 +15,6 @@ namespace {
 using KernelActivity = CUpti_ActivityKernel9;
 using CopyActivity = CUpti_ActivityMemcpy6;
 
-/// Indexed by CUpti_ActivityMemcpyKind and CUpti_ActivityMemoryKind, and spelled as in PyTorch.
-constexpr std::array kDirections = {"Unknown", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA",
-                                    "AtoD",    "DtoA", "DtoD", "HtoH", "PtoP"};
-constexpr std::array kMemories = {"Unknown", "Pageable", "Pinned",        "Device",
-                                  "Array",   "Managed",  "Device Static", "Managed Static"};
-
 /// They queue nothing and wait for nothing, and a program that polls makes millions of them.
 constexpr auto kIdleCalls = std::to_array<std::string_view>(
     {"cudaGetDevice", "cudaSetDevice", "cudaGetLastError", "cudaPeekAtLastError", "cudaStreamQuery",
@@ -33,7 +27,8 @@ constexpr auto kIdleCalls = std::to_array<std::string_view>(
 /// The correlation ids of recent calls that were made while the capture was off. Their work is not
 /// written. Where the work comes before its call, the reader leaves it out instead.
 std::atomic<std::uint32_t>& unwanted_slot(std::uint32_t correlation) {
-  static std::array<std::atomic<std::uint32_t>, 1 << 16> slots;
+  constexpr std::size_t kSlots = 1 << 16;  // Several buffers' worth of calls.
+  static std::array<std::atomic<std::uint32_t>, kSlots> slots;
   return slots[correlation % slots.size()];
 }
 
@@ -42,22 +37,13 @@ bool is_call(const CUpti_Activity& activity) {
          activity.kind == CUPTI_ACTIVITY_KIND_DRIVER;
 }
 
-template <std::size_t Size>
-std::string spelled(const std::array<const char*, Size>& names, std::size_t index) {
-  return names[index < Size ? index : 0];
-}
-
-/// "cudaMemcpyAsync_ptsz_v7000" is cudaMemcpyAsync.
-std::string_view without_suffixes(std::string_view name) {
-  return name.substr(0, name.find('_', 2));
-}
-
 /// Empty if CUPTI knows no such call.
 std::string_view name_of_call(const Cupti& cupti, CUpti_CallbackDomain domain,
                               CUpti_CallbackId id) {
   const char* full = nullptr;
   if (cupti.callback_name(domain, id, &full) != CUPTI_SUCCESS || full == nullptr) return {};
-  return without_suffixes(full);
+  const std::string_view name = full;
+  return name.substr(0, name.find('_', 2));  // "cudaMemcpyAsync_ptsz_v7000" is cudaMemcpyAsync.
 }
 
 bool is_idle_call(std::string_view name) {
@@ -91,10 +77,8 @@ spool::DeviceWork kernel_of(const KernelActivity& kernel) {
 
 template <typename Activity>
 spool::DeviceWork copy_of(const Activity& copy, spool::WorkKind kind) {
-  spool::DeviceWork work = work_of(copy, kind,
-                                   "Memcpy " + spelled(kDirections, copy.copyKind) + " (" +
-                                       spelled(kMemories, copy.srcKind) + " -> " +
-                                       spelled(kMemories, copy.dstKind) + ")");
+  spool::DeviceWork work =
+      work_of(copy, kind, spool::copy_name(copy.copyKind, copy.srcKind, copy.dstKind));
   work.bytes = copy.bytes;
   return work;
 }
@@ -107,8 +91,7 @@ spool::DeviceWork peer_copy_of(const CUpti_ActivityMemcpyPtoP4& copy) {
 }
 
 spool::DeviceWork fill_of(const CUpti_ActivityMemset4& fill) {
-  spool::DeviceWork work =
-      work_of(fill, spool::WorkKind::kFill, "Memset (" + spelled(kMemories, fill.memoryKind) + ")");
+  spool::DeviceWork work = work_of(fill, spool::WorkKind::kFill, spool::fill_name(fill.memoryKind));
   work.bytes = fill.bytes;
   return work;
 }

@@ -14,10 +14,10 @@
 #include <thread>
 #include <utility>
 
-#include "profiler/capture/clock.h"
 #include "profiler/capture/cupti/records.h"
 #include "profiler/capture/devices.h"
 #include "profiler/capture/gate.h"
+#include "profiler/capture/process.h"
 
 namespace weft::capture {
 namespace {
@@ -40,7 +40,7 @@ constexpr std::array kActivityKinds = {
     CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,   CUPTI_ACTIVITY_KIND_CUDA_EVENT};
 
 struct Subscription {
-  Cupti cupti;                    // Set before CUPTI can call back.
+  std::optional<Cupti> cupti;     // Set before CUPTI can call back.
   std::atomic<pid_t> process{0};  // 0 unless recording works. CUDA does not survive a fork.
   std::atomic<int> idle_flushes{0};
   std::mutex mutex;  // Guards what follows, and flushes. Callbacks never take it.
@@ -81,7 +81,7 @@ void or_give_up(Work work) noexcept {
 void CUPTIAPI take_buffer_back(CUcontext /*context*/, std::uint32_t /*stream*/,
                                std::uint8_t* buffer, std::size_t /*bytes*/, std::size_t used) {
   or_give_up([&] {
-    if (spool_activities(subscription().cupti, {buffer, used})) subscription().idle_flushes = 0;
+    if (spool_activities(*subscription().cupti, {buffer, used})) subscription().idle_flushes = 0;
   });
   std::free(buffer);
 }
@@ -89,14 +89,14 @@ void CUPTIAPI take_buffer_back(CUcontext /*context*/, std::uint32_t /*stream*/,
 bool is_subscribed() { return subscription().process == getpid(); }
 
 void flush_activities(std::uint32_t flags) {
-  const Cupti& cupti = subscription().cupti;
+  const Cupti& cupti = *subscription().cupti;
   cupti.check(cupti.flush(flags), "cuptiActivityFlushAll");
   note_dropped_activities(cupti);
 }
 
 void switch_activities() {
   Subscription& state = subscription();
-  const Cupti& cupti = state.cupti;
+  const Cupti& cupti = *state.cupti;
   const bool on = state.is_wanted && !state.is_paused;
   if (std::exchange(state.is_tracing, on) == on) return;
   if (!on) flush_activities(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
@@ -167,7 +167,7 @@ bool claim_cupti(const Cupti& cupti) {
 
 void subscribe_to_activities() {
   Subscription& state = subscription();
-  const Cupti& cupti = state.cupti = Cupti::load();
+  const Cupti& cupti = state.cupti.emplace(Cupti());
   if (!claim_cupti(cupti)) return write_device_note(spool::NoteKind::kClash, "");
   cupti.check(cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM),
               "cuptiSetThreadIdType");
@@ -190,7 +190,7 @@ void start_recording_devices() {
   or_give_up(subscribe_to_activities);
 }
 
-std::uint32_t cupti_version() { return Cupti::load().version; }
+std::uint32_t cupti_version() { return Cupti().version; }
 
 void set_recording_devices(bool on) {
   Subscription& state = subscription();

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/import/json_limits.h"
+#include "profiler/import/input_error.h"
 #include "tests/profiler/import/kineto_text.h"
 #include "tests/profiler/import/trace_text.h"
 

@@ -1,4 +1,4 @@
-#include "profiler/import/decimal.h"
+#include "profiler/import/json/decimal.h"
 
 #include <doctest/doctest.h>
 

@@ -1,4 +1,4 @@
-#include "profiler/import/kineto_reader.h"
+#include "profiler/import/chrome/reader.h"
 
 #include <fmt/format.h>
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/import/kineto_reader.h"
+#include "profiler/import/chrome/reader.h"
 
 namespace weft::test {
 

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
-#include "profiler/import/import.h"
+#include "tests/profiler/import/trace_text.h"
 #include "tests/support/command.h"
 #include "tests/support/files.h"
 #include "weft/error.h"
@@ -174,6 +174,63 @@ TEST_CASE("a compressed export is read, and other or damaged databases are refus
                        Error);
   CHECK_THROWS_WITH_AS(read_script("PRAGMA application_id = 0x77656674"),
                        doctest::Contains("weft store"), Error);
+}
+
+TEST_CASE("exports of nodes have their own epochs, and need no device 0") {
+  const TempDir dir;
+  const std::string job =
+      std::string(kNsightJob) + "DELETE FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE deviceId = 0;";
+  write_database(dir / "node1", job);
+  write_database(dir / "node2",
+                 job + "UPDATE TARGET_INFO_SESSION_START_TIME SET utcEpochNs = 9000");
+  const model::Run run = read_export(dir.path());
+  CHECK(numbering(run, "device") == "0=1 1=2 2=1 3=2 ");
+  CHECK(run.ranks.at(2).events.start_ns.at(0) == 9010);
+}
+
+TEST_CASE("an export's fills, graphs and waits are read, and its views are not") {
+  const model::Run run = read_script(R"(
+    CREATE TABLE CUPTI_ACTIVITY_KIND_MEMSET(start, "end", memKind);
+    INSERT INTO CUPTI_ACTIVITY_KIND_MEMSET VALUES (1, 2, 1), (2, 3, NULL), (3, 4, -7);
+    CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE(start, "end");
+    INSERT INTO CUPTI_ACTIVITY_KIND_GRAPH_TRACE VALUES (5, 8);
+    CREATE TABLE CUPTI_ACTIVITY_KIND_SYNCHRONIZATION(start, "end", syncType);
+    INSERT INTO CUPTI_ACTIVITY_KIND_SYNCHRONIZATION VALUES (6, 9, 3);
+    CREATE TABLE StringIds(id, value);
+    CREATE VIEW CUPTI_ACTIVITY_KIND_KERNEL AS SELECT 1 AS start, 2 AS "end")");
+  CHECK(outline(run) ==
+        "[0] gpu_memset/Memset (Pinned) 1+1; gpu_memset/Memset (Unknown) 2+1;"
+        " gpu_memset/Memset (Unknown) 3+1; kernel/CUDA graph 5+3; cuda_sync/Stream Sync 6+3;");
+}
+
+TEST_CASE("a report is exported by the nsys on PATH, be it old, failing or missing") {
+  const TempDir dir;
+  const std::string job = write_database(dir / "job.db", kNsightJob);
+  const auto report = dir.write("job.nsys-rep", "NVIDIA Tegra Profiler Report");
+  const auto read_with = [&](const std::string& script) {
+    if (!script.empty()) {
+      std::filesystem::permissions(dir.write("nsys", "#!/bin/sh\n" + script),
+                                   std::filesystem::perms::owner_all);
+    }
+    const std::string path = std::getenv("PATH");
+    setenv("PATH", dir.path().c_str(), 1);
+    std::string result;
+    try {
+      result = outline(read_export(report));
+    } catch (const Error& error) {
+      result = error.what();
+    }
+    setenv("PATH", path.c_str(), 1);
+    return result;
+  };
+  CHECK(holds_text(read_with(""), "nsys is not on PATH"));
+  CHECK(holds_text(read_with("echo; echo too new >&2; echo more; exit 1"),
+                   "`nsys export` failed: \"too new\""));
+  // The stand-in gets: export --type=sqlite --quiet=true --output FILE [--include-blobs=true]
+  // REPORT
+  const std::string copy = " && /bin/cp '" + job + "' \"$5\"";
+  CHECK(read_with("[ $6 = --include-blobs=true ]" + copy) == outline(read_export(job)));
+  CHECK(read_with("[ $# = 6 ]" + copy) == outline(read_export(job)));
 }
 
 TEST_CASE("a JAX trace has a rank for each device, and only one row of each is work") {

@@ -1,0 +1,72 @@
+
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profiler/import/files/byte_cursor.h"
+#include "profiler/spool/format.h"
+
+/// The framing of a spool and its clock, checked and with no meaning given to the records yet.
+namespace weft::readers {
+
+/// A record with its context filled in.
+struct SpoolRecord {
+  spool::RecordType type{};
+  std::uint32_t domain = 0;
+  std::uint64_t ticks = 0;
+  std::uint32_t thread_id = 0;  ///< These two are its chunk's.
+  std::uint32_t writer = 0;
+};
+
+struct SpoolChunk {
+  spool::ChunkHeader header;
+  std::string records;  ///< Whole records only.
+};
+
+struct SpoolContents {
+  std::filesystem::path path;
+  spool::FileHeader header;
+  std::vector<SpoolChunk> chunks;
+  std::int64_t damaged_parts = 0;
+
+  /// Calls visit(record, cursor over its body), in each thread's order.
+  template <typename Visit>
+  void for_each_record(Visit visit) const {
+    for (const SpoolChunk& chunk : chunks) {
+      spool::Context context;
+      for (ByteCursor cursor(chunk.records); !cursor.rest().empty();) {
+        const auto record = cursor.take<spool::Record>();
+        ByteCursor body(cursor.take_bytes(record.size_bytes - sizeof(record)));
+        if (record.type == spool::RecordType::kContext) {
+          context = body.take<spool::Context>();
+          continue;
+        }
+        const std::uint64_t ticks = std::uint64_t{context.high_ticks} << 32U | record.low_ticks;
+        visit(SpoolRecord{record.type, context.domain, ticks, chunk.header.thread_id,
+                          chunk.header.writer},
+              body);
+      }
+    }
+  }
+};
+
+/// Throws Error(kBadInput) unless the file has a usable header.
+SpoolContents load_spool(const std::filesystem::path& path);
+
+/// Turns a spool's ticks into CLOCK_MONOTONIC, by straight lines between its clock points.
+class SpoolClock {
+ public:
+  explicit SpoolClock(const SpoolContents& contents);
+
+  /// Never falls as ticks rise. Empty for a time that only damage can explain.
+  std::optional<std::int64_t> monotonic_ns(std::uint64_t ticks) const;
+
+ private:
+  std::vector<spool::ClockPoint> points_;  // Rising on both clocks; never empty.
+};
+
+}  // namespace weft::readers
