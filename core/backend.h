@@ -32,13 +32,6 @@ class PeerMemory {
   virtual void copy(const Call& call, int sender, const Move& move) = 0;
 };
 
-/// For choosing a fused op's path, so the same on all ranks.
-struct LinkCosts {
-  double bytes_per_s = 0;  ///< Outgoing, of one rank.
-  double latency_s = 0;
-  bool runs_beside_compute = true;  ///< False if a transfer would only take the GEMM's core.
-};
-
 /// Moves data among the ranks of one group. Arguments have been checked, and calls come in the same
 /// order on all ranks. A host back end finishes the work before it returns; one for GPUs queues it
 /// on call.stream. One thread calls at a time.
@@ -48,7 +41,8 @@ class Backend {
 
   virtual const char* name() const = 0;
   virtual Engine& engine() = 0;
-  virtual LinkCosts link() const = 0;
+  /// For choosing a fused op's path, so the same on all ranks.
+  virtual cost::Link link() const = 0;
   /// Null without shared memory.
   virtual PeerMemory* peer_memory() = 0;
   /// Ends this rank's waits, and tells the others if it can. Any thread may call it.

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <limits>
 #include <memory>
 
 #include "core/call.h"
+#include "core/fused/cost_model.h"
 #include "core/schedule/plan.h"
 #include "kernels/attention.h"
 #include "kernels/reduction.h"
@@ -29,16 +29,6 @@ struct Move {
   std::size_t bytes = 0;
 };
 
-/// Rough, fixed figures for choosing a fused op's path. They are not measured, so that all ranks
-/// choose alike and every run gives the same bits.
-struct ComputeCosts {
-  double flops_per_s = 0;
-  double weight_bytes_per_s = 0;                        ///< Each GEMM call reads all of B again.
-  double handoff_s = 0;                                 ///< Of one chunk, between the streams.
-  int most_partials = std::numeric_limits<int>::max();  ///< That one reduction takes.
-  double speed_beside_transfer = 1;  ///< Of a GEMM that leaves SMs to the transfers.
-};
-
 /// Runs one step that is neither kRecord nor kAwait. The call says on which stream.
 using StepRunner = std::function<void(const Call&, const Step&)>;
 
@@ -57,7 +47,7 @@ class Engine {
   virtual void attend(const Call& call, const AttentionProblem& problem) = 0;
   virtual void merge_attention(const Call& call, const kernels::AttentionMerge& problem) = 0;
 
-  virtual ComputeCosts costs(DType dtype) const = 0;
+  virtual cost::Compute costs(DType dtype) const = 0;
   virtual StreamLayout layout() const = 0;
   /// What a GEMM must leave free for a transfer to run beside it.
   virtual int spare_sms() const { return 0; }

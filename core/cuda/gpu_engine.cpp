@@ -12,8 +12,6 @@ namespace {
 
 namespace launch = kernels::cuda;
 
-// NCCL's send and receive take a block for each channel, and a block fills an SM.
-constexpr int kTransferSms = 16;
 // Small enough to stay in the L2 cache until it is scaled.
 constexpr std::int64_t kUnscaledTileBytes = std::int64_t{32} << 20U;
 
@@ -106,19 +104,14 @@ class GpuEngine final : public Engine {
     launch::merge_attention(problem, call.stream);
   }
 
-  ComputeCosts costs(DType dtype) const override {
-    // About an H100, whichever GPU this is: ranks with different ones must still choose alike.
-    constexpr double kSms = 132;
-    return {
-        .flops_per_s = size_of(dtype) <= 2 ? 1200e12 / static_cast<double>(size_of(dtype)) : 45e12,
-        .weight_bytes_per_s = 2e12,
-        .handoff_s = 8e-6,
-        .most_partials = launch::kMaxReduceInputs,
-        .speed_beside_transfer = 1 - spare_sms() / kSms};
+  cost::Compute costs(DType dtype) const override {
+    cost::Compute costs = cost::gpu_compute(size_of(dtype), spare_sms());
+    costs.most_partials = launch::kMaxReduceInputs;
+    return costs;
   }
 
   int spare_sms() const override {
-    return layout_ == StreamLayout::kComputeAndTransfer ? kTransferSms : 0;
+    return layout_ == StreamLayout::kComputeAndTransfer ? cost::kNcclSms : 0;
   }
 
   StreamLayout layout() const override { return layout_; }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/backend.h"
+#include "core/fused/cost_model.h"
 #include "weft/fused.h"
 
 namespace weft::core {
@@ -18,6 +18,6 @@ struct BlockCosts {
 /// Predicts the unfused time and the pipeline's for each number of chunks, and takes the best that
 /// `options` allow. The inputs are the same on all ranks, and so is the choice.
 FusedReport choose_path(const FusedOptions& options, const BlockCosts& block,
-                        const ComputeCosts& compute, const LinkCosts& link);
+                        const cost::Compute& compute, const cost::Link& link);
 
 }  // namespace weft::core

@@ -56,13 +56,7 @@ class HostEngine final : public Engine {
     kernels::merge_attention(problem);
   }
 
-  ComputeCosts costs(DType dtype) const override {
-    // One current x86 core. Packing B is taken at its slowest, so that fusing seldom loses. B is
-    // widened first if it has 16 bits or fewer.
-    return {.flops_per_s = dtype == DType::kFloat64 ? 50e9 : 100e9,
-            .weight_bytes_per_s = std::min(1e9 * static_cast<double>(size_of(dtype)), 4e9),
-            .handoff_s = 30e-6};
-  }
+  cost::Compute costs(DType dtype) const override { return cost::host_compute(size_of(dtype)); }
 
   // Two GEMMs at once would only share a core.
   StreamLayout layout() const override { return StreamLayout::kComputeAndTransfer; }

@@ -29,7 +29,7 @@ class CudaBackend final : public GpuBackend, public PeerMemory {
 
   const char* name() const override { return "cuda"; }
   Engine& engine() override { return *engine_; }
-  LinkCosts link() const override { return {.bytes_per_s = 200e9, .latency_s = 8e-6}; }
+  cost::Link link() const override { return cost::kCudaLink; }
   PeerMemory* peer_memory() override { return this; }
 
   void check_health(const Call& call) override {

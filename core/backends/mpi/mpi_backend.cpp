@@ -28,7 +28,7 @@ class MpiBackend final : public Backend {
 
   const char* name() const override { return name_; }
   Engine& engine() override { return *engine_; }
-  LinkCosts link() const override { return link_; }
+  cost::Link link() const override { return link_; }
   PeerMemory* peer_memory() override { return nullptr; }
   void abort(const Error& error) noexcept override { courier_.abort(error); }
   void check_peers(const Call& call) override {
@@ -80,7 +80,7 @@ class MpiBackend final : public Backend {
   }
 
  private:
-  void set_link(const LinkCosts& link) {
+  void set_link(const cost::Link& link) {
     link_ = link;
     courier_.expect_rate(link.bytes_per_s);
   }
@@ -89,7 +89,7 @@ class MpiBackend final : public Backend {
   std::mutex watchers_;  // Several threads may wait for the GPU at once.
   Courier courier_;
   Reducer reducer_;
-  LinkCosts link_;
+  cost::Link link_;
   std::unique_ptr<Engine> engine_ = make_host_engine();
 };
 

@@ -74,7 +74,7 @@ double nearest_power_of_two(double value) { return std::exp2(std::round(std::log
 
 }  // namespace
 
-LinkCosts probe_link(Courier& courier, const Call& call) {
+cost::Link probe_link(Courier& courier, const Call& call) {
   if (courier.ranks() == 1) return {kCopyBoundBytesPerS, 0, false};
   const Placement placement = find_placement(courier, call);
   const double latency_s = ring_s(courier, call, {}, 0, 4);

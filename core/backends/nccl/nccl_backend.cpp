@@ -47,8 +47,8 @@ class NcclBackend final : public GpuBackend {
   }
 
   // Not measured: about one 400 Gb/s adapter for each GPU, or NVLink.
-  LinkCosts link() const override {
-    return seat_.spans_hosts ? LinkCosts{40e9, 25e-6} : LinkCosts{200e9, 12e-6};
+  cost::Link link() const override {
+    return seat_.spans_hosts ? cost::kNcclLinkAcrossHosts : cost::kNcclLinkOnOneHost;
   }
 
   // NCCL cannot compare calls, and asking on the host would stop the caller from running ahead.

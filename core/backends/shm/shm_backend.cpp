@@ -67,12 +67,8 @@ class ShmBackend final : public Backend {
   PeerMemory* peer_memory() override { return &heap_; }
   void abort(const Error& error) noexcept override { team_.fail(error); }
 
-  LinkCosts link() const override {
-    constexpr double kCopyBytesPerS = 10e9;
-    const bool sleeps = link_.is_on() && link_.bytes_per_s() < kCopyBytesPerS / 2;
-    return {.bytes_per_s = sleeps ? link_.bytes_per_s() : kCopyBytesPerS,
-            .latency_s = sleeps ? 60e-6 : 5e-6,
-            .runs_beside_compute = sleeps || cores_per_rank_ >= 2};
+  cost::Link link() const override {
+    return cost::host_link(link_.is_on() ? link_.bytes_per_s() : 0, cores_per_rank_ >= 2);
   }
 
   void announce(const Call& call) override { team_.enter(call); }

@@ -1,67 +1,46 @@
-// A gather multiplies its own block while the first chunk arrives, and then each chunk while the
-// next one does. A scatter is the same with time reversed.
-
 #include "profiler/analysis/whatif/pipeline.h"
 
-#include <algorithm>
+#include "core/fused/cost_model.h"
 
 namespace weft::analysis::whatif {
 namespace {
 
-// As in the library, which analysis does not link.
-constexpr int kMostChunks = 8;
-constexpr double kLeastGainFromChunks = 0.02;
-
-// Even a GEMM of a few rows does some arithmetic.
-constexpr double kLargestRestartShare = 0.85;
+constexpr double kNsPerS = 1e9;
 
 }  // namespace
 
-SplitCosts SplitCosts::scaled(double factor) const {
-  return {weight_rate / factor, least_restart_ns * factor, slowdown * factor,
-          handoff_ns * factor,  latency_ns * factor,       copy_ns_per_byte * factor};
-}
-
 SplitCosts split_costs(Basis basis) {
-  // About an H100, whose copy engines leave the GEMM alone. Assumed, not measured.
-  if (basis == Basis::kDevice) {
-    return {.weight_rate = 2000,
-            .least_restart_ns = 4'000,
-            .slowdown = 0.1,
-            .handoff_ns = 4'000,
-            .latency_ns = 4'000};
-  }
-  // Estimates for one x86 core for each rank.
-  return {.weight_rate = 5, .handoff_ns = 20'000, .latency_ns = 30'000, .copy_ns_per_byte = 0.1};
-}
-
-double pipeline_ns(const PairCosts& pair, const SplitCosts& split, int chunks) {
-  const double restart_ns =
-      std::min(std::max(pair.weight_bytes.value_or(0) / split.weight_rate, split.least_restart_ns),
-               kLargestRestartShare * pair.gemm_ns);
-  const double block_ns = (pair.gemm_ns - restart_ns) * (1 + split.slowdown) / pair.ranks;
-  const double copy_ns = pair.bytes / pair.ranks * split.copy_ns_per_byte;
-  const double parts = (pair.ranks - 1.0) * chunks;
-
-  const double own_ns = restart_ns + block_ns;
-  const double arrival_ns = split.latency_ns + pair.transfer_ns / parts;
-  const double multiply_ns = split.handoff_ns + restart_ns + block_ns / chunks;
-  // The stages are uniform, so the critical path leaves the link after the first chunk or the last,
-  // or never uses it. Each received block is copied once, on the GEMM's processor.
-  const double busy_ns = own_ns + parts * multiply_ns + (pair.ranks - 1) * copy_ns;
-  const double link_ns =
-      std::max(arrival_ns + parts * multiply_ns, parts * arrival_ns + multiply_ns);
-  // One more block is staged or summed, with nothing beside it.
-  return copy_ns + std::max(busy_ns, split.handoff_ns + link_ns);
+  const bool on_gpu = basis == Basis::kDevice;
+  const cost::Link link = on_gpu ? cost::kNcclLinkOnOneHost : cost::host_link(0, false);
+  return {.on_gpu = on_gpu, .latency_ns = link.latency_s * kNsPerS};
 }
 
 double fused_ns(const PairCosts& pair, const SplitCosts& split) {
-  double best_ns = pipeline_ns(pair, split, 1);
-  for (int chunks = 2; chunks <= kMostChunks; ++chunks) {
-    const double time_ns = pipeline_ns(pair, split, chunks);
-    if (time_ns < best_ns * (1 - kLeastGainFromChunks)) best_ns = time_ns;
-  }
-  return best_ns;
+  const double gemm_s = pair.gemm_ns / kNsPerS;
+  const double transfer_s = pair.transfer_ns / kNsPerS;
+  // Where the trace cannot tell, the library's costlier case is taken: nccl, and a core per rank.
+  const cost::Compute compute = split.on_gpu ? cost::gpu_compute(pair.element_bytes, cost::kNcclSms)
+                                             : cost::host_compute(pair.element_bytes);
+  const double sent_bytes = std::max(pair.bytes / pair.ranks * (pair.ranks - 1), 1.0);
+  const cost::Link link =
+      split.on_gpu ? cost::kNcclLinkOnOneHost
+                   : cost::host_link(transfer_s > 0 ? sent_bytes / transfer_s : 0, false);
+  const double restart_s =
+      std::min(pair.weight_bytes.value_or(0) / compute.weight_bytes_per_s * split.loss, gemm_s);
+  const double latency_s = link.latency_s * split.loss;
+  const double unhidden_s = link.runs_beside_compute ? 0 : transfer_s;
+  const cost::Pipeline pipeline{
+      .ranks = pair.ranks,
+      .block_s = (gemm_s - restart_s) / pair.ranks,
+      .restart_s = restart_s,
+      .block_transfer_s = std::max(transfer_s - unhidden_s - latency_s, 0.0) / (pair.ranks - 1),
+      .latency_s = latency_s,
+      .handoff_s = compute.handoff_s * split.loss,
+      .speed_beside_transfer = 1 - (1 - compute.speed_beside_transfer) * split.loss};
+  const double time_ns = (pipeline.fused_s(pipeline.best_chunks()) + unhidden_s) * kNsPerS;
+  const double unfused_ns = pair.gemm_ns + pair.transfer_ns;
+  const bool library_fuses = time_ns <= unfused_ns * (1 - cost::kLeastGainFromFusing);
+  return library_fuses ? time_ns : std::max(time_ns, unfused_ns);
 }
 
 }  // namespace weft::analysis::whatif

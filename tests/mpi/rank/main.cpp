@@ -64,7 +64,7 @@ void conform() {
     conformance::Rig rig(comm, 100 * comm.size() + 7);
     check.run(rig);
   }
-  const core::LinkCosts link = comm.group().workspace(Device::kHost).backend().link();
+  const cost::Link link = comm.group().workspace(Device::kHost).backend().link();
   const std::vector<double> own = {link.bytes_per_s, link.latency_s,
                                    link.runs_beside_compute ? 1.0 : 0.0};
   std::vector<double> first(own.size());

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "profiler/analysis/views.h"
-#include "profiler/analysis/whatif/pipeline.h"
 
 namespace weft::analysis {
 namespace {
@@ -81,32 +80,10 @@ bool warns_of(const Prediction& prediction, std::string_view words) {
 
 }  // namespace
 
-TEST_CASE("a pipeline takes as long as playing it chunk by chunk") {
-  const whatif::SplitCosts split{.weight_rate = 2, .handoff_ns = 3, .latency_ns = 7};
-  for (const int ranks : {2, 3, 8}) {
-    for (const int chunks : {1, 2, 5}) {
-      for (const double transfer : {10.0, 900.0, 5000.0}) {
-        const double block = 960.0 / ranks;  // Reading B takes the other 40 ns, each time.
-        double computed = 40 + block;
-        double arrived = 3;
-        for (int part = 0; part < (ranks - 1) * chunks; ++part) {
-          arrived += 7 + transfer / ((ranks - 1) * chunks);
-          computed = std::max(computed, arrived) + 3 + 40 + block / chunks;
-        }
-        CHECK(whatif::pipeline_ns({ranks, 1000, transfer, 0, 80}, split, chunks) ==
-              doctest::Approx(computed));
-      }
-    }
-  }
-}
+// On a GPU with 4 ranks, 1,004 us of GEMM are four blocks, which run on 116 of 132 SMs. Three are
+// handed over, in 8 us each: 1,004 * 132 / 116 + 3 * 8 = 1,166.483 us.
+constexpr std::int64_t kFusedNs = 1'166'483;
 
-TEST_CASE("a slow link is worth more chunks, until they cost what they hide") {
-  // 10,000 + 10 + 990 / 2 / chunks: 10,505, then 10,257.5. No more chunks gain another 2%.
-  CHECK(whatif::fused_ns({2, 1000, 10'000, 0, 10}, {}) == doctest::Approx(10'257.5).epsilon(1e-9));
-}
-
-// On a GPU with 4 ranks, 1,004 us of GEMM are 4 us of start and four blocks of 250 * 1.1 us. Each
-// block starts anew, and three are handed over: 4 * 279 + 3 * 4 = 1,128 us.
 TEST_CASE("a gather hides behind the GEMM after it") {
   Scenario job;
   job.call("all_gather", {0, 600});
@@ -115,10 +92,11 @@ TEST_CASE("a gather hides behind the GEMM after it") {
   CHECK(fused.steps == 0);
   CHECK(fused.count == 1);
   CHECK(fused.before_ns == 1'604'000);
-  CHECK(fused.after.ns == 1'128'000);
-  CHECK(fused.after.low_ns == 1'066'100 - 48'120);  // Half the losses, and 3% of the pair.
-  CHECK(fused.after.high_ns == 1'251'200 + 48'120);
-  CHECK(fused.total_saving_ns == 476'000);
+  CHECK(fused.after.ns == kFusedNs);
+  // Half and twice the losses, which leaves 124 and 100 SMs, and 3% of the pair.
+  CHECK(fused.after.low_ns == 1'068'774 + 12'000 - 48'120);
+  CHECK(fused.after.high_ns == 1'325'280 + 48'000 + 48'120);
+  CHECK(fused.total_saving_ns == 1'604'000 - kFusedNs);
   CHECK(fused.evidence.size() == 2);
   CHECK(fused.window == Interval{0, 1'604'000});
   CHECK(warns_of(fused, "No GPU run has validated"));
@@ -130,7 +108,7 @@ TEST_CASE("fusing cures no wait for a peer, and hides only half of an all-reduce
   Scenario scatter;
   scatter.kernel("Cijk_Alik_Bljk", {0, 1004});
   Call& call = scatter.call("reduce_scatter", {1004, 1904}, 300);
-  CHECK(scatter.get(kFuseScatter).after.ns == 1'128'000 + 300'000);
+  CHECK(scatter.get(kFuseScatter).after.ns == kFusedNs + 300'000);
   CHECK(scatter.get(kFuseScatter).saving().low_ns > 0);
   call.wait_ns.reset();
   CHECK(scatter.get(kFuseScatter).saving().low_ns < 0);
@@ -139,7 +117,7 @@ TEST_CASE("fusing cures no wait for a peer, and hides only half of an all-reduce
   Scenario reduce;
   reduce.kernel("sm90_xmma_gemm_bf16", {0, 1004});
   reduce.call("all_reduce", {1004, 2204});
-  CHECK(reduce.get(kFuseReduce).after.ns == 1'128'000 + 600'000 + 4'000);
+  CHECK(reduce.get(kFuseReduce).after.ns == kFusedNs + 600'000 + 12'000);
   reduce.collectives.ranks[0].calls[0].issuer = "torch::autograd::AccumulateGrad";
   CHECK_FALSE(reduce.find(kFuseReduce));
 }
@@ -148,7 +126,8 @@ TEST_CASE("splitting a tiny GEMM is predicted to lose") {
   Scenario job;
   job.call("all_gather", {0, 3});
   job.kernel("gemm", {3, 23});
-  CHECK(job.get(kFuseGather).after.ns == 4'000 + 5'000 + 3 * 12'400);
+  // A hand-off and the first block's latency, then three blocks of 5 * 132 / 116 us, handed over.
+  CHECK(job.get(kFuseGather).after.ns == 8'000 + 12'000 + 17'069 + 3 * 8'000);
   CHECK(job.get(kFuseGather).saving().high_ns < 0);
 }
 
@@ -203,7 +182,7 @@ TEST_CASE("on the host each part of a GEMM packs B again, and the mean step is g
   CHECK(fused.steps == 2);  // The last one lacks the pause that follows the others.
   CHECK(fused.before_ns == 100'000'000);
   // The transfer is hidden, for B once more and one handoff.
-  CHECK(fused.after.ns == 99'000'000 + 800'000 + 20'000);
+  CHECK(fused.after.ns == 99'000'000 + 1'000'000 + 30'000);
   CHECK_FALSE(warns_of(fused, "GPU"));
 }
 
