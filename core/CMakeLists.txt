@@ -1,17 +1,18 @@
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
-weft_room(core FOLDERS bootstrap schedule fused host backends backends/shm backends/tcp
+weft_room(core FOLDERS ops runtime bootstrap schedule fused host
+                       backends backends/shm backends/messages backends/messages/wires/tcp
           USES weft_kernels PRIVATE weft_nvtx PkgConfig::sodium)
 
 # MPI is linked into a plug-in alone, so that programs that never ask for it do not load it.
-file(GLOB mpi_sources CONFIGURE_DEPENDS backends/mpi/*.cpp)
+set(mpi_wire backends/messages/wires/mpi)
 if(WEFT_HAS_MPI)
-  add_library(weft_mpi MODULE backends/mpi/plugin/mpi_wire.cpp)
+  add_library(weft_mpi MODULE ${mpi_wire}/mpi_wire.cpp)
   target_link_libraries(weft_mpi PRIVATE weft_headers weft_mpi_c)
-  target_sources(weft_core PRIVATE ${mpi_sources} backends/mpi/loader/load_plugin.cpp)
+  target_sources(weft_core PRIVATE ${mpi_wire}/load_plugin.cpp)
   add_dependencies(weft_core weft_mpi)
 else()
-  target_sources(weft_core PRIVATE ${mpi_sources} backends/mpi/stub/no_mpi.cpp)
+  target_sources(weft_core PRIVATE ${mpi_wire}/no_mpi.cpp)
 endif()
 
 if(WEFT_HAS_CUDA)

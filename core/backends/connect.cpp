@@ -4,12 +4,13 @@
 
 #include <numeric>
 
-#include "core/arguments.h"
 #include "core/backends/gpu_choice.h"
-#include "core/backends/mpi/mpi_backend.h"
+#include "core/backends/messages/message_backend.h"
+#include "core/backends/messages/wires/mpi/plugin.h"
+#include "core/backends/messages/wires/tcp/tcp_wire.h"
 #include "core/backends/shm/shm_backend.h"
-#include "core/backends/tcp/tcp_wire.h"
 #include "core/bootstrap/launcher.h"
+#include "core/runtime/arguments.h"
 
 namespace weft::core {
 namespace {
@@ -42,7 +43,8 @@ Connection connect_host(const std::string& name, const Options& options) {
                                      "pace, or choose shm.",
                                      name));
   }
-  return name == "mpi" ? mpi::connect(options) : tcp::connect(options);
+  if (name == "tcp") return tcp::connect(options);
+  return messages::connect_over(mpi::open_wire(options.timeout), "mpi", options);
 }
 
 const char* host_backend_beside_gpus(const Options& options) {
@@ -57,10 +59,10 @@ std::shared_ptr<Group> connect_with_gpus(const Options& options) {
                                                      options.backend, survey.problem));
   }
   Connection host = connect_host(host_backend_beside_gpus(options), options);
-  const Call call = connect_call(host.identity);
+  const CallInfo call = connect_call(host.identity);
   try {
     Verdict verdict = agree_on_gpus(*host.backend, call, options, survey);
-    std::unique_ptr<GpuLane> gpu;
+    std::unique_ptr<GpuDispatcher> gpu;
     if (verdict.gpu) {
       std::vector<int> everyone(call.ranks);
       std::iota(everyone.begin(), everyone.end(), 0);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/group.h"
+#include "core/runtime/group.h"
 #include "weft/communicator.h"
 
 namespace weft::core {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "core/gather_plain.h"
+#include "core/runtime/gather_plain.h"
 
 namespace weft::core {
 namespace {
@@ -58,7 +58,8 @@ std::uint64_t identify_host() {
   return hash_text(name.data() + boot);
 }
 
-int pick_device(Backend& host, const Call& call, const Options& options, const GpuSurvey& survey) {
+int pick_device(Backend& host, const CallInfo& call, const Options& options,
+                const GpuSurvey& survey) {
   const auto hosts = gather_plain(host, call, identify_host());
   if (options.gpu >= 0 || survey.gpus.empty()) return options.gpu;
   const auto place = std::count(hosts.begin(), hosts.begin() + call.rank, hosts[call.rank]);
@@ -74,7 +75,7 @@ bool reaches(const GpuSurvey& survey, int device, std::uint64_t gpu) {
   return false;
 }
 
-GpuFacts find_facts(Backend& host, const Call& call, const Options& options,
+GpuFacts find_facts(Backend& host, const CallInfo& call, const Options& options,
                     const GpuSurvey& survey, int device) {
   GpuFacts facts{.asked = hash_text(options.backend)};
   std::string problem = survey.problem;
@@ -103,21 +104,21 @@ GpuFacts find_facts(Backend& host, const Call& call, const Options& options,
 
 Verdict choose_gpu_backend(const std::string& asked, std::span<const GpuFacts> ranks,
                            bool spans_hosts) {
-  const GpuSeat seat{.shares_gpu = some_share_a_gpu(ranks), .spans_hosts = spans_hosts};
-  const GpuChoice cuda{GpuBackendKind::kCuda, seat};
-  const GpuChoice nccl{GpuBackendKind::kNccl, seat};
+  const GpuPlacement placement{.shares_gpu = some_share_a_gpu(ranks), .spans_hosts = spans_hosts};
+  const GpuChoice cuda{GpuBackendKind::kCuda, placement};
+  const GpuChoice nccl{GpuBackendKind::kNccl, placement};
   const Obstacle to_gpus = obstacle_to_gpus(ranks);
   const Obstacle to_cuda = obstacle_to_cuda(ranks, spans_hosts);
   const Obstacle to_nccl = obstacle_to_nccl(ranks);
   if (asked == "auto") {
     if (!to_gpus.empty()) return {{}, to_gpus};
-    if (to_cuda.empty() && to_nccl.empty() && !seat.shares_gpu && ranks.size() > 1) {
+    if (to_cuda.empty() && to_nccl.empty() && !placement.shares_gpu && ranks.size() > 1) {
       return {GpuChoice{GpuBackendKind::kCuda, {.may_use_nccl = true}},
               "the GPUs are on one host, with peer access; NCCL does all-reduces above 8 MiB"};
     }
     if (to_cuda.empty()) {
-      return {cuda, seat.shares_gpu ? "the ranks are on one host, and some share a GPU"
-                                    : "the GPUs are on one host, with peer access"};
+      return {cuda, placement.shares_gpu ? "the ranks are on one host, and some share a GPU"
+                                         : "the GPUs are on one host, with peer access"};
     }
     if (to_nccl.empty()) return {nccl, to_cuda};
     return {{}, fmt::format("{}, and {}", to_cuda, to_nccl)};
@@ -130,7 +131,7 @@ Verdict choose_gpu_backend(const std::string& asked, std::span<const GpuFacts> r
               fmt::format("connect: cannot use the back end {}: {}", asked, obstacle));
 }
 
-Verdict agree_on_gpus(Backend& host, const Call& call, const Options& options,
+Verdict agree_on_gpus(Backend& host, const CallInfo& call, const Options& options,
                       const GpuSurvey& survey) {
   const int device = pick_device(host, call, options, survey);
   const GpuFacts own = find_facts(host, call, options, survey, device);
@@ -146,8 +147,8 @@ Verdict agree_on_gpus(Backend& host, const Call& call, const Options& options,
   Verdict verdict =
       choose_gpu_backend(options.backend, all, std::string_view(host.name()) != "shm");
   if (verdict.gpu) {
-    verdict.gpu->seat.device = device;
-    verdict.gpu->seat.timeout = options.timeout;
+    verdict.gpu->placement.device = device;
+    verdict.gpu->placement.timeout = options.timeout;
   }
   return verdict;
 }

@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "core/gpu_lane.h"
+#include "core/runtime/gpu_dispatcher.h"
 #include "weft/gpu.h"
 
 namespace weft::core {
@@ -28,7 +28,7 @@ Verdict choose_gpu_backend(const std::string& asked, std::span<const GpuFacts> r
                            bool spans_hosts);
 
 /// Collective: gives each rank its GPU, and all of them the same verdict.
-Verdict agree_on_gpus(Backend& host, const Call& call, const Options& options,
+Verdict agree_on_gpus(Backend& host, const CallInfo& call, const Options& options,
                       const GpuSurvey& survey);
 
 }  // namespace weft::core

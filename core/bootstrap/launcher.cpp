@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "core/arguments.h"
+#include "core/runtime/arguments.h"
 
 namespace weft {
 namespace {
@@ -78,9 +78,11 @@ std::optional<int> meeting_port() {
   const auto job = number_in("SLURM_JOB_ID");
   if (!job) return std::nullopt;
   // Below the ports that Linux hands out by itself.
+  constexpr int kFirstPort = 20000;
+  constexpr int kPorts = 9000;
   const std::uint64_t step =
       core::hash_combine(core::hash_combine(0, *job), number_in("SLURM_STEP_ID").value_or(0));
-  return 20000 + static_cast<int>(step % 9000);
+  return kFirstPort + static_cast<int>(step % kPorts);
 }
 
 }  // namespace

@@ -11,13 +11,13 @@
 #include <cstring>
 #include <thread>
 
-#include "core/interrupt.h"
+#include "core/runtime/interrupt.h"
 
 namespace weft::core {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr int kPollMs = 50;
+constexpr int kPollMs = 50;  // How late an interrupt or the deadline is noticed.
 
 // In order: the file from rank 0, a Hello to it, and its Verdict.
 struct Hello {
@@ -31,22 +31,22 @@ struct Verdict {
   std::array<char, 508> problem{};  ///< Empty if all have arrived.
 };
 
-[[noreturn]] void fail_socket(const Meeting& meeting, const char* action) {
+[[noreturn]] void fail_socket(const Rendezvous& rendezvous, const char* action) {
   throw call_error(
-      meeting.call, ErrorCode::kSystem,
+      rendezvous.call, ErrorCode::kSystem,
       fmt::format("cannot {} the socket where the ranks meet: {}.", action, std::strerror(errno)));
 }
 
-Descriptor open_socket(const Meeting& meeting) {
+Descriptor open_socket(const Rendezvous& rendezvous) {
   Descriptor opened(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!opened) fail_socket(meeting, "open");
+  if (!opened) fail_socket(rendezvous, "open");
   return opened;
 }
 
 // `attach` is bind or connect.
 template <typename Attach>
-bool attach_to_job(const Meeting& meeting, const Descriptor& opened, Attach attach) {
-  const std::string name = fmt::format("weft-{}-{:016x}", geteuid(), hash_text(meeting.job));
+bool attach_to_job(const Rendezvous& rendezvous, const Descriptor& opened, Attach attach) {
+  const std::string name = fmt::format("weft-{}-{:016x}", geteuid(), hash_text(rendezvous.job));
   sockaddr_un address{.sun_family = AF_UNIX};
   name.copy(&address.sun_path[1], name.size());
   const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size());
@@ -96,34 +96,34 @@ Descriptor receive_file(const Descriptor& link) {
   return Descriptor(file);
 }
 
-double seconds_of(const Meeting& meeting) {
-  return std::chrono::duration<double>(meeting.timeout).count();
+double seconds_of(const Rendezvous& rendezvous) {
+  return std::chrono::duration<double>(rendezvous.timeout).count();
 }
 
 class Host {
  public:
-  Host(const Meeting& meeting, int file)
-      : meeting_(meeting), file_(file), arrived_(meeting.call.ranks) {
+  Host(const Rendezvous& rendezvous, int file)
+      : rendezvous_(rendezvous), file_(file), arrived_(rendezvous.call.ranks) {
     arrived_[0] = true;
   }
 
   void gather() {
-    listener_ = open_socket(meeting_);
-    if (!attach_to_job(meeting_, listener_, bind)) {
-      if (errno != EADDRINUSE) fail_socket(meeting_, "bind");
+    listener_ = open_socket(rendezvous_);
+    if (!attach_to_job(rendezvous_, listener_, bind)) {
+      if (errno != EADDRINUSE) fail_socket(rendezvous_, "bind");
       fail(ErrorCode::kMismatch,
            "another process is already rank 0 of this job. Give each job "
            "its own WEFT_JOB, and each process its own rank.");
     }
-    if (listen(listener_.get(), SOMAXCONN) != 0) fail_socket(meeting_, "listen on");
-    const auto deadline = Clock::now() + meeting_.timeout;
+    if (listen(listener_.get(), SOMAXCONN) != 0) fail_socket(rendezvous_, "listen on");
+    const auto deadline = Clock::now() + rendezvous_.timeout;
     while (!missing().empty()) {
-      check_interrupt(meeting_.call);
+      check_interrupt(rendezvous_.call);
       if (Clock::now() > deadline) {
         fail(ErrorCode::kTimeout,
              fmt::format("rank {} did not arrive within {:g} s. Check that all ranks start, on "
                          "this host and in the same job, or raise the timeout.",
-                         fmt::join(missing(), ", rank "), seconds_of(meeting_)));
+                         fmt::join(missing(), ", rank "), seconds_of(rendezvous_)));
       }
       serve();
     }
@@ -132,25 +132,25 @@ class Host {
   void dismiss(const Verdict& verdict) {
     // Closed first, so that a rank on its way to the job's next communicator cannot end up here.
     listener_ = Descriptor();
-    for (const Guest& guest : guests_) {
-      send(guest.link.get(), &verdict, sizeof(verdict), MSG_NOSIGNAL);
+    for (const Client& client : clients_) {
+      send(client.link.get(), &verdict, sizeof(verdict), MSG_NOSIGNAL);
     }
   }
 
  private:
-  struct Guest {
+  struct Client {
     Descriptor link;
     int rank = -1;
   };
 
   [[noreturn]] void fail(ErrorCode code, const std::string& problem) const {
-    throw call_error(meeting_.call, code, problem);
+    throw call_error(rendezvous_.call, code, problem);
   }
 
-  // The first few.
   std::vector<int> missing() const {
+    constexpr std::size_t kMostNamed = 8;  // The message must stay one line.
     std::vector<int> ranks;
-    for (int rank = 0; rank < meeting_.call.ranks && ranks.size() < 8; ++rank) {
+    for (int rank = 0; rank < rendezvous_.call.ranks && ranks.size() < kMostNamed; ++rank) {
       if (!arrived_[rank]) ranks.push_back(rank);
     }
     return ranks;
@@ -158,26 +158,27 @@ class Host {
 
   void serve() {
     std::vector<pollfd> watched;
-    for (const Guest& guest : guests_) watched.push_back({guest.link.get(), POLLIN, 0});
+    for (const Client& client : clients_) watched.push_back({client.link.get(), POLLIN, 0});
     watched.push_back({listener_.get(), POLLIN, 0});
     poll(watched.data(), watched.size(), kPollMs);
-    for (std::size_t index = 0; index < guests_.size(); ++index) {
-      if (watched[index].revents != 0) hear(guests_[index]);
+    for (std::size_t index = 0; index < clients_.size(); ++index) {
+      if (watched[index].revents != 0) hear(clients_[index]);
     }
     if (watched.back().revents == 0) return;
     Descriptor link(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    if (!link && (errno == EMFILE || errno == ENFILE)) fail_socket(meeting_, "accept on");
-    if (link && is_same_user(link) && send_file(link, file_)) guests_.push_back({std::move(link)});
+    if (!link && (errno == EMFILE || errno == ENFILE)) fail_socket(rendezvous_, "accept on");
+    if (link && is_same_user(link) && send_file(link, file_)) clients_.push_back({std::move(link)});
   }
 
-  void hear(Guest& guest) {
+  void hear(Client& client) {
     Hello hello;
-    if (recv(guest.link.get(), &hello, sizeof(hello), 0) != sizeof(hello)) {
-      guest.link = Descriptor();
-      if (guest.rank < 0) return;
-      fail(ErrorCode::kPeerFailed, fmt::format("rank {} died before all had arrived.", guest.rank));
+    if (recv(client.link.get(), &hello, sizeof(hello), 0) != sizeof(hello)) {
+      client.link = Descriptor();
+      if (client.rank < 0) return;
+      fail(ErrorCode::kPeerFailed,
+           fmt::format("rank {} died before all had arrived.", client.rank));
     }
-    if (hello.ranks != meeting_.call.ranks || hello.detail != meeting_.call.detail) {
+    if (hello.ranks != rendezvous_.call.ranks || hello.detail != rendezvous_.call.detail) {
       fail(ErrorCode::kMismatch,
            fmt::format("rank {} of {} has another world size, other options or another version "
                        "of weft. All ranks must have the same.",
@@ -189,49 +190,51 @@ class Host {
                                              hello.rank));
     }
     arrived_[hello.rank] = true;
-    guest.rank = hello.rank;
+    client.rank = hello.rank;
   }
 
-  const Meeting& meeting_;
+  const Rendezvous& rendezvous_;
   int file_;
   Descriptor listener_;
-  std::vector<Guest> guests_;
+  std::vector<Client> clients_;
   std::vector<bool> arrived_;
 };
 
-Descriptor reach_host(const Meeting& meeting) {
-  const auto deadline = Clock::now() + meeting.timeout;
-  Descriptor link = open_socket(meeting);
-  while (!attach_to_job(meeting, link, connect)) {
-    if (errno != ECONNREFUSED && errno != EAGAIN) fail_socket(meeting, "connect to");
-    check_interrupt(meeting.call);
+Descriptor reach_host(const Rendezvous& rendezvous) {
+  const auto deadline = Clock::now() + rendezvous.timeout;
+  Descriptor link = open_socket(rendezvous);
+  while (!attach_to_job(rendezvous, link, connect)) {
+    if (errno != ECONNREFUSED && errno != EAGAIN) fail_socket(rendezvous, "connect to");
+    check_interrupt(rendezvous.call);
     if (Clock::now() > deadline) {
-      throw timeout_error(meeting.call, 0, seconds_of(meeting), "it has not started on this host");
+      throw timeout_error(rendezvous.call, 0, seconds_of(rendezvous),
+                          "it has not started on this host");
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   if (!is_same_user(link)) {
-    throw call_error(meeting.call, ErrorCode::kSystem,
+    throw call_error(rendezvous.call, ErrorCode::kSystem,
                      "another user holds this job's socket. Set WEFT_JOB to another name.");
   }
   return link;
 }
 
-void wait_for_host(const Meeting& meeting, const Descriptor& link) {
+void wait_for_host(const Rendezvous& rendezvous, const Descriptor& link) {
   // Rank 0's deadline comes first, and it knows who is missing.
-  const auto deadline = Clock::now() + meeting.timeout + std::chrono::seconds(1);
+  const auto deadline = Clock::now() + rendezvous.timeout + std::chrono::seconds(1);
   pollfd watched{link.get(), POLLIN, 0};
   while (poll(&watched, 1, kPollMs) <= 0) {
-    check_interrupt(meeting.call);
-    if (Clock::now() > deadline) throw timeout_error(meeting.call, 0, seconds_of(meeting), "");
+    check_interrupt(rendezvous.call);
+    if (Clock::now() > deadline)
+      throw timeout_error(rendezvous.call, 0, seconds_of(rendezvous), "");
   }
 }
 
 }  // namespace
 
-void host_meeting(const Meeting& meeting, int file) {
-  if (meeting.call.ranks == 1) return;
-  Host host(meeting, file);
+void host_meeting(const Rendezvous& rendezvous, int file) {
+  if (rendezvous.call.ranks == 1) return;
+  Host host(rendezvous, file);
   try {
     host.gather();
   } catch (const Error& error) {
@@ -243,20 +246,20 @@ void host_meeting(const Meeting& meeting, int file) {
   host.dismiss({});
 }
 
-void join_meeting(const Meeting& meeting, const std::function<void(Descriptor file)>& take) {
-  const Call& call = meeting.call;
+void join_meeting(const Rendezvous& rendezvous, const std::function<void(Descriptor file)>& take) {
+  const CallInfo& call = rendezvous.call;
   const auto host_gone = [&call] {
     return call_error(call, ErrorCode::kPeerFailed, "rank 0 failed before all had arrived.");
   };
-  const Descriptor link = reach_host(meeting);
-  wait_for_host(meeting, link);
+  const Descriptor link = reach_host(rendezvous);
+  wait_for_host(rendezvous, link);
   Descriptor file = receive_file(link);
   if (!file) throw host_gone();
   take(std::move(file));
 
   const Hello hello{call.rank, call.ranks, call.detail};
   send(link.get(), &hello, sizeof(hello), MSG_NOSIGNAL);
-  wait_for_host(meeting, link);
+  wait_for_host(rendezvous, link);
   Verdict verdict;
   if (recv(link.get(), &verdict, sizeof(verdict), 0) != sizeof(verdict)) throw host_gone();
   if (verdict.problem[0] != '\0') throw Error(verdict.code, verdict.problem.data());

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "core/bootstrap/descriptor.h"
-#include "core/call.h"
+#include "core/runtime/call_info.h"
 #include "weft/communicator.h"
 
 /// The ranks of one host meet at an abstract Unix socket, named after the user and the job, where
@@ -11,16 +11,16 @@
 /// behind.
 namespace weft::core {
 
-struct Meeting {
-  Call call;  ///< Ranks whose `ranks` or `detail` differ are refused.
+struct Rendezvous {
+  CallInfo call;  ///< Ranks whose `ranks` or `detail` differ are refused.
   std::string job;
   std::chrono::milliseconds timeout;
 };
 
 /// Rank 0's side. Returns once all others have taken `file`.
-void host_meeting(const Meeting& meeting, int file);
+void host_meeting(const Rendezvous& rendezvous, int file);
 
 /// Returns once all ranks have returned from `take`.
-void join_meeting(const Meeting& meeting, const std::function<void(Descriptor file)>& take);
+void join_meeting(const Rendezvous& rendezvous, const std::function<void(Descriptor file)>& take);
 
 }  // namespace weft::core

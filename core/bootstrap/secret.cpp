@@ -17,7 +17,7 @@ namespace weft::core {
 namespace {
 
 constexpr const char* kSecretVariable = "WEFT_SECRET";
-constexpr std::size_t kNewSecretBytes = 32;
+constexpr std::size_t kNewSecretBytes = 32;  // 256 bits cannot be guessed.
 constexpr std::size_t kLongestSecretBytes = 4096;
 
 std::string trimmed_text(const char* text, std::size_t bytes) {
@@ -32,7 +32,7 @@ std::string trimmed_variable(const char* name) {
   return value != nullptr ? trimmed_text(value, std::strlen(value)) : "";
 }
 
-std::filesystem::path secret_path(const Call& call) {
+std::filesystem::path secret_path(const CallInfo& call) {
   // The XDG specification says to ignore a relative path.
   const std::filesystem::path chosen = trimmed_variable("XDG_CONFIG_HOME");
   if (chosen.is_absolute()) return chosen / "weft/secret";
@@ -45,7 +45,7 @@ std::filesystem::path secret_path(const Call& call) {
 
 class SecretFile {
  public:
-  explicit SecretFile(const Call& call) : call_(call), path_(secret_path(call)) {}
+  explicit SecretFile(const CallInfo& call) : call_(call), path_(secret_path(call)) {}
 
   Secret read() const {
     if (access(path_.c_str(), F_OK) != 0) make();
@@ -99,13 +99,13 @@ class SecretFile {
     if (!exists) fail_to("make");
   }
 
-  const Call& call_;
+  const CallInfo& call_;
   std::filesystem::path path_;
 };
 
 }  // namespace
 
-Secret find_secret(const Call& call) {
+Secret find_secret(const CallInfo& call) {
   if (sodium_init() < 0) {
     throw call_error(call, ErrorCode::kSystem, "libsodium cannot start, so no rank can be proven.");
   }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/call.h"
+#include "core/runtime/call_info.h"
 
 namespace weft::core {
 
@@ -15,6 +15,6 @@ struct Secret {
 /// WEFT_SECRET, or else the file weft/secret in the user's configuration folder, which is made if
 /// it is missing. Any number of ranks may do that at once. White space at either end does not
 /// count.
-Secret find_secret(const Call& call);
+Secret find_secret(const CallInfo& call);
 
 }  // namespace weft::core

@@ -4,9 +4,9 @@
 
 #include <cstring>
 
+#include "core/cuda/dispatcher.h"
 #include "core/cuda/gpu_queue.h"
-#include "core/cuda/lane.h"
-#include "core/group.h"
+#include "core/runtime/group.h"
 
 namespace weft {
 namespace {
@@ -35,12 +35,12 @@ Gpu describe_gpu(int device, int devices) {
   return gpu;
 }
 
-core::cuda::Lane& lane_of(Communicator& comm) {
+core::cuda::Dispatcher& dispatcher_of(Communicator& comm) {
   if (!comm.group().has_gpu()) {
     const GpuSurvey survey = survey_gpus();
     if (survey.gpus.empty()) throw Error(ErrorCode::kUnavailable, survey.problem);
   }
-  return static_cast<core::cuda::Lane&>(comm.group().gpu());
+  return static_cast<core::cuda::Dispatcher&>(comm.group().gpu());
 }
 
 }  // namespace
@@ -64,13 +64,13 @@ GpuSurvey survey_gpus() {
 }
 
 Stream make_cuda_stream(Communicator& comm) {
-  const auto& monitor = lane_of(comm).monitor();
+  const auto& monitor = dispatcher_of(comm).monitor();
   const DeviceGuard guard(monitor->device());
   return Stream(std::make_unique<core::cuda::GpuQueue>(core::cuda::make_stream(), monitor));
 }
 
 Stream borrow_cuda_stream(Communicator& comm, void* cuda_stream) {
-  const auto& monitor = lane_of(comm).monitor();
+  const auto& monitor = dispatcher_of(comm).monitor();
   const DeviceGuard guard(monitor->device());
   auto* const stream = static_cast<cudaStream_t>(cuda_stream);
   int device = monitor->device();
@@ -90,7 +90,7 @@ Stream borrow_cuda_stream(Communicator& comm, void* cuda_stream) {
 
 GpuBuffer::GpuBuffer(Communicator& comm, std::size_t count, DType dtype)
     : view_(nullptr, count, dtype, Device::kCuda) {
-  const DeviceGuard guard(lane_of(comm).monitor()->device());
+  const DeviceGuard guard(dispatcher_of(comm).monitor()->device());
   if (count > SIZE_MAX / size_of(dtype)) {
     throw Error(ErrorCode::kInvalidArgument,
                 fmt::format("{} elements are more than any GPU holds.", count));
@@ -110,11 +110,12 @@ void copy(Communicator& comm, Buffer to, ConstBuffer from) {
     std::memmove(to.data, from.data, to.bytes());
     return;
   }
-  const core::cuda::Lane& lane = lane_of(comm);
-  const DeviceGuard guard(lane.monitor()->device());
-  check(cudaMemcpyAsync(to.data, from.data, to.bytes(), cudaMemcpyDefault, lane.copy_stream()),
-        "cudaMemcpyAsync");
-  check(cudaStreamSynchronize(lane.copy_stream()), "cudaStreamSynchronize");
+  const core::cuda::Dispatcher& dispatcher = dispatcher_of(comm);
+  const DeviceGuard guard(dispatcher.monitor()->device());
+  check(
+      cudaMemcpyAsync(to.data, from.data, to.bytes(), cudaMemcpyDefault, dispatcher.copy_stream()),
+      "cudaMemcpyAsync");
+  check(cudaStreamSynchronize(dispatcher.copy_stream()), "cudaStreamSynchronize");
 }
 
 }  // namespace weft

@@ -45,7 +45,7 @@ class GpuEngine final : public Engine {
 
   std::shared_ptr<std::byte> allocate(std::size_t bytes) override { return pool_->lend(bytes); }
 
-  void copy(const Call& call, const RowCopy& copy) override {
+  void copy(const CallInfo& call, const RowCopy& copy) override {
     if (copy.row_bytes == 0 || copy.rows == 0) return;
     // cudaMemcpy2D limits the pitch, but rows that far apart are few.
     if (copy.rows > 1 && std::max(copy.to_pitch, copy.from_pitch) <= INT32_MAX) {
@@ -62,7 +62,7 @@ class GpuEngine final : public Engine {
     }
   }
 
-  void copy_all(const Call& call, std::span<const Move> moves) override {
+  void copy_all(const CallInfo& call, std::span<const Move> moves) override {
     std::vector<launch::ByteCopy> copies;
     for (const Move& move : moves) {
       if (move.bytes > 0) copies.push_back({move.to, move.from, move.bytes});
@@ -70,15 +70,15 @@ class GpuEngine final : public Engine {
     if (!copies.empty()) launch::copy_all(copies, call.stream);
   }
 
-  void from_float32(const Call& call, Buffer out, const float* in) override {
+  void from_float32(const CallInfo& call, Buffer out, const float* in) override {
     launch::from_float32(out.data, out.dtype, in, out.count, call.stream);
   }
 
-  void reduce(const Call& call, const kernels::Reduction& reduction) override {
+  void reduce(const CallInfo& call, const kernels::Reduction& reduction) override {
     launch::reduce(reduction, call.stream);
   }
 
-  void gemm(const Call& call, const GemmProblem& problem) override {
+  void gemm(const CallInfo& call, const GemmProblem& problem) override {
     StreamMemory& memory = by_stream_.at(call.stream == side_.get() ? kSideStream : kMainStream);
     if (!memory.gemm) memory.gemm = allocate_on_device(launch::Gemm::kWorkspaceBytes);
     const RelaxedCapture relaxed;  // cuBLASLt allocates when it starts.
@@ -94,13 +94,13 @@ class GpuEngine final : public Engine {
     is_scaling_ = true;
   }
 
-  void attend(const Call& call, const AttentionProblem& problem) override {
+  void attend(const CallInfo& call, const AttentionProblem& problem) override {
     launch::attend(problem,
                    by_stream_[kMainStream].grown(*pool_, launch::attention_scratch_bytes(problem)),
                    call.stream);
   }
 
-  void merge_attention(const Call& call, const kernels::AttentionMerge& problem) override {
+  void merge_attention(const CallInfo& call, const kernels::AttentionMerge& problem) override {
     launch::merge_attention(problem, call.stream);
   }
 
@@ -116,10 +116,10 @@ class GpuEngine final : public Engine {
 
   StreamLayout layout() const override { return layout_; }
 
-  void execute(const Call& call, const Plan& plan, const StepRunner& run,
+  void execute(const CallInfo& call, const Plan& plan, const StepRunner& run,
                const std::function<void(const Error&)>& stop) override {
     while (std::ssize(events_) < plan.events) events_.push_back(make_event());
-    Call side_call = call;
+    CallInfo side_call = call;
     side_call.stream = side_.get();
     order_streams(stream_of(call), side_.get(), handoff_.get());
     is_executing_ = true;
@@ -154,8 +154,8 @@ class GpuEngine final : public Engine {
     }
   };
 
-  void multiply_then_scale(const Call& call, const GemmProblem& whole, const ScaledProduct& scales,
-                           StreamMemory& memory) {
+  void multiply_then_scale(const CallInfo& call, const GemmProblem& whole,
+                           const ScaledProduct& scales, StreamMemory& memory) {
     const std::int64_t row_bytes = whole.n * std::int64_t{sizeof(float)};
     const std::int64_t tile_rows =
         std::clamp<std::int64_t>(kUnscaledTileBytes / row_bytes, 1, whole.m);
@@ -178,7 +178,7 @@ class GpuEngine final : public Engine {
     }
   }
 
-  void queue_step(const Call& call, const Step& step, const StepRunner& run) {
+  void queue_step(const CallInfo& call, const Step& step, const StepRunner& run) {
     if (step.action == Action::kRecord) {
       check(cudaEventRecord(events_[step.event].get(), stream_of(call)), "cudaEventRecord");
     } else if (step.action == Action::kAwait) {
@@ -190,7 +190,7 @@ class GpuEngine final : public Engine {
   }
 
   // So that waiting for the caller's stream covers all that was queued, and a capture can end.
-  void join_after_failure(const Call& call) {
+  void join_after_failure(const CallInfo& call) {
     is_executing_ = is_scaling_ = false;
     cudaEventRecord(handoff_.get(), side_.get());
     cudaStreamWaitEvent(stream_of(call), handoff_.get(), 0);

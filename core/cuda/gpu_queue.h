@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "core/cuda/monitor.h"
-#include "core/queue.h"
+#include "core/runtime/queue.h"
 
 namespace weft::core::cuda {
 

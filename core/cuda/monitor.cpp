@@ -6,7 +6,7 @@
 #include <future>
 #include <thread>
 
-#include "core/interrupt.h"
+#include "core/runtime/interrupt.h"
 
 namespace weft::core::cuda {
 namespace {
@@ -59,14 +59,14 @@ void poll_until(cudaEvent_t event, const Monitors& monitors) {
   }
 }
 
-struct Enlisted {
+struct MonitorRegistry {
   std::mutex mutex;
   std::vector<std::weak_ptr<Monitor>> monitors;
 };
 
 // Never destroyed: a group may fail while the process exits.
-Enlisted& enlisted() {
-  static auto* const all = new Enlisted;
+MonitorRegistry& registry() {
+  static auto* const all = new MonitorRegistry;
   return *all;
 }
 
@@ -95,8 +95,8 @@ void wait_in_background(const std::shared_ptr<Monitor>& monitor) try {
 }
 
 void watch_others_of_device(const Monitor& failed) noexcept try {
-  const std::lock_guard lock(enlisted().mutex);
-  for (const auto& entry : enlisted().monitors) {
+  const std::lock_guard lock(registry().mutex);
+  for (const auto& entry : registry().monitors) {
     const auto other = entry.lock();
     if (!other || other.get() == &failed || other->device() != failed.device()) continue;
     std::thread(wait_in_background, other).detach();
@@ -107,10 +107,10 @@ void watch_others_of_device(const Monitor& failed) noexcept try {
 
 }  // namespace
 
-void enlist(const std::shared_ptr<Monitor>& monitor) {
-  const std::lock_guard lock(enlisted().mutex);
-  std::erase_if(enlisted().monitors, [](const auto& entry) { return entry.expired(); });
-  enlisted().monitors.push_back(monitor);
+void register_monitor(const std::shared_ptr<Monitor>& monitor) {
+  const std::lock_guard lock(registry().mutex);
+  std::erase_if(registry().monitors, [](const auto& entry) { return entry.expired(); });
+  registry().monitors.push_back(monitor);
 }
 
 OwnedEvent Monitor::unfinished_end() {
@@ -124,7 +124,7 @@ void Monitor::on_failure(std::function<void(const Error&)> listener) {
   listener_ = std::move(listener);
 }
 
-OwnedEvent Monitor::record(const Call& call) {
+OwnedEvent Monitor::record(const CallInfo& call) {
   const std::lock_guard lock(mutex_);
   if (spare_.empty() && queued_.size() >= kRetireFrom) retire();
   if (spare_.empty()) spare_.push_back(make_event());
@@ -134,7 +134,7 @@ OwnedEvent Monitor::record(const Call& call) {
   return queued_.back().end;
 }
 
-void Monitor::note_captured(const Call& call) {
+void Monitor::note_captured(const CallInfo& call) {
   const std::lock_guard lock(mutex_);
   captured_ = call;
 }
@@ -166,7 +166,7 @@ void Monitor::check(bool is_waiting) {
   try {
     if (is_waiting) {
       check_interrupt(oldest());
-      seat_.host->check_peers(oldest());
+      placement_.host->check_peers(oldest());
     }
     backend_->check_health(oldest());
   } catch (const Error& error) {
@@ -178,9 +178,9 @@ void Monitor::check(bool is_waiting) {
 void Monitor::give_up() {
   const std::lock_guard lock(mutex_);
   if (backend_ == nullptr || (queued_.empty() && !captured_)) return;
-  const double seconds = std::chrono::duration<double>(seat_.timeout).count();
+  const double seconds = std::chrono::duration<double>(placement_.timeout).count();
   const Error error = queued_.empty() && captured_ ? unfinished_error(*captured_, seconds)
-                                                   : seat_.host->blame(oldest(), seconds);
+                                                   : placement_.host->blame(oldest(), seconds);
   fail(error);
   throw Error(error);
 }
@@ -194,10 +194,10 @@ void Monitor::abort(const Error& error) noexcept {
   const std::lock_guard lock(mutex_);
   if (failure_ || backend_ == nullptr) return;
   failure_ = error;
-  seat_.host->abort(error);
+  placement_.host->abort(error);
   std::optional<DeviceGuard> guard;
   try {
-    guard.emplace(seat_.device);
+    guard.emplace(placement_.device);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // The device is lost, but the back end may still be able to tell the others.
   }

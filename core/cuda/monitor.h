@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/cuda/runtime.h"
-#include "core/gpu_backend.h"
+#include "core/runtime/gpu_backend.h"
 
 namespace weft::core::cuda {
 
@@ -14,17 +14,17 @@ namespace weft::core::cuda {
 /// may outlive the group. Any thread may call it.
 class Monitor {
  public:
-  Monitor(const Call& connected, const GpuSeat& seat, GpuBackend& backend)
-      : seat_(seat), backend_(&backend), last_(connected) {}
+  Monitor(const CallInfo& connected, const GpuPlacement& placement, GpuBackend& backend)
+      : placement_(placement), backend_(&backend), last_(connected) {}
 
-  int device() const { return seat_.device; }
-  std::chrono::milliseconds timeout() const { return seat_.timeout; }
+  int device() const { return placement_.device; }
+  std::chrono::milliseconds timeout() const { return placement_.timeout; }
   void on_failure(std::function<void(const Error&)> listener);
 
   /// Marks the end of `call` on its stream.
-  OwnedEvent record(const Call& call);
+  OwnedEvent record(const CallInfo& call);
   /// A graph may replay `call` at any time, unseen.
-  void note_captured(const Call& call);
+  void note_captured(const CallInfo& call);
   bool may_be_replayed();
   /// How many calls have ended so far.
   std::uint64_t progress();
@@ -46,31 +46,31 @@ class Monitor {
 
  private:
   struct Queued {
-    Call call;
+    CallInfo call;
     OwnedEvent end;
   };
 
   void retire();
-  const Call& oldest() const { return queued_.empty() ? last_ : queued_.front().call; }
+  const CallInfo& oldest() const { return queued_.empty() ? last_ : queued_.front().call; }
   void fail(const Error& error) noexcept;
 
-  GpuSeat seat_;
+  GpuPlacement placement_;
   std::recursive_mutex mutex_;  // The listener calls abort().
   GpuBackend* backend_;
   std::function<void(const Error&)> listener_;
   std::deque<Queued> queued_;
   std::vector<OwnedEvent> spare_;
   std::uint64_t ended_ = 0;
-  Call last_;
-  std::optional<Call> captured_;
+  CallInfo last_;
+  std::optional<CallInfo> captured_;
   std::optional<Error> failure_;
 };
 
 using Monitors = std::vector<std::shared_ptr<Monitor>>;
 
 /// Freeing memory waits for all work on a GPU. So once a group fails, a thread waits for each other
-/// enlisted group of its GPU, which ends that one's work too if it has lost a peer.
-void enlist(const std::shared_ptr<Monitor>& monitor);
+/// registered group of its GPU, which ends that one's work too if it has lost a peer.
+void register_monitor(const std::shared_ptr<Monitor>& monitor);
 
 /// Polls, since work that waits for a lost peer would hold cudaEventSynchronize for ever. Throws
 /// if one of the groups fails, or none of their calls ends within the longest of their timeouts.

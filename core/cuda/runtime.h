@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "core/call.h"
+#include "core/runtime/call_info.h"
 
 /// Checks, guards and owners for the CUDA runtime.
 namespace weft::core::cuda {
@@ -16,7 +16,9 @@ inline void check(cudaError_t result, const char* function) {
   if (result != cudaSuccess) throw runtime_error(result, function);
 }
 
-inline cudaStream_t stream_of(const Call& call) { return static_cast<cudaStream_t>(call.stream); }
+inline cudaStream_t stream_of(const CallInfo& call) {
+  return static_cast<cudaStream_t>(call.stream);
+}
 
 /// Makes `device` current again, unless the process has never used it. That would cost a context,
 /// of some hundred megabytes, on GPU 0 for each rank of a program that never chooses a device.

@@ -4,8 +4,8 @@
 #include "core/fused/local_work.h"
 #include "core/fused/plan_runner.h"
 #include "core/fused/tensors.h"
-#include "core/group.h"
-#include "core/range.h"
+#include "core/runtime/group.h"
+#include "core/runtime/range.h"
 
 namespace weft {
 namespace core {
@@ -36,7 +36,7 @@ struct GatherJob {
 
 class GatherRun {
  public:
-  GatherRun(Workspace& workspace, const Call& call, const GatherJob& job)
+  GatherRun(Workspace& workspace, const CallInfo& call, const GatherJob& job)
       : workspace_(workspace),
         engine_(workspace.engine()),
         call_(call),
@@ -80,7 +80,7 @@ class GatherRun {
          .input = job_.shard.data,
          .incoming = blocks_,
          .shared = job_.symmetric.region.get()},
-        [&](const Call& call, const Step& step, const std::byte* a) {
+        [&](const CallInfo& call, const Step& step, const std::byte* a) {
           const Scales of_chunk{scales.values + scales.index_of(step.to.first), scales.scaling};
           multiply_chunk(call, step, {a, job_.k, dtype_, of_chunk});
         });
@@ -128,8 +128,10 @@ class GatherRun {
       const std::size_t rows = job_.rows * (job_.splits_k ? 1 : call_.ranks);
       return is_final(product) ? 0 : rows * product.n * size_of(result_dtype(product));
     };
-    // Each starts where any type, and cuBLASLt, may.
-    const auto padded = [](std::size_t bytes) { return (bytes + 15) / 16 * 16; };
+    constexpr std::size_t kAlignment = 16;  // Any type, and cuBLASLt, may start there.
+    const auto padded = [](std::size_t bytes) {
+      return (bytes + kAlignment - 1) / kAlignment * kAlignment;
+    };
     std::size_t bytes = 0;
     for (const Product& product : job_.products) bytes += padded(scratch_bytes(product));
     std::byte* next = workspace_.scratch(Scratch::kOutput, bytes);
@@ -139,7 +141,7 @@ class GatherRun {
     }
   }
 
-  void multiply_chunk(const Call& call, const Step& step, const Matrix& a) const {
+  void multiply_chunk(const CallInfo& call, const Step& step, const Matrix& a) const {
     const int source = step.peer >= 0 ? step.peer : call.rank;
     const std::int64_t first_row = step.to.first - (job_.splits_k ? source * job_.rows : 0);
     for (std::size_t index = 0; index < results_.size(); ++index) {
@@ -171,7 +173,7 @@ class GatherRun {
 
   Workspace& workspace_;
   Engine& engine_;
-  const Call& call_;
+  const CallInfo& call_;
   const GatherJob& job_;
   DType dtype_;
   Interleaving order_;  // Of A.
@@ -240,7 +242,7 @@ FusedReport gather_and_multiply(Communicator& comm, const Operand& a,
                 .fusion = options.fusion};
   job.gathers_scales = job.scales.scaling == Scaling::kRow &&
                        a.scaled->scales.count != static_cast<std::size_t>(job.rows * comm.size());
-  Call call = call_on(Op::kAllGatherMatmul, job.shard);
+  CallInfo call = call_on(Op::kAllGatherMatmul, job.shard);
   call.bytes *= comm.size();
   call.detail = hash_shape(2 * options.gather_dim + (job.gathers_scales ? 1 : 0), shape);
   for (std::size_t index = 0; index < bs.size(); ++index) {
@@ -256,7 +258,7 @@ FusedReport gather_and_multiply(Communicator& comm, const Operand& a,
   job.choice.reads_in_place = job.symmetric.region != nullptr;
   call.detail = hash_combine(hash_path(call.detail, job.choice), job.symmetric.number);
 
-  comm.group().submit(call, stream, [job](Workspace& workspace, const Call& numbered) {
+  comm.group().submit(call, stream, [job](Workspace& workspace, const CallInfo& numbered) {
     const Range range(numbered, nvtx::Category::kCall);
     mark_path(numbered, job.choice);
     GatherRun run(workspace, numbered, job);

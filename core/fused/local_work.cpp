@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "core/range.h"
+#include "core/runtime/range.h"
 
 namespace weft::core {
 
-void multiply(Engine& engine, const Call& call, const FusedOptions& options, GemmProblem problem,
-              const Step& step) {
+void multiply(Engine& engine, const CallInfo& call, const FusedOptions& options,
+              GemmProblem problem, const Step& step) {
   if (problem.m == 0 || problem.n == 0) return;
   if (step.chunk >= 0 && call.ranks > 1) problem.spare_sms = engine.spare_sms();
   const auto b_bytes = static_cast<std::int64_t>(size_of(problem.dtype)) * problem.k * problem.n;
@@ -19,14 +19,14 @@ void multiply(Engine& engine, const Call& call, const FusedOptions& options, Gem
   }
 }
 
-void copy_local(Engine& engine, const Call& call, const RowCopy& copy) {
+void copy_local(Engine& engine, const CallInfo& call, const RowCopy& copy) {
   const auto bytes = static_cast<std::int64_t>(copy.rows * copy.row_bytes);
   if (bytes == 0 || copy.to == copy.from) return;
   const Range range(call, {"copy", nvtx::Category::kCopy, bytes});
   engine.copy(call, copy);
 }
 
-void from_rank_major(Engine& engine, const Call& call, Interleaving order, void* to,
+void from_rank_major(Engine& engine, const CallInfo& call, Interleaving order, void* to,
                      const void* blocks) {
   for (int rank = 0; rank < call.ranks; ++rank) {
     copy_local(engine, call,
@@ -36,7 +36,7 @@ void from_rank_major(Engine& engine, const Call& call, Interleaving order, void*
   }
 }
 
-void to_rank_major(Engine& engine, const Call& call, Interleaving order, void* blocks,
+void to_rank_major(Engine& engine, const CallInfo& call, Interleaving order, void* blocks,
                    const void* from) {
   for (int rank = 0; rank < call.ranks; ++rank) {
     copy_local(engine, call,
@@ -46,7 +46,7 @@ void to_rank_major(Engine& engine, const Call& call, Interleaving order, void* b
   }
 }
 
-void mark_path(const Call& call, const FusedReport& report) {
+void mark_path(const CallInfo& call, const FusedReport& report) {
   if (!maybe_annotating.load(std::memory_order_relaxed)) return;
   mark(call, fmt::format("{}: {}", name_of(report.path), report.reason));
 }

@@ -4,8 +4,8 @@
 #include "core/fused/local_work.h"
 #include "core/fused/plan_runner.h"
 #include "core/fused/tensors.h"
-#include "core/group.h"
-#include "core/range.h"
+#include "core/runtime/group.h"
+#include "core/runtime/range.h"
 
 namespace weft {
 namespace core {
@@ -27,7 +27,7 @@ struct ScatterJob {
   FusedReport choice;
 };
 
-void scatter_unfused(Workspace& workspace, const Call& call, const ScatterJob& job) {
+void scatter_unfused(Workspace& workspace, const CallInfo& call, const ScatterJob& job) {
   const DType dtype = job.out.dtype;
   const std::size_t bytes = job.out.bytes() * call.ranks;
   const Interleaving order = interleaving(job.turns, job.out.bytes());
@@ -42,7 +42,7 @@ void scatter_unfused(Workspace& workspace, const Call& call, const ScatterJob& j
                                      job.out);
 }
 
-Matrix rank_major_a(Workspace& workspace, const Call& call, const ScatterJob& job) {
+Matrix rank_major_a(Workspace& workspace, const CallInfo& call, const ScatterJob& job) {
   Matrix a = job.a;
   if (job.splits_n || job.turns <= 1) return a;
   const auto reordered = [&](Scratch use, const void* rows, std::size_t row_bytes) {
@@ -59,9 +59,9 @@ Matrix rank_major_a(Workspace& workspace, const Call& call, const ScatterJob& jo
   return a;
 }
 
-void scatter_fused(Workspace& workspace, const Call& call, const ScatterJob& job) {
+void scatter_fused(Workspace& workspace, const CallInfo& call, const ScatterJob& job) {
   const Matrix a = rank_major_a(workspace, call, job);
-  const auto multiply_chunk = [&](const Call& on_stream, const Step& step, std::byte* c) {
+  const auto multiply_chunk = [&](const CallInfo& on_stream, const Step& step, std::byte* c) {
     const int owner = step.peer >= 0 ? step.peer : call.rank;
     const std::int64_t first_row = step.from.first - (job.splits_n ? owner * job.rows : 0);
     multiply(workspace.engine(), on_stream, job.fusion,
@@ -123,7 +123,7 @@ FusedReport multiply_and_scatter(Communicator& comm, const Operand& a, const Ope
                  .splits_n = options.scatter_dim + 1 == std::ssize(shape),
                  .turns = extent_product(shape, 0, options.scatter_dim),
                  .fusion = options.fusion};
-  Call call = call_on(Op::kMatmulReduceScatter, out.buffer, options.op);
+  CallInfo call = call_on(Op::kMatmulReduceScatter, out.buffer, options.op);
   call.bytes *= comm.size();
   Backend& backend = comm.group().workspace(call.device).backend();
   job.choice = choose_path(options.fusion, scatter_costs(comm.size(), job),
@@ -131,7 +131,7 @@ FusedReport multiply_and_scatter(Communicator& comm, const Operand& a, const Ope
   call.detail =
       hash_path(hash_shape(hash_shape(options.scatter_dim, shape), b.tensor->shape), job.choice);
 
-  comm.group().submit(call, stream, [job](Workspace& workspace, const Call& numbered) {
+  comm.group().submit(call, stream, [job](Workspace& workspace, const CallInfo& numbered) {
     const Range range(numbered, nvtx::Category::kCall);
     mark_path(numbered, job.choice);
     (job.choice.path == FusedPath::kFused ? scatter_fused : scatter_unfused)(workspace, numbered,

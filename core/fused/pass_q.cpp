@@ -8,8 +8,8 @@
 
 #include "core/fused/plan_runner.h"
 #include "core/fused/tensors.h"
-#include "core/group.h"
-#include "core/range.h"
+#include "core/runtime/group.h"
+#include "core/runtime/range.h"
 
 namespace weft {
 namespace core {
@@ -28,12 +28,12 @@ struct DecodeJob {
   std::size_t block_floats() const { return kernels::partial_floats(merge.rows, merge.head_dim); }
 };
 
-void attend_round_the_ring(Workspace& workspace, const Call& call, const DecodeJob& job,
+void attend_round_the_ring(Workspace& workspace, const CallInfo& call, const DecodeJob& job,
                            float* partials) {
   const AttentionProblem& shape = job.attention;
   const std::size_t head_bytes = shape.head_dim * size_of(shape.dtype);
   const std::size_t row_bytes = shape.heads * head_bytes;
-  const auto attend_block = [&](const Call& on_stream, const Step& step, const std::byte* q) {
+  const auto attend_block = [&](const CallInfo& on_stream, const Step& step, const std::byte* q) {
     AttentionProblem problem = shape;
     problem.q = q;
     problem.starts = job.starts.data() + step.to.first;
@@ -50,7 +50,7 @@ void attend_round_the_ring(Workspace& workspace, const Call& call, const DecodeJ
            {.row_bytes = row_bytes, .input = shape.q}, attend_block);
 }
 
-void bring_home(Backend& backend, const Call& call, ConstBuffer partials, Buffer home) {
+void bring_home(Backend& backend, const CallInfo& call, ConstBuffer partials, Buffer home) {
   const std::size_t block = home.count / call.ranks;
   std::vector<ConstBuffer> ins(call.ranks);
   std::vector<Buffer> outs(call.ranks);
@@ -62,7 +62,7 @@ void bring_home(Backend& backend, const Call& call, ConstBuffer partials, Buffer
   backend.all_to_all(call, ins, outs);
 }
 
-void decode(Workspace& workspace, const Call& call, const DecodeJob& job) {
+void decode(Workspace& workspace, const CallInfo& call, const DecodeJob& job) {
   const auto floats = [&](Scratch use) {
     return Buffer(workspace.scratch(use, call.bytes), call.ranks * job.block_floats(),
                   DType::kFloat32, call.device);
@@ -152,7 +152,7 @@ std::vector<std::int64_t> sequence_starts(const KvShard& cache, std::int64_t seq
 
 void pass_q_decode(Communicator& comm, const ConstTensor& q, const KvShard& cache,
                    const Tensor& out, const PassQOptions& options, Stream* stream) {
-  using core::Call;
+  using core::CallInfo;
   core::check_queries_and_cache(q, cache);
   core::check_decode_results(q, cache, out, options.log_sum_exp);
   const std::int64_t tokens = q.shape[0];
@@ -179,12 +179,12 @@ void pass_q_decode(Communicator& comm, const ConstTensor& q, const KvShard& cach
                                       .dtype = q.buffer.dtype,
                                       .log_sum_exp = static_cast<float*>(log_sum_exp)},
                             .starts = core::sequence_starts(cache, tokens * comm.size())};
-  Call call = core::call_on(core::kDecode, q.buffer);
+  CallInfo call = core::call_on(core::kDecode, q.buffer);
   call.bytes = static_cast<std::int64_t>(comm.size() * job.block_floats() * sizeof(float));
   call.detail = core::hash_combine(core::hash_shape(job.attention.kv_heads, q.shape),
                                    std::bit_cast<std::uint32_t>(scale));
 
-  comm.group().submit(call, stream, [job](core::Workspace& workspace, const Call& numbered) {
+  comm.group().submit(call, stream, [job](core::Workspace& workspace, const CallInfo& numbered) {
     const core::Range range(numbered, nvtx::Category::kCall);
     core::decode(workspace, numbered, job);
   });

@@ -1,14 +1,14 @@
 #include "core/fused/plan_runner.h"
 
 #include "core/fused/local_work.h"
-#include "core/range.h"
+#include "core/runtime/range.h"
 
 namespace weft::core {
 namespace {
 
 class PlanRunner {
  public:
-  PlanRunner(Workspace& workspace, const Call& call, const Plan& plan, const PlanMemory& memory,
+  PlanRunner(Workspace& workspace, const CallInfo& call, const Plan& plan, const PlanMemory& memory,
              const ComputeStep& compute)
       : backend_(workspace.backend()), memory_(memory), compute_(compute), rank_(call.rank) {
     const auto bytes_of = [&](Space space) { return plan.rows_of(space) * memory.row_bytes; };
@@ -21,7 +21,7 @@ class PlanRunner {
     outgoing_ = workspace.scratch(Scratch::kOutgoing, bytes_of(Space::kOutgoing));
   }
 
-  void run(const Call& call, const Step& step) const {
+  void run(const CallInfo& call, const Step& step) const {
     switch (step.action) {
       case Action::kAgree:
       case Action::kBarrier:
@@ -68,12 +68,12 @@ class PlanRunner {
   std::byte* address(const Rows& rows) const { return address(rows, rank_); }
 
   // The host meets on its side stream, and an idle side stream is no exposed communication.
-  void meet(const Call& call, const Step& step) const {
+  void meet(const CallInfo& call, const Step& step) const {
     const Range range(call, {.name = "wait_for_peer", .category = nvtx::Category::kWait});
     step.action == Action::kAgree ? backend_.agree(call) : backend_.barrier(call);
   }
 
-  void transfer(const Call& call, const Step& step) const {
+  void transfer(const CallInfo& call, const Step& step) const {
     const std::size_t size = bytes(step.to);
     const Range range(call, {"transfer", nvtx::Category::kCommunication,
                              static_cast<std::int64_t>(size), step.peer, step.chunk});
@@ -89,7 +89,7 @@ class PlanRunner {
                                  {address(step.to, receiver), address(step.from, sender), size});
   }
 
-  void reduce(const Call& call, const Step& step) const {
+  void reduce(const CallInfo& call, const Step& step) const {
     std::vector<const void*> blocks(call.ranks);
     for (int rank = 0; rank < call.ranks; ++rank) {
       blocks[rank] = address(step.from) + rank * bytes(step.to);
@@ -109,7 +109,8 @@ class PlanRunner {
 
 }  // namespace
 
-PlanShape plan_shape(Workspace& workspace, const Call& call, std::int64_t block_rows, int chunks) {
+PlanShape plan_shape(Workspace& workspace, const CallInfo& call, std::int64_t block_rows,
+                     int chunks) {
   const bool shares_memory = workspace.backend().peer_memory() != nullptr;
   return {call.rank,
           call.ranks,
@@ -119,12 +120,12 @@ PlanShape plan_shape(Workspace& workspace, const Call& call, std::int64_t block_
           workspace.engine().layout()};
 }
 
-void run_plan(Workspace& workspace, const Call& call, const Plan& plan, const PlanMemory& memory,
-              const ComputeStep& compute) {
+void run_plan(Workspace& workspace, const CallInfo& call, const Plan& plan,
+              const PlanMemory& memory, const ComputeStep& compute) {
   const PlanRunner runner(workspace, call, plan, memory, compute);
   workspace.engine().execute(
       call, plan,
-      [&runner](const Call& on_stream, const Step& step) { runner.run(on_stream, step); },
+      [&runner](const CallInfo& on_stream, const Step& step) { runner.run(on_stream, step); },
       [&workspace](const Error& error) { workspace.backend().abort(error); });
 }
 

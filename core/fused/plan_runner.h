@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/workspace.h"
+#include "core/runtime/workspace.h"
 
 namespace weft::core {
 
@@ -14,13 +14,15 @@ struct PlanMemory {
 };
 
 /// Runs a kCompute step. `travelling` is the address of whichever of its two Rows has row_bytes.
-using ComputeStep = std::function<void(const Call& call, const Step& step, std::byte* travelling)>;
+using ComputeStep =
+    std::function<void(const CallInfo& call, const Step& step, std::byte* travelling)>;
 
 /// With the best transport and stream layout of the back end.
-PlanShape plan_shape(Workspace& workspace, const Call& call, std::int64_t block_rows, int chunks);
+PlanShape plan_shape(Workspace& workspace, const CallInfo& call, std::int64_t block_rows,
+                     int chunks);
 
 /// Gives each step its memory and its NVTX range, and has the engine run them on two streams.
-void run_plan(Workspace& workspace, const Call& call, const Plan& plan, const PlanMemory& memory,
-              const ComputeStep& compute);
+void run_plan(Workspace& workspace, const CallInfo& call, const Plan& plan,
+              const PlanMemory& memory, const ComputeStep& compute);
 
 }  // namespace weft::core

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/arguments.h"
 #include "core/fused/operand.h"
+#include "core/runtime/arguments.h"
 
 /// Checks of the fused ops' arguments. Each throws Error(kInvalidArgument).
 namespace weft::core {

@@ -18,14 +18,14 @@ class HostEngine final : public Engine {
  public:
   std::shared_ptr<std::byte> allocate(std::size_t bytes) override {
     void* memory = nullptr;
-    if (posix_memalign(&memory, 64, bytes) != 0) {
+    if (posix_memalign(&memory, kScratchAlignment, bytes) != 0) {
       throw Error(ErrorCode::kSystem,
                   fmt::format("no memory for {} bytes of scratch. Use smaller tensors.", bytes));
     }
     return {static_cast<std::byte*>(memory), std::free};
   }
 
-  void copy(const Call& /*call*/, const RowCopy& copy) override {
+  void copy(const CallInfo& /*call*/, const RowCopy& copy) override {
     if (copy.row_bytes == 0) return;
     for (std::size_t row = 0; row < copy.rows; ++row) {
       kernels::copy(static_cast<std::byte*>(copy.to) + row * copy.to_pitch,
@@ -34,25 +34,27 @@ class HostEngine final : public Engine {
     }
   }
 
-  void copy_all(const Call& /*call*/, std::span<const Move> moves) override {
+  void copy_all(const CallInfo& /*call*/, std::span<const Move> moves) override {
     for (const Move& move : moves) kernels::copy(move.to, move.from, move.bytes);
   }
 
-  void from_float32(const Call& /*call*/, Buffer out, const float* in) override {
+  void from_float32(const CallInfo& /*call*/, Buffer out, const float* in) override {
     kernels::from_float32(out.data, out.dtype, in, out.count);
   }
 
-  void reduce(const Call& /*call*/, const kernels::Reduction& reduction) override {
+  void reduce(const CallInfo& /*call*/, const kernels::Reduction& reduction) override {
     kernels::reduce(reduction);
   }
 
-  void gemm(const Call& /*call*/, const GemmProblem& problem) override { kernels::gemm(problem); }
+  void gemm(const CallInfo& /*call*/, const GemmProblem& problem) override {
+    kernels::gemm(problem);
+  }
 
-  void attend(const Call& /*call*/, const AttentionProblem& problem) override {
+  void attend(const CallInfo& /*call*/, const AttentionProblem& problem) override {
     kernels::attend(problem);
   }
 
-  void merge_attention(const Call& /*call*/, const kernels::AttentionMerge& problem) override {
+  void merge_attention(const CallInfo& /*call*/, const kernels::AttentionMerge& problem) override {
     kernels::merge_attention(problem);
   }
 
@@ -61,7 +63,7 @@ class HostEngine final : public Engine {
   // Two GEMMs at once would only share a core.
   StreamLayout layout() const override { return StreamLayout::kComputeAndTransfer; }
 
-  void execute(const Call& call, const Plan& plan, const StepRunner& run,
+  void execute(const CallInfo& call, const Plan& plan, const StepRunner& run,
                const std::function<void(const Error&)>& stop) override {
     if (!executor_) executor_.emplace();
     executor_->execute(call, plan, run, stop);

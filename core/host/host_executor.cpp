@@ -6,7 +6,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "core/range.h"
+#include "core/runtime/range.h"
 
 namespace weft::core {
 namespace {
@@ -22,7 +22,8 @@ void ask_for_short_time_slice() {
     std::uint64_t runtime_ns, deadline_ns, period_ns;
   } attributes{};
   if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0) return;
-  attributes.runtime_ns = 100'000;
+  constexpr std::uint64_t kShortestSliceNs = 100'000;  // The least that Linux grants.
+  attributes.runtime_ns = kShortestSliceNs;
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
@@ -33,7 +34,7 @@ class Execution {
   Execution(const Plan& plan, const StepRunner& run, const std::function<void(const Error&)>& stop)
       : plan_(plan), run_(run), stop_(stop), recorded_(plan.events) {}
 
-  void run_stream(const Call& call, int stream) {
+  void run_stream(const CallInfo& call, int stream) {
     try {
       for (const Step& step : plan_.steps) {
         if (step.stream == stream && !run_step(call, step)) return;
@@ -52,7 +53,7 @@ class Execution {
   }
 
  private:
-  bool run_step(const Call& call, const Step& step) {
+  bool run_step(const CallInfo& call, const Step& step) {
     if (step.action == Action::kAwait) return await(call, step);
     if (step.action != Action::kRecord) {
       run_(call, step);
@@ -64,7 +65,7 @@ class Execution {
     return true;
   }
 
-  bool await(const Call& call, const Step& step) {
+  bool await(const CallInfo& call, const Step& step) {
     std::unique_lock lock(mutex_);
     const auto over = [&] { return recorded_[step.event] || error_; };
     if (!over()) {
@@ -101,10 +102,10 @@ HostExecutor::HostExecutor() : side_("transfer", std::chrono::years(100)) {
   side_.enqueue(ask_for_short_time_slice);
 }
 
-void HostExecutor::execute(const Call& call, const Plan& plan, const StepRunner& run,
+void HostExecutor::execute(const CallInfo& call, const Plan& plan, const StepRunner& run,
                            const std::function<void(const Error&)>& stop) {
   Execution execution(plan, run, stop);
-  Call side_call = call;
+  CallInfo side_call = call;
   side_call.beside_compute = true;
   side_.enqueue([&] { execution.run_stream(side_call, kSideStream); });
   execution.run_stream(call, kMainStream);

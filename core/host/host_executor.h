@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/engine.h"
+#include "core/runtime/engine.h"
 #include "weft/stream.h"
 
 namespace weft::core {
@@ -11,7 +11,7 @@ class HostExecutor {
   HostExecutor();
 
   /// See Engine::execute. Both threads have left the plan when this returns or throws.
-  void execute(const Call& call, const Plan& plan, const StepRunner& run,
+  void execute(const CallInfo& call, const Plan& plan, const StepRunner& run,
                const std::function<void(const Error&)>& stop);
 
  private:

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "core/queue.h"
+#include "core/runtime/queue.h"
 
 namespace weft::core {
 

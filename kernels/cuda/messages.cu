@@ -60,7 +60,7 @@ class Dispatcher {
 
   __device__ Piece next(const ExchangeJob& job) {
     const int flows = 2 * job.peers.ranks;
-    Patience patience;
+    TimedWait timed_wait;
     while (!has_stopped(job.peers)) {
       int awaited = -1;
       for (int turn = 1; turn <= flows; ++turn) {
@@ -74,7 +74,7 @@ class Dispatcher {
         }
         awaited = flow / 2;
       }
-      if (awaited < 0 || !patience.lasts(job.peers, awaited)) break;
+      if (awaited < 0 || !timed_wait.lasts(job.peers, awaited)) break;
     }
     return {};
   }

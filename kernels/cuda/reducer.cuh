@@ -32,16 +32,16 @@ __device__ inline A combine(ReduceOp op, A left, A right) {
 
 /// One vector of T, widened to A. Narrowing a wide integer wraps it as narrow arithmetic would.
 template <typename T, typename A>
-class Lanes {
+class Unpacked {
  public:
-  __device__ explicit Lanes(uint4 vector) {
+  __device__ explicit Unpacked(uint4 vector) {
     T elements[kCount];
     memcpy(elements, &vector, kVectorBytes);
     WEFT_UNROLL
     for (int i = 0; i < kCount; ++i) lanes_[i] = convert<A>(elements[i]);
   }
 
-  __device__ void fold(ReduceOp op, const Lanes& other) {
+  __device__ void fold(ReduceOp op, const Unpacked& other) {
     if (op == ReduceOp::kSum || op == ReduceOp::kAvg) {
       WEFT_UNROLL
       for (int i = 0; i < kCount; ++i)
@@ -83,16 +83,16 @@ __device__ inline void reduce_typed(const VectorReduction job) {
     const uint4 first = input(0);
     uint4 next = input(1);
     uint4 after_next = input(2);
-    Lanes<T, A> sum(first);
+    Unpacked<T, A> sum(first);
     for (int index = 1; index < job.input_count; ++index) {
       const uint4 ahead = input(index + 2);
-      sum.fold(job.op, Lanes<T, A>(next));
+      sum.fold(job.op, Unpacked<T, A>(next));
       next = after_next;
       after_next = ahead;
     }
     if (job.op == ReduceOp::kAvg) sum.divide(job.input_count);
     if (job.bias != nullptr) {
-      sum.fold(ReduceOp::kSum, Lanes<T, A>(load_vector(job.bias, at, job.bytes)));
+      sum.fold(ReduceOp::kSum, Unpacked<T, A>(load_vector(job.bias, at, job.bytes)));
     }
     const uint4 result = sum.narrow();
     store_vector(job.out, at, job.bytes, result);

@@ -28,7 +28,7 @@ __device__ inline void stop(const Peers& peers, Failure failure, const CallMark&
 }
 
 /// One thread's wait, with its deadline.
-class Patience {
+class TimedWait {
  public:
   /// Call it after each look that found nothing from `peer`. If false, the rank has stopped.
   __device__ bool lasts(const Peers& peers, int peer) {
@@ -56,9 +56,9 @@ class Patience {
 
 __device__ inline bool await(const Peers& peers, int peer, const std::uint64_t* counter,
                              std::uint64_t value) {
-  Patience patience;
+  TimedWait timed_wait;
   while (load_acquire(counter) < value) {
-    if (!patience.lasts(peers, peer)) return false;
+    if (!timed_wait.lasts(peers, peer)) return false;
   }
   return true;
 }

@@ -37,7 +37,8 @@ template <bool kPastCache>
 template <bool kPastCache>
 void copy_with_best(void* to, const void* from, std::size_t bytes) {
 #if defined(__x86_64__)
-  if (bytes >= 8 * kCacheLine && __builtin_cpu_supports("avx2")) {
+  constexpr std::size_t kLeastBytes = 8 * kCacheLine;  // Less would be mostly head and tail.
+  if (bytes >= kLeastBytes && __builtin_cpu_supports("avx2")) {
     copy_lines<kPastCache>(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
     return;
   }

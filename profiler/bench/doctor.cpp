@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "core/backends/mpi/plugin_file.h"
+#include "core/backends/messages/wires/mpi/plugin.h"
 #include "kernels/dynamic_library.h"
 #include "profiler/source/own_files.h"
 #include "profiler/spool/device_format.h"

@@ -48,7 +48,7 @@ TEST_CASE("a room may use the rooms below it, however it spells them, and no oth
 
 TEST_CASE("public headers include no private header and no outside library") {
   for (const std::string header : {"<cuda_runtime.h>", "<nccl.h>", "<mpi.h>", "<sqlite3.h>",
-                                   "<imgui.h>", R"("core/call.h")"}) {
+                                   "<imgui.h>", R"("core/runtime/call_info.h")"}) {
     CHECK_FALSE_MESSAGE(allows("core/include/weft/x.h", header), header);
   }
   CHECK(allows("core/backends/mpi/x.cpp", "<mpi.h>"));

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "core/range.h"
+#include "core/runtime/range.h"
 #include "weft/collectives.h"
 
 namespace {
@@ -47,7 +47,7 @@ void time_all_reduce(int count, bool with_annotation) {
   std::vector<float> out(in.size());
   time_turns("all_reduce", count, [&] { weft::all_reduce(comm, in, out); });
   if (!with_annotation) return;
-  const weft::core::Call call{};
+  const weft::core::CallInfo call{};
   time_turns("annotation", 1000 * count,
              [&] { const weft::core::Range range(call, weft::nvtx::Category::kCall); });
 }

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "core/bootstrap/descriptor.h"
-#include "core/call.h"
+#include "core/runtime/call_info.h"
 #include "tests/core/outcomes.h"
 #include "tests/support/command.h"
 #include "tests/support/files.h"

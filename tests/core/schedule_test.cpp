@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
-#include "core/schedule/checker.h"
-#include "core/schedule/step_text.h"
+#include "tests/core/checker.h"
+#include "tests/core/step_text.h"
 
 namespace weft::core {
 namespace {

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <thread>
 
-#include "core/backends/tcp/handshake.h"
+#include "core/backends/messages/wires/tcp/handshake.h"
 #include "core/bootstrap/descriptor.h"
 #include "core/bootstrap/launcher.h"
 #include "tests/conformance/checks.h"

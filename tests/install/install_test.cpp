@@ -60,6 +60,24 @@ TEST_CASE("no installed file names the build's programs or libraries, or the sou
         "none\n");
 }
 
+TEST_CASE("libweft.so exports the public functions and Error's type, and nothing else") {
+  if (!has_program("nm")) return;
+  const TempDir folder;
+  // The library's own code lies in namespaces within weft, and its interface in weft itself.
+  const std::string declared = installed_output(
+      folder, fmt::format("nm -C --defined-only '{}/lib/libweft_core.a' | cut -d' ' -f2- |\n"
+                          "grep '^T weft::' | grep -Ev '^T weft::[a-z]+::' | sort -u",
+                          build_dir().string()));
+  check_holds(declared, "T weft::all_reduce(");
+  const std::string listing =
+      "nm -DC --defined-only \"$PREFIX/lib/libweft.so\" | cut -d' ' -f2- | sort -u | ";
+  CHECK(installed_output(folder, listing + "grep '^T '") == declared);
+  // What is left are copies of the headers' inline functions.
+  const std::string rest =
+      installed_output(folder, listing + "grep -Ev '^T |^W weft::([A-Z]\\w+::|\\w+[(])'");
+  CHECK(rest == "V typeinfo for weft::Error\nV typeinfo name for weft::Error\n");
+}
+
 TEST_CASE("the installed weft finds its own parts") {
   const TempDir folder;
   const std::string found = installed_output(folder, "ln -s \"$PREFIX/bin/weft\" .; ./weft doctor");

@@ -10,7 +10,7 @@ using kernels::cuda::Round;
 
 namespace {
 
-constexpr std::size_t kPartAlignment = 256;
+constexpr std::size_t kPartAlignment = 256;  // As cudaMalloc's.
 
 const void* advanced(const void* data, std::size_t bytes) {
   return data != nullptr ? static_cast<const std::byte*>(data) + bytes : nullptr;
@@ -27,7 +27,7 @@ std::size_t part_of_stage(int ranks) {
 
 // Runs the round that fill(round, first, bytes) describes, for each piece of `total` bytes.
 template <typename Fill>
-void in_rounds(const Peers& peers, const Call& call, std::size_t total, std::size_t most,
+void in_rounds(const Peers& peers, const CallInfo& call, std::size_t total, std::size_t most,
                const Fill& fill) {
   std::size_t first = 0;
   do {
@@ -41,7 +41,7 @@ void in_rounds(const Peers& peers, const Call& call, std::size_t total, std::siz
 
 }  // namespace
 
-void all_reduce_one_shot(const Peers& peers, const Call& call, ConstBuffer in, Buffer out,
+void all_reduce_one_shot(const Peers& peers, const CallInfo& call, ConstBuffer in, Buffer out,
                          const void* bias) {
   in_rounds(peers, call, in.bytes(), kStageBytes,
             [&](Round& round, std::size_t first, std::size_t bytes) {
@@ -52,7 +52,7 @@ void all_reduce_one_shot(const Peers& peers, const Call& call, ConstBuffer in, B
             });
 }
 
-void all_reduce_two_shot(const Peers& peers, const Call& call, ConstBuffer in, Buffer out,
+void all_reduce_two_shot(const Peers& peers, const CallInfo& call, ConstBuffer in, Buffer out,
                          const void* bias) {
   const auto fill = [&](Round& round, std::size_t first, std::size_t bytes) {
     const std::size_t unit = kPartAlignment * peers.ranks;
@@ -75,7 +75,7 @@ void all_reduce_two_shot(const Peers& peers, const Call& call, ConstBuffer in, B
   in_rounds(peers, call, in.bytes(), kStageBytes, fill);
 }
 
-void reduce_scatter(const Peers& peers, const Call& call, ConstBuffer in, Buffer out) {
+void reduce_scatter(const Peers& peers, const CallInfo& call, ConstBuffer in, Buffer out) {
   const std::size_t part = part_of_stage(peers.ranks);
   in_rounds(
       peers, call, out.bytes(), part, [&](Round& round, std::size_t first, std::size_t bytes) {
@@ -91,7 +91,7 @@ void reduce_scatter(const Peers& peers, const Call& call, ConstBuffer in, Buffer
       });
 }
 
-void all_gather(const Peers& peers, const Call& call, ConstBuffer in, Buffer out) {
+void all_gather(const Peers& peers, const CallInfo& call, ConstBuffer in, Buffer out) {
   in_rounds(peers, call, in.bytes(), kStageBytes,
             [&](Round& round, std::size_t first, std::size_t bytes) {
               round.puts[0] = {advanced(in.data, first), 0, bytes};
@@ -101,7 +101,7 @@ void all_gather(const Peers& peers, const Call& call, ConstBuffer in, Buffer out
             });
 }
 
-void broadcast(const Peers& peers, const Call& call, ConstBuffer in, Buffer out) {
+void broadcast(const Peers& peers, const CallInfo& call, ConstBuffer in, Buffer out) {
   in_rounds(peers, call, out.bytes(), kStageBytes,
             [&](Round& round, std::size_t first, std::size_t bytes) {
               if (peers.rank == call.peer) round.puts[0] = {advanced(in.data, first), 0, bytes};
@@ -109,7 +109,7 @@ void broadcast(const Peers& peers, const Call& call, ConstBuffer in, Buffer out)
             });
 }
 
-void exchange(const Peers& peers, const Call& call, std::span<const Send> sends,
+void exchange(const Peers& peers, const CallInfo& call, std::span<const Send> sends,
               std::span<const Recv> recvs) {
   const std::size_t total = sends.size() + recvs.size();
   if (total == 0) return;

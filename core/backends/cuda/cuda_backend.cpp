@@ -5,9 +5,9 @@
 #include <atomic>
 
 #include "core/backends/cuda/algorithms.h"
-#include "core/backends/cuda/crew.h"
+#include "core/backends/cuda/peer_state.h"
 #include "core/cuda/gpu_engine.h"
-#include "core/gpu_backend.h"
+#include "core/runtime/gpu_backend.h"
 #include "kernels/cuda/local.h"
 
 namespace weft::core::p2p {
@@ -16,42 +16,42 @@ namespace {
 static_assert(cuda::kMostRanks <= kernels::cuda::kMaxPeers &&
               kChannels <= kernels::cuda::kPeerChannels);
 
-// Up to here, reading more costs less than a second meeting. An estimate, for NVLink.
+// Up to here, reading more costs less than a second barrier. An estimate, for NVLink.
 constexpr std::size_t kOneShotTrafficBytes = std::size_t{1} << 20U;
 
 class CudaBackend final : public GpuBackend, public PeerMemory {
  public:
-  CudaBackend(const Call& call, const GpuSeat& seat)
-      : seat_(seat),
-        memory_(*seat.host, seat.device),
+  CudaBackend(const CallInfo& call, const GpuPlacement& placement)
+      : placement_(placement),
+        memory_(*placement.host, placement.device),
         engine_(cuda::make_engine()),
-        crew_(call, memory_, seat.device, seat.timeout) {}
+        peer_state_(call, memory_, placement.device, placement.timeout) {}
 
   const char* name() const override { return "cuda"; }
   Engine& engine() override { return *engine_; }
   cost::Link link() const override { return cost::kCudaLink; }
   PeerMemory* peer_memory() override { return this; }
 
-  void check_health(const Call& call) override {
-    crew_.check_health();
+  void check_health(const CallInfo& call) override {
+    peer_state_.check_health();
     if (GpuBackend* const nccl = connected_nccl_) nccl->check_health(call);
   }
 
   void abort(const Error& error) noexcept override {
-    crew_.abort(error);
+    peer_state_.abort(error);
     if (GpuBackend* const nccl = connected_nccl_) nccl->abort(error);
   }
 
-  void agree(const Call& call) override { barrier(call); }
-  void barrier(const Call& call) override { run_round(peers(call), {}, call.stream); }
+  void agree(const CallInfo& call) override { barrier(call); }
+  void barrier(const CallInfo& call) override { run_round(peers(call), {}, call.stream); }
 
-  void all_reduce(const Call& call, ConstBuffer in, Buffer out, const void* bias,
+  void all_reduce(const CallInfo& call, ConstBuffer in, Buffer out, const void* bias,
                   AllReduceAlgorithm algorithm) override {
-    if (seat_.may_use_nccl && algorithm == AllReduceAlgorithm::kAuto &&
+    if (placement_.may_use_nccl && algorithm == AllReduceAlgorithm::kAuto &&
         in.bytes() > kernels::cuda::kStageBytes) {
       // More than one round would copy, meet and reduce in turn. NCCL overlaps those, and can
       // reduce in the switch.
-      if (!nccl_) connected_nccl_ = (nccl_ = nccl::connect(call, seat_)).get();
+      if (!nccl_) connected_nccl_ = (nccl_ = nccl::connect(call, placement_)).get();
       agree(call);
       return nccl_->all_reduce(call, in, out, bias, algorithm);
     }
@@ -64,23 +64,23 @@ class CudaBackend final : public GpuBackend, public PeerMemory {
     }
   }
 
-  void all_gather(const Call& call, ConstBuffer in, Buffer out) override {
+  void all_gather(const CallInfo& call, ConstBuffer in, Buffer out) override {
     p2p::all_gather(peers(call), call, in, out);
   }
 
-  void reduce_scatter(const Call& call, ConstBuffer in, Buffer out) override {
+  void reduce_scatter(const CallInfo& call, ConstBuffer in, Buffer out) override {
     p2p::reduce_scatter(peers(call), call, in, out);
   }
 
-  void broadcast(const Call& call, ConstBuffer in, Buffer out) override {
+  void broadcast(const CallInfo& call, ConstBuffer in, Buffer out) override {
     p2p::broadcast(peers(call), call, in, out);
   }
 
-  void reduce(const Call& call, ConstBuffer in, Buffer out) override {
+  void reduce(const CallInfo& call, ConstBuffer in, Buffer out) override {
     all_reduce_one_shot(peers(call), call, in, out, nullptr);
   }
 
-  void all_to_all(const Call& call, std::span<const ConstBuffer> ins,
+  void all_to_all(const CallInfo& call, std::span<const ConstBuffer> ins,
                   std::span<const Buffer> outs) override {
     agree(call);
     const Move own{outs[call.rank].data, ins[call.rank].data, ins[call.rank].bytes()};
@@ -88,24 +88,24 @@ class CudaBackend final : public GpuBackend, public PeerMemory {
     exchange_with_others(call, ins, outs);
   }
 
-  void exchange(const Call& call, std::span<const Send> sends,
+  void exchange(const CallInfo& call, std::span<const Send> sends,
                 std::span<const Recv> recvs) override {
     p2p::exchange(peers(call), call, sends, recvs);
   }
 
-  std::shared_ptr<SymmetricRegion> allocate(const Call& call, std::size_t bytes) override {
+  std::shared_ptr<SymmetricRegion> allocate(const CallInfo& call, std::size_t bytes) override {
     return memory_.allocate(call, bytes, bytes);
   }
 
-  void signal(const Call& call, int peer, int channel) override {
+  void signal(const CallInfo& call, int peer, int channel) override {
     signal_peer(peers(call), peer, channel, call.stream);
   }
 
-  void wait(const Call& call, int peer, int channel) override {
+  void wait(const CallInfo& call, int peer, int channel) override {
     wait_for_peer(peers(call), peer, channel, call.stream);
   }
 
-  void copy(const Call& call, int /*sender*/, const Move& move) override {
+  void copy(const CallInfo& call, int /*sender*/, const Move& move) override {
     if (move.bytes == 0) return;
     check(cudaMemcpyAsync(move.to, move.from, move.bytes, cudaMemcpyDeviceToDevice,
                           static_cast<cudaStream_t>(call.stream)),
@@ -113,15 +113,15 @@ class CudaBackend final : public GpuBackend, public PeerMemory {
   }
 
  private:
-  Peers peers(const Call& call) const {
-    crew_.check_health();
-    return crew_.peers_for(call);
+  Peers peers(const CallInfo& call) const {
+    peer_state_.check_health();
+    return peer_state_.peers_for(call);
   }
 
-  GpuSeat seat_;
+  GpuPlacement placement_;
   IpcMemory memory_;
   std::unique_ptr<Engine> engine_;
-  Crew crew_;
+  PeerState peer_state_;
   std::unique_ptr<GpuBackend> nccl_;
   std::atomic<GpuBackend*> connected_nccl_ = nullptr;  // For the threads that wait.
 };
@@ -131,8 +131,8 @@ class CudaBackend final : public GpuBackend, public PeerMemory {
 
 namespace weft::core::cuda {
 
-std::unique_ptr<GpuBackend> connect(const Call& call, const GpuSeat& seat) {
-  if (call.ranks > kMostRanks || seat.host->peer_memory() == nullptr) {
+std::unique_ptr<GpuBackend> connect(const CallInfo& call, const GpuPlacement& placement) {
+  if (call.ranks > kMostRanks || placement.host->peer_memory() == nullptr) {
     throw call_error(call, ErrorCode::kUnavailable,
                      fmt::format("the back end cuda joins at most {} ranks, on one host. Use nccl.",
                                  kMostRanks));
@@ -140,7 +140,7 @@ std::unique_ptr<GpuBackend> connect(const Call& call, const GpuSeat& seat) {
   kernels::cuda::load_local_kernels();
   kernels::cuda::load_round_kernels();
   kernels::cuda::load_message_kernels();
-  return std::make_unique<p2p::CudaBackend>(call, seat);
+  return std::make_unique<p2p::CudaBackend>(call, placement);
 }
 
 }  // namespace weft::core::cuda

@@ -9,7 +9,7 @@
 #include <random>
 
 #include "core/backends/cuda/runtime.h"
-#include "core/gather_plain.h"
+#include "core/runtime/gather_plain.h"
 
 namespace weft::core::p2p {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 // Smaller allocations share a block, all of which a handle would expose.
 constexpr std::size_t kIpcBlockBytes = std::size_t{2} << 20U;
 
-struct Offer {
+struct ExportedMemory {
   cudaIpcMemHandle_t handle;
   std::byte* address;
   std::uint64_t process;
@@ -91,8 +91,8 @@ class Released {
   std::vector<Allocation> allocations_;
 };
 
-Offer make_offer(const Call& call, Allocation& allocation, std::size_t bytes,
-                 std::size_t zeroed_bytes) {
+ExportedMemory make_offer(const CallInfo& call, Allocation& allocation, std::size_t bytes,
+                          std::size_t zeroed_bytes) {
   void* own = nullptr;
   const std::size_t blocks = (std::max<std::size_t>(bytes, 1) - 1) / kIpcBlockBytes + 1;
   if (const cudaError_t status = cudaMalloc(&own, blocks * kIpcBlockBytes); status != cudaSuccess) {
@@ -105,12 +105,13 @@ Offer make_offer(const Call& call, Allocation& allocation, std::size_t bytes,
   const cuda::OwnedStream stream = cuda::make_stream();
   check(cudaMemsetAsync(own, 0, zeroed_bytes, stream.get()), "clear GPU memory");
   check(cudaStreamSynchronize(stream.get()), "clear GPU memory");
-  Offer offer{{}, allocation.own, this_process(), allocation.device};
+  ExportedMemory offer{{}, allocation.own, this_process(), allocation.device};
   check(cudaIpcGetMemHandle(&offer.handle, own), "share GPU memory");
   return offer;
 }
 
-std::byte* accept_offer(const Call& call, Allocation& allocation, int peer, const Offer& offer) {
+std::byte* accept_offer(const CallInfo& call, Allocation& allocation, int peer,
+                        const ExportedMemory& offer) {
   void* address = offer.address;
   cudaError_t status = cudaSuccess;
   if (offer.process != this_process()) {
@@ -129,7 +130,7 @@ std::byte* accept_offer(const Call& call, Allocation& allocation, int peer, cons
   return static_cast<std::byte*>(address);
 }
 
-bool any_share_a_context(const std::vector<Offer>& offers) {
+bool any_share_a_context(const std::vector<ExportedMemory>& offers) {
   for (auto one = offers.begin(); one != offers.end(); ++one) {
     for (auto other = offers.begin(); other != one; ++other) {
       if (one->process == other->process && one->device == other->device) return true;
@@ -142,11 +143,11 @@ bool any_share_a_context(const std::vector<Offer>& offers) {
 
 IpcMemory::~IpcMemory() {
   if (shares_context_) return;
-  const DeviceVisit visit(device_);
+  const ScopedDevice visit(device_);
   Released::instance().sweep(device_);
 }
 
-std::shared_ptr<SymmetricRegion> IpcMemory::allocate(const Call& call, std::size_t bytes,
+std::shared_ptr<SymmetricRegion> IpcMemory::allocate(const CallInfo& call, std::size_t bytes,
                                                      std::size_t zeroed_bytes) {
   const auto allocation = std::make_shared<Allocation>();
   allocation->device = device_;
@@ -161,7 +162,7 @@ std::shared_ptr<SymmetricRegion> IpcMemory::allocate(const Call& call, std::size
                                             delete unused;
                                           });
 
-  const std::vector<Offer> offers =
+  const std::vector<ExportedMemory> offers =
       gather_plain(host_, call, make_offer(call, *allocation, bytes, zeroed_bytes));
   shares_context_ = any_share_a_context(offers);
   for (int peer = 0; peer < call.ranks; ++peer) {

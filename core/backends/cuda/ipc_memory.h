@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/backend.h"
+#include "core/runtime/backend.h"
 
 namespace weft::core::p2p {
 
@@ -18,7 +18,7 @@ class IpcMemory {
   ~IpcMemory();
 
   /// Collective and blocking. The first `zeroed_bytes` are zeroed.
-  std::shared_ptr<SymmetricRegion> allocate(const Call& call, std::size_t bytes,
+  std::shared_ptr<SymmetricRegion> allocate(const CallInfo& call, std::size_t bytes,
                                             std::size_t zeroed_bytes);
 
  private:

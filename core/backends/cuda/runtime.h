@@ -8,15 +8,15 @@ namespace weft::core::p2p {
 using kernels::cuda::check;
 
 /// Makes a device current for a while, for code that must not throw.
-class DeviceVisit {
+class ScopedDevice {
  public:
-  explicit DeviceVisit(int device) noexcept : before_(device) {
+  explicit ScopedDevice(int device) noexcept : before_(device) {
     cudaGetDevice(&before_);
     cudaSetDevice(device);
   }
-  DeviceVisit(const DeviceVisit&) = delete;
-  DeviceVisit& operator=(const DeviceVisit&) = delete;
-  ~DeviceVisit() { cuda::return_to_device(before_); }
+  ScopedDevice(const ScopedDevice&) = delete;
+  ScopedDevice& operator=(const ScopedDevice&) = delete;
+  ~ScopedDevice() { cuda::return_to_device(before_); }
 
  private:
   int before_;

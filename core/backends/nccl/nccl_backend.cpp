@@ -21,7 +21,7 @@ ncclDataType_t type_of(ConstBuffer buffer) {
   return kTypes.at(static_cast<std::size_t>(buffer.dtype));
 }
 
-ncclRedOp_t op_of(const Call& call) {
+ncclRedOp_t op_of(const CallInfo& call) {
   constexpr std::array kOps = {ncclSum, ncclAvg, ncclProd, ncclMin, ncclMax};
   return kOps.at(static_cast<std::size_t>(call.reduce_op.value_or(ReduceOp::kSum)));
 }
@@ -30,7 +30,8 @@ bool has_failed(ncclResult_t result) { return result != ncclSuccess && result !=
 
 class NcclBackend final : public GpuBackend {
  public:
-  NcclBackend(const Call& call, const GpuSeat& seat) : seat_(seat), session_(call, seat) {}
+  NcclBackend(const CallInfo& call, const GpuPlacement& placement)
+      : placement_(placement), session_(call, placement) {}
 
   const char* name() const override { return "nccl"; }
   Engine& engine() override { return *engine_; }
@@ -41,26 +42,26 @@ class NcclBackend final : public GpuBackend {
     if (Session* const narrow = connected_narrow_) narrow->abort(error);
   }
 
-  void check_health(const Call& call) override {
+  void check_health(const CallInfo& call) override {
     session_.check_health(call);
     if (Session* const narrow = connected_narrow_) narrow->check_health(call);
   }
 
   // Not measured: about one 400 Gb/s adapter for each GPU, or NVLink.
   cost::Link link() const override {
-    return seat_.spans_hosts ? cost::kNcclLinkAcrossHosts : cost::kNcclLinkOnOneHost;
+    return placement_.spans_hosts ? cost::kNcclLinkAcrossHosts : cost::kNcclLinkOnOneHost;
   }
 
   // NCCL cannot compare calls, and asking on the host would stop the caller from running ahead.
-  void agree(const Call& /*call*/) override {}
+  void agree(const CallInfo& /*call*/) override {}
 
-  void barrier(const Call& call) override {
+  void barrier(const CallInfo& call) override {
     cuda::check(cudaMemsetAsync(token_.get(), 0, 1, stream_of(call)), "cudaMemsetAsync");
     const Buffer token(token_.get(), 1, DType::kUInt8, Device::kCuda);
     all_reduce(call, token, token, nullptr, AllReduceAlgorithm::kAuto);
   }
 
-  void all_reduce(const Call& call, ConstBuffer in, Buffer out, const void* bias,
+  void all_reduce(const CallInfo& call, ConstBuffer in, Buffer out, const void* bias,
                   AllReduceAlgorithm /*algorithm*/) override {
     all_reduce_list(call, {&in, 1}, {&out, 1});
     if (bias == nullptr || out.count == 0) return;
@@ -68,7 +69,7 @@ class NcclBackend final : public GpuBackend {
     engine_->reduce(call, {terms, out.data, out.count, out.dtype, ReduceOp::kSum});
   }
 
-  bool all_reduce_list(const Call& call, std::span<const ConstBuffer> ins,
+  bool all_reduce_list(const CallInfo& call, std::span<const ConstBuffer> ins,
                        std::span<const Buffer> outs) override {
     session_.issue(call, [&](ncclComm_t comm) {
       for (std::size_t index = 0; index < ins.size(); ++index) {
@@ -83,14 +84,14 @@ class NcclBackend final : public GpuBackend {
     return true;
   }
 
-  void all_gather(const Call& call, ConstBuffer in, Buffer out) override {
+  void all_gather(const CallInfo& call, ConstBuffer in, Buffer out) override {
     if (in.count == 0) return;
     session_.issue(call, [&](ncclComm_t comm) {
       return nccl_.all_gather(in.data, out.data, in.count, type_of(in), comm, stream_of(call));
     });
   }
 
-  void reduce_scatter(const Call& call, ConstBuffer in, Buffer out) override {
+  void reduce_scatter(const CallInfo& call, ConstBuffer in, Buffer out) override {
     if (in.count == 0) return;
     session_.issue(call, [&](ncclComm_t comm) {
       return nccl_.reduce_scatter(in.data, out.data, out.count, type_of(in), op_of(call), comm,
@@ -98,7 +99,7 @@ class NcclBackend final : public GpuBackend {
     });
   }
 
-  void broadcast(const Call& call, ConstBuffer in, Buffer out) override {
+  void broadcast(const CallInfo& call, ConstBuffer in, Buffer out) override {
     if (in.count == 0) return;
     session_.issue(call, [&](ncclComm_t comm) {
       return nccl_.broadcast(in.data, out.data, in.count, type_of(in), call.peer, comm,
@@ -106,7 +107,7 @@ class NcclBackend final : public GpuBackend {
     });
   }
 
-  void reduce(const Call& call, ConstBuffer in, Buffer out) override {
+  void reduce(const CallInfo& call, ConstBuffer in, Buffer out) override {
     if (in.count == 0) return;
     session_.issue(call, [&](ncclComm_t comm) {
       return nccl_.reduce(in.data, out.data, in.count, type_of(in), op_of(call), call.peer, comm,
@@ -114,14 +115,14 @@ class NcclBackend final : public GpuBackend {
     });
   }
 
-  void all_to_all(const Call& call, std::span<const ConstBuffer> ins,
+  void all_to_all(const CallInfo& call, std::span<const ConstBuffer> ins,
                   std::span<const Buffer> outs) override {
     const ConstBuffer own = ins[call.rank];
     engine_->copy(call, {outs[call.rank].data, own.data, own.bytes()});
     exchange_with_others(call, ins, outs);
   }
 
-  void exchange(const Call& call, std::span<const Send> sends,
+  void exchange(const CallInfo& call, std::span<const Send> sends,
                 std::span<const Recv> recvs) override {
     exchanging_session(call).issue(call, [&](ncclComm_t comm) {
       const ncclResult_t sent = post(nccl_.send, sends, comm, call);
@@ -131,16 +132,16 @@ class NcclBackend final : public GpuBackend {
 
  private:
   // Transfers beside a GEMM must fit the SMs that it spares, which would slow all other calls.
-  Session& exchanging_session(const Call& call) {
+  Session& exchanging_session(const CallInfo& call) {
     if (call.op != Op::kAllGatherMatmul && call.op != Op::kMatmulReduceScatter) return session_;
-    if (!narrow_) connected_narrow_ = &narrow_.emplace(call, seat_, engine_->spare_sms());
+    if (!narrow_) connected_narrow_ = &narrow_.emplace(call, placement_, engine_->spare_sms());
     return *narrow_;
   }
 
   // Both ends leave out an empty message.
   template <typename Function, typename Message>
   static ncclResult_t post(Function function, std::span<const Message> messages, ncclComm_t comm,
-                           const Call& call) {
+                           const CallInfo& call) {
     for (const Message& message : messages) {
       const auto& buffer = message.buffer;
       if (buffer.count == 0) continue;
@@ -152,7 +153,7 @@ class NcclBackend final : public GpuBackend {
   }
 
   const Library& nccl_ = library();
-  GpuSeat seat_;
+  GpuPlacement placement_;
   std::unique_ptr<Engine> engine_ = cuda::make_engine(StreamLayout::kComputeAndTransfer);
   std::shared_ptr<std::byte> token_ = cuda::allocate_on_device(1);
   // These go first, since freeing memory waits for their kernels.
@@ -163,8 +164,8 @@ class NcclBackend final : public GpuBackend {
 
 }  // namespace
 
-std::unique_ptr<GpuBackend> connect(const Call& call, const GpuSeat& seat) {
-  return std::make_unique<NcclBackend>(call, seat);
+std::unique_ptr<GpuBackend> connect(const CallInfo& call, const GpuPlacement& placement) {
+  return std::make_unique<NcclBackend>(call, placement);
 }
 
 }  // namespace weft::core::nccl

@@ -5,19 +5,19 @@
 #include <algorithm>
 #include <condition_variable>
 
-#include "core/gather_plain.h"
-#include "core/interrupt.h"
+#include "core/runtime/gather_plain.h"
+#include "core/runtime/interrupt.h"
 
 namespace weft::core::nccl {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kWatchPeriod = 50ms;
+constexpr auto kWatchPeriod = 50ms;  // How late a failure is noticed.
 // A call that is not connecting returns within microseconds.
-constexpr auto kCallPatience = 200ms;
+constexpr auto kCallTimeout = 200ms;
 // Closing takes up to a second or two. This rank's work has ended, so giving up loses nothing.
-constexpr auto kClosePatience = 3s;
+constexpr auto kCloseTimeout = 3s;
 
 /// Unlike std::async's, this future does not wait for the thread when it goes.
 template <typename Work>
@@ -58,15 +58,16 @@ Opened open_communicator(int ranks, const ncclUniqueId& id, int rank, int max_sm
 
 }  // namespace
 
-Session::Session(const Call& call, const GpuSeat& seat, int max_sms) : seat_(seat) {
+Session::Session(const CallInfo& call, const GpuPlacement& placement, int max_sms)
+    : placement_(placement) {
   ncclUniqueId id{};
   if (call.rank == 0) {
     const ncclResult_t result = nccl_.get_unique_id(&id);
     check(call, result, nccl_.get_last_error(nullptr));
   }
-  id = gather_plain(*seat.host, call, id).front();
-  auto opening =
-      start_on(seat.device, [=] { return open_communicator(call.ranks, id, call.rank, max_sms); });
+  id = gather_plain(*placement.host, call, id).front();
+  auto opening = start_on(placement.device,
+                          [=] { return open_communicator(call.ranks, id, call.rank, max_sms); });
   for (const auto start = Clock::now(); opening.wait_for(1ms) != std::future_status::ready;) {
     check_wait(call, start);
   }
@@ -80,10 +81,11 @@ Session::Session(const Call& call, const GpuSeat& seat, int max_sms) : seat_(sea
 Session::~Session() {
   watchdog_ = {};
   close(nccl_.destroy);
-  if (closed_.valid()) closed_.wait_for(kClosePatience);
+  if (closed_.valid()) closed_.wait_for(kCloseTimeout);
 }
 
-void Session::issue(const Call& call, const std::function<ncclResult_t(ncclComm_t)>& operations) {
+void Session::issue(const CallInfo& call,
+                    const std::function<ncclResult_t(ncclComm_t)>& operations) {
   const std::lock_guard in_call(*in_call_);
   std::unique_lock lock(mutex_);
   if (failure_) throw Error(*failure_);
@@ -109,7 +111,7 @@ void Session::issue(const Call& call, const std::function<ncclResult_t(ncclComm_
   if (result != ncclSuccess) check(call, result, nccl_.get_last_error(nullptr));
 }
 
-void Session::check_health(const Call& call) {
+void Session::check_health(const CallInfo& call) {
   const std::lock_guard lock(mutex_);
   if (failure_) throw Error(*failure_);
   ncclResult_t state = ncclSuccess;
@@ -117,11 +119,11 @@ void Session::check_health(const Call& call) {
   if (state != ncclSuccess) check(call, state, nccl_.get_last_error(nullptr));
 }
 
-void Session::check_wait(const Call& call, Clock::time_point start) const {
+void Session::check_wait(const CallInfo& call, Clock::time_point start) const {
   check_interrupt(call);
-  seat_.host->check_peers(call);
-  if (Clock::now() - start < seat_.timeout) return;
-  throw seat_.host->blame(call, std::chrono::duration<double>(seat_.timeout).count());
+  placement_.host->check_peers(call);
+  if (Clock::now() - start < placement_.timeout) return;
+  throw placement_.host->blame(call, std::chrono::duration<double>(placement_.timeout).count());
 }
 
 void Session::watch_calls(const std::stop_token& stop) {
@@ -146,19 +148,20 @@ void Session::abort(const Error& error) noexcept {
 
 void Session::close(decltype(&ncclCommAbort) how) noexcept try {
   if (comm_ == nullptr) return;
-  closed_ = start_on(seat_.device, [how, comm = std::exchange(comm_, nullptr), in_call = in_call_] {
-    // A call that stays in NCCL waits for a peer, and nothing but an abort ends that.
-    if (in_call->try_lock_for(kCallPatience)) in_call->unlock();
-    how(comm);
-  });
+  closed_ =
+      start_on(placement_.device, [how, comm = std::exchange(comm_, nullptr), in_call = in_call_] {
+        // A call that stays in NCCL waits for a peer, and nothing but an abort ends that.
+        if (in_call->try_lock_for(kCallTimeout)) in_call->unlock();
+        how(comm);
+      });
 } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
   // With no thread to be had, the communicator goes with the process.
 }
 
-void Session::check(const Call& call, ncclResult_t result, const std::string& detail) const {
+void Session::check(const CallInfo& call, ncclResult_t result, const std::string& detail) const {
   if (result == ncclSuccess || result == ncclInProgress) return;
   // A peer that aborted shows in NCCL as a lost connection; the host may know its reason.
-  if (result == ncclRemoteError) seat_.host->check_peers(call);
+  if (result == ncclRemoteError) placement_.host->check_peers(call);
   std::string line = detail.empty() ? "" : ": " + detail;
   std::replace(line.begin(), line.end(), '\n', ' ');
   throw call_error(call, result == ncclRemoteError ? ErrorCode::kPeerFailed : ErrorCode::kSystem,

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "core/backends/nccl/library.h"
-#include "core/gpu_backend.h"
+#include "core/runtime/gpu_backend.h"
 
 namespace weft::core::nccl {
 
@@ -20,34 +20,34 @@ class Session {
  public:
   /// Collective and blocking.
   /// With `max_sms`, its kernels take no more than so many.
-  Session(const Call& call, const GpuSeat& seat, int max_sms = 0);
+  Session(const CallInfo& call, const GpuPlacement& placement, int max_sms = 0);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
   /// Makes the calls of `operations` as one group, and returns once they are on their stream.
-  void issue(const Call& call, const std::function<ncclResult_t(ncclComm_t)>& operations);
-  void check_health(const Call& call);
+  void issue(const CallInfo& call, const std::function<ncclResult_t(ncclComm_t)>& operations);
+  void check_health(const CallInfo& call);
   /// Any thread may call it. It does not wait for NCCL.
   void abort(const Error& error) noexcept;
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void check(const Call& call, ncclResult_t result, const std::string& detail) const;
-  void check_wait(const Call& call, Clock::time_point start) const;
+  void check(const CallInfo& call, ncclResult_t result, const std::string& detail) const;
+  void check_wait(const CallInfo& call, Clock::time_point start) const;
   void watch_calls(const std::stop_token& stop);
   void close(decltype(&ncclCommAbort) how) noexcept;
 
   const Library& nccl_ = library();
-  GpuSeat seat_;
+  GpuPlacement placement_;
   /// Held while a call is in NCCL, so that closing can let it finish.
   std::shared_ptr<std::timed_mutex> in_call_ = std::make_shared<std::timed_mutex>();
 
   std::recursive_mutex mutex_;  // Guards what follows.
   ncclComm_t comm_ = nullptr;
   std::optional<Error> failure_;  // Once it is set, comm_ is gone.
-  const Call* issuing_ = nullptr;
+  const CallInfo* issuing_ = nullptr;
   Clock::time_point issuing_since_;
   std::future<void> closed_;
 

@@ -93,7 +93,7 @@ void all_reduce_direct(Steps& steps, Sources sources, const SymmetricHeap& heap,
   };
   // Small enough that the result is still in the first-level cache when it is copied out.
   constexpr std::size_t kBlockBytes = std::size_t{8} << 10U;
-  const Call& call = steps.call();
+  const CallInfo& call = steps.call();
   steps.show(Places{*heap.place_of(job.in), *heap.place_of(job.out)});
   const Extent slice = slice_of({0, job.in.bytes()}, steps.rank(), steps.ranks());
   for_each_piece(slice.bytes, kBlockBytes, [&](Extent block) {

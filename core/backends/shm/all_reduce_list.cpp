@@ -35,7 +35,7 @@ class ListCursor {
                                                   std::size_t bytes) {
   const std::size_t end = std::min(first + bytes, kListPieceBytes);
 #pragma GCC unroll 4
-  for (std::size_t line = round_up(first, 64); line < end; line += 64) {
+  for (std::size_t line = round_up(first, kCacheLineBytes); line < end; line += kCacheLineBytes) {
     __builtin_prefetch(piece + line);
   }
 }

@@ -7,7 +7,7 @@
 namespace weft::core::shm {
 namespace {
 
-struct Manifest {
+struct SizeSummary {
   std::uint64_t longest_bytes = 0;
   /// A hash for each entry sent, less one for each expected. Over all ranks, they cancel out.
   std::uint64_t balance = 0;
@@ -17,14 +17,14 @@ std::uint64_t hash_entry(int from, int to, std::size_t bytes) {
   return hash_combine(hash_combine(0, from * kMaxRanks + to + 1), bytes);
 }
 
-Manifest manifest_of(int rank, std::span<const ConstBuffer> ins, std::span<const Buffer> outs) {
-  Manifest manifest;
+SizeSummary summary_of(int rank, std::span<const ConstBuffer> ins, std::span<const Buffer> outs) {
+  SizeSummary summary;
   for (int peer = 0; peer < std::ssize(ins); ++peer) {
-    manifest.balance += hash_entry(rank, peer, ins[peer].bytes());
-    manifest.balance -= hash_entry(peer, rank, outs[peer].bytes());
-    if (peer != rank) manifest.longest_bytes = std::max(manifest.longest_bytes, ins[peer].bytes());
+    summary.balance += hash_entry(rank, peer, ins[peer].bytes());
+    summary.balance -= hash_entry(peer, rank, outs[peer].bytes());
+    if (peer != rank) summary.longest_bytes = std::max(summary.longest_bytes, ins[peer].bytes());
   }
-  return manifest;
+  return summary;
 }
 
 // All ranks come here together, show their sizes, and name the first pair that differs.
@@ -51,8 +51,8 @@ void explain_imbalance(Steps& steps, std::span<const ConstBuffer> ins,
 
 // What a rank shows in each step. Pieces that fit travel in it; others lie in the outbox.
 struct Notice {
-  Manifest manifest;
-  std::array<std::byte, kInlineBytes - sizeof(Manifest)> pieces{};
+  SizeSummary summary;
+  std::array<std::byte, kInlineBytes - sizeof(SizeSummary)> pieces{};
 };
 
 class AllToAll {
@@ -63,15 +63,15 @@ class AllToAll {
         outs_(outs),
         others_(steps.ranks() - 1),
         piece_bytes_(share_bytes(std::max(others_, 1))),
-        own_{manifest_of(steps.rank(), ins, outs)} {}
+        own_{summary_of(steps.rank(), ins, outs)} {}
 
   void run() {
-    Manifest all = own_.manifest;
+    SizeSummary all = own_.summary;
     for (std::size_t first = 0; first == 0 || first < all.longest_bytes; first += piece_bytes_) {
       stage(first);
       steps_.show(own_);
       for (int distance = 1; first == 0 && distance <= others_; ++distance) {
-        const auto theirs = steps_.shown<Manifest>(steps_.neighbour(distance));
+        const auto theirs = steps_.shown<SizeSummary>(steps_.neighbour(distance));
         all = {std::max(all.longest_bytes, theirs.longest_bytes), all.balance + theirs.balance};
       }
       if (all.balance != 0) explain_imbalance(steps_, ins_, outs_);
@@ -82,8 +82,8 @@ class AllToAll {
   }
 
  private:
-  std::size_t stride_of(const Manifest& manifest) const {
-    return std::min<std::size_t>(manifest.longest_bytes, piece_bytes_);
+  std::size_t stride_of(const SizeSummary& summary) const {
+    return std::min<std::size_t>(summary.longest_bytes, piece_bytes_);
   }
   bool fits_notice(std::size_t stride) const { return stride * others_ <= own_.pieces.size(); }
   std::size_t bytes_within(ConstBuffer entry, std::size_t first) const {
@@ -91,7 +91,7 @@ class AllToAll {
   }
 
   void stage(std::size_t first) {
-    const std::size_t stride = stride_of(own_.manifest);
+    const std::size_t stride = stride_of(own_.summary);
     std::byte* const cells = fits_notice(stride) ? own_.pieces.data() : steps_.outbox();
     for (int distance = 1; distance <= others_; ++distance) {
       const ConstBuffer in = ins_[steps_.neighbour(distance)];
@@ -104,9 +104,9 @@ class AllToAll {
   void collect(std::size_t first) const {
     for (int distance = 1; distance <= others_; ++distance) {
       const int peer = steps_.neighbour(steps_.ranks() - distance);
-      const std::size_t stride = stride_of(steps_.shown<Manifest>(peer));
+      const std::size_t stride = stride_of(steps_.shown<SizeSummary>(peer));
       const std::byte* const cells = fits_notice(stride)
-                                         ? steps_.inbox(peer, sizeof(Notice)) + sizeof(Manifest)
+                                         ? steps_.inbox(peer, sizeof(Notice)) + sizeof(SizeSummary)
                                          : steps_.inbox(peer);
       if (const std::size_t bytes = bytes_within(outs_[peer], first)) {
         deliver(steps_.call(), at(outs_[peer].data, first), cells + (distance - 1) * stride, bytes);

@@ -15,7 +15,7 @@
 namespace weft::core::shm {
 namespace {
 
-[[noreturn]] void fail_memory(const Call& call, std::size_t bytes, const std::string& cause) {
+[[noreturn]] void fail_memory(const CallInfo& call, std::size_t bytes, const std::string& cause) {
   throw call_error(call, ErrorCode::kSystem,
                    fmt::format("cannot get {} bytes of shared memory: {}. Use smaller buffers or "
                                "fewer ranks, or raise the limit.",
@@ -45,7 +45,7 @@ struct flock byte_lock(int type, int world_rank) {
 
 Arena::Arena(Descriptor file) : file_(file.get()) { descriptors_.push_back(std::move(file)); }
 
-std::shared_ptr<Arena> Arena::create(const Call& call) {
+std::shared_ptr<Arena> Arena::create(const CallInfo& call) {
   Descriptor file(memfd_create("weft", MFD_CLOEXEC));
   if (!file) fail_memory(call, kPageBytes, std::strerror(errno));
   auto arena = adopt(call, std::move(file));
@@ -53,7 +53,7 @@ std::shared_ptr<Arena> Arena::create(const Call& call) {
   return arena;
 }
 
-std::shared_ptr<Arena> Arena::adopt(const Call& call, Descriptor file) {
+std::shared_ptr<Arena> Arena::adopt(const CallInfo& call, Descriptor file) {
   static std::mutex mutex;
   static std::map<ino_t, std::weak_ptr<Arena>> by_inode;
   struct stat facts {};
@@ -72,13 +72,13 @@ std::shared_ptr<Arena> Arena::adopt(const Call& call, Descriptor file) {
   return arena;
 }
 
-std::uint64_t Arena::reserve(const Call& call, std::size_t bytes) {
+std::uint64_t Arena::reserve(const CallInfo& call, std::size_t bytes) {
   const auto first_page = map(call, 0, kPageBytes);
   auto& reserved = *reinterpret_cast<std::atomic<std::uint64_t>*>(first_page.get());
   return kPageBytes + reserved.fetch_add(round_up(bytes, kPageBytes));
 }
 
-void Arena::commit(const Call& call, std::uint64_t offset, std::size_t bytes) const {
+void Arena::commit(const CallInfo& call, std::uint64_t offset, std::size_t bytes) const {
   // Past either of these, the kernel would kill the process before it refused.
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + bytes > limit.rlim_cur) {
@@ -97,7 +97,8 @@ void Arena::release(std::uint64_t offset, std::size_t bytes) const noexcept {
             static_cast<off_t>(bytes));
 }
 
-std::shared_ptr<std::byte> Arena::map(const Call& call, std::uint64_t offset, std::size_t bytes) {
+std::shared_ptr<std::byte> Arena::map(const CallInfo& call, std::uint64_t offset,
+                                      std::size_t bytes) {
   const std::lock_guard lock(mutex_);
   std::erase_if(mappings_, [](const auto& entry) { return entry.second.expired(); });
   if (auto known = mappings_[offset].lock()) return known;
@@ -110,7 +111,7 @@ std::shared_ptr<std::byte> Arena::map(const Call& call, std::uint64_t offset, st
   return mapping;
 }
 
-void Arena::announce(const Call& call, int world_rank) {
+void Arena::announce(const CallInfo& call, int world_rank) {
   struct flock held = byte_lock(F_RDLCK, world_rank);
   if (fcntl(file_, F_SETLK, &held) != 0) {
     throw call_error(call, ErrorCode::kSystem,

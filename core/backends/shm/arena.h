@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/bootstrap/descriptor.h"
-#include "core/call.h"
+#include "core/runtime/call_info.h"
 
 namespace weft::core::shm {
 
@@ -23,21 +23,21 @@ constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
 /// mappings, so that ThreadSanitizer sees them touch the same addresses.
 class Arena {
  public:
-  static std::shared_ptr<Arena> create(const Call& call);
-  static std::shared_ptr<Arena> adopt(const Call& call, Descriptor file);
+  static std::shared_ptr<Arena> create(const CallInfo& call);
+  static std::shared_ptr<Arena> adopt(const CallInfo& call, Descriptor file);
   explicit Arena(Descriptor file);
 
   int file() const { return file_; }
 
   /// The offset of a stretch that no process has used. The first is kPageBytes.
-  std::uint64_t reserve(const Call& call, std::size_t bytes);
+  std::uint64_t reserve(const CallInfo& call, std::size_t bytes);
   /// Backs a stretch with memory now, so that a shortage is an Error(kSystem) and not a signal.
-  void commit(const Call& call, std::uint64_t offset, std::size_t bytes) const;
+  void commit(const CallInfo& call, std::uint64_t offset, std::size_t bytes) const;
   void release(std::uint64_t offset, std::size_t bytes) const noexcept;
-  std::shared_ptr<std::byte> map(const Call& call, std::uint64_t offset, std::size_t bytes);
+  std::shared_ptr<std::byte> map(const CallInfo& call, std::uint64_t offset, std::size_t bytes);
 
   /// Takes a file lock for the rank. The kernel drops it when this process dies.
-  void announce(const Call& call, int world_rank);
+  void announce(const CallInfo& call, int world_rank);
   bool is_alive(int world_rank);
 
  private:

@@ -14,15 +14,15 @@ DeadlockWatch::~DeadlockWatch() {
   if (shown_) layout_.member(rank_).wait_state.store(0);
 }
 
-std::vector<DeadlockWatch::Sighting> DeadlockWatch::follow_waits() const {
-  std::vector<Sighting> chain;
+std::vector<DeadlockWatch::Observation> DeadlockWatch::follow_waits() const {
+  std::vector<Observation> chain;
   for (int rank = rank_; rank >= 0 && std::ssize(chain) < ranks_;) {
     const std::uint64_t state = layout_.member(rank).wait_state.load();
     chain.push_back({rank, state, 0});
     rank = static_cast<int>(state % (1U << kPeerBits)) - 1;
     if (rank != rank_) continue;
     // Read last, so that later checks are known to follow all of the stops.
-    for (Sighting& seen : chain) seen.checks = layout_.member(seen.rank).wait_checks.load();
+    for (Observation& seen : chain) seen.checks = layout_.member(seen.rank).wait_checks.load();
     return chain;
   }
   return {};
@@ -34,14 +34,16 @@ std::vector<int> DeadlockWatch::check(const std::function<bool()>& ready) {
   const std::uint64_t checks = own.wait_checks.fetch_add(1);
   if (!std::exchange(shown_, true)) own.wait_state.store(checks << kPeerBits | (peer_ + 1U));
 
-  const std::vector<Sighting> circle = follow_waits();
-  const auto same_wait = [](const Sighting& a, const Sighting& b) { return a.state == b.state; };
+  const std::vector<Observation> circle = follow_waits();
+  const auto same_wait = [](const Observation& a, const Observation& b) {
+    return a.state == b.state;
+  };
   if (!std::equal(circle.begin(), circle.end(), suspects_.begin(), suspects_.end(), same_wait)) {
     suspects_ = circle;
   }
   std::vector<int> ranks;
   for (std::size_t index = 0; index < circle.size(); ++index) {
-    // The first new check may have begun before the sighting.
+    // The first new check may have begun before the observation.
     if (circle[index].checks < suspects_[index].checks + 2) return {};
     ranks.push_back(circle[index].rank);
   }

@@ -22,20 +22,20 @@ class DeadlockWatch {
   std::vector<int> check(const std::function<bool()>& ready);
 
  private:
-  struct Sighting {
+  struct Observation {
     int rank;
     std::uint64_t state;
     std::uint64_t checks;
   };
 
-  std::vector<Sighting> follow_waits() const;
+  std::vector<Observation> follow_waits() const;
 
   const Layout& layout_;
   int rank_;
   int ranks_;
   int peer_;
   bool shown_ = false;
-  std::vector<Sighting> suspects_;
+  std::vector<Observation> suspects_;
 };
 
 }  // namespace weft::core::shm

@@ -4,11 +4,12 @@
 #include <atomic>
 #include <cstdint>
 
-#include "core/backend.h"
+#include "core/runtime/backend.h"
 
 /// What the ranks of a group keep in shared memory. All of it starts as zeros.
 namespace weft::core::shm {
 
+inline constexpr std::size_t kCacheLineBytes = 64;
 /// Two cache lines, since processors fetch them in pairs.
 inline constexpr std::size_t kLineBytes = 128;
 inline constexpr std::size_t kSlotBytes = std::size_t{128} << 10U;
@@ -55,6 +56,7 @@ struct alignas(kLineBytes) Signals {
   std::array<std::atomic<std::uint32_t>, kChannels> sent;
 };
 
+/// What a sender can write before it must wait for the receiver.
 inline constexpr std::size_t kRingBytes = std::size_t{512} << 10U;
 
 /// A ring of bytes from one rank to one other. The sender sets it up with its first message.

@@ -16,7 +16,7 @@ class PacedLink {
 
   /// Queues `bytes` on the link of `sender`, and returns when they will have left it.
   std::int64_t book(int sender, std::size_t bytes) const;
-  void sleep_until(const Call& call, std::int64_t monotonic_ns) const;
+  void sleep_until(const CallInfo& call, std::int64_t monotonic_ns) const;
 
  private:
   const Team& team_;

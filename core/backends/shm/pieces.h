@@ -27,11 +27,13 @@ void for_each_piece(std::size_t bytes, std::size_t piece_bytes, const Visit& vis
 }
 
 /// What a slot holds for each rank, in whole cache lines.
-inline std::size_t share_bytes(int ranks) { return kSlotBytes / ranks / 64 * 64; }
+inline std::size_t share_bytes(int ranks) {
+  return kSlotBytes / ranks / kCacheLineBytes * kCacheLineBytes;
+}
 
 /// The part of `whole` that `rank` reduces: whole cache lines, so the last ranks may get none.
 inline Extent slice_of(Extent whole, int rank, int ranks) {
-  const std::size_t each = round_up((whole.bytes + ranks - 1) / ranks, 64);
+  const std::size_t each = round_up((whole.bytes + ranks - 1) / ranks, kCacheLineBytes);
   const std::size_t first = std::min(whole.bytes, each * rank);
   return {whole.first + first, std::min(each, whole.bytes - first)};
 }
@@ -49,13 +51,14 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
 }
 
 /// The same, into a call's output.
-inline void deliver(const Call& call, void* to, const void* from, std::size_t bytes) {
-  constexpr std::int64_t kUncachedBytes = 8 << 20;
+inline void deliver(const CallInfo& call, void* to, const void* from, std::size_t bytes) {
+  constexpr std::int64_t kUncachedBytes =
+      8 << 20;  // Such an output would not stay in a core's cache.
   if (to != from)
     (call.bytes >= kUncachedBytes ? kernels::copy_past_cache : kernels::copy)(to, from, bytes);
 }
 
-inline void reduce_bytes(const Call& call, Sources sources, void* out, std::size_t bytes,
+inline void reduce_bytes(const CallInfo& call, Sources sources, void* out, std::size_t bytes,
                          const void* bias = nullptr) {
   const DType dtype = *call.dtype;
   kernels::reduce(

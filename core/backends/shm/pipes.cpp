@@ -27,91 +27,92 @@ std::size_t burst_bytes(std::uint64_t position, std::size_t ready_bytes, std::si
 
 }  // namespace
 
-void Pipes::exchange(const Call& call, std::span<const Send> sends, std::span<const Recv> recvs) {
+void Pipes::exchange(const CallInfo& call, std::span<const Send> sends,
+                     std::span<const Recv> recvs) {
   team_.enter(call);
-  std::vector<Transit> transits;
-  transits.reserve(sends.size() + recvs.size());
-  for (const Send& send : sends) transits.push_back({send.peer, true, send.buffer});
-  for (const Recv& recv : recvs) transits.push_back({recv.peer, false, recv.buffer});
+  std::vector<Transfer> transfers;
+  transfers.reserve(sends.size() + recvs.size());
+  for (const Send& send : sends) transfers.push_back({send.peer, true, send.buffer});
+  for (const Recv& recv : recvs) transfers.push_back({recv.peer, false, recv.buffer});
 
-  for (auto active = find_active(transits); !active.empty(); active = find_active(transits)) {
-    const auto can_move = [this](const Transit* transit) { return ready_bytes(*transit) > 0; };
+  for (auto active = find_active(transfers); !active.empty(); active = find_active(transfers)) {
+    const auto can_move = [this](const Transfer* transfer) { return ready_bytes(*transfer) > 0; };
     team_.wait(call, active.back()->peer,
                [&] { return std::any_of(active.begin(), active.end(), can_move); });
-    for (Transit* transit : active) {
-      if (!can_move(transit)) continue;
-      transit->is_send ? push(call, *transit) : pull(call, *transit);
-      team_.wake(transit->peer);
+    for (Transfer* transfer : active) {
+      if (!can_move(transfer)) continue;
+      transfer->is_send ? push(call, *transfer) : pull(call, *transfer);
+      team_.wake(transfer->peer);
     }
   }
 }
 
-std::vector<Pipes::Transit*> Pipes::find_active(std::vector<Transit>& transits) {
+std::vector<Pipes::Transfer*> Pipes::find_active(std::vector<Transfer>& transfers) {
   std::array<std::bitset<kMaxRanks>, 2> taken;
-  std::vector<Transit*> active;
-  for (Transit& transit : transits) {
-    auto& peers = taken.at(transit.is_send ? 1 : 0);
-    if (transit.is_done() || peers[transit.peer]) continue;
-    peers[transit.peer] = true;
-    active.push_back(&transit);
+  std::vector<Transfer*> active;
+  for (Transfer& transfer : transfers) {
+    auto& peers = taken.at(transfer.is_send ? 1 : 0);
+    if (transfer.is_done() || peers[transfer.peer]) continue;
+    peers[transfer.peer] = true;
+    active.push_back(&transfer);
   }
   return active;
 }
 
-std::size_t Pipes::ready_bytes(const Transit& transit) const {
-  const Pipe& pipe = transit.is_send ? team_.layout().pipe(team_.rank(), transit.peer)
-                                     : team_.layout().pipe(transit.peer, team_.rank());
+std::size_t Pipes::ready_bytes(const Transfer& transfer) const {
+  const Pipe& pipe = transfer.is_send ? team_.layout().pipe(team_.rank(), transfer.peer)
+                                      : team_.layout().pipe(transfer.peer, team_.rank());
   const std::size_t held = pipe.written_bytes.load() - pipe.read_bytes.load();
-  return transit.is_send ? kRingBytes - held : held;
+  return transfer.is_send ? kRingBytes - held : held;
 }
 
-void Pipes::push(const Call& call, Transit& transit) {
-  Pipe& pipe = team_.layout().pipe(team_.rank(), transit.peer);
-  std::shared_ptr<std::byte>& ring = outgoing_[transit.peer];
+void Pipes::push(const CallInfo& call, Transfer& transfer) {
+  Pipe& pipe = team_.layout().pipe(team_.rank(), transfer.peer);
+  std::shared_ptr<std::byte>& ring = outgoing_[transfer.peer];
   if (!ring) {
-    Arena& arena = *team_.seating().arena;
+    Arena& arena = *team_.setup().arena;
     pipe.place = arena.reserve(call, kRingBytes);
     arena.commit(call, pipe.place, kRingBytes);
     ring = arena.map(call, pipe.place, kRingBytes);
   }
-  std::size_t room = ready_bytes(transit);
+  std::size_t room = ready_bytes(transfer);
   std::uint64_t position = pipe.written_bytes.load(std::memory_order_relaxed);
-  if (!std::exchange(transit.has_begun, true)) {
-    const MessageHeader header{transit.buffer.count, transit.buffer.dtype};
+  if (!std::exchange(transfer.has_begun, true)) {
+    const MessageHeader header{transfer.buffer.count, transfer.buffer.dtype};
     std::memcpy(ring.get() + position % kRingBytes, &header, sizeof(header));
     position += kCellBytes;
     room -= kCellBytes;
   }
   const std::size_t bytes =
-      burst_bytes(position, room, transit.buffer.bytes() - transit.moved_bytes);
-  kernels::copy(ring.get() + position % kRingBytes, transit.next_byte(), bytes);
-  transit.moved_bytes += bytes;
+      burst_bytes(position, room, transfer.buffer.bytes() - transfer.moved_bytes);
+  kernels::copy(ring.get() + position % kRingBytes, transfer.next_byte(), bytes);
+  transfer.moved_bytes += bytes;
   pipe.written_bytes.store(position + round_up(bytes, kCellBytes));
 }
 
-void Pipes::pull(const Call& call, Transit& transit) {
-  Pipe& pipe = team_.layout().pipe(transit.peer, team_.rank());
-  std::size_t held = ready_bytes(transit);
-  std::shared_ptr<std::byte>& ring = incoming_[transit.peer];
-  if (!ring) ring = team_.seating().arena->map(call, pipe.place, kRingBytes);
+void Pipes::pull(const CallInfo& call, Transfer& transfer) {
+  Pipe& pipe = team_.layout().pipe(transfer.peer, team_.rank());
+  std::size_t held = ready_bytes(transfer);
+  std::shared_ptr<std::byte>& ring = incoming_[transfer.peer];
+  if (!ring) ring = team_.setup().arena->map(call, pipe.place, kRingBytes);
   std::uint64_t position = pipe.read_bytes.load(std::memory_order_relaxed);
-  if (!std::exchange(transit.has_begun, true)) {
+  if (!std::exchange(transfer.has_begun, true)) {
     MessageHeader header{};
     std::memcpy(&header, ring.get() + position % kRingBytes, sizeof(header));
-    if (header.count != transit.buffer.count || header.dtype != transit.buffer.dtype) {
+    if (header.count != transfer.buffer.count || header.dtype != transfer.buffer.dtype) {
       throw call_error(call, ErrorCode::kMismatch,
                        fmt::format("rank {} sent {} elements of {}, but rank {} expects {} of {}. "
                                    "Both ends of a message must agree.",
-                                   transit.peer, header.count, name_of(header.dtype), call.rank,
-                                   transit.buffer.count, name_of(transit.buffer.dtype)));
+                                   transfer.peer, header.count, name_of(header.dtype), call.rank,
+                                   transfer.buffer.count, name_of(transfer.buffer.dtype)));
     }
     position += kCellBytes;
     held -= kCellBytes;
   }
   const std::size_t bytes =
-      burst_bytes(position, held, transit.buffer.bytes() - transit.moved_bytes);
-  kernels::copy(transit.next_byte(), ring.get() + position % kRingBytes, bytes);
-  transit.moved_bytes += bytes;
+      burst_bytes(position, held, transfer.buffer.bytes() - transfer.moved_bytes);
+  kernels::copy(transfer.next_byte(), ring.get() + position % kRingBytes, bytes);
+  transfer.moved_bytes += bytes;
   pipe.read_bytes.store(position + round_up(bytes, kCellBytes));
 }
 

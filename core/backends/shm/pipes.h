@@ -13,11 +13,11 @@ class Pipes {
   explicit Pipes(Team& team) : team_(team), outgoing_(team.ranks()), incoming_(team.ranks()) {}
 
   /// See Backend::exchange.
-  void exchange(const Call& call, std::span<const Send> sends, std::span<const Recv> recvs);
+  void exchange(const CallInfo& call, std::span<const Send> sends, std::span<const Recv> recvs);
 
  private:
   /// One message on its way.
-  struct Transit {
+  struct Transfer {
     int peer = 0;
     bool is_send = false;
     ConstBuffer buffer;
@@ -32,11 +32,11 @@ class Pipes {
   };
 
   /// Of each peer and direction, the first that is not done.
-  static std::vector<Transit*> find_active(std::vector<Transit>& transits);
+  static std::vector<Transfer*> find_active(std::vector<Transfer>& transfers);
   /// How much could be written or read now.
-  std::size_t ready_bytes(const Transit& transit) const;
-  void push(const Call& call, Transit& transit);
-  void pull(const Call& call, Transit& transit);
+  std::size_t ready_bytes(const Transfer& transfer) const;
+  void push(const CallInfo& call, Transfer& transfer);
+  void pull(const CallInfo& call, Transfer& transfer);
 
   Team& team_;
   std::vector<std::shared_ptr<std::byte>> outgoing_;  // The rings, by peer.

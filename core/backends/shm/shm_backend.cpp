@@ -7,11 +7,11 @@
 #include <numeric>
 #include <random>
 
-#include "core/arguments.h"
 #include "core/backends/shm/algorithms.h"
 #include "core/backends/shm/pipes.h"
 #include "core/bootstrap/local_rendezvous.h"
 #include "core/host/host_engine.h"
+#include "core/runtime/arguments.h"
 
 namespace weft::core::shm {
 namespace {
@@ -46,15 +46,15 @@ int count_cores(Steps& steps) {
 
 class ShmBackend final : public Backend {
  public:
-  ShmBackend(const Call& call, Seating seating, double paced_bytes_per_s)
-      : team_(call, std::move(seating)),
+  ShmBackend(const CallInfo& call, TeamSetup setup, double paced_bytes_per_s)
+      : team_(call, std::move(setup)),
         link_(team_, paced_bytes_per_s),
         heap_(team_, steps_, link_),
         pipes_(team_),
         sources_(team_.ranks()) {}
 
   /// Collective. Returns the group's id.
-  std::uint64_t greet(const Call& call) {
+  std::uint64_t greet(const CallInfo& call) {
     Steps steps(team_, steps_, call);
     set_cores_per_rank(count_cores(steps) / team_.ranks());
     std::random_device random;
@@ -71,17 +71,17 @@ class ShmBackend final : public Backend {
     return cost::host_link(link_.is_on() ? link_.bytes_per_s() : 0, cores_per_rank_ >= 2);
   }
 
-  void announce(const Call& call) override { team_.enter(call); }
-  void check_peers(const Call& call) override {
+  void announce(const CallInfo& call) override { team_.enter(call); }
+  void check_peers(const CallInfo& call) override {
     team_.check_health(call);
     team_.check_for_deaths(call);
   }
-  Error blame(const Call& call, double seconds) override { return team_.blame(call, seconds); }
+  Error blame(const CallInfo& call, double seconds) override { return team_.blame(call, seconds); }
 
-  void agree(const Call& call) override { barrier(call); }
-  void barrier(const Call& call) override { Steps(team_, steps_, call).step(); }
+  void agree(const CallInfo& call) override { barrier(call); }
+  void barrier(const CallInfo& call) override { Steps(team_, steps_, call).step(); }
 
-  void all_reduce(const Call& call, ConstBuffer in, Buffer out, const void* bias,
+  void all_reduce(const CallInfo& call, ConstBuffer in, Buffer out, const void* bias,
                   AllReduceAlgorithm algorithm) override {
     const AllReduceJob job{in, out, bias};
     const bool automatic = algorithm == AllReduceAlgorithm::kAuto;
@@ -102,7 +102,7 @@ class ShmBackend final : public Backend {
     });
   }
 
-  bool all_reduce_list(const Call& call, std::span<const ConstBuffer> ins,
+  bool all_reduce_list(const CallInfo& call, std::span<const ConstBuffer> ins,
                        std::span<const Buffer> outs) override {
     const auto bytes = static_cast<std::size_t>(call.bytes);
     if (choose_all_reduce(bytes, team_.ranks()) != AllReduceAlgorithm::kOneShot) return false;
@@ -111,14 +111,14 @@ class ShmBackend final : public Backend {
     return true;
   }
 
-  void all_gather(const Call& call, ConstBuffer in, Buffer out) override {
+  void all_gather(const CallInfo& call, ConstBuffer in, Buffer out) override {
     const bool direct = is_direct(in);
     run(call, direct, others_share(out), [&](Steps& steps) {
       direct ? all_gather_direct(steps, heap_, in, out) : all_gather_staged(steps, in, out);
     });
   }
 
-  void reduce_scatter(const Call& call, ConstBuffer in, Buffer out) override {
+  void reduce_scatter(const CallInfo& call, ConstBuffer in, Buffer out) override {
     const bool direct = is_direct(in);
     run(call, direct, others_share(in), [&](Steps& steps) {
       direct ? reduce_scatter_direct(steps, sources_, heap_, in, out)
@@ -126,15 +126,15 @@ class ShmBackend final : public Backend {
     });
   }
 
-  void broadcast(const Call& call, ConstBuffer in, Buffer out) override {
+  void broadcast(const CallInfo& call, ConstBuffer in, Buffer out) override {
     run(call, false, out.bytes(), [&](Steps& steps) { broadcast_staged(steps, in, out); });
   }
 
-  void reduce(const Call& call, ConstBuffer in, Buffer out) override {
+  void reduce(const CallInfo& call, ConstBuffer in, Buffer out) override {
     run(call, false, in.bytes(), [&](Steps& steps) { reduce_staged(steps, sources_, in, out); });
   }
 
-  void all_to_all(const Call& call, std::span<const ConstBuffer> ins,
+  void all_to_all(const CallInfo& call, std::span<const ConstBuffer> ins,
                   std::span<const Buffer> outs) override {
     std::size_t sent_bytes = 0;
     for (int peer = 0; peer < team_.ranks(); ++peer) {
@@ -143,7 +143,7 @@ class ShmBackend final : public Backend {
     run(call, false, sent_bytes, [&](Steps& steps) { all_to_all_staged(steps, ins, outs); });
   }
 
-  void exchange(const Call& call, std::span<const Send> sends,
+  void exchange(const CallInfo& call, std::span<const Send> sends,
                 std::span<const Recv> recvs) override {
     if (link_.is_on()) {
       std::size_t sent_bytes = 0;
@@ -153,23 +153,23 @@ class ShmBackend final : public Backend {
     pipes_.exchange(call, sends, recvs);
   }
 
-  std::unique_ptr<Backend> split(const Call& call, const std::vector<int>& members) override {
-    Seating seating = team_.seating();
+  std::unique_ptr<Backend> split(const CallInfo& call, const std::vector<int>& members) override {
+    TeamSetup setup = team_.setup();
     const std::size_t bytes = Layout::bytes(static_cast<int>(members.size()));
     const bool leads = !members.empty() && members[0] == team_.rank();
-    seating.offset = leads ? seating.arena->reserve(call, bytes) : 0;
-    if (leads) seating.arena->commit(call, seating.offset, bytes);
+    setup.offset = leads ? setup.arena->reserve(call, bytes) : 0;
+    if (leads) setup.arena->commit(call, setup.offset, bytes);
     Steps steps(team_, steps_, call);
-    steps.show(seating.offset);
+    steps.show(setup.offset);
     if (members.empty()) return nullptr;
 
-    seating.offset = steps.shown<std::uint64_t>(members[0]);
-    seating.world_ranks.clear();
+    setup.offset = steps.shown<std::uint64_t>(members[0]);
+    setup.world_ranks.clear();
     for (const int member : members) {
-      if (member == team_.rank()) seating.rank = static_cast<int>(seating.world_ranks.size());
-      seating.world_ranks.push_back(team_.seating().world_ranks[member]);
+      if (member == team_.rank()) setup.rank = static_cast<int>(setup.world_ranks.size());
+      setup.world_ranks.push_back(team_.setup().world_ranks[member]);
     }
-    auto backend = std::make_unique<ShmBackend>(call, std::move(seating), link_.bytes_per_s());
+    auto backend = std::make_unique<ShmBackend>(call, std::move(setup), link_.bytes_per_s());
     backend->set_cores_per_rank(cores_per_rank_);
     return backend;
   }
@@ -190,7 +190,7 @@ class ShmBackend final : public Backend {
 
   // Paced, a call ends when each rank has had the time for `sent_bytes`: what it sends in a ring.
   template <typename Algorithm>
-  void run(const Call& call, bool direct, std::size_t sent_bytes, const Algorithm& algorithm) {
+  void run(const CallInfo& call, bool direct, std::size_t sent_bytes, const Algorithm& algorithm) {
     Steps steps(team_, steps_, call, direct ? 1 : 0);
     if (!link_.is_on()) {
       algorithm(steps);
@@ -213,17 +213,17 @@ class ShmBackend final : public Backend {
   std::unique_ptr<Engine> engine_ = make_host_engine();
 };
 
-std::shared_ptr<Arena> meet(const Meeting& meeting) {
-  const Call& call = meeting.call;
+std::shared_ptr<Arena> meet(const Rendezvous& rendezvous) {
+  const CallInfo& call = rendezvous.call;
   std::shared_ptr<Arena> arena;
   if (call.rank == 0) {
     arena = Arena::create(call);
     const std::size_t bytes = Layout::bytes(call.ranks);
     arena->commit(call, arena->reserve(call, bytes), bytes);
     arena->announce(call, 0);
-    host_meeting(meeting, arena->file());
+    host_meeting(rendezvous, arena->file());
   } else {
-    join_meeting(meeting, [&](Descriptor file) {
+    join_meeting(rendezvous, [&](Descriptor file) {
       arena = Arena::adopt(call, std::move(file));
       arena->announce(call, call.rank);
     });
@@ -239,15 +239,15 @@ Connection connect(const Membership& membership, const Options& options) {
                                      kMaxRanks, membership.ranks));
   }
   const double rate = options.paced_link_bytes_per_s;
-  const Call call{
+  const CallInfo call{
       .op = Op::kConnect,
       .detail = hash_combine(Layout::bytes(kMaxRanks), std::bit_cast<std::uint64_t>(rate)),
       .rank = membership.rank,
       .ranks = membership.ranks};
-  Seating seating{meet({call, membership.job, options.timeout}), kPageBytes, call.rank,
+  TeamSetup setup{meet({call, membership.job, options.timeout}), kPageBytes, call.rank,
                   std::vector<int>(call.ranks), options.timeout};
-  std::iota(seating.world_ranks.begin(), seating.world_ranks.end(), 0);
-  auto backend = std::make_unique<ShmBackend>(call, std::move(seating), rate);
+  std::iota(setup.world_ranks.begin(), setup.world_ranks.end(), 0);
+  auto backend = std::make_unique<ShmBackend>(call, std::move(setup), rate);
   const std::uint64_t id = backend->greet(call);
   return {{call.rank, call.ranks, id}, std::move(backend)};
 }

@@ -13,7 +13,7 @@ namespace weft::core::shm {
 class Steps {
  public:
   /// `count` is the rank's number of steps so far. `variant` tells ways of running one call apart.
-  Steps(Team& team, std::uint64_t& count, const Call& call, std::uint64_t variant = 0)
+  Steps(Team& team, std::uint64_t& count, const CallInfo& call, std::uint64_t variant = 0)
       : team_(team), count_(count), call_(call), signature_(signature(call) + variant) {
     team.enter(call);
   }
@@ -25,7 +25,7 @@ class Steps {
     const int peer = rank() + distance;
     return peer < ranks() ? peer : peer - ranks();
   }
-  const Call& call() const { return call_; }
+  const CallInfo& call() const { return call_; }
 
   /// For the next step. `bytes`, at most kSlotBytes, must be what the readers pass to inbox().
   /// Between two ranks, one that is not tiny is the last step's inbox, so read each byte of that
@@ -78,7 +78,7 @@ class Steps {
 
   Team& team_;
   std::uint64_t& count_;
-  const Call& call_;
+  const CallInfo& call_;
   std::uint64_t signature_;
 };
 

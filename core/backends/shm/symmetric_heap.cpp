@@ -6,8 +6,8 @@
 
 namespace weft::core::shm {
 
-std::shared_ptr<SymmetricRegion> SymmetricHeap::allocate(const Call& call, std::size_t bytes) {
-  const std::shared_ptr<Arena> arena = team_.seating().arena;
+std::shared_ptr<SymmetricRegion> SymmetricHeap::allocate(const CallInfo& call, std::size_t bytes) {
+  const std::shared_ptr<Arena> arena = team_.setup().arena;
   const std::size_t stride = round_up(std::max<std::size_t>(bytes, 1), kPageBytes);
   const std::size_t total = stride * team_.ranks();
   Steps steps(team_, steps_, call);
@@ -33,17 +33,17 @@ std::shared_ptr<SymmetricRegion> SymmetricHeap::allocate(const Call& call, std::
     steps.step();
   }
 
-  std::erase_if(known_, [](const Known& known) { return known.region.expired(); });
+  std::erase_if(known_, [](const KnownRegion& known) { return known.region.expired(); });
   known_.push_back({place, memory.get(), total, region});
   return region;
 }
 
-void SymmetricHeap::signal(const Call& /*call*/, int peer, int channel) {
+void SymmetricHeap::signal(const CallInfo& /*call*/, int peer, int channel) {
   team_.layout().signals(team_.rank(), peer).sent.at(channel).fetch_add(1);
   team_.wake(peer);
 }
 
-void SymmetricHeap::wait(const Call& call, int peer, int channel) {
+void SymmetricHeap::wait(const CallInfo& call, int peer, int channel) {
   const auto& sent = team_.layout().signals(peer, team_.rank()).sent.at(channel);
   std::uint32_t& received = received_[peer].at(channel);
   team_.enter(call);
@@ -51,7 +51,7 @@ void SymmetricHeap::wait(const Call& call, int peer, int channel) {
   ++received;
 }
 
-void SymmetricHeap::copy(const Call& call, int sender, const Move& move) {
+void SymmetricHeap::copy(const CallInfo& call, int sender, const Move& move) {
   if (move.bytes == 0) return;
   const std::int64_t arrival_ns = link_.is_on() ? link_.book(sender, move.bytes) : 0;
   kernels::copy(move.to, move.from, move.bytes);
@@ -59,7 +59,7 @@ void SymmetricHeap::copy(const Call& call, int sender, const Move& move) {
 }
 
 std::optional<std::uint64_t> SymmetricHeap::place_of(ConstBuffer buffer) const {
-  for (const Known& known : known_) {
+  for (const KnownRegion& known : known_) {
     const std::size_t offset = reinterpret_cast<std::uintptr_t>(buffer.data) -
                                reinterpret_cast<std::uintptr_t>(known.address);
     if (offset < known.bytes && buffer.bytes() <= known.bytes - offset && !known.region.expired()) {
@@ -69,8 +69,8 @@ std::optional<std::uint64_t> SymmetricHeap::place_of(ConstBuffer buffer) const {
   return std::nullopt;
 }
 
-std::byte* SymmetricHeap::address_of(const Call& call, std::uint64_t place) const {
-  for (const Known& known : known_) {
+std::byte* SymmetricHeap::address_of(const CallInfo& call, std::uint64_t place) const {
+  for (const KnownRegion& known : known_) {
     if (place - known.place < known.bytes && !known.region.expired()) {
       return known.address + (place - known.place);
     }

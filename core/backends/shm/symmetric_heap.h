@@ -14,17 +14,17 @@ class SymmetricHeap final : public PeerMemory {
   SymmetricHeap(Team& team, std::uint64_t& steps, const PacedLink& link)
       : team_(team), steps_(steps), link_(link), received_(team.ranks()) {}
 
-  std::shared_ptr<SymmetricRegion> allocate(const Call& call, std::size_t bytes) override;
-  void signal(const Call& call, int peer, int channel) override;
-  void wait(const Call& call, int peer, int channel) override;
-  void copy(const Call& call, int sender, const Move& move) override;
+  std::shared_ptr<SymmetricRegion> allocate(const CallInfo& call, std::size_t bytes) override;
+  void signal(const CallInfo& call, int peer, int channel) override;
+  void wait(const CallInfo& call, int peer, int channel) override;
+  void copy(const CallInfo& call, int sender, const Move& move) override;
 
   /// Empty unless all of `buffer` is symmetric memory.
   std::optional<std::uint64_t> place_of(ConstBuffer buffer) const;
-  std::byte* address_of(const Call& call, std::uint64_t place) const;
+  std::byte* address_of(const CallInfo& call, std::uint64_t place) const;
 
  private:
-  struct Known {
+  struct KnownRegion {
     std::uint64_t place;
     std::byte* address;
     std::size_t bytes;  // Of all ranks' parts.
@@ -34,7 +34,7 @@ class SymmetricHeap final : public PeerMemory {
   Team& team_;
   std::uint64_t& steps_;
   const PacedLink& link_;
-  std::vector<Known> known_;
+  std::vector<KnownRegion> known_;
   std::vector<std::array<std::uint32_t, kChannels>> received_;  // By sender.
 };
 

@@ -8,7 +8,7 @@
 #include <climits>
 
 #include "core/backends/shm/deadlock.h"
-#include "core/interrupt.h"
+#include "core/runtime/interrupt.h"
 
 namespace weft::core::shm {
 namespace {
@@ -22,10 +22,10 @@ constexpr auto kCheckPeriod = std::chrono::milliseconds(50);
 
 }  // namespace
 
-Team::Team(const Call& call, Seating seating)
-    : seating_(std::move(seating)),
-      ranks_(static_cast<int>(seating_.world_ranks.size())),
-      memory_(seating_.arena->map(call, seating_.offset, Layout::bytes(ranks_))),
+Team::Team(const CallInfo& call, TeamSetup setup)
+    : setup_(std::move(setup)),
+      ranks_(static_cast<int>(setup_.world_ranks.size())),
+      memory_(setup_.arena->map(call, setup_.offset, Layout::bytes(ranks_))),
       layout_(memory_.get(), ranks_) {}
 
 Team::~Team() {
@@ -35,29 +35,28 @@ Team::~Team() {
   // The last to leave frees the group's memory, since the arena may live on for other groups.
   for (int from = 0; from < ranks_; ++from) {
     for (int to = 0; to < ranks_; ++to) {
-      if (const auto place = layout_.pipe(from, to).place)
-        seating_.arena->release(place, kRingBytes);
+      if (const auto place = layout_.pipe(from, to).place) setup_.arena->release(place, kRingBytes);
     }
   }
-  seating_.arena->release(seating_.offset, round_up(Layout::bytes(ranks_), kPageBytes));
+  setup_.arena->release(setup_.offset, round_up(Layout::bytes(ranks_), kPageBytes));
 }
 
-Call Team::last_call_of(int peer) const {
+CallInfo Team::last_call_of(int peer) const {
   const Member& member = layout_.member(peer);
-  Call call = unpack_kind(member.call_kind.load(std::memory_order_relaxed));
+  CallInfo call = unpack_kind(member.call_kind.load(std::memory_order_relaxed));
   call.sequence = member.call_sequence.load(std::memory_order_relaxed);
   call.bytes = member.call_bytes.load(std::memory_order_relaxed);
   return call;
 }
 
 std::string Team::whereabouts(int peer) const {
-  const Call last = last_call_of(peer);
+  const CallInfo last = last_call_of(peer);
   return last.sequence == 0 ? "it has made no call yet" : "it last entered " + describe(last);
 }
 
-Error Team::blame(const Call& call, double seconds) const {
+Error Team::blame(const CallInfo& call, double seconds) const {
   for (int peer = 0; peer < ranks_; ++peer) {
-    const Call theirs = last_call_of(peer);
+    const CallInfo theirs = last_call_of(peer);
     if (is_collective(call.op) ? theirs.sequence < call.sequence : peer == call.peer) {
       return timeout_error(call, peer, seconds, whereabouts(peer));
     }
@@ -70,7 +69,7 @@ Error Team::blame(const Call& call, double seconds) const {
   return unfinished_error(call, seconds);
 }
 
-void Team::throw_if_deadlocked(const Call& call, const std::vector<int>& circle) const {
+void Team::throw_if_deadlocked(const CallInfo& call, const std::vector<int>& circle) const {
   if (circle.empty()) return;
   std::string places;
   for (const int peer : circle) {
@@ -83,7 +82,7 @@ void Team::throw_if_deadlocked(const Call& call, const std::vector<int>& circle)
                                places));
 }
 
-void Team::wait_long(const Call& call, int peer, const std::function<bool()>& ready) {
+void Team::wait_long(const CallInfo& call, int peer, const std::function<bool()>& ready) {
   const auto start = Clock::now();
   while (!call.beside_compute && Clock::now() - start < kYieldTime) {
     sched_yield();
@@ -99,8 +98,8 @@ void Team::wait_long(const Call& call, int peer, const std::function<bool()>& re
       next_check = now + kCheckPeriod;
       throw_if_deadlocked(call, watch.check(ready));
     }
-    if (now - start > seating_.timeout && !ready()) {
-      throw timeout_error(call, peer, std::chrono::duration<double>(seating_.timeout).count(),
+    if (now - start > setup_.timeout && !ready()) {
+      throw timeout_error(call, peer, std::chrono::duration<double>(setup_.timeout).count(),
                           whereabouts(peer));
     }
     sleep_unless(ready);
@@ -122,9 +121,10 @@ void Team::sleep_unless(const std::function<bool()>& ready) const {
 
 // A rank that died fails the group even if this one is waiting for another. One that left in good
 // order does so only if it is awaited.
-void Team::check_presence(const Call& call, int peer, const std::function<bool()>& ready) const {
+void Team::check_presence(const CallInfo& call, int peer,
+                          const std::function<bool()>& ready) const {
   for (int other = 0; other < ranks_; ++other) {
-    const bool alive = seating_.arena->is_alive(seating_.world_ranks[other]);
+    const bool alive = setup_.arena->is_alive(setup_.world_ranks[other]);
     const bool left = layout_.member(other).has_left;
     if (left ? other != peer : alive) continue;
     if (ready()) return;
@@ -161,7 +161,7 @@ void Team::fail(const Error& error) const noexcept {
   wake_all();
 }
 
-void Team::check_health(const Call& call) const {
+void Team::check_health(const CallInfo& call) const {
   check_interrupt(call);
   const GroupState& state = layout_.state();
   if (state.failure_written.load() == 0) return;

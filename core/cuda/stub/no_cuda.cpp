@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/gpu_lane.h"
+#include "core/runtime/gpu_dispatcher.h"
 #include "weft/gpu.h"
 
 namespace weft {
@@ -36,8 +36,9 @@ void copy(Communicator& /*comm*/, Buffer to, ConstBuffer from) {
   if (to.count > 0) std::memmove(to.data, from.data, to.bytes());
 }
 
-std::unique_ptr<core::GpuLane> core::connect_gpus(const Call& /*call*/, GpuChoice /*choice*/,
-                                                  std::unique_ptr<Backend> /*host*/) {
+std::unique_ptr<core::GpuDispatcher> core::connect_gpus(const CallInfo& /*call*/,
+                                                        GpuChoice /*choice*/,
+                                                        std::unique_ptr<Backend> /*host*/) {
   throw_not_built();
 }
 

@@ -46,8 +46,23 @@ struct Float8E5M2 {
 };
 
 constexpr std::size_t size_of(DType dtype) {
-  // One hexadecimal digit for each type, from the right: this is on every call's path.
-  return (0x1111482248ULL >> (4 * static_cast<unsigned>(dtype))) & 0xFU;
+  switch (dtype) {
+    case DType::kFloat64:
+    case DType::kInt64:
+      return 8;
+    case DType::kFloat32:
+    case DType::kInt32:
+      return 4;
+    case DType::kFloat16:
+    case DType::kBFloat16:
+      return 2;
+    case DType::kInt8:
+    case DType::kUInt8:
+    case DType::kFloat8E4M3:
+    case DType::kFloat8E5M2:
+      break;
+  }
+  return 1;
 }
 
 constexpr bool is_float8(DType dtype) { return dtype >= DType::kFloat8E4M3; }

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "core/group.h"
+#include "core/runtime/group.h"
 #include "profiler/bench/workloads/patterns.h"
 #include "profiler/bench/workloads/workload.h"
 
@@ -112,7 +112,7 @@ class FusedWorkload final : public Workload {
                         point_.dtype};
     }
     comm_.group().submit({.op = core::Op::kSignal, .device = a_.bytes.device}, stream,
-                         [problem](core::Workspace& place, const core::Call& call) {
+                         [problem](core::Workspace& place, const core::CallInfo& call) {
                            place.engine().gemm(call, problem);
                          });
   }

@@ -12,7 +12,7 @@
 #include <fstream>
 #include <map>
 
-#include "core/group.h"
+#include "core/runtime/group.h"
 #include "tests/conformance/checks.h"
 
 namespace weft::test {

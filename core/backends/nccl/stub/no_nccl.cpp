@@ -1,4 +1,4 @@
-#include "core/gpu_backend.h"
+#include "core/runtime/gpu_backend.h"
 #include "weft/gpu.h"
 
 namespace weft {
@@ -9,8 +9,8 @@ NcclSurvey survey_nccl() {
               "build again with -DWEFT_CUDA=ON."};
 }
 
-std::unique_ptr<core::GpuBackend> core::nccl::connect(const Call& /*call*/,
-                                                      const GpuSeat& /*seat*/) {
+std::unique_ptr<core::GpuBackend> core::nccl::connect(const CallInfo& /*call*/,
+                                                      const GpuPlacement& /*placement*/) {
   throw Error(ErrorCode::kUnavailable, survey_nccl().problem);
 }
 
