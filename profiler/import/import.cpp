@@ -20,30 +20,6 @@
 namespace weft::readers {
 namespace {
 
-/// Turns the bytes that all threads read into one fraction.
-class ReadMeter {
- public:
-  ReadMeter(std::uint64_t total_bytes, const model::Progress& progress)
-      : progress_(&progress), total_bytes_(total_bytes) {}
-
-  void add(std::size_t bytes) {
-    const std::lock_guard lock(mutex_);
-    read_bytes_ += bytes;
-    if (total_bytes_ == 0) return report(0);
-    report(std::min(1.0, static_cast<double>(read_bytes_) / static_cast<double>(total_bytes_)));
-  }
-
-  void report(double fraction) const {
-    if (*progress_) (*progress_)("Reading", fraction);
-  }
-
- private:
-  const model::Progress* progress_;
-  std::mutex mutex_;
-  std::uint64_t total_bytes_;
-  std::uint64_t read_bytes_ = 0;
-};
-
 /// What came of one file.
 struct FileOutcome {
   const Format* format = nullptr;  ///< Null if it was passed over.
@@ -51,9 +27,9 @@ struct FileOutcome {
   model::Run run;  ///< Unless its format reads its files together.
 };
 
-FileOutcome read_input_file(const InputFile& file, std::size_t threads, ReadMeter& meter) {
+FileOutcome read_input_file(const InputFile& file, std::size_t threads, const OnRead& on_read) {
   try {
-    const auto source = open_bytes(file.path, [&meter](std::size_t bytes) { meter.add(bytes); });
+    const auto source = open_bytes(file.path, on_read);
     const Format& format = detect_format(*source);
     if (format.read == nullptr) return {&format};
     model::Run run = format.read(*source, file, threads);
@@ -124,19 +100,27 @@ model::Run read_files(const std::vector<InputFile>& files, const std::filesystem
   for (const InputFile& file : files) total_bytes += file.bytes;
   const std::size_t cores = system::worker_count();
 
-  ReadMeter meter(total_bytes, progress);
+  std::mutex progress_mutex;
+  double read_bytes = 0;
+  const OnRead on_read = [&](std::size_t bytes) {
+    if (!progress) return;
+    const std::lock_guard lock(progress_mutex);
+    read_bytes += static_cast<double>(bytes);
+    progress("Reading",
+             total_bytes == 0 ? 0 : std::min(1.0, read_bytes / static_cast<double>(total_bytes)));
+  };
   RunAssembler assembler;
   auto next_file = files.begin();
   run_pipeline(std::min(cores, files.size()), [&]() -> ParallelStep {
     if (next_file == files.end()) return {};
     return [&, file = &*next_file++]() -> OrderedStep {
       const auto outcome = std::make_shared<FileOutcome>(
-          read_input_file(*file, threads_for(*file, total_bytes, cores), meter));
+          read_input_file(*file, threads_for(*file, total_bytes, cores), on_read));
       return [&assembler, file, outcome] { assembler.add(*file, std::move(*outcome)); };
     };
   });
   model::Run run = std::move(assembler).finish(first_path);
-  meter.report(1);
+  if (progress) progress("Reading", 1);
   return run;
 }
 
@@ -146,14 +130,9 @@ model::Run read_run(std::span<const std::filesystem::path> paths, const model::P
   if (paths.empty()) {
     throw Error(ErrorCode::kBadInput, fmt::format("no trace was named. {}", kTraceAdvice));
   }
-  UnpackedArchives archives;
-  try {
-    model::Run run = read_files(archives.unpack(list_input_files(paths)), paths.front(), progress);
-    archives.name_archives(run);
-    return run;
-  } catch (const Error& error) {
-    throw Error(error.code(), archives.name_archives(error.what()));
-  }
+  return read_unpacked(list_input_files(paths), [&](const std::vector<InputFile>& files) {
+    return read_files(files, paths.front(), progress);
+  });
 }
 
 }  // namespace weft::readers

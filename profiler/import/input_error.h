@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <system_error>
 
 #include "storage/model/text.h"
 #include "weft/error.h"
@@ -41,6 +42,10 @@ inline constexpr std::int64_t kMaxStatedCount = std::int64_t{1} << 40;
 [[noreturn]] inline void throw_past_limit(std::uint64_t offset, const std::string& problem) {
   throw BadFile("the value at byte " + std::to_string(offset) + " " + problem +
                 ", which is past weft's limit. Remove it, or export the trace again.");
+}
+
+inline std::string unreadable(const std::error_code& error) {
+  return "cannot be read: " + error.message() + ". Check the path and its permissions.";
 }
 
 /// The start of a text from a file, to quote in a message of one line.

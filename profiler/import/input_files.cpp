@@ -9,8 +9,7 @@
 #include <set>
 #include <system_error>
 
-#include "storage/model/text.h"
-#include "weft/error.h"
+#include "profiler/import/input_error.h"
 
 namespace weft::readers {
 namespace {
@@ -91,10 +90,8 @@ std::vector<InputFile> list_input_files(std::span<const fs::path> paths) {
         add(path, true);
       }
     } catch (const fs::filesystem_error& error) {
-      const auto problem = fmt::format("cannot be read: {}. Check the path and its permissions.",
-                                       error.code().message());
-      throw Error(ErrorCode::kBadInput,
-                  about_file(error.path1().empty() ? path : error.path1(), problem));
+      throw Error(ErrorCode::kBadInput, about_file(error.path1().empty() ? path : error.path1(),
+                                                   unreadable(error.code())));
     }
   }
   return files;

@@ -1,26 +1,15 @@
 #include "profiler/import/numbering.h"
 
-#include <simdjson.h>
-
 #include <algorithm>
-#include <climits>
 #include <set>
 
 #include "profiler/import/chrome/dialects.h"
+#include "profiler/import/chrome/rank_builder.h"
 #include "profiler/import/ranks/passes.h"
 #include "storage/model/jobs.h"
 
 namespace weft::readers {
 namespace {
-
-void restore_stated_number(model::Rank& rank) {
-  simdjson::dom::parser parser;
-  const simdjson::padded_string info(model::rank_attribute(rank, kDistributedAttribute));
-  std::uint64_t number = 0;
-  if (parser.parse(info)["rank"].get(number) == simdjson::SUCCESS && number <= INT_MAX) {
-    rank.number = static_cast<int>(number);
-  }
-}
 
 /// Release 0.1.0 made ranks of stray work, and ordered files by the lengths of their names.
 void correct_nsight_ranks(model::Run& run) {
@@ -63,7 +52,7 @@ void correct_stored_ranks(model::Run& run) {
   if (std::ranges::any_of(run.ranks, is_corrected)) return;
   if (std::erase_if(run.warnings, is_mistake) == 0) return;
   for (model::Rank& rank : run.ranks) {
-    if (!rank.number) restore_stated_number(rank);
+    if (!rank.number) read_distributed_info(rank);
   }
   split_device_ranks(run);
   std::vector<model::Rank> copies = take_copies(run);

@@ -130,11 +130,7 @@ bool TraceDocument::read_member(std::string_view& rest, PartialText& text) {
                                                  "repaired",
                                                  offset_of(rest), value->damage));
   }
-  if (RankBuilder::wants_header(key)) {
-    const auto parsed = parse_header_value(value->json);
-    if (!parsed) return skip_damaged_member(rest, text);
-    builder_.set_header(key, *parsed);
-  }
+  builder_.set_header(key, value->json);
   rest.remove_prefix(value->end);
   return true;
 }

@@ -121,8 +121,8 @@ void EventBatch::add_note(const EventFields& fields) {
   std::string_view value = fields.arg_name;
   if (fields.name.ends_with("_labels")) value = fields.arg_labels;
   if (fields.name.ends_with("_sort_index")) value = fields.arg_sort_index;
-  notes.push_back({std::string(fields.name), std::string(fields.process),
-                   std::string(fields.thread), std::string(value)});
+  const std::string thread(fields.name.starts_with("thread_") ? fields.thread : "");
+  notes[{std::string(fields.name), std::string(fields.process), thread}] = value;
 }
 
 /// The figures go by category and name, so device work that lacks either would skew them unseen.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,13 +20,9 @@ struct EventFields {
   std::uint64_t offset = 0;                     ///< Of the event in the file.
 };
 
-/// What a metadata event says of a process or a thread.
-struct TrackNote {
-  std::string subject;  ///< "process_name", "thread_sort_index", ...
-  std::string process_id;
-  std::string thread_id;
-  std::string value;
-};
+/// What metadata events say, by subject ("process_name", "thread_sort_index", ...), process and
+/// thread. The thread is empty for what is said of a process.
+using TrackNotes = std::map<std::array<std::string, 3>, std::string>;
 
 /// An event that begins or ends a range. Pairs can lie anywhere in the file.
 struct RangeEdge {
@@ -50,7 +47,7 @@ class EventBatch {
   model::LabelTable labels;
   model::LabelTable
       tracks;  ///< By track id: the process id as `name`, the thread id as `category`.
-  std::vector<TrackNote> notes;
+  TrackNotes notes;
   std::vector<RangeEdge> edges;
   std::vector<std::uint64_t> offsets;  ///< Of each event in the file.
   std::vector<model::Warning> warnings;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "profiler/import/chrome/parser.h"
 #include "profiler/import/json/repair.h"
 
 // The strict parser gets windows of many events. Some damage makes it reject a window whole, so the

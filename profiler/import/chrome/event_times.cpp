@@ -121,11 +121,8 @@ class TimeSettler {
     }
     args.seal();
     events_.args = std::move(args);
-    compact_column(events_.label);
-    compact_column(events_.track);
-    compact_column(events_.start_ns);
-    compact_column(events_.duration_ns);
-    compact_column(events_.link);
+    for (auto* ids : {&events_.label, &events_.track}) compact_column(*ids);
+    for (auto* all : {&events_.start_ns, &events_.duration_ns, &events_.link}) compact_column(*all);
   }
 
  private:

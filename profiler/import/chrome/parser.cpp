@@ -1,4 +1,4 @@
-#include "profiler/import/chrome/parser.h"
+// The strict parser. It accepts valid JSON only.
 
 #include <simdjson.h>
 
@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "profiler/import/chrome/event_list.h"
 #include "profiler/import/input_error.h"
 #include "profiler/import/json/decimal.h"
 #include "profiler/import/json/scan.h"
@@ -270,24 +271,6 @@ std::size_t parse_events(std::string_view text, std::uint64_t offset, EventBatch
     taken = end;
   });
   return taken;
-}
-
-std::optional<HeaderValue> parse_header_value(std::string_view text) {
-  ListParser& parser = ListParser::of_this_thread();
-  Minifier& minifier = parser.minifier();
-  HeaderValue value;
-  const bool valid = parser.parse(text, [&](JsonNode& node, std::size_t) {
-    if (node.is_object()) {
-      minifier.copy_object(node, 1, [&value](std::string_view key, std::string_view scalar) {
-        if (!scalar.empty()) value.members[std::string(key)] = scalar;
-      });
-    } else {
-      value.text = minifier.copy(node, 1);
-    }
-    if (node.is_object() || node.is_array()) value.text = minifier.text();
-  });
-  if (!valid) return std::nullopt;
-  return value;
 }
 
 }  // namespace weft::readers

@@ -7,13 +7,13 @@
 #include <limits>
 #include <map>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "profiler/import/chrome/dialects.h"
 #include "profiler/import/chrome/event_times.h"
 #include "profiler/import/input_error.h"
 #include "profiler/import/json/decimal.h"
+#include "profiler/import/json/loose.h"
 #include "profiler/import/ranks/building.h"
 #include "storage/model/columns.h"
 
@@ -46,6 +46,20 @@ void return_freed_memory(const model::Events& events) {
 
 }  // namespace
 
+void read_distributed_info(model::Rank& rank) {
+  const LooseJson info = parse_loose_json(model::rank_attribute(rank, kDistributedAttribute));
+  for (const LooseJson& member : info.items) {
+    const std::string& key = member.key;
+    if (member.text.empty() || member.text == "null") continue;
+    if (key == "backend" || key == "nccl_version") rank.attributes[key] = member.text;
+    const auto number = scaled_integer(member.text);
+    if (!number || *number < 0 || *number > std::numeric_limits<int>::max()) continue;
+    if (key == "rank") rank.number = static_cast<int>(*number);
+    if (key == "world_size")
+      rank.attributes[model::attribute::kWorldSize] = std::to_string(*number);
+  }
+}
+
 void OffsetColumn::append(std::uint64_t offset) {
   while (wraps_.size() < offset >> 32U) wraps_.push_back(low_halves_.size());
   low_halves_.push_back(static_cast<std::uint32_t>(offset));
@@ -56,30 +70,18 @@ std::uint64_t OffsetColumn::operator[](std::size_t event) const {
   return high << 32U | low_halves_[event];
 }
 
-bool RankBuilder::wants_header(std::string_view key) { return kKeptHeaders.contains(key); }
-
-void RankBuilder::set_header(std::string_view key, const HeaderValue& value) {
-  if (value.text.empty()) return;
+void RankBuilder::set_header(std::string_view key, std::string_view json) {
+  const auto kept = kKeptHeaders.find(key);
+  if (kept == kKeptHeaders.end() || json == "null" || json == R"("")") return;
+  const std::string text = json.starts_with('"') ? parse_loose_json(json).text : std::string(json);
   if (key == kTimeBaseKey) {
-    const auto base_ns = scaled_integer(value.text);
+    const auto base_ns = scaled_integer(text);
     if (!base_ns)
       return warn("damaged_header", "baseTimeNanoseconds is no time, and was set aside");
     base_ns_ = *base_ns;
   }
-  rank_.attributes[kKeptHeaders.at(key)] = value.text;
-  if (key == kDistributedKey) set_distributed_info(value);
-}
-
-void RankBuilder::set_distributed_info(const HeaderValue& info) {
-  for (const auto& [key, text] : info.members) {
-    if (key == "backend" || key == "nccl_version") rank_.attributes[key] = text;
-    const auto number = scaled_integer(text);
-    if (!number || *number < 0 || *number > std::numeric_limits<int>::max()) continue;
-    if (key == "rank") rank_.number = static_cast<int>(*number);
-    if (key == "world_size") {
-      rank_.attributes[model::attribute::kWorldSize] = std::to_string(*number);
-    }
-  }
+  rank_.attributes[kept->second] = text;
+  if (key == kDistributedKey) read_distributed_info(rank_);
 }
 
 /// Growing by doubling would copy each column and touch its memory twice. So the rest of the file
@@ -116,7 +118,7 @@ void RankBuilder::append(const EventBatch& batch) {
   append_events(events, more, merge_labels(batch.tracks, tracks_));
   for (model::LabelId& label : std::span(events.label).last(more.size())) label = labels[label];
   if (events.start_ns.capacity() != capacity) return_freed_memory(events);
-  notes_.insert(notes_.end(), batch.notes.begin(), batch.notes.end());
+  for (const auto& [subject, value] : batch.notes) notes_[subject] = value;
   for (const model::Warning& warning : batch.warnings) {
     run_.warn(warning.code, warning.message, warning.count);
   }
@@ -141,25 +143,17 @@ model::Run RankBuilder::finish() && {
 }
 
 void RankBuilder::name_tracks() {
-  using Subject = std::tuple<std::string_view, std::string_view, std::string_view>;
-  std::map<Subject, std::string_view> values;
-  for (const TrackNote& note : notes_) {
-    const bool of_thread = note.subject.starts_with("thread_");
-    values[{note.subject, note.process_id, of_thread ? note.thread_id : std::string_view()}] =
-        note.value;
-  }
   for (const model::Label& ids : tracks_) {
     model::Track track{.process_id = ids.name, .thread_id = ids.category};
-    track.process_name = values[{"process_name", ids.name, ""}];
-    track.thread_name = values[{"thread_name", ids.name, ids.category}];
-    track.process_order = scaled_integer(values[{"process_sort_index", ids.name, ""}]).value_or(0);
+    track.process_name = notes_[{"process_name", ids.name, ""}];
+    track.thread_name = notes_[{"thread_name", ids.name, ids.category}];
+    track.process_order = scaled_integer(notes_[{"process_sort_index", ids.name, ""}]).value_or(0);
     track.thread_order =
-        scaled_integer(values[{"thread_sort_index", ids.name, ids.category}]).value_or(0);
+        scaled_integer(notes_[{"thread_sort_index", ids.name, ids.category}]).value_or(0);
     // Kineto names every process after the program, and tells them apart by label: "GPU 0".
-    if (const auto label = values[{"process_labels", ids.name, ""}]; !label.empty()) {
-      track.process_name = track.process_name.empty()
-                               ? std::string(label)
-                               : fmt::format("{} ({})", track.process_name, label);
+    if (const std::string& label = notes_[{"process_labels", ids.name, ""}]; !label.empty()) {
+      track.process_name =
+          track.process_name.empty() ? label : fmt::format("{} ({})", track.process_name, label);
     }
     rank_.tracks.push_back(std::move(track));
   }

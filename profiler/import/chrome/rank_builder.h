@@ -6,9 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "profiler/import/chrome/parser.h"
+#include "profiler/import/chrome/event_batch.h"
 
 namespace weft::readers {
+
+/// Gives the rank the number and the attributes that its kDistributedAttribute states.
+void read_distributed_info(model::Rank& rank);
 
 /// Each event's place in its file, in four bytes. Places never fall.
 class OffsetColumn {
@@ -28,9 +31,8 @@ class RankBuilder {
   /// `expected_bytes` is the likely size of the file, or 0.
   explicit RankBuilder(std::uint64_t expected_bytes = 0) : expected_bytes_(expected_bytes) {}
 
-  /// Whether set_header() has a use for this top-level key.
-  static bool wants_header(std::string_view key);
-  void set_header(std::string_view key, const HeaderValue& value);
+  /// Keeps the top-level value, which is one line of valid JSON, if there is a use for it.
+  void set_header(std::string_view key, std::string_view json);
   void append(const EventBatch& batch);
   void warn(std::string_view code, std::string_view message) { run_.warn(code, message); }
   void mark_cut_off(std::uint64_t offset);
@@ -39,7 +41,6 @@ class RankBuilder {
   model::Run finish() &&;
 
  private:
-  void set_distributed_info(const HeaderValue& info);
   void make_room(const EventBatch& batch);
   void name_tracks();
 
@@ -47,7 +48,7 @@ class RankBuilder {
   model::Run run_;
   model::Rank rank_;
   model::LabelTable tracks_;
-  std::vector<TrackNote> notes_;
+  TrackNotes notes_;
   std::vector<RangeEdge> edges_;
   OffsetColumn offsets_;
   std::int64_t base_ns_ = 0;

@@ -8,11 +8,12 @@
 #include <array>
 #include <clocale>
 #include <fstream>
+#include <list>
 #include <memory>
 
 #include "profiler/import/format.h"
 #include "profiler/import/input_error.h"
-#include "storage/model/text.h"
+#include "storage/model/temporary.h"
 
 namespace weft::readers {
 namespace {
@@ -124,7 +125,7 @@ bool is_archive(std::string_view head) {
           head.find('\0') != std::string_view::npos);
 }
 
-/// One that unpack() has left.
+/// One that read_unpacked() has left.
 const RegisteredFormat kArchive({
     .name = "archive",
     .matches = is_archive,
@@ -132,38 +133,17 @@ const RegisteredFormat kArchive({
                "named as a file or unpacked",
 });
 
-}  // namespace
+struct UnpackedArchive {
+  explicit UnpackedArchive(std::filesystem::path path) : archive(std::move(path)) {}
 
-std::vector<InputFile> UnpackedArchives::unpack(const std::vector<InputFile>& files) {
-  const Utf8Locale locale;
-  std::uint64_t room_bytes = 0;
-  for (const InputFile& file : files) room_bytes += kMaxExpansion * file.bytes;
-  room_bytes = std::max(room_bytes, kFreeExpansionBytes);
-  // Twice, since a CI service zips the archive that a job uploads.
-  return unpack_once(unpack_once(files, room_bytes), room_bytes);
-}
+  std::filesystem::path archive;
+  model::Temporary folder{model::make_temporary_folder()};
+  std::string damage;
+};
 
-std::vector<InputFile> UnpackedArchives::unpack_once(const std::vector<InputFile>& files,
-                                                     std::uint64_t& room_bytes) {
-  std::vector<InputFile> all;
-  for (const InputFile& file : files) {
-    archive_entry* entry = nullptr;
-    const ArchiveReader reader =
-        may_be_archive(file) ? open_archive(file.path, entry) : ArchiveReader(nullptr, nullptr);
-    if (!reader) {
-      all.push_back(file);
-      continue;
-    }
-    Unpacked& unpacked = archives_.emplace_back(name_archives(file.path));
-    unpacked.damage = unpack_entries(reader.get(), entry, file, unpacked.folder.path(), room_bytes);
-    std::ranges::move(list_input_files(std::array{unpacked.folder.path()}),
-                      std::back_inserter(all));
-  }
-  return all;
-}
-
-std::string UnpackedArchives::name_archives(std::string text) const {
-  for (const Unpacked& one : archives_) {
+/// Puts each archive's name where `text` has its temporary folder.
+std::string name_archives(std::string text, const std::list<UnpackedArchive>& archives) {
+  for (const UnpackedArchive& one : archives) {
     const std::string& folder = one.folder.path().native();
     const std::string name = model::printable(one.archive.string());
     for (auto at = text.find(folder); at != std::string::npos;
@@ -174,19 +154,53 @@ std::string UnpackedArchives::name_archives(std::string text) const {
   return text;
 }
 
-void UnpackedArchives::name_archives(model::Run& run) const {
-  for (model::Warning& warning : run.warnings) warning.message = name_archives(warning.message);
+std::vector<InputFile> unpack_once(const std::vector<InputFile>& files, std::uint64_t& room_bytes,
+                                   std::list<UnpackedArchive>& archives) {
+  const Utf8Locale locale;
+  std::vector<InputFile> all;
+  for (const InputFile& file : files) {
+    archive_entry* entry = nullptr;
+    const ArchiveReader reader =
+        may_be_archive(file) ? open_archive(file.path, entry) : ArchiveReader(nullptr, nullptr);
+    if (!reader) {
+      all.push_back(file);
+      continue;
+    }
+    UnpackedArchive& unpacked = archives.emplace_back(name_archives(file.path, archives));
+    unpacked.damage = unpack_entries(reader.get(), entry, file, unpacked.folder.path(), room_bytes);
+    std::ranges::move(list_input_files(std::array{unpacked.folder.path()}),
+                      std::back_inserter(all));
+  }
+  return all;
+}
+
+}  // namespace
+
+model::Run read_unpacked(const std::vector<InputFile>& files,
+                         const std::function<model::Run(const std::vector<InputFile>&)>& read) {
+  std::uint64_t room_bytes = 0;
+  for (const InputFile& file : files) room_bytes += kMaxExpansion * file.bytes;
+  room_bytes = std::max(room_bytes, kFreeExpansionBytes);
+  std::list<UnpackedArchive> archives;
+  model::Run run;
+  try {
+    // Twice, since a CI service zips the archive that a job uploads.
+    run = read(unpack_once(unpack_once(files, room_bytes, archives), room_bytes, archives));
+  } catch (const Error& error) {
+    throw Error(error.code(), name_archives(error.what(), archives));
+  }
+  for (model::Warning& told : run.warnings) told.message = name_archives(told.message, archives);
   for (model::Rank& rank : run.ranks) {
     const auto file = rank.attributes.find(model::attribute::kFile);
-    if (file != rank.attributes.end()) file->second = name_archives(file->second);
+    if (file != rank.attributes.end()) file->second = name_archives(file->second, archives);
   }
-  for (const Unpacked& one : archives_) {
+  for (const UnpackedArchive& one : archives) {
     if (one.damage.empty()) continue;
-    run.warn(
-        "broken_stream",
-        about_file(one.archive, fmt::format("is cut off or damaged ({}). What came before is kept",
-                                            one.damage)));
+    const auto text =
+        fmt::format("is cut off or damaged ({}). What came before is kept", one.damage);
+    run.warn("broken_stream", about_file(one.archive, text));
   }
+  return run;
 }
 
 }  // namespace weft::readers

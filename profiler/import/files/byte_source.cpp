@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
-#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -25,7 +24,7 @@ class FileSource final : public ByteSource {
  public:
   FileSource(const std::filesystem::path& path, OnRead on_read)
       : on_read_(std::move(on_read)), file_(path == "-" ? stdin : std::fopen(path.c_str(), "rbe")) {
-    if (!file_) throw_unreadable();
+    if (!file_) throw BadFile(unreadable({errno, std::generic_category()}));
   }
 
  private:
@@ -35,14 +34,9 @@ class FileSource final : public ByteSource {
     }
   };
 
-  [[noreturn]] static void throw_unreadable() {
-    throw BadFile(fmt::format("cannot be read: {}. Check the path and its permissions.",
-                              std::generic_category().message(errno)));
-  }
-
   std::size_t read_some(std::span<char> out) override {
     const std::size_t bytes = std::fread(out.data(), 1, out.size(), file_.get());
-    if (std::ferror(file_.get()) != 0) throw_unreadable();
+    if (std::ferror(file_.get()) != 0) throw BadFile(unreadable({errno, std::generic_category()}));
     if (on_read_) on_read_(bytes);
     return bytes;
   }
