@@ -8,7 +8,6 @@
 #include "profiler/analysis/overlap.h"
 #include "profiler/bench/benchmark.h"
 #include "profiler/bench/flags.h"
-#include "profiler/bench/runner.h"
 #include "profiler/bench/workloads/workload.h"
 #include "profiler/source/source.h"
 

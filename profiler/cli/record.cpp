@@ -9,27 +9,9 @@
 namespace weft::cli {
 namespace {
 
-struct RecordOptions {
-  std::vector<std::string> command;
-  std::string name;
-  std::string delay;
-  std::string duration;
-  std::string range;
-  std::string spool_folder;
-  bool no_save = false;
-};
-
 // Standard output belongs to the command.
-int run_record(const RecordOptions& options, const Context& context) {
-  const record::Recording recording = record::record_command(
-      {.command = options.command,
-       .bounds = {.delay_ns = record::parse_seconds_ns("--delay", options.delay),
-                  .duration_ns = record::parse_seconds_ns("--duration", options.duration),
-                  .range = options.range},
-       .spool_folder = options.spool_folder,
-       .save = !options.no_save,
-       .store = context.store,
-       .name = options.name});
+int run_record(const record::Request& request, const Context& context) {
+  const record::Recording recording = record::record_command(request, context.store);
   for (const std::string& note : recording.notes) fmt::print(stderr, "weft: {}\n", note);
   if (recording.saved) {
     print_warnings(recording.saved->warnings);
@@ -41,7 +23,7 @@ int run_record(const RecordOptions& options, const Context& context) {
 }  // namespace
 
 Verb record_verb() {
-  const auto options = std::make_shared<RecordOptions>();
+  const auto options = std::make_shared<record::Request>();
   return {
       .name = "record",
       .summary = "Run any program, and save its NVTX ranges and GPU work as a run",

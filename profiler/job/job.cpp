@@ -137,12 +137,11 @@ void describe_in_run(const Job& job, int ranks, Outcome& outcome) {
   model::Run& run = outcome.run;
   run.kind = job.flags.verb;
   // A launcher's spools are always read before their processes exit.
-  if (job.member)
-    std::erase_if(run.warnings, [](const auto& one) { return one.code == "cut_short"; });
+  std::erase_if(run.warnings, [&](auto& one) { return job.member && one.code == "cut_short"; });
   if (!outcome.failure) drop_stages(run);
   add_silent_ranks(run, ranks);
-  if (const auto link = paced_link(job.options))
-    run.attributes[model::attribute::kPacedLink] = *link;
+  const std::optional<std::string> link = paced_link(job.options);
+  if (link) run.attributes[model::attribute::kPacedLink] = *link;
   if (outcome.reports.empty()) return;
   BackendInUse& used = outcome.backend;
   unpack(outcome.reports.front(), fields_of(used));
@@ -199,17 +198,19 @@ std::optional<Outcome> run(const Job& job) {
                                : start_own_ranks(job, ranks, session, captures);
   if (is_later_rank()) return std::nullopt;
 
-  // A trace that cannot be read must not cost the figures, or hide why the ranks failed.
-  const auto unread = error_from([&] {
-    if (captures) outcome.run = session.collect(gatherer.offsets());
-    if (other_tool.empty()) return;
-    throw Error(ErrorCode::kUnavailable,
-                fmt::format("the ranges went to {}. Unset NVTX_INJECTION64_PATH and "
-                            "CUDA_INJECTION64_PATH for weft to record them.",
-                            other_tool));
-  });
-  if (unread)
-    outcome.run.warn("not_captured", fmt::format("There is no timeline: {}", unread->what()));
+  std::string no_timeline;
+  if (captures) {
+    // A trace that cannot be read must not cost the figures, or hide why the ranks failed.
+    const auto unread = error_from([&] { outcome.run = session.collect(gatherer.offsets()); });
+    if (unread) no_timeline = unread->what();
+  } else if (job.capture) {
+    no_timeline = fmt::format(
+        "the ranges went to {}. Unset NVTX_INJECTION64_PATH and "
+        "CUDA_INJECTION64_PATH for weft to record them.",
+        other_tool);
+  }
+  if (!no_timeline.empty())
+    outcome.run.warn("not_captured", "There is no timeline: " + no_timeline);
   describe_in_run(job, ranks, outcome);
   return outcome;
 }

@@ -15,18 +15,6 @@
 namespace weft::record {
 namespace {
 
-std::filesystem::path find_capture_library() {
-  std::filesystem::path library = source::capture_library();
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(library, error)) {
-    throw Error(ErrorCode::kUnavailable,
-                fmt::format("Cannot capture: {} is missing. Build the target weft_capture, and "
-                            "keep lib/ beside bin/.",
-                            library.string()));
-  }
-  return library;
-}
-
 std::filesystem::path make_private_folder(std::filesystem::path parent) {
   const bool is_temporary = parent.empty();
   if (is_temporary) {
@@ -52,7 +40,13 @@ std::filesystem::path make_private_folder(std::filesystem::path parent) {
 Session::Session(const std::filesystem::path& parent) : folder_(make_private_folder(parent)) {}
 
 system::Environment Session::environment() const {
-  const std::string library = find_capture_library();
+  const std::string library = source::capture_library();
+  if (std::error_code error; !std::filesystem::is_regular_file(library, error)) {
+    throw Error(ErrorCode::kUnavailable,
+                fmt::format("Cannot capture: {} is missing. Build the target weft_capture, and "
+                            "keep lib/ beside bin/.",
+                            library));
+  }
   return {{"NVTX_INJECTION64_PATH", library},
           {"CUDA_INJECTION64_PATH", library},
           {spool::kFolderVariable, folder()}};

@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <map>
 #include <thread>
 #include <tuple>
 
 #include "profiler/job/backends.h"
 #include "weft/annotations.h"
-#include "weft/error.h"
+#include "weft/point_to_point.h"
 
 namespace weft::replay {
 namespace {
@@ -30,6 +29,22 @@ std::vector<std::uint64_t> seeds_of_calls(const RankPlan& plan, std::uint64_t se
     seeds.push_back(seed + kGroupStride * signature.group + counts[series]++);
   }
   return seeds;
+}
+
+// Several operands are the messages of one send_recv().
+BoundCall bind_call(Communicator& comm, std::span<const job::Operands> operands) {
+  if (operands.size() == 1)
+    return [&comm, of = operands[0]] { of.collective->call(comm, of, nullptr); };
+  std::vector<Send> sends;
+  std::vector<Recv> recvs;
+  for (const job::Operands& message : operands) {
+    if (message.collective->flow == job::Flow::kSend) {
+      sends.push_back({message.in, message.peer});
+    } else {
+      recvs.push_back({message.out, message.peer});
+    }
+  }
+  return [&comm, sends, recvs] { send_recv(comm, sends, recvs); };
 }
 
 bool is_whole_job(const std::vector<int>& members, int ranks) {
@@ -92,17 +107,15 @@ std::vector<job::Operands> Player::operands_of(const Action& action) const {
 }
 
 void Player::bind_calls() {
-  std::map<std::pair<std::size_t, std::vector<std::uint32_t>>, const BoundCall*> known;
   for (const Action& action : schedule_.actions) {
     if (action.kind != Action::Kind::kCall && action.kind != Action::Kind::kQueue) continue;
     std::vector<std::uint32_t> signatures;
     for (const Call& call : std::span(plan_.calls).subspan(action.first, action.count)) {
       signatures.push_back(call.signature);
     }
-    const BoundCall*& bound = known[{action.offset, signatures}];
-    if (bound == nullptr)
-      bound = &bound_.emplace_back(bind_call(group_of(action), operands_of(action)));
-    timed_[action.first].call = bound;
+    BoundCall& bound = bound_[{action.offset, signatures}];
+    if (!bound) bound = bind_call(group_of(action), operands_of(action));
+    timed_[action.first].call = &bound;
   }
 }
 
@@ -156,33 +169,25 @@ void Player::abort_on_failure(Pass pass) {
 Mistakes Player::check(std::uint64_t seed) {
   const std::vector<std::uint64_t> seeds = seeds_of_calls(plan_, seed);
   Mistakes mistakes;
-  const auto fill = [&](const Action& action) {
-    std::uint32_t index = action.first;
-    for (const job::Operands& operands : operands_of(action))
-      operands.fill(memory_, group_of(action), seeds[index++]);
-  };
-  const auto inspect = [&](const Action& action) {
-    std::int64_t index = action.first;
-    for (const job::Operands& operands : operands_of(action)) {
-      const std::int64_t wrong = operands.count_wrong(memory_, group_of(action), seeds[index]);
-      if (wrong > 0 && (mistakes.elements == 0 || index < mistakes.first_call))
-        mistakes.first_call = index;
-      mistakes.elements += wrong;
-      ++index;
-    }
-  };
   abort_on_failure([&] {
     for (const Action& action : schedule_.actions) {
-      if (action.kind == Action::Kind::kCall) {
-        fill(action);
-        run(action, read_tick());
-        inspect(action);
-      } else if (action.kind == Action::Kind::kQueue) {
-        fill(action);
+      if (action.kind == Action::Kind::kGap || action.kind == Action::Kind::kStep) continue;
+      const std::vector<job::Operands> operands = operands_of(action);
+      for (std::uint32_t i = 0; action.kind != Action::Kind::kWait && i < action.count; ++i) {
+        operands[i].fill(memory_, group_of(action), seeds[action.first + i]);
+      }
+      if (action.kind == Action::Kind::kQueue) {
         enqueue(action);
-      } else if (action.kind == Action::Kind::kWait) {
-        wait(action);
-        inspect(action);
+        continue;
+      }
+      if (action.kind == Action::Kind::kCall) run(action, read_tick());
+      if (action.kind == Action::Kind::kWait) wait(action);
+      for (std::int64_t index = action.first; const job::Operands& one : operands) {
+        const std::int64_t wrong = one.count_wrong(memory_, group_of(action), seeds[index]);
+        const bool is_earliest = mistakes.elements == 0 || index < mistakes.first_call;
+        if (wrong > 0 && is_earliest) mistakes.first_call = index;
+        mistakes.elements += wrong;
+        ++index;
       }
     }
   });

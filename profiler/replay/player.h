@@ -2,16 +2,19 @@
 
 #include <chrono>
 #include <deque>
+#include <map>
 #include <optional>
 #include <vector>
 
-#include "profiler/replay/operands.h"
 #include "profiler/replay/rank_plan.h"
 #include "profiler/replay/schedule.h"
 #include "profiler/spool/tick_clock.h"
 #include "weft/stream.h"
 
 namespace weft::replay {
+
+/// A blocking call of the library, with its arguments worked out.
+using BoundCall = std::function<void()>;
 
 struct Mistakes {
   std::int64_t elements = 0;
@@ -29,7 +32,7 @@ class Player {
   /// A pass that does nothing but call and look at the clock.
   void play();
 
-  /// Of each call in the last play(), from when its group was free. A batch's messages plan a
+  /// Of each call in the last play(), from when its group was free. A batch's messages share a
   /// time.
   std::vector<std::int64_t> times_ns() const;
 
@@ -64,8 +67,9 @@ class Player {
   job::Memory memory_;
   job::Region arena_;
   std::vector<std::optional<Communicator>> groups_;  // Empty where this rank is no member.
-  std::deque<BoundCall> bound_;  // One for all calls with the same arguments and buffers.
-  std::vector<Timed> timed_;     // By call. Of a batch, only the first is used.
+  // One for all calls with the same offset and signatures.
+  std::map<std::pair<std::size_t, std::vector<std::uint32_t>>, BoundCall> bound_;
+  std::vector<Timed> timed_;  // By call. Of a batch, only the first is used.
   spool::TickClock clock_;
   double ns_per_tick_ = 1;
   std::vector<CallQueue> queues_;  // Last, so that they drain before what they use is freed.

@@ -1,12 +1,18 @@
 #include "profiler/replay/schedule.h"
 
 #include <algorithm>
-#include <map>
-
-#include "profiler/replay/operands.h"
 
 namespace weft::replay {
 namespace {
+
+bool works_in_place(Op op) {
+  return (reduces(op) && op != Op::kReduceScatter) || op == Op::kBroadcast;
+}
+
+std::size_t padded_bytes(std::int64_t elements, DType dtype) {
+  constexpr std::size_t kAlignment = 256;  // As cudaMalloc's.
+  return (elements * size_of(dtype) + kAlignment - 1) / kAlignment * kAlignment;
+}
 
 class ScheduleBuilder {
  public:
@@ -44,12 +50,14 @@ class ScheduleBuilder {
     if (call.step != (first == 0 ? kNotRecorded : calls_[first - 1].step)) {
       schedule_.actions.push_back({Action::Kind::kStep, 0, first});
     }
-    const Action action{blocks ? Action::Kind::kCall : Action::Kind::kQueue, queue, first,
-                        end - first, find_room(bytes)};
+    const Action action{blocks ? Action::Kind::kCall : Action::Kind::kQueue,
+                        queue,
+                        first,
+                        end - first,
+                        find_room(bytes),
+                        bytes};
     schedule_.actions.push_back(action);
-    if (blocks) return;
-    in_flight_.push_back(action);
-    taken_[action.first] = {action.offset, action.offset + bytes};
+    if (!blocks) in_flight_.push_back(action);
   }
 
   bool has_gap(std::uint32_t index) const {
@@ -75,37 +83,61 @@ class ScheduleBuilder {
       if (!is_over(flying)) continue;
       flying.kind = Action::Kind::kWait;
       schedule_.actions.push_back(flying);
-      taken_.erase(flying.first);
     }
     std::erase_if(in_flight_, is_over);
   }
 
   // The first hole that is large enough.
   std::size_t find_room(std::size_t bytes) {
-    std::vector<Extent> extents;
-    extents.reserve(taken_.size());
-    for (const auto& entry : taken_) extents.push_back(entry.second);
-    std::sort(extents.begin(), extents.end());
+    std::vector<Action> taken = in_flight_;
+    std::ranges::sort(taken, {},
+                      [](const Action& one) { return std::pair(one.offset, one.bytes); });
     std::size_t offset = 0;
-    for (const auto& [begin, end] : extents) {
-      if (offset + bytes <= begin) break;
-      offset = std::max(offset, end);
+    for (const Action& other : taken) {
+      if (offset + bytes <= other.offset) break;
+      offset = std::max(offset, other.offset + other.bytes);
     }
     schedule_.arena_bytes = std::max(schedule_.arena_bytes, offset + bytes);
     return offset;
   }
 
-  using Extent = std::pair<std::size_t, std::size_t>;
-
   std::span<const Signature> signatures_;
   std::span<const Call> calls_;
   ScheduleOptions options_;
   Schedule schedule_;
-  std::vector<Action> in_flight_;          // Oldest first.
-  std::map<std::uint32_t, Extent> taken_;  // By their first call.
+  std::vector<Action> in_flight_;  // Oldest first.
 };
 
 }  // namespace
+
+std::size_t room_for(const Signature& signature) {
+  return padded_bytes(signature.in_elems, signature.dtype) +
+         (works_in_place(signature.op) ? 0 : padded_bytes(signature.out_elems, signature.dtype));
+}
+
+job::Operands operands_at(const job::Region& arena, std::size_t offset,
+                          const Signature& signature) {
+  const job::Collective& collective = job::find_collective(op_name(signature.op));
+  // As in the job, equal splits are not spelled out.
+  const auto parts_of = [&](const std::vector<std::int64_t>& parts) {
+    const bool are_equal = std::ranges::adjacent_find(parts, std::not_equal_to()) == parts.end();
+    return std::vector<std::size_t>(
+        are_equal && !collective.takes_lists ? parts.end() : parts.begin(), parts.end());
+  };
+  const Buffer in = arena.view(signature.dtype, signature.in_elems, offset);
+  offset += padded_bytes(signature.in_elems, signature.dtype);
+  job::Operands operands{.collective = &collective,
+                         .in = in,
+                         .out = works_in_place(signature.op)
+                                    ? in
+                                    : arena.view(signature.dtype, signature.out_elems, offset),
+                         .reduce_op = signature.reduce_op,
+                         .peer = signature.peer,
+                         .in_parts = parts_of(signature.in_parts),
+                         .out_parts = parts_of(signature.out_parts)};
+  operands.cut_lists();
+  return operands;
+}
 
 Schedule make_schedule(std::span<const Signature> signatures, std::span<const Call> calls,
                        const ScheduleOptions& options) {

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "profiler/job/collectives.h"
 #include "profiler/replay/plan/plan.h"
 
 /// All that a rank would decide while it replays, decided beforehand: when to wait, and where each
@@ -27,6 +28,7 @@ struct Action {
   std::uint32_t first = 0;
   std::uint32_t count = 1;  ///< More than 1 for the messages of one send_recv().
   std::size_t offset = 0;   ///< In the arena, where their buffers follow each other.
+  std::size_t bytes = 0;
 };
 
 struct Schedule {
@@ -41,5 +43,10 @@ struct ScheduleOptions {
 
 Schedule make_schedule(std::span<const Signature> signatures, std::span<const Call> calls,
                        const ScheduleOptions& options);
+
+/// The bytes that a call's buffers take, padded so that what follows is aligned. As in PyTorch,
+/// all-reduces, broadcast and reduce work in place.
+std::size_t room_for(const Signature& signature);
+job::Operands operands_at(const job::Region& arena, std::size_t offset, const Signature& signature);
 
 }  // namespace weft::replay

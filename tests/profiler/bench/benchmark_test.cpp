@@ -1,4 +1,4 @@
-#include "profiler/bench/runner.h"
+#include "profiler/bench/benchmark.h"
 
 #include <doctest/doctest.h>
 #include <unistd.h>
