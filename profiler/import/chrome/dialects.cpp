@@ -54,20 +54,6 @@ std::string_view xla_category(std::string_view name, std::string_view args,
   return is_stated ? category : name.substr(0, name.find('.'));
 }
 
-void categorise_jax_rows(model::Rank& rank, model::LabelTable& labels) {
-  std::vector<JaxRow> rows(rank.tracks.size());
-  std::ranges::transform(rank.tracks, rows.begin(), jax_row);
-  model::ArgsReader args(rank.events.args);
-  simdjson::dom::parser parser;
-  std::string category;
-  recategorise(rank, labels, [&](std::size_t event) -> std::string_view {
-    const JaxRow row = rows[rank.events.track[event]];
-    const std::string& name = labels[rank.events.label[event]].name;
-    if (row != JaxRow::kXlaOps) return row == JaxRow::kStream ? jax_stream_category(name) : "";
-    return category.assign("xla:").append(xla_category(name, args.at(event), parser));
-  });
-}
-
 bool is_npu_row(const model::Track& track) {
   return track.process_name.starts_with("Ascend Hardware");
 }
@@ -90,18 +76,31 @@ std::string_view npu_task_category(std::string_view name, bool has_hccl_rows) {
 bool split_jax_devices(model::Run& run) {
   if (!is_from_jax(run)) return false;
   model::Rank whole = std::move(run.ranks.front());
-  categorise_jax_rows(whole, run.labels);
+  std::vector<JaxRow> rows;
   std::map<std::string, std::size_t, NaturalOrder> devices;
   for (const model::Track& track : whole.tracks) {
-    if (jax_row(track) != JaxRow::kOther) devices[track.process_name] = 0;
+    if (rows.emplace_back(jax_row(track)) != JaxRow::kOther) devices[track.process_name] = 0;
   }
   for (std::size_t next = 0; auto& [name, part] : devices) part = next++;
   std::vector<std::size_t> part_of_track;  // The host's go with the first device.
   for (const model::Track& track : whole.tracks) {
     part_of_track.push_back(devices.contains(track.process_name) ? devices[track.process_name] : 0);
   }
+  simdjson::dom::parser parser;
+  std::string category;
+  const auto categorise = [&](model::Event& event, std::string_view args) {
+    const model::Label& label = run.labels[event.label];
+    if (rows[event.track] == JaxRow::kOther) return;
+    if (rows[event.track] == JaxRow::kStream) {
+      category = jax_stream_category(label.name);
+    } else {
+      category.assign("xla:").append(xla_category(label.name, args, parser));
+    }
+    event.label = run.labels.intern(label.name, category, label.phase);
+  };
   run.kind = "jax";
-  run.ranks = split_rank(whole, std::max<std::size_t>(devices.size(), 1), part_of_track);
+  run.ranks =
+      split_rank(whole, std::max<std::size_t>(devices.size(), 1), part_of_track, categorise);
   for (const auto& [name, part] : devices) run.ranks[part].attributes[kDeviceAttribute] = name;
   if (devices.empty()) {
     run.warn("no_device_rows",

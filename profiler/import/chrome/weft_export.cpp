@@ -86,7 +86,7 @@ void restore_events(const model::Rank& merged, const TrackHomes& homes,
     const auto found = homes.find(track.thread_id);
     home_of_track.push_back(found == homes.end() ? nullptr : &found->second);
   }
-  deal_events(merged.events, [&](model::Event& event) -> model::Rank* {
+  deal_events(merged.events, [&](model::Event& event, std::string_view /*args*/) -> model::Rank* {
     if (const TrackHome* home = home_of_track[event.track]) {
       event.track = home->track;
       return &run.ranks[home->rank];

@@ -92,35 +92,38 @@ void append_events(model::Rank& rank, const model::Rank& other) {
 }
 
 void deal_events(const model::Events& events,
-                 const std::function<model::Rank*(model::Event&)>& place) {
+                 const std::function<model::Rank*(model::Event&, std::string_view args)>& place) {
   model::ArgsReader args(events.args);
   for (std::size_t i = 0; i < events.size(); ++i) {
     model::Event event{events.label[i], events.track[i], events.start_ns[i], events.duration_ns[i],
                        events.link[i]};
-    if (model::Rank* rank = place(event)) rank->events.append(event, args.at(i));
+    const std::string_view json = args.at(i);
+    if (model::Rank* rank = place(event, json)) rank->events.append(event, json);
   }
 }
 
-std::vector<model::Rank> split_rank(const model::Rank& whole, std::size_t count,
-                                    const std::vector<std::size_t>& part_of_track) {
+std::vector<model::Rank> split_rank(
+    const model::Rank& whole, std::size_t count, const std::vector<std::size_t>& part_of_track,
+    const std::function<void(model::Event&, std::string_view args)>& adjust) {
   const model::Events& events = whole.events;
   std::unordered_map<std::int64_t, std::size_t> part_of_link;
   for (std::size_t event = 0; event < events.size(); ++event) {
     const std::size_t part = part_of_track[events.track[event]];
-    if (part != kAnyPart && events.link[event] != model::kNoLink) {
+    if (events.link[event] != model::kNoLink && part != kAnyPart) {
       part_of_link.emplace(events.link[event], part);
     }
   }
   std::vector<model::Rank> parts(count);
-  std::map<std::pair<std::size_t, model::TrackId>, model::TrackId> tracks;
-  deal_events(events, [&](model::Event& event) {
+  std::vector<std::map<std::size_t, model::TrackId>> ids(whole.tracks.size());  // Then by part.
+  deal_events(events, [&](model::Event& event, std::string_view args) {
+    if (adjust) adjust(event, args);
     std::size_t part = part_of_track[event.track];
     if (part == kAnyPart) {
       const auto work = part_of_link.find(event.link);
       part = work == part_of_link.end() ? 0 : work->second;
     }
     model::Rank& rank = parts[part];
-    const auto [track, is_new] = tracks.try_emplace({part, event.track}, rank.tracks.size());
+    const auto [track, is_new] = ids[event.track].try_emplace(part, rank.tracks.size());
     if (is_new) rank.tracks.push_back(whole.tracks[event.track]);
     event.track = track->second;
     return &rank;

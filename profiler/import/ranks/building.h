@@ -53,13 +53,15 @@ void append_events(model::Rank& rank, const model::Rank& other);
 
 /// Appends each event to the rank that `place` returns, if any. `place` sets its track there.
 void deal_events(const model::Events& events,
-                 const std::function<model::Rank*(model::Event&)>& place);
+                 const std::function<model::Rank*(model::Event&, std::string_view args)>& place);
 
 /// For a track in split_rank(): a launch goes with its work, and the rest to the first part.
 inline constexpr std::size_t kAnyPart = SIZE_MAX;
 
-/// Makes `count` ranks, which are left to place. Each event goes to the part of its track.
-std::vector<model::Rank> split_rank(const model::Rank& whole, std::size_t count,
-                                    const std::vector<std::size_t>& part_of_track);
+/// Makes `count` ranks, which are left to place. Each event goes to the part of its track, once
+/// `adjust` has seen it: that spares a pass over the compressed args.
+std::vector<model::Rank> split_rank(
+    const model::Rank& whole, std::size_t count, const std::vector<std::size_t>& part_of_track,
+    const std::function<void(model::Event&, std::string_view args)>& adjust = {});
 
 }  // namespace weft::readers
