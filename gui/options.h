@@ -6,7 +6,7 @@
 
 #include "gui/state/tab.h"
 #include "profiler/analysis/intervals.h"
-#include "profiler/analysis/rules.h"
+#include "profiler/analysis/roles/rules.h"
 
 namespace weft::gui {
 

@@ -4,7 +4,7 @@
 #include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
 #include "gui/panels/widgets.h"
-#include "profiler/analysis/findings/words.h"
+#include "profiler/analysis/words.h"
 #include "profiler/timeline/labels.h"
 #include "storage/model/text.h"
 
@@ -67,7 +67,7 @@ bool put_finding(const App& app, const analysis::Finding& finding, std::int64_t 
 
 void put_findings(App& app, const View& view, const analysis::Report& report) {
   Inspector& inspector = app.inspector();
-  if (report.findings.empty() && !report.collectives.matched.empty()) {
+  if (report.findings.empty() && !report.collectives->matched.empty()) {
     put_text(
         "No findings: no one cause costs a notable share of the run. These are its collectives.",
         app.theme.muted_text);

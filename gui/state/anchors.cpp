@@ -53,7 +53,7 @@ std::vector<Anchor> pair_forms(const Document& document) {
   for (std::size_t i = 1; i < steps.size(); ++i) {
     if (forms[steps[i - 1].number] != "unfused" || forms[steps[i].number] != "fused") continue;
     anchors.push_back(
-        {name_by_size(report->collectives, steps[i].span), steps[i - 1].span, steps[i].span});
+        {name_by_size(*report->collectives, steps[i].span), steps[i - 1].span, steps[i].span});
   }
   return anchors;
 }

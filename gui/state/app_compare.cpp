@@ -31,7 +31,7 @@ std::vector<SizePlot> App::size_plots() {
   std::vector<SizePlot> plots = {plot_bandwidth(sweeps), plot_speedup(sweeps)};
   const analysis::Report* report = view()->document().report();
   if (report != nullptr && inspector().sweep().empty()) {
-    plots.push_back(plot_traced_bandwidth(report->collectives));
+    plots.push_back(plot_traced_bandwidth(*report->collectives));
   }
   std::erase_if(plots, [](const SizePlot& plot) { return plot.curves.empty(); });
   return plots;

@@ -54,12 +54,11 @@ void App::export_view() {
   if (!view_) return;
   writers::ExportOptions options;
   options.theme = settings.dark ? "dark" : "light";
-  options.origin_ns = view()->viewport().origin_ns;
   if (!export_form.whole_run) options.window = view()->viewport().window();
   const std::filesystem::path file = typed_path(export_form.file);
   writers::check_export(file, options);
   start_chore("Writing " + file.string(), [document = view()->shared_document(), file, options] {
-    writers::export_run(document->run, file, options);
+    writers::export_run(document->analysis(), file, options);
     return "Wrote " + absolute(file).string();
   });
 }

@@ -126,8 +126,8 @@ void Comparison::start_diff() {
   coming->result = std::async(
       std::launch::async, [is_narrowed, part, before = view(Side::kBefore).shared_document(),
                            after = view(Side::kAfter).shared_document()] {
-        return analysis::compare_runs(analysis::summarise_run(before->run, part.before),
-                                      analysis::summarise_run(after->run, part.after),
+        return analysis::compare_runs(analysis::summarise_run(before->analysis(), part.before),
+                                      analysis::summarise_run(after->analysis(), part.after),
                                       {.is_narrowed = is_narrowed});
       });
   coming_diff_ = left_to_finish(std::move(coming));

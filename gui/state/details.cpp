@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "gui/state/tables.h"
-#include "profiler/analysis/arg_list.h"
-#include "profiler/analysis/findings/words.h"
+#include "profiler/analysis/args.h"
+#include "profiler/analysis/words.h"
 #include "storage/model/text.h"
 
 namespace weft::gui {
@@ -30,7 +30,7 @@ void add_launch(const View& view, EventRef work, Facts& facts) {
   const timeline::Timeline& timeline = view.document().timeline;
   for (const timeline::Link& link : view.selection().links) {
     const timeline::RankLanes& rank = timeline.ranks[link.from.rank];
-    if (link.to != work || timeline::is_work(rank.kinds[link.from.event])) continue;
+    if (link.to != work || timeline::is_work(rank.kind_of(link.from.event))) continue;
     const std::int64_t lead_ns = view.span_of(work).start_ns - view.span_of(link.from).start_ns;
     facts.emplace_back(
         "launch",
@@ -48,7 +48,7 @@ void add_event(const View& view, EventRef ref, Details& details) {
   const model::Label& label = document.run.labels[events.label[ref.event]];
   const model::Track& track = rank.source->tracks[events.track[ref.event]];
   const analysis::Interval own = analysis::interval_of(events, ref.event);
-  const timeline::Kind kind = rank.kinds[ref.event];
+  const timeline::Kind kind = rank.kind_of(ref.event);
   const std::string& name = document.timeline.labels[events.label[ref.event]].name;
   const bool stands_alone = details.title.empty();
 
@@ -89,10 +89,10 @@ std::string summarise_arrivals(const model::Run& run, const analysis::Collective
 }
 
 void add_collective(const Document& document, std::uint32_t index, Details& details) {
-  const analysis::Collectives& all = document.report()->collectives;
+  const analysis::Collectives& all = *document.report()->collectives;
   const analysis::Collective& collective = all.matched[index];
   const analysis::Call& first = all.call(collective.calls.front());
-  details.title = printable(collective.op);
+  details.title = op_name(collective.op);
   details.summary = summarise_arrivals(document.run, collective);
   details.table = tabulate_calls(document, index);
   for (const analysis::CallRef ref : collective.calls) {
@@ -177,7 +177,7 @@ void add_range_kernels(const Document& document, analysis::Interval range, Detai
     const model::Events& events = rank.source->events;
     const analysis::Interval window = document.landmarks().on_own_clock(i, range);
     for (model::EventId event = 0; event < events.size(); ++event) {
-      const analysis::Work work = work_drawn_as(rank.kinds[event]);
+      const analysis::Work work = work_drawn_as(rank.kind_of(event));
       const analysis::Interval whole = analysis::interval_of(events, event);
       if (work == analysis::Work::kNone || !whole.touches(window)) continue;
       const analysis::Interval part = whole.clipped_to(window);

@@ -2,79 +2,60 @@
 
 #include <malloc.h>
 
-#include "gui/state/left_to_finish.h"
 #include "profiler/source/source.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
 namespace weft::gui {
-namespace {
-
-void compact(analysis::Report& report) {
-  for (analysis::RankReport& rank : report.ranks) {
-    rank.exposure.pieces = std::vector<analysis::ExposedPiece>();  // Only the findings need them.
-  }
-  // The calls' short lists lie scattered over the analysis' freed scratch space, and keep its
-  // pages. Once all are freed, they can be made again side by side.
-  std::vector<model::EventId> events;
-  std::vector<std::ptrdiff_t> counts;
-  for (analysis::RankCalls& rank : report.collectives.ranks) {
-    for (analysis::Call& call : rank.calls) {
-      events.insert(events.end(), call.events.begin(), call.events.end());
-      counts.push_back(std::ssize(call.events));
-      call.events = std::vector<model::EventId>();
-    }
-  }
-  malloc_trim(0);
-  auto next = events.begin();
-  auto count = counts.begin();
-  for (analysis::RankCalls& rank : report.collectives.ranks) {
-    for (analysis::Call& call : rank.calls) {
-      call.events.assign(next, next + *count);
-      next += *count++;
-    }
-  }
-}
-
-}  // namespace
 
 Document::Document(model::Run source, const model::Progress& progress,
-                   std::size_t most_events_to_wait_for)
-    : run(std::move(source)), timeline(run, progress), unaligned_(timeline) {
+                   std::size_t most_events_to_wait_for, const analysis::Rules& rules)
+    : opened_(std::move(source), rules, {}, stop_.get_token()),
+      run(opened_.run),
+      timeline(opened_.analysis, progress),
+      unaligned_(timeline) {
   const bool waits = run.event_count() <= most_events_to_wait_for;
   if (waits && progress) progress("Analysing", 0);
-  analysis_ =
+  findings_ =
       std::async(waits ? std::launch::deferred : std::launch::async, [this] { return analyse(); });
-  if (waits) analysis_.wait();
+  if (waits) findings_.wait();
 }
 
-Document::Analysis Document::analyse() const {
-  Analysis result;
+Document::Findings Document::analyse() {
+  Findings result;
   try {
-    auto report = std::make_unique<analysis::Report>(analysis::make_report(run));
-    compact(*report);
+    auto report = std::make_unique<analysis::Report>(analysis::make_report(opened_.analysis));
+    for (analysis::RankReport& rank : report->ranks) {
+      rank.exposure.pieces = std::vector<analysis::ExposedPiece>();  // Only the findings need them.
+    }
     result.landmarks.emplace(timeline, *report);
     result.report = std::move(report);
   } catch (const std::exception& error) {
     result.error = model::printable(error.what());
   }
+  opened_.analysis.free_memory();
   malloc_trim(0);  // The analysis frees far more than it keeps.
   return result;
 }
 
+const analysis::Analysis& Document::analysis() const {
+  wait_for_analysis();
+  return opened_.analysis;
+}
+
 bool Document::is_analysing() const {
-  return analysis_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  return findings_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
 const analysis::Report* Document::report() const {
-  return is_analysing() ? nullptr : analysis_.get().report.get();
+  return is_analysing() ? nullptr : findings_.get().report.get();
 }
 
-std::string Document::analysis_error() const { return is_analysing() ? "" : analysis_.get().error; }
+std::string Document::analysis_error() const { return is_analysing() ? "" : findings_.get().error; }
 
 const timeline::Landmarks& Document::landmarks() const {
   if (is_analysing()) return unaligned_;
-  const std::optional<timeline::Landmarks>& aligned = analysis_.get().landmarks;
+  const std::optional<timeline::Landmarks>& aligned = findings_.get().landmarks;
   return aligned ? *aligned : unaligned_;
 }
 
@@ -84,9 +65,8 @@ Loader::Loader(const std::string& source, const std::filesystem::path& store,
         const model::Progress progress = [this](std::string_view activity, double fraction) {
           report(activity, fraction);
         };
-        model::Run run = source::open(source, store, progress);
-        analysis::apply_rules(rules, run);
-        return left_to_finish(std::make_unique<Document>(std::move(run), progress));
+        return std::make_shared<const Document>(source::open(source, store, progress), progress,
+                                                Document::kMostEventsToWaitFor, rules);
       })) {}
 
 Loader::Status Loader::status() const {

@@ -8,21 +8,27 @@
 #include <mutex>
 
 #include "profiler/analysis/report.h"
-#include "profiler/analysis/rules.h"
+#include "profiler/source/analysed_run.h"
 #include "profiler/timeline/landmarks.h"
 
 namespace weft::gui {
 
 /// A run, its index and its analysis. It stays in place, since the others point into the run.
 class Document {
+  // First, since the public members point into them.
+  std::stop_source stop_;
+  source::AnalysedRun opened_;
+
  public:
   /// A run with more events than this is analysed on a thread of its own, and shown meanwhile.
   static constexpr std::size_t kMostEventsToWaitFor = 500'000;
 
   explicit Document(model::Run source, const model::Progress& progress = {},
-                    std::size_t most_events_to_wait_for = kMostEventsToWaitFor);
+                    std::size_t most_events_to_wait_for = kMostEventsToWaitFor,
+                    const analysis::Rules& rules = {});
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
+  ~Document() { stop_.request_stop(); }
 
   /// Whether report() is yet to come. Keep drawing frames while it is.
   bool is_analysing() const;
@@ -30,24 +36,26 @@ class Document {
   const analysis::Report* report() const;
   /// Why it failed, or empty.
   std::string analysis_error() const;
-  void wait_for_analysis() const { analysis_.wait(); }
+  void wait_for_analysis() const { findings_.wait(); }
+  /// Waits until the report is made, since that ends by freeing stages.
+  const analysis::Analysis& analysis() const;
   /// Clock offsets and steps. There are none until there is a report().
   const timeline::Landmarks& landmarks() const;
 
-  const model::Run run;
+  const model::Run& run;
   const timeline::Timeline timeline;
 
  private:
-  struct Analysis {
+  struct Findings {
     std::unique_ptr<const analysis::Report> report;
     std::optional<timeline::Landmarks> landmarks;
     std::string error;
   };
 
-  Analysis analyse() const;
+  Findings analyse();
 
   timeline::Landmarks unaligned_;
-  std::shared_future<Analysis> analysis_;  // Last, so that it joins while the others live.
+  std::shared_future<Findings> findings_;  // Last, so that it joins while the others live.
 };
 
 /// Opens a SOURCE on a thread of its own. Destroying it cancels the work.

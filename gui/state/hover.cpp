@@ -15,7 +15,7 @@ Hover describe_event(const View& view, const timeline::Row& row, model::EventId 
 
   Hover hover = {lanes.labels[label_id].name};
   auto& facts = hover.facts;
-  facts.emplace_back("kind", timeline::kind_name(rank.kinds[event]));
+  facts.emplace_back("kind", timeline::kind_name(rank.kind_of(event)));
   if (!label.category.empty()) facts.emplace_back("category", model::printable(label.category));
   const auto place = rank.locate(event);
   facts.emplace_back("on", place ? rank.name + ", " + rank.tracks[place->track].name : rank.name);
@@ -25,10 +25,10 @@ Hover describe_event(const View& view, const timeline::Row& row, model::EventId 
   facts.emplace_back("duration",
                      model::format_duration(span.length_ns()) +
                          (label.phase == model::Phase::kUnfinishedSlice ? ", unfinished" : ""));
-  if (rank.kinds[event] == timeline::Kind::kCommunication) {
+  if (rank.kind_of(event) == timeline::Kind::kCommunication) {
     facts.emplace_back("exposed", model::format_duration(rank.exposed.covered_ns(span)));
   }
-  if (rank.kinds[event] == timeline::Kind::kCommunication && view.landmarks().has_waiting) {
+  if (rank.kind_of(event) == timeline::Kind::kCommunication && view.landmarks().has_waiting) {
     const std::int64_t waiting_ns = view.landmarks().waiting[row.rank].covered_ns(span);
     if (waiting_ns > 0) facts.emplace_back("rank waiting", model::format_duration(waiting_ns));
   }
@@ -57,7 +57,7 @@ Hover describe_rank(const View& view, std::size_t index) {
     hover.facts.emplace_back("waiting",
                              model::format_duration(landmarks.waiting[index].covered_ns(window)));
   }
-  hover.facts.emplace_back("measured on", analysis::basis_name(rank.basis));
+  hover.facts.emplace_back("measured on", analysis::basis_name(rank.view->basis));
   if (landmarks.collectives != nullptr && landmarks.offsets_ns.size() > 1) {
     hover.facts.emplace_back("clock", describe_clock(landmarks.collectives->ranks[index]));
   }

@@ -71,7 +71,7 @@ SizePlot plot_traced_bandwidth(const analysis::Collectives& collectives) {
       .unit = " GB/s"};
   for (const analysis::CollectiveTotal& total : std::span(collectives.totals).first(count)) {
     if (!total.bytes || !total.algbw_gbps) continue;
-    add_point(plot, model::printable(total.op),
+    add_point(plot, op_name(total.op),
               {*total.bytes, *total.algbw_gbps,
                fmt::format("{}, mean of {}", bandwidth_text(*total.algbw_gbps),
                            total.collectives.size())});
@@ -88,7 +88,7 @@ std::vector<RankBar> plot_breakdown(const analysis::Report& report,
                                     [&](const auto& other) { return other.number == step; });
     if (step && found == steps.end()) continue;
     const analysis::Breakdown& time = step ? found->time : report.ranks[rank].time;
-    const std::int64_t offset_ns = report.collectives.ranks[rank].clock_offset_ns;
+    const std::int64_t offset_ns = report.collectives->ranks[rank].clock_offset_ns;
     bars.push_back({rank,
                     {time.compute_only_ns, time.overlapped_ns, time.exposed_comm_ns, time.copy_ns,
                      time.idle_ns},

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "profiler/analysis/findings/words.h"
+#include "profiler/analysis/words.h"
 #include "profiler/timeline/labels.h"
 #include "storage/model/text.h"
 
@@ -70,7 +70,7 @@ void add_change_columns(std::vector<Column>& columns, const ChangeOf& change_of)
 }  // namespace
 
 SortedTable tabulate_collectives(const Document& document) {
-  const analysis::Collectives* all = &document.report()->collectives;
+  const analysis::Collectives* all = document.report()->collectives.get();
   const model::Run* run = &document.run;
   const std::int64_t origin_ns = document.landmarks().origin_ns;
   const auto at = [all](std::size_t row) -> const Collective& { return all->matched[row]; };
@@ -84,7 +84,7 @@ SortedTable tabulate_collectives(const Document& document) {
     return model::printable(all->call(at(row).calls.front()).issuer);
   };
   SortedTable table(
-      {text_column("Op", 0, [=](std::size_t row) { return model::printable(at(row).op); }),
+      {text_column("Op", 0, [=](std::size_t row) { return op_name(at(row).op); }),
        duration_column("Start", [=](std::size_t row) { return at(row).time.start_ns - origin_ns; }),
        bytes_column("Size", [=](std::size_t row) { return at(row).bytes; }),
        count_column("Ranks", [=](std::size_t row) { return at(row).calls.size(); }),
@@ -102,7 +102,7 @@ SortedTable tabulate_collectives(const Document& document) {
 }
 
 SortedTable tabulate_calls(const Document& document, std::uint32_t collective) {
-  const analysis::Collectives* all = &document.report()->collectives;
+  const analysis::Collectives* all = document.report()->collectives.get();
   const Collective* whole = &all->matched[collective];
   const model::Run* run = &document.run;
   const auto at = [=](std::size_t row) -> const Call& { return all->call(whole->calls[row]); };

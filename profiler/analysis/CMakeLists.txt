@@ -1,3 +1,3 @@
 find_package(simdjson REQUIRED)
-weft_room(analysis FOLDERS collectives diff findings whatif USES weft_model
-          PRIVATE simdjson::simdjson)
+weft_room(analysis FOLDERS roles ranks steps collectives figures whatif findings diff
+          USES weft_system PRIVATE simdjson::simdjson)

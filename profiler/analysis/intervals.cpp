@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "profiler/analysis/merge_runs.h"
+#include "profiler/analysis/sorting.h"
 
 namespace weft::analysis {
 

@@ -3,23 +3,19 @@
 #include <algorithm>
 #include <map>
 
-#include "profiler/analysis/device_mark.h"
+#include "profiler/analysis/collectives/calls.h"
 #include "profiler/analysis/findings/findings.h"
-#include "profiler/analysis/findings/narrowing.h"
-#include "profiler/analysis/findings/words.h"
-#include "profiler/analysis/parallel.h"
-#include "profiler/analysis/selection.h"
-#include "profiler/analysis/views.h"
+#include "profiler/system/threads.h"
 
 namespace weft::analysis {
 namespace {
 
-RankReport report_rank(const RankView& view, const RankSteps& steps, const RankCalls& calls) {
-  return {measure(view.rank, view.work, view.activity, view.window),
-          break_down(view.rank, view.work, view.activity, view.window),
-          break_down_steps(view.rank, view.work, view.activity, steps, view.window),
-          total_kernels(view.rank, view.work, view.activity, view.window),
-          explain_exposure(view, calls)};
+RankReport report_rank(const Analysis& analysis, std::size_t rank, Interval aligned_window) {
+  const RankView& view = analysis.ranks()[rank];
+  const Interval window = analysis.on_own_clock(rank, aligned_window);
+  return {break_down(view, analysis.steps().ranks[rank], window), total_kernels(view, window),
+          explain_exposure(view, analysis.collectives()->ranks[rank], window), view.is_shown,
+          view.is_empty};
 }
 
 std::vector<StepSummary> summarise_steps(const std::vector<RankReport>& ranks) {
@@ -55,35 +51,19 @@ std::int64_t mean_step_ns(const RankReport& rank) {
   return count == 0 ? 0 : static_cast<std::int64_t>(sum / count);
 }
 
-std::vector<RangeTotal> total_ranges(const std::vector<RankView>& views,
-                                     const std::vector<RankSteps>& steps) {
+std::vector<RangeTotal> total_ranges(const Analysis& analysis, Interval window) {
   std::vector<RangeTotal> totals;
-  for (std::size_t i = 0; i < views.size(); ++i) {
-    if (!is_shown(views[i].rank)) continue;
-    add_host_ranges(views[i], steps[i], IntervalSet({views[i].window}), totals);
+  for (const RankView& view : analysis.ranks()) {
+    if (!view.is_shown) continue;
+    add_host_ranges(view, analysis.steps().ranks[view.index], IntervalSet({window}), totals);
   }
   std::erase_if(totals, [](const RangeTotal& total) { return total.calls == 0; });
   std::ranges::stable_sort(totals, std::greater(), &RangeTotal::total_ns);
   return totals;
 }
 
-void mark_ranks(const model::Run& run, const std::vector<RankWork>& work, Report& report) {
-  const std::vector<bool> is_empty = find_empty_ranks(work);
-  std::vector<std::uint32_t> unknown;
-  for (std::uint32_t i = 0; i < work.size(); ++i) {
-    report.ranks[i].is_shown = is_shown(run.ranks[i]);
-    report.ranks[i].is_empty = is_empty[i];
-    if (is_empty[i]) unknown.push_back(i);
-  }
-  report.counted_ranks = std::ranges::count_if(report.ranks, &RankReport::counts);
-  if (unknown.empty()) return;
-  std::vector<model::Warning>& notes = report.collectives.notes;
-  notes.insert(notes.begin(), {"empty_ranks", std::ssize(unknown),
-                               ranks_text(run, unknown) +
-                                   " recorded no work. That is unknown time, and is in no mean"});
-}
-
 void sum_up_ranks(Report& report) {
+  report.counted_ranks = std::ranges::count_if(report.ranks, &RankReport::counts);
   for (const RankReport& rank : report.ranks) {
     if (!rank.counts()) continue;
     report.mean_step_ns = std::max(report.mean_step_ns, mean_step_ns(rank));
@@ -105,31 +85,23 @@ void sum_up_ranks(Report& report) {
 
 }  // namespace
 
-Report make_report(const model::Run& run, Interval window, std::string_view step_name) {
-  const std::vector<RankWork> work = classify(run);
-  std::vector<RankView> views = view_ranks(run, work);
-  StepsAndCollectives found = find_steps_and_collectives(run, work, views, step_name);
-  const std::vector<RankSteps>& steps = found.steps;
-  Report report;
-  report.origin_ns = time_origin_ns(run, work);
-  report.collectives = std::move(found.collectives);
-  set_window(views, report.collectives, window);
-  report.ranks.resize(views.size());
-  for_each_index(2 + views.size(), [&](std::size_t job) {
+Report make_report(const Analysis& analysis, Interval window) {
+  Report report{.collectives =
+                    filter_collectives(analysis.collectives(), analysis.ranks(), window)};
+  report.ranks.resize(analysis.ranks().size());
+  system::for_each_index(2 + report.ranks.size(), [&](std::size_t job) {
     if (job == 0) {
-      report.overlap_cost = find_overlap_cost(views);
+      report.overlap_cost = find_overlap_cost(analysis, window);
     } else if (job == 1) {
-      report.predictions = predict(run, views, steps, report.collectives);
+      report.predictions = predict(analysis, *analysis.collectives(), window);
+      report.origin_ns = analysis.origin_ns();
     } else {
-      const std::size_t rank = job - 2;
-      report.ranks[rank] = report_rank(views[rank], steps[rank], report.collectives.ranks[rank]);
+      report.ranks[job - 2] = report_rank(analysis, job - 2, window);
     }
   });
-  mark_ranks(run, work, report);
   sum_up_ranks(report);
-  if (report.collectives.matched.empty()) report.ranges = total_ranges(views, steps);
-  report.collectives = narrow_collectives(run, views, std::move(report.collectives), window);
-  report.findings = find_findings(run, views, report);
+  if (analysis.collectives()->matched.empty()) report.ranges = total_ranges(analysis, window);
+  report.findings = find_findings(analysis, report);
   return report;
 }
 

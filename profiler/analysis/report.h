@@ -5,22 +5,17 @@
 #include <string>
 #include <vector>
 
-#include "profiler/analysis/breakdown.h"
 #include "profiler/analysis/collectives/collectives.h"
-#include "profiler/analysis/findings/exposure.h"
+#include "profiler/analysis/figures/breakdown.h"
+#include "profiler/analysis/figures/exposure.h"
+#include "profiler/analysis/figures/overlap_cost.h"
+#include "profiler/analysis/figures/totals.h"
 #include "profiler/analysis/findings/finding.h"
-#include "profiler/analysis/findings/overlap_cost.h"
-#include "profiler/analysis/host_ranges.h"
-#include "profiler/analysis/overlap.h"
-#include "profiler/analysis/totals.h"
 #include "profiler/analysis/whatif/whatif.h"
 
 namespace weft::analysis {
 
-struct RankReport {
-  RankFigures figures;
-  Breakdown time;
-  std::vector<StepBreakdown> steps;  ///< In time order.
+struct RankReport : RankTimes {
   std::vector<KernelTotal> kernels;
   Exposure exposure;
   bool is_shown = true;
@@ -40,16 +35,16 @@ struct StepSummary {
 
 /// Everything that is derived from a run, for the terminal, the page and the window alike.
 struct Report {
-  std::vector<Finding> findings;   ///< The dearest first. Empty for a healthy run.
+  std::vector<Finding> findings;   ///< The most costly first. Empty for a healthy run.
   std::vector<RankReport> ranks;   ///< One for each of run.ranks.
   std::vector<StepSummary> steps;  ///< By number.
   /// Summed over the ranks: the most exposed first, then the longest.
   std::vector<KernelTotal> kernels;
   std::array<CauseTotal, kCauses.size()> causes{};  ///< Means over the ranks, in kCauses' order.
-  Collectives collectives;                          ///< See narrow_collectives().
+  std::shared_ptr<const Collectives> collectives;   ///< See filter_collectives().
   OverlapCost overlap_cost;
   std::vector<Prediction> predictions;
-  std::int64_t origin_ns = 0;     ///< time_origin_ns(run).
+  std::int64_t origin_ns = 0;     ///< Analysis::origin_ns().
   std::int64_t mean_span_ns = 0;  ///< Over the ranks: what a finding's cost is a share of.
   std::int64_t mean_idle_ns = 0;
   std::int64_t counted_ranks = 0;  ///< Those that means are taken over.
@@ -57,8 +52,7 @@ struct Report {
   std::vector<RangeTotal> ranges;  ///< Only where nothing communicates. The longest first.
 };
 
-/// Counts only what lies within `window`. `step_name` is that of find_steps().
-Report make_report(const model::Run& run, Interval window = kAllTime,
-                   std::string_view step_name = {});
+/// Counts only what lies within `window`, which is on aligned clocks.
+Report make_report(const Analysis& analysis, Interval window = kAllTime);
 
 }  // namespace weft::analysis

@@ -7,11 +7,8 @@
 #include <charconv>
 #include <string>
 
-#include "profiler/analysis/device_mark.h"
-#include "profiler/analysis/step_times.h"
-#include "profiler/analysis/steps.h"
-#include "profiler/analysis/unprofiled.h"
-#include "profiler/analysis/work.h"
+#include "profiler/analysis/ranks/work.h"
+#include "profiler/system/threads.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
@@ -85,47 +82,28 @@ std::string describe_steps(const std::vector<std::int64_t>& numbers, std::string
                      name.empty() ? "ProfilerStep#N" : model::printable(name));
 }
 
-void warn_of_doubtful_owners(const RankSteps& steps, model::Run& run) {
-  if (steps.is_by_time) {
-    run.warn("steps_by_time",
-             "a rank records no launches, so its device work counts towards the step in which it "
-             "starts");
-  }
-  if (steps.unlaunched_work > 0) {
-    run.warn("work_without_step",
-             "device work whose launch was not captured belongs to no step, and is left out",
-             steps.unlaunched_work);
-  }
-}
-
-model::Events events_of_steps(const model::Events& all, const std::vector<Step>& steps,
-                              const std::vector<StepIndex>& owners, const NumberList& chosen) {
-  model::Events kept;
-  model::ArgsReader args(all.args);
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (owners[i] == kNoStep || !chosen.holds(steps[owners[i]].number)) continue;
-    kept.append({all.label[i], all.track[i], all.start_ns[i], all.duration_ns[i], all.link[i]},
-                args.at(i));
-  }
-  kept.args.seal();
-  return kept;
-}
-
-/// The chosen steps keep their lengths, and the time of the others counts for nothing.
-void keep_step_times(std::vector<std::int64_t> starts_ns, const std::vector<Step>& steps,
-                     const NumberList& chosen, std::string_view name, model::Rank& rank) {
+/// The chosen steps keep their lengths, and the time of the others counts as unprofiled.
+void keep_steps(const NumberList& numbers, RankView& view, RankSteps& found) {
+  const std::vector<StepIndex> owners = find_all_owners(view, found);
+  std::vector<StepIndex> places(found.steps.size(), kNoStep);
   std::vector<Step> kept;
-  bool continues = false;
-  for (const Step& step : steps) {
-    const bool is_kept = chosen.holds(step.number);
-    if (is_kept) kept.push_back(step);
-    if (is_kept && !continues) {
-      starts_ns.push_back(step.time.start_ns);
-    }
-    continues = is_kept;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const Step& step = found.steps[i];
+    if (!numbers.holds(step.number)) continue;
+    if (i == 0 || places[i - 1] == kNoStep) view.capture_starts_ns.push_back(step.time.start_ns);
+    places[i] = static_cast<StepIndex>(kept.size());
+    kept.push_back(step);
   }
-  pin_steps(rank, name, kept);
-  set_capture_starts(rank, starts_ns);
+  found.steps = std::move(kept);
+  view.chosen.resize(owners.size());
+  for (EventId event = 0; event < owners.size(); ++event) {
+    const StepIndex place = owners[event] == kNoStep ? kNoStep : places[owners[event]];
+    view.chosen[event] = place != kNoStep;
+    if (view.work[event] != Work::kNone) found.owners[event] = place;
+    if (place == kNoStep) view.work[event] = Work::kNone;
+  }
+  std::ranges::sort(view.capture_starts_ns);
+  find_unprofiled_time(view);
 }
 
 std::int64_t shift_offset(std::int64_t offset_ns, std::int64_t origin_ns) {
@@ -135,23 +113,6 @@ std::int64_t shift_offset(std::int64_t offset_ns, std::int64_t origin_ns) {
 }
 
 }  // namespace
-
-std::int64_t time_origin_ns(const model::Run& run) { return time_origin_ns(run, classify(run)); }
-
-std::int64_t time_origin_ns(const model::Run& run, const std::vector<RankWork>& work) {
-  std::int64_t first_work_ns = kAllTime.end_ns;
-  std::int64_t first_event_ns = kAllTime.end_ns;
-  for (std::size_t i = 0; i < work.size(); ++i) {
-    const std::vector<std::int64_t>& starts = run.ranks[i].events.start_ns;
-    for (std::size_t event = 0; event < starts.size(); ++event) {
-      first_event_ns = std::min(first_event_ns, starts[event]);
-      if (work[i].events[event] == Work::kNone) continue;
-      first_work_ns = std::min(first_work_ns, starts[event]);
-    }
-  }
-  if (first_work_ns != kAllTime.end_ns) return first_work_ns;
-  return first_event_ns != kAllTime.end_ns ? first_event_ns : 0;
-}
 
 NumberList::NumberList(std::string_view option, std::string_view text) {
   for (std::size_t start = 0; !text.empty() && start <= text.size();) {
@@ -186,28 +147,23 @@ std::optional<std::string> NumberList::first_missing(
   return std::nullopt;
 }
 
-Selection::Selection(std::string_view ranks, std::string_view window, std::string_view steps,
-                     std::string_view step_name)
-    : ranks_("--ranks", ranks), steps_("--steps", steps), step_name_(step_name) {
-  if (!window.empty()) offsets_ = parse_window(window);
+void Selection::check() const {
+  const std::array lists = {NumberList("--ranks", ranks), NumberList("--steps", steps)};
+  offsets();
 }
 
-Interval Selection::narrow(model::Run& run) const {
-  const Interval window = window_in(run);  // First, so that choosing ranks does not move time 0.
-  keep_ranks(run);
-  keep_steps(run);
-  return window;
+std::optional<Interval> Selection::offsets() const {
+  return window.empty() ? std::nullopt : std::optional(parse_window(window));
 }
 
-Interval Selection::window_in(const model::Run& run) const {
-  if (!offsets_) return kAllTime;
-  const std::int64_t origin_ns = time_origin_ns(run);
-  const Interval window{shift_offset(offsets_->start_ns, origin_ns),
-                        shift_offset(offsets_->end_ns, origin_ns)};
+Interval Selection::window_in(const model::Run& run, std::int64_t origin_ns) const {
+  const Interval asked = offsets().value_or(kAllTime);
+  const Interval time{shift_offset(asked.start_ns, origin_ns),
+                      shift_offset(asked.end_ns, origin_ns)};
   std::int64_t last_ns = origin_ns;
   for (const model::Rank& rank : run.ranks) {
     for (std::size_t event = 0; event < rank.events.size(); ++event) {
-      if (interval_of(rank.events, event).touches(window)) return window;
+      if (interval_of(rank.events, event).touches(time)) return time;
       last_ns = std::max(last_ns, rank.events.end_ns(event));
     }
   }
@@ -216,45 +172,50 @@ Interval Selection::window_in(const model::Run& run) const {
                           model::printable(run.name), model::format_duration(last_ns - origin_ns)));
 }
 
-void Selection::keep_ranks(model::Run& run) const {
-  if (ranks_.empty()) return;
+void Selection::filter_ranks(const model::Run& run, RankViews& views) const {
+  const NumberList chosen("--ranks", ranks);
+  if (chosen.empty()) return;
   std::vector<std::int64_t> numbers;
   for (const model::Rank& rank : run.ranks) {
     if (rank.number) numbers.push_back(*rank.number);
   }
-  if (const auto missing = ranks_.first_missing(numbers)) {
+  if (const auto missing = chosen.first_missing(numbers)) {
     throw Error(ErrorCode::kInvalidArgument,
                 fmt::format("--ranks: {} has no rank {}. {}.", model::printable(run.name), *missing,
                             numbers.empty() ? "It states no rank numbers: leave --ranks out"
                                             : describe_numbers(numbers)));
   }
-  for (model::Rank& rank : run.ranks) {
-    if (!rank.number || !ranks_.holds(*rank.number))
-      rank.attributes[model::attribute::kNotShown] = "";
-  }
+  for (RankView& view : views) view.is_shown &= view.rank.number && chosen.holds(*view.rank.number);
 }
 
-void Selection::keep_steps(model::Run& run) const {
-  if (steps_.empty()) return;
-  const std::vector<RankWork> work = classify(run);
-  const std::vector<RankSteps> found = find_steps(run, work, step_name_);
-  const std::vector<std::int64_t> numbers = step_numbers(found);
-  if (const auto missing = steps_.first_missing(numbers)) {
+std::vector<model::Warning> Selection::filter_steps(const model::Run& run, RankViews& views,
+                                                    Steps& found) const {
+  const NumberList chosen("--steps", steps);
+  const std::vector<std::int64_t> numbers = step_numbers(found.ranks);
+  if (const auto missing = chosen.first_missing(numbers)) {
     throw Error(ErrorCode::kInvalidArgument,
                 fmt::format("--steps: {} has no step {}. {}.", model::printable(run.name), *missing,
-                            describe_steps(numbers, step_name_)));
+                            describe_steps(numbers, step_name)));
   }
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    model::Events& events = run.ranks[i].events;
-    if (work[i].basis == Basis::kDevice) run.ranks[i].attributes[kHadDeviceWork] = "true";
-    const auto owners = find_all_owners(run.ranks[i], run.labels, work[i], found[i]);
-    std::vector<std::int64_t> starts_ns = capture_starts(run.labels, run.ranks[i]);
-    events = events_of_steps(events, found[i].steps, owners, steps_);
-    keep_step_times(std::move(starts_ns), found[i].steps, steps_, step_name_, run.ranks[i]);
-    if (!is_shown(run.ranks[i])) continue;
-    warn_of_doubtful_owners(found[i], run);
-    if (events.size() == 0) run.warn("rank_without_step", "a rank has none of the chosen steps");
+  system::for_each_index(views.size(),
+                         [&](std::size_t i) { keep_steps(chosen, views[i], found.ranks[i]); });
+  mark_empty_ranks(views);
+  std::vector<model::Warning> doubts;
+  for (const RankView& view : views) {
+    if (!view.is_shown) continue;
+    const RankSteps& own = found.ranks[view.index];
+    model::add_warning(doubts, "steps_by_time",
+                       "a rank records no launches, so its device work counts towards the step in "
+                       "which it starts",
+                       own.is_by_time ? 1 : 0);
+    model::add_warning(
+        doubts, "work_without_step",
+        "device work whose launch was not captured belongs to no step, and is left out",
+        own.unlaunched_work);
+    model::add_warning(doubts, "rank_without_step", "a rank has none of the chosen steps",
+                       own.steps.empty() ? 1 : 0);
   }
+  return doubts;
 }
 
 }  // namespace weft::analysis

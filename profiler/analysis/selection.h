@@ -6,16 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "profiler/analysis/intervals.h"
-#include "profiler/analysis/work.h"
-#include "storage/model/run.h"
+#include "profiler/analysis/steps/steps.h"
 
 namespace weft::analysis {
-
-/// Time 0 of windows and of timelines: the start of the run's first work, else of its first event.
-std::int64_t time_origin_ns(const model::Run& run);
-/// The same, for a caller that has classify(run) already.
-std::int64_t time_origin_ns(const model::Run& run, const std::vector<RankWork>& work);
 
 /// Numbers and ranges as the user writes them: "0,4-7".
 class NumberList {
@@ -39,32 +32,28 @@ class NumberList {
   std::vector<Range> ranges_;
 };
 
-/// The part of a run that the user asked for.
-class Selection {
- public:
-  /// `ranks` and `steps` are like "0,4-7" and `window` like "2ms:5.5ms", where either end may be
-  /// left out. `step_name` is that of find_steps().
-  /// Empty text selects everything. Throws Error(kInvalidArgument).
-  Selection(std::string_view ranks, std::string_view window, std::string_view steps = {},
-            std::string_view step_name = {});
+/// The part of a run that the user asked for, as they wrote it. Empty text selects everything.
+struct Selection {
+  std::string ranks{};      ///< Like "0,4-7".
+  std::string window{};     ///< Like "2ms:5.5ms". Either end may be left out.
+  std::string steps{};      ///< Like "3-5".
+  std::string step_name{};  ///< That of find_steps().
 
-  /// From the time origin; empty if there is no window. An open end is that of kAllTime.
-  const std::optional<Interval>& offsets() const { return offsets_; }
+  /// Throws Error(kInvalidArgument) for text that means nothing. Call it before long work.
+  void check() const;
+  /// The window, from time 0. An open end is that of kAllTime.
+  std::optional<Interval> offsets() const;
 
-  /// Marks the other ranks as not shown, and removes all events that the chosen steps do not own.
-  /// Returns the window in the events' own time. Throws Error(kInvalidArgument) for ranks, steps or
-  /// a window that the run has nothing of.
-  Interval narrow(model::Run& run) const;
+  // The next three throw Error(kInvalidArgument) if the run has nothing of what is asked for.
 
- private:
-  Interval window_in(const model::Run& run) const;
-  void keep_ranks(model::Run& run) const;
-  void keep_steps(model::Run& run) const;
-
-  NumberList ranks_;
-  NumberList steps_;
-  std::string step_name_;
-  std::optional<Interval> offsets_;
+  /// The window in the events' own time.
+  Interval window_in(const model::Run& run, std::int64_t origin_ns) const;
+  /// Marks the other ranks as not shown.
+  void filter_ranks(const model::Run& run, RankViews& views) const;
+  /// Leaves the chosen steps, and makes all the events that they do not own no work. Returns what
+  /// is in doubt.
+  std::vector<model::Warning> filter_steps(const model::Run& run, RankViews& views,
+                                           Steps& found) const;
 };
 
 }  // namespace weft::analysis

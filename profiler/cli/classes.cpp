@@ -1,4 +1,4 @@
-#include "profiler/analysis/classes.h"
+#include "profiler/analysis/figures/classes.h"
 
 #include <fmt/format.h>
 
@@ -61,10 +61,10 @@ std::string classes_as_json(const model::Run& run,
 }
 
 int run_classes(const ClassesOptions& options, const Context& context) {
-  const Selected selected = options.source.open(context);
-  const auto names = analysis::list_classes(selected.run, selected.window);
-  fmt::print("{}", options.json ? classes_as_json(selected.run, names)
-                                : classes_as_text(selected.run, names, options.all));
+  const auto opened = options.source.open(context);
+  const auto names = analysis::list_classes(opened->analysis);
+  fmt::print("{}", options.json ? classes_as_json(opened->run, names)
+                                : classes_as_text(opened->run, names, options.all));
   return kExitDone;
 }
 

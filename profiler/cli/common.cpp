@@ -28,26 +28,24 @@ Option json_option(bool& target) {
 std::vector<Option> SourceOptions::before(const std::vector<Option>& others) {
   std::vector<Option> options = {
       {.names = "SOURCE", .target = &source, .help = kSourceHelp, .required = true},
-      {"--ranks", &ranks, "LIST", "Only these ranks, as in 0,4-7"},
-      {"--steps", &steps, "LIST", "Only these steps and the work that they launched, as in 3-5"},
-      {"--step-name", &step_name, "NAME", "The range that marks a step (default: ProfilerStep)"},
-      {"--window", &window, "START:END", "Only this time, from the first work, as in 2ms:5.5ms"}};
+      {"--ranks", &selection.ranks, "LIST", "Only these ranks, as in 0,4-7"},
+      {"--steps", &selection.steps, "LIST",
+       "Only these steps and the work that they launched, as in 3-5"},
+      {"--step-name", &selection.step_name, "NAME",
+       "The range that marks a step (default: ProfilerStep)"},
+      {"--window", &selection.window, "START:END",
+       "Only this time, from the first work, as in 2ms:5.5ms"}};
   options.insert(options.end(), others.begin(), others.end());
   return rules.after(options);
 }
 
-Selected SourceOptions::open(const Context& context) const {
-  const analysis::Selection selection(ranks, window, steps, step_name);
+std::unique_ptr<source::AnalysedRun> SourceOptions::open(const Context& context) const {
+  selection.check();
   const analysis::Rules user_rules = rules.read();
-  Selected selected{source::open(source, context.store, ProgressLine().callback())};
-  analysis::apply_rules(user_rules, selected.run);
-  if (!ranks.empty() || !steps.empty()) selected.origin_ns = analysis::time_origin_ns(selected.run);
-  selected.window = selection.narrow(selected.run);
-  selected.steps = steps;
-  selected.ranks = ranks;
-  selected.offsets = selection.offsets();
-  print_warnings(selected.run.warnings);
-  return selected;
+  model::Run run = source::open(source, context.store, ProgressLine().callback());
+  auto opened = std::make_unique<source::AnalysedRun>(std::move(run), user_rules, selection);
+  print_warnings(opened->run.warnings);
+  return opened;
 }
 
 std::optional<std::string> paced_link(const model::Attributes& attributes) {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "profiler/analysis/selection.h"
 #include "profiler/cli/rule_options.h"
 #include "profiler/cli/verb.h"
+#include "profiler/source/analysed_run.h"
 #include "profiler/source/source.h"
 #include "storage/model/json_writer.h"
 
@@ -18,29 +18,16 @@ inline constexpr const char* kSourceHelp = "A stored run's name or id, or a trac
 
 Option json_option(bool& target);
 
-/// A run, narrowed as the user asked.
-struct Selected {
-  model::Run run;
-  analysis::Interval window = analysis::kAllTime;  ///< In the events' own time.
-  std::optional<analysis::Interval> offsets;       ///< The same, as the user wrote it.
-  std::optional<std::int64_t> origin_ns;  ///< The whole run's time 0, if a part was left out.
-  std::string steps;                      ///< As the user wrote them.
-  std::string ranks{};
-};
-
 /// SOURCE, and the options that narrow it.
 struct SourceOptions {
   std::string source;
-  std::string ranks;
-  std::string window;
-  std::string steps;
-  std::string step_name;
+  analysis::Selection selection;
   RuleOptions rules;
 
   /// These, then `others`, then the rules.
   std::vector<Option> before(const std::vector<Option>& others);
   /// Shows progress, and prints the run's warnings.
-  Selected open(const Context& context) const;
+  std::unique_ptr<source::AnalysedRun> open(const Context& context) const;
 };
 
 /// The rate of the run's link, if it was paced.

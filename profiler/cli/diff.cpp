@@ -40,19 +40,19 @@ std::optional<double> parse_limit_pct(std::string_view text) {
 analysis::RunSummary summarise_source(SourceOptions options, const std::string& source,
                                       const Context& context) {
   options.source = source;
-  const Selected selected = options.open(context);
-  return analysis::summarise_run(selected.run, selected.window, options.step_name);
+  const auto opened = options.open(context);
+  return analysis::summarise_run(opened->analysis, opened->analysis.window());
 }
 
 int run_diff(const DiffVerbOptions& options, const Context& context) {
-  const SourceOptions& part = options.before;
+  const analysis::Selection& part = options.before.selection;
   analysis::DiffOptions how{
       .is_narrowed = !(part.ranks + part.steps + part.window + part.step_name).empty(),
       .anyway = options.anyway};
   if (!options.metric.empty()) how.metric = analysis::parse_metric(options.metric);
   ComparedRuns compared{.limit_pct = parse_limit_pct(options.limit)};
-  compared.before = summarise_source(part, part.source, context);
-  compared.after = summarise_source(part, options.after, context);
+  compared.before = summarise_source(options.before, options.before.source, context);
+  compared.after = summarise_source(options.before, options.after, context);
   compared.diff = analysis::compare_runs(compared.before, compared.after, how);
   for (const analysis::Mismatch& mismatch : compared.diff.mismatches) {
     print_warnings({{mismatch.code, 1, mismatch.message}});

@@ -20,18 +20,17 @@ struct ExportVerbOptions {
 
 int run_export(const ExportVerbOptions& options, const Context& context) {
   writers::check_export(options.output, options.look);
-  Selected selected = options.source.open(context);
-  const std::string name = selected.run.name;
-  if (!selected.steps.empty()) selected.run.name += ", step " + selected.steps;  // For the title.
+  const auto opened = options.source.open(context);
+  const std::string name = opened->run.name;
+  const std::string& steps = options.source.selection.steps;
+  if (!steps.empty()) opened->run.name += ", step " + steps;  // For the title.
   writers::ExportOptions chosen = options.look;
-  chosen.window = selected.window;
-  chosen.origin_ns = selected.origin_ns;
-  chosen.step_name = options.source.step_name;
-  writers::export_run(selected.run, options.output, chosen);
+  chosen.window = opened->analysis.window();
+  writers::export_run(opened->analysis, options.output, chosen);
   if (options.json) {
     model::JsonWriter json;
     json.begin_object().field("name", name).field("output", options.output);
-    write_caveats(json, selected.run.attributes, selected.run.warnings);
+    write_caveats(json, opened->run.attributes, opened->run.warnings);
     fmt::print("{}\n", json.end_object().text());
   } else {
     fmt::print("Wrote {}\n", model::printable(options.output));

@@ -18,23 +18,24 @@ struct ReportOptions {
 };
 
 int run_report(const ReportOptions& options, const Context& context) {
-  Selected selected = options.source.open(context);
-  const model::Attributes& attributes = selected.run.attributes;
+  const auto opened = options.source.open(context);
+  const model::Attributes& attributes = opened->run.attributes;
   const auto table = attributes.find(job::kTableAttribute);
-  if (!options.json && selected.run.event_count() == 0 && table != attributes.end()) {
+  if (!options.json && opened->run.event_count() == 0 && table != attributes.end()) {
     std::istringstream lines(table->second);
     for (std::string line; std::getline(lines, line);) fmt::print("{}\n", model::printable(line));
     fmt::print("# This run has no timeline, so there is no overlap to report.\n");
     return kExitDone;
   }
-  if (selected.run.event_count() == 0) {
-    selected.run.warn("no_timeline", "This run has no events, so its figures of 0 mean nothing.");
-    print_warnings({selected.run.warnings.back()});
+  if (opened->run.event_count() == 0) {
+    opened->run.warn("no_timeline", "This run has no events, so its figures of 0 mean nothing.");
+    print_warnings({opened->run.warnings.back()});
   }
   const analysis::Report report =
-      analysis::make_report(selected.run, selected.window, options.source.step_name);
-  fmt::print("{}", options.json ? report_as_json(selected, report, options.detail.collectives)
-                                : report_as_text(selected, report, options.detail));
+      analysis::make_report(opened->analysis, opened->analysis.window());
+  fmt::print("{}", options.json
+                       ? report_as_json(opened->analysis, report, options.detail.collectives)
+                       : report_as_text(opened->analysis, report, options.detail));
   return kExitDone;
 }
 

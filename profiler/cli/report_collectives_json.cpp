@@ -24,10 +24,10 @@ void write_late_rank(model::JsonWriter& json, const model::Run& run,
       .field("brought_in_ns", late.brought_in_ns)
       .field("wait_ns", late.wait_ns);
   json.key("instead").begin_array();
-  for (const analysis::Pastime& pastime : late.instead) {
+  for (const analysis::LateActivity& activity : late.instead) {
     json.begin_object()
-        .field("name", pastime.name)
-        .field("total_ns", pastime.total_ns)
+        .field("name", activity.name)
+        .field("total_ns", activity.total_ns)
         .end_object();
   }
   json.end_array().end_object();
@@ -36,7 +36,7 @@ void write_late_rank(model::JsonWriter& json, const model::Run& run,
 void write_total(model::JsonWriter& json, const Collectives& all,
                  const analysis::CollectiveTotal& total) {
   json.begin_object()
-      .field("op", total.op)
+      .field("op", op_name(total.op))
       .field("bytes", total.bytes)
       .field("group", group_name(all, total.group))
       .field("issuer", unless_empty(total.issuer))
@@ -64,7 +64,7 @@ void write_collective(model::JsonWriter& json, const model::Run& run, const Coll
   const std::optional<std::uint32_t> last = one.last_rank_index;
   const analysis::Call& first = all.call(one.calls.front());
   json.begin_object()
-      .field("op", one.op)
+      .field("op", op_name(one.op))
       .field("bytes", one.bytes)
       .field("dtype", unless_empty(first.dtype))
       .field("group", group_name(all, one.group))

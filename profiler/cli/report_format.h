@@ -14,10 +14,10 @@ struct ReportDetail {
   bool per_step = false;     ///< Each step of each rank.
 };
 
-std::string report_as_text(const Selected& selected, const analysis::Report& report,
+std::string report_as_text(const analysis::Analysis& analysis, const analysis::Report& report,
                            ReportDetail detail);
 
-std::string report_as_json(const Selected& selected, const analysis::Report& report,
+std::string report_as_json(const analysis::Analysis& analysis, const analysis::Report& report,
                            bool with_collectives);
 
 }  // namespace weft::cli

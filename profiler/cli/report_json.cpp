@@ -67,7 +67,7 @@ void write_finding(model::JsonWriter& json, const model::Run& run, const Report&
   json.end_array().key("evidence").begin_array();
   for (const analysis::EvidenceEvent shown : finding.evidence) {
     const model::Rank& rank = run.ranks[shown.rank];
-    const std::int64_t offset_ns = report.collectives.ranks[shown.rank].clock_offset_ns;
+    const std::int64_t offset_ns = report.collectives->ranks[shown.rank].clock_offset_ns;
     json.begin_object()
         .field("rank", rank.number)
         .field("event_id", shown.event)
@@ -137,20 +137,22 @@ void write_window(model::JsonWriter& json, analysis::Interval offsets) {
 
 }  // namespace
 
-std::string report_as_json(const Selected& selected, const Report& report, bool with_collectives) {
-  const model::Run& run = selected.run;
+std::string report_as_json(const analysis::Analysis& analysis, const Report& report,
+                           bool with_collectives) {
+  const model::Run& run = analysis.run();
   model::JsonWriter json;
   json.begin_object().field("name", run.name).field("kind", run.kind);
   write_caveats(json, run.attributes, run.warnings);
-  json.field("selected_steps",
-             selected.steps.empty() ? std::nullopt : std::optional(selected.steps));
+  json.field("selected_steps", analysis.selection().steps.empty()
+                                   ? std::nullopt
+                                   : std::optional(analysis.selection().steps));
   json.key("window");
-  if (selected.offsets) {
-    write_window(json, *selected.offsets);
+  if (analysis.selection().offsets()) {
+    write_window(json, *analysis.selection().offsets());
   } else {
     json.raw("null");
   }
-  const std::int64_t origin_ns = selected.origin_ns.value_or(report.origin_ns);
+  const std::int64_t origin_ns = report.origin_ns;
   json.field("origin_ns", origin_ns).key("findings").begin_array();
   for (const analysis::Finding& finding : report.findings) {
     write_finding(json, run, report, finding, origin_ns);
@@ -158,7 +160,7 @@ std::string report_as_json(const Selected& selected, const Report& report, bool 
   json.end_array().key("ranks").begin_array();
   for (std::size_t i = 0; i < report.ranks.size(); ++i) {
     if (!report.ranks[i].is_shown) continue;
-    write_rank(json, report.ranks[i], report.collectives.ranks[i], origin_ns);
+    write_rank(json, report.ranks[i], report.collectives->ranks[i], origin_ns);
   }
   json.end_array().field(
       "mean_step_ns", report.mean_step_ns > 0 ? std::optional(report.mean_step_ns) : std::nullopt);
@@ -168,8 +170,8 @@ std::string report_as_json(const Selected& selected, const Report& report, bool 
     json.field("total_ns", range.total_ns).end_object();
   }
   json.end_array();
-  write_collective_summary(json, run, report.collectives);
-  if (with_collectives) write_collectives(json, run, report.collectives, origin_ns);
+  write_collective_summary(json, run, *report.collectives);
+  if (with_collectives) write_collectives(json, run, *report.collectives, origin_ns);
   write_overlap_cost(json.key("overlap_cost"), report.overlap_cost);
   json.key("predictions").begin_array();
   for (const analysis::Prediction& one : report.predictions) write_prediction(json, one);

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "profiler/analysis/findings/words.h"
+#include "profiler/analysis/words.h"
 #include "profiler/cli/table.h"
 #include "storage/model/text.h"
 
@@ -94,7 +94,7 @@ std::string rate_text(std::optional<double> gbps) {
 }
 
 std::string totals_table(const analysis::Report& report, bool all, std::size_t issuer_width) {
-  const std::vector<analysis::CollectiveTotal>& totals = report.collectives.totals;
+  const std::vector<analysis::CollectiveTotal>& totals = report.collectives->totals;
   const bool is_cut = !all && totals.size() > kRowsShown;
   Table table("lrlrrrrrl",
               {is_cut ? fmt::format("top {} of {}", kRowsShown, totals.size()) : "op", "size",
@@ -102,7 +102,7 @@ std::string totals_table(const analysis::Report& report, bool all, std::size_t i
   for (std::size_t i = 0; i < (is_cut ? kRowsShown : totals.size()); ++i) {
     const analysis::CollectiveTotal& total = totals[i];
     table.add_row(
-        {total.op, bytes_text(total.bytes), group_text(report.collectives, total.group),
+        {op_name(total.op), bytes_text(total.bytes), group_text(*report.collectives, total.group),
          model::format_count(std::ssize(total.collectives)), format_duration(total.exposed_ns),
          total.wait_ns ? format_duration(*total.wait_ns) : "?", rate_text(total.algbw_gbps),
          rate_text(total.busbw_gbps),
@@ -222,7 +222,7 @@ std::string slowdown_table(const model::Run& run, const analysis::Report& report
 }
 
 std::string collective_totals_table(const analysis::Report& report, bool all) {
-  if (report.collectives.totals.empty()) return "";
+  if (report.collectives->totals.empty()) return "";
   // The issuer comes last, and gets what the other columns leave of the screen.
   const std::size_t used = totals_table(report, all, kLeastIssuerWidth).find("(GB/s)");
   return totals_table(report, all, std::max(used + kLeastIssuerWidth, kScreenColumns) - used);
@@ -230,13 +230,13 @@ std::string collective_totals_table(const analysis::Report& report, bool all) {
 
 std::string collectives_table(const model::Run& run, const analysis::Report& report,
                               std::int64_t origin_ns) {
-  const analysis::Collectives& all = report.collectives;
+  const analysis::Collectives& all = *report.collectives;
   Table table("rlrlrrrrrrl", {"start ms", "op", "size", "group", "ranks", "last", "late by",
                               "transfer", "algbw", "busbw", "(GB/s) issuer"});
   for (const analysis::Collective& one : all.matched) {
     const std::optional<std::uint32_t> last = one.last_rank_index;
     table.add_row({fmt::format("{:.3f}", static_cast<double>(one.time.start_ns - origin_ns) / 1e6),
-                   one.op, bytes_text(one.bytes), group_text(all, one.group),
+                   op_name(one.op), bytes_text(one.bytes), group_text(all, one.group),
                    model::format_count(std::ssize(one.calls)), last ? rank_text(run, *last) : "?",
                    last ? format_duration(one.late_ns) : "?", format_duration(one.transfer_ns),
                    rate_text(one.algbw_gbps), rate_text(one.busbw_gbps),
@@ -248,8 +248,8 @@ std::string collectives_table(const model::Run& run, const analysis::Report& rep
 std::string clocks_table(const model::Run& run, const analysis::Report& report) {
   Table table("rrr", {"rank", "clock moved by", "error"});
   bool any_moved = false;
-  for (std::uint32_t i = 0; i < report.collectives.ranks.size(); ++i) {
-    const analysis::RankCalls& rank = report.collectives.ranks[i];
+  for (std::uint32_t i = 0; i < report.collectives->ranks.size(); ++i) {
+    const analysis::RankCalls& rank = report.collectives->ranks[i];
     any_moved = any_moved || rank.clock_offset_ns != 0;
     table.add_row({rank_text(run, i), format_duration(rank.clock_offset_ns),
                    rank.clock_error_ns ? format_duration(*rank.clock_error_ns) : "?"});

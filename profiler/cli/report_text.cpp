@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "profiler/analysis/findings/words.h"
+#include "profiler/analysis/words.h"
 #include "profiler/cli/report_format.h"
 #include "profiler/cli/report_tables.h"
 #include "profiler/cli/table.h"
@@ -39,11 +39,12 @@ std::string paragraph(std::string_view lead, std::string_view text) {
   return lines.append(text) + '\n';
 }
 
-std::string heading_text(const Selected& selected) {
-  const model::Run& run = selected.run;
+std::string heading_text(const analysis::Analysis& analysis) {
+  const model::Run& run = analysis.run();
   std::string text = fmt::format(
       "{}: {}, {} ({})\n", model::printable(run.name), counted(std::ssize(run.ranks), "rank"),
-      counted(static_cast<std::int64_t>(run.event_count()), "event"), model::printable(run.kind));
+      counted(static_cast<std::int64_t>(analysis.event_count()), "event"),
+      model::printable(run.kind));
   if (const auto link = paced_link(run.attributes)) {
     text += fmt::format("Link paced to {}: transfers were slowed on purpose.\n",
                         model::printable(*link));
@@ -51,9 +52,11 @@ std::string heading_text(const Selected& selected) {
   if (run.attributes.contains(model::attribute::kSimulatedGpu)) {
     text += "Simulated GPU: a CPU stood in for it, so the times say nothing about hardware.\n";
   }
-  if (!selected.ranks.empty()) text += fmt::format("Ranks: {}\n", selected.ranks);
-  if (!selected.steps.empty()) text += fmt::format("Steps: {}\n", selected.steps);
-  if (const auto& offsets = selected.offsets) {
+  if (!analysis.selection().ranks.empty())
+    text += fmt::format("Ranks: {}\n", analysis.selection().ranks);
+  if (!analysis.selection().steps.empty())
+    text += fmt::format("Steps: {}\n", analysis.selection().steps);
+  if (const auto offsets = analysis.selection().offsets()) {
     const auto spell = [](std::int64_t offset_ns, std::int64_t open_ns, const char* open) {
       return offset_ns == open_ns ? std::string(open) : format_duration(offset_ns);
     };
@@ -143,7 +146,7 @@ std::string causes_text(const Report& report) {
 }
 
 std::string waiting_text(const Report& report) {
-  const analysis::Collectives& all = report.collectives;
+  const analysis::Collectives& all = *report.collectives;
   const std::optional<double> wait_pct = all.wait_pct();
   if (!wait_pct) return "";
   std::string text =
@@ -177,7 +180,7 @@ std::string overlap_cost_text(const analysis::OverlapCost& cost) {
 }
 
 std::string notes_text(const Report& report, bool all) {
-  const std::vector<model::Warning>& notes = report.collectives.notes;
+  const std::vector<model::Warning>& notes = report.collectives->notes;
   std::string text;
   for (std::size_t i = 0; i < notes.size(); ++i) {
     if (i == kNotesShown && !all) {
@@ -256,12 +259,13 @@ class Screen {
 
 }  // namespace
 
-std::string report_as_text(const Selected& selected, const Report& report, ReportDetail detail) {
-  const model::Run& run = selected.run;
+std::string report_as_text(const analysis::Analysis& analysis, const Report& report,
+                           ReportDetail detail) {
+  const model::Run& run = analysis.run();
   const bool all = detail.all;
-  const std::int64_t origin_ns = selected.origin_ns.value_or(report.origin_ns);
+  const std::int64_t origin_ns = report.origin_ns;
   Screen screen(all || detail.collectives || detail.per_step);
-  screen.add(heading_text(selected) + verdict_text(report) +
+  screen.add(heading_text(analysis) + verdict_text(report) +
              findings_text(run, report, origin_ns, all));
   if (!all && report.findings.size() > kFindingsShown) {
     screen.leave_out(

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/analysis/rules.h"
+#include "profiler/analysis/roles/rules.h"
 #include "profiler/cli/verb.h"
 
 namespace weft::cli {

@@ -7,8 +7,6 @@
 #include <optional>
 #include <tuple>
 
-#include "profiler/analysis/launches.h"
-#include "profiler/analysis/overlap.h"
 #include "profiler/export/flows.h"
 #include "profiler/timeline/timeline.h"
 
@@ -43,22 +41,18 @@ class LanePacker {
   std::multimap<std::int64_t, std::size_t> flat_lanes_;  // By when each is free.
 };
 
-std::vector<std::vector<model::EventId>> split_into_lanes(const model::Events& events,
-                                                          std::vector<model::EventId> ids,
-                                                          analysis::Interval window) {
+std::vector<std::vector<model::EventId>> split_into_lanes(const RankPart& part,
+                                                          std::vector<model::EventId> ids) {
   // Clipping can give two slices one start, and then the longer must come first.
-  const auto clipped = [&](model::EventId id) {
-    return analysis::interval_of(events, id).clipped_to(window);
-  };
   std::stable_sort(ids.begin(), ids.end(), [&](model::EventId a, model::EventId b) {
-    const analysis::Interval first = clipped(a);
-    const analysis::Interval second = clipped(b);
+    const analysis::Interval first = part.time_of(a);
+    const analysis::Interval second = part.time_of(b);
     return std::tie(first.start_ns, second.end_ns) < std::tie(second.start_ns, first.end_ns);
   });
   LanePacker packer;
   std::vector<std::vector<model::EventId>> lanes;
   for (const model::EventId id : ids) {
-    const std::size_t lane = packer.place(clipped(id));
+    const std::size_t lane = packer.place(part.time_of(id));
     lanes.resize(std::max(lanes.size(), lane + 1));
     lanes[lane].push_back(id);
   }
@@ -70,13 +64,13 @@ std::string lane_title(const model::Track& track, std::size_t lane) {
   return lane == 0 ? name : fmt::format("{} (lane {})", name, lane + 1);
 }
 
-void add_lanes(const model::Run& run, const model::Rank& rank, analysis::Interval window,
-               ViewerId& last_id, Arrangement& arranged) {
+void add_lanes(const RankPart& part, ViewerId& last_id, Arrangement& arranged) {
+  const model::Rank& rank = part.view.rank;
   const model::Events& events = rank.events;
   std::vector<std::vector<model::EventId>> shown(rank.tracks.size());
   for (model::EventId id = 0; id < events.size(); ++id) {
-    if (is_flow(run.labels[events.label[id]].phase)) continue;
-    if (analysis::interval_of(events, id).touches(window)) shown[events.track[id]].push_back(id);
+    if (is_flow(part.view.label_of(id).phase)) continue;
+    if (part.holds(id)) shown[events.track[id]].push_back(id);
   }
   std::map<std::string_view, ViewerId> process_ids;
   for (const model::TrackId id : timeline::source_order(rank.tracks)) {
@@ -90,7 +84,7 @@ void add_lanes(const model::Run& run, const model::Rank& rank, analysis::Interva
           {process, fmt::format("{}: {}", timeline::rank_name(rank), name)});
     }
     std::size_t count = 0;
-    for (auto& ids : split_into_lanes(events, std::move(shown[id]), window)) {
+    for (auto& ids : split_into_lanes(part, std::move(shown[id]))) {
       arranged.lanes.push_back({0, process, lane_title(track, count++), id, std::move(ids)});
     }
   }
@@ -103,36 +97,22 @@ void add_lanes(const model::Run& run, const model::Rank& rank, analysis::Interva
 
 }  // namespace
 
-Arrangement arrange(const model::Run& run, const model::Rank& rank, const analysis::RankWork& work,
-                    analysis::Interval window, ViewerId& last_id) {
+Arrangement arrange(const RankPart& part, ViewerId& last_id) {
   Arrangement arranged;
   const ViewerId summary = ++last_id;
-  arranged.processes.push_back({summary, timeline::rank_name(rank)});
+  arranged.processes.push_back({summary, timeline::rank_name(part.view.rank)});
   arranged.exposed_lane = {.id = ++last_id, .process = summary, .name = kExposedName};
-  const analysis::Activity activity = analysis::find_activity(rank, work);
-  for (const analysis::Interval interval : activity.exposed.intervals()) {
-    if (interval.touches(window)) arranged.exposed.push_back(interval.clipped_to(window));
+  for (const analysis::Interval own : part.view.activity().exposed.intervals()) {
+    const analysis::Interval time = part.aligned(own);
+    if (time.touches(part.window)) arranged.exposed.push_back(time.clipped_to(part.window));
   }
-  add_lanes(run, rank, window, last_id, arranged);
-  for (ViewerFlow flow : find_flows(rank, run.labels, work)) {
+  add_lanes(part, last_id, arranged);
+  for (ViewerFlow flow : find_flows(part.view)) {
     if (arranged.lane_ids[flow.from] == 0 || arranged.lane_ids[flow.to] == 0) continue;
     flow.id = ++last_id;
     arranged.flows.push_back(flow);
   }
   return arranged;
-}
-
-std::int64_t first_time_ns(const model::Run& run, analysis::Interval window) {
-  std::optional<std::int64_t> first_ns;
-  for (const model::Rank& rank : run.ranks) {
-    for (std::size_t event = 0; event < rank.events.size(); ++event) {
-      const analysis::Interval interval = analysis::interval_of(rank.events, event);
-      if (!interval.touches(window)) continue;
-      const std::int64_t start_ns = interval.clipped_to(window).start_ns;
-      first_ns = std::min(first_ns.value_or(start_ns), start_ns);
-    }
-  }
-  return first_ns.value_or(0);
 }
 
 std::string describe_caveats(const model::Run& run) {

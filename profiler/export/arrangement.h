@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/analysis/intervals.h"
-#include "profiler/analysis/work.h"
+#include "profiler/export/rank_part.h"
 
 /// A rank as trace viewers want it, whatever the format. They draw a track as a stack and drop a
 /// slice that does not nest, so such a slice moves to a further lane of its track.
@@ -52,12 +51,8 @@ struct Arrangement {
 inline constexpr const char* kExposedName = "exposed communication";
 inline constexpr const char* kExposedCategory = "weft_exposed";
 
-/// Holds the events that touch `window`; the caller clips them to it. Takes ids after `last_id`.
-Arrangement arrange(const model::Run& run, const model::Rank& rank, const analysis::RankWork& work,
-                    analysis::Interval window, ViewerId& last_id);
-
-/// The start of the first event in `window`, clipped to it; 0 if there is none.
-std::int64_t first_time_ns(const model::Run& run, analysis::Interval window);
+/// Takes ids after `last_id`.
+Arrangement arrange(const RankPart& part, ViewerId& last_id);
 
 /// What must be known beside the run's times, in one line; empty if nothing.
 std::string describe_caveats(const model::Run& run);

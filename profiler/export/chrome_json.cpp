@@ -4,8 +4,7 @@
 
 #include <ostream>
 
-#include "profiler/analysis/device_mark.h"
-#include "profiler/analysis/step_times.h"
+#include "profiler/analysis/steps/step_times.h"
 #include "profiler/export/arrangement.h"
 #include "storage/model/json_writer.h"
 
@@ -20,12 +19,31 @@ void write_attributes(model::JsonWriter& json, const model::Attributes& attribut
   json.end_object();
 }
 
+/// With what reading it back needs to give the same figures, though events are missing or moved.
+model::Attributes attributes_of(const analysis::Analysis& analysis, const RankPart& part) {
+  const analysis::RankView& view = part.view;
+  model::Attributes attributes = view.rank.attributes;
+  const bool has_steps = !analysis.selection().steps.empty();
+  const bool has_window = part.window != analysis::kAllTime;
+  if ((has_steps || has_window) && view.on_device()) {
+    attributes[model::attribute::kHadDeviceWork] = "true";
+  }
+  if (has_steps) {
+    pin_steps(attributes, analysis.selection().step_name, analysis.steps().ranks[view.index].steps);
+  }
+  if (has_window) analysis::unpin_steps(attributes);
+  std::vector<std::int64_t> starts_ns = view.capture_starts_ns;
+  for (std::int64_t& ns : starts_ns) ns = part.aligned({ns, ns}).start_ns;
+  if (has_steps || starts_ns.size() > 1) model::set_capture_starts(attributes, starts_ns);
+  if (part.clock != nullptr && part.clock->clock_error_ns) {
+    attributes[model::attribute::kClockError] = std::to_string(*part.clock->clock_error_ns);
+  }
+  return attributes;
+}
+
 void describe_rank(model::JsonWriter& json, const model::Rank& rank, const Arrangement& arranged,
-                   bool is_cut, bool has_device_work) {
+                   const model::Attributes& attributes) {
   json.begin_object().field("rank", rank.number);
-  model::Attributes attributes = rank.attributes;
-  if (is_cut && has_device_work) attributes[analysis::kHadDeviceWork] = "true";
-  if (is_cut) analysis::unpin_steps(attributes);
   write_attributes(json, attributes);
   json.key("threads").begin_array();
   for (const ViewerLane& lane : arranged.lanes) {
@@ -41,8 +59,8 @@ void describe_rank(model::JsonWriter& json, const model::Rank& rank, const Arran
 
 /// The value of the key "weft". It precedes the events, so that a file that is cut off still has
 /// its ranks; the price is that each rank is arranged twice.
-std::string describe_run(const model::Run& run, const std::vector<analysis::RankWork>& work,
-                         analysis::Interval window) {
+std::string describe_run(const analysis::Analysis& analysis, const std::vector<RankPart>& parts) {
+  const model::Run& run = analysis.run();
   model::JsonWriter json;
   json.begin_object().field("version", 1).field("name", run.name).field("kind", run.kind);
   json.key("derived").begin_object().field("cat", kExposedCategory).end_object();
@@ -54,9 +72,8 @@ std::string describe_run(const model::Run& run, const std::vector<analysis::Rank
   }
   json.end_array().key("ranks").begin_array();
   ViewerId last_id = 0;
-  for (std::size_t i = 0; i < work.size(); ++i) {
-    describe_rank(json, run.ranks[i], arrange(run, run.ranks[i], work[i], window, last_id),
-                  window != analysis::kAllTime, work[i].basis == analysis::Basis::kDevice);
+  for (const RankPart& part : parts) {
+    describe_rank(json, part.view.rank, arrange(part, last_id), attributes_of(analysis, part));
   }
   return json.end_array().end_object().take();
 }
@@ -72,13 +89,12 @@ std::string opening_of(const model::Label& label) {
 /// The members of traceEvents, one to a line.
 class EventListWriter {
  public:
-  EventListWriter(const model::Run& run, analysis::Interval window, std::int64_t base_ns,
-                  std::ostream& out)
-      : run_(&run), window_(window), base_ns_(base_ns), out_(&out) {
+  EventListWriter(const model::Run& run, std::int64_t base_ns, std::ostream& out)
+      : run_(&run), base_ns_(base_ns), out_(&out) {
     for (const model::Label& label : run.labels) openings_.push_back(opening_of(label));
   }
 
-  void write_rank(const model::Rank& rank, const Arrangement& arranged) {
+  void write_rank(const RankPart& part, const Arrangement& arranged) {
     write_names(arranged);
     const std::string exposed = opening_of({kExposedName, kExposedCategory});
     for (const analysis::Interval interval : arranged.exposed) {
@@ -86,12 +102,12 @@ class EventListWriter {
       put_time("dur", interval.length_ns());
       text_ += '}';
     }
-    model::ArgsReader args(rank.events.args);
-    for (model::EventId event = 0; event < rank.events.size(); ++event) {
+    model::ArgsReader args(part.view.events.args);
+    for (model::EventId event = 0; event < part.view.events.size(); ++event) {
       if (arranged.lane_ids[event] == 0) continue;
-      write_event(rank.events, event, arranged.lane_of(event), args.at(event));
+      write_event(part, event, arranged.lane_of(event), args.at(event));
     }
-    for (const ViewerFlow& flow : arranged.flows) write_flow(rank.events, arranged, flow);
+    for (const ViewerFlow& flow : arranged.flows) write_flow(part, arranged, flow);
     flush();
   }
 
@@ -122,9 +138,10 @@ class EventListWriter {
                          subject, process, thread, key, json);
   }
 
-  void write_event(const model::Events& events, model::EventId event, const ViewerLane& lane,
+  void write_event(const RankPart& part, model::EventId event, const ViewerLane& lane,
                    std::string_view args) {
-    const analysis::Interval interval = analysis::interval_of(events, event).clipped_to(window_);
+    const model::Events& events = part.view.events;
+    const analysis::Interval interval = part.time_of(event);
     begin_event(openings_[events.label[event]], lane, interval.start_ns);
     const bool is_slice = model::is_slice(run_->labels[events.label[event]].phase);
     if (is_slice) put_time("dur", interval.length_ns());
@@ -139,13 +156,11 @@ class EventListWriter {
     text_ += '}';
   }
 
-  void write_flow(const model::Events& events, const Arrangement& arranged,
-                  const ViewerFlow& flow) {
+  void write_flow(const RankPart& part, const Arrangement& arranged, const ViewerFlow& flow) {
     const std::string rest =
         fmt::format(R"(,"cat":{0},"name":{0},"id":{1})", json_string(flow.category), flow.id);
     const auto write_end = [&](const char* opening, model::EventId event) {
-      begin_event(opening, arranged.lane_of(event),
-                  std::max(events.start_ns[event], window_.start_ns));
+      begin_event(opening, arranged.lane_of(event), part.time_of(event).start_ns);
       text_.append(rest).push_back('}');
     };
     write_end(R"({"ph":"s")", flow.from);
@@ -177,7 +192,6 @@ class EventListWriter {
   }
 
   const model::Run* run_;
-  analysis::Interval window_;
   std::int64_t base_ns_;
   std::ostream* out_;
   std::vector<std::string> openings_;  // By label.
@@ -187,17 +201,18 @@ class EventListWriter {
 
 }  // namespace
 
-void write_chrome_json(const model::Run& run, const ExportOptions& options, std::ostream& out) {
-  const std::vector<analysis::RankWork> work = analysis::classify(run);
+void write_chrome_json(const analysis::Analysis& analysis, const ExportOptions& options,
+                       std::ostream& out) {
+  const std::vector<RankPart> parts = parts_of(analysis, options.window);
   // Viewers read times as doubles, which would blur epoch times. None is 0, the mark of a lost one.
-  const std::int64_t base_ns = first_time_ns(run, options.window) - 1000;
-  out << R"({"weft":)" << describe_run(run, work, options.window)
+  const std::int64_t base_ns = first_time_ns(parts) - 1000;
+  out << R"({"weft":)" << describe_run(analysis, parts)
       << fmt::format(",\n\"baseTimeNanoseconds\":{},\"displayTimeUnit\":\"ms\",\"traceEvents\":[",
                      base_ns);
-  EventListWriter writer(run, options.window, base_ns, out);
+  EventListWriter writer(analysis.run(), base_ns, out);
   ViewerId last_id = 0;
-  for (std::size_t i = 0; i < work.size() && out; ++i) {
-    writer.write_rank(run.ranks[i], arrange(run, run.ranks[i], work[i], options.window, last_id));
+  for (std::size_t i = 0; i < parts.size() && out; ++i) {
+    writer.write_rank(parts[i], arrange(parts[i], last_id));
   }
   out << "\n]}\n";
 }

@@ -8,6 +8,7 @@ namespace weft::writers {
 
 /// Chrome's trace event format, with all ranks in one file. Its key "weft" says which threads are
 /// whose, so that profiler/import/merged_ranks.h can take it apart again.
-void write_chrome_json(const model::Run& run, const ExportOptions& options, std::ostream& out);
+void write_chrome_json(const analysis::Analysis& analysis, const ExportOptions& options,
+                       std::ostream& out);
 
 }  // namespace weft::writers

@@ -4,8 +4,6 @@
 
 #include <ostream>
 
-#include "profiler/analysis/selection.h"
-#include "profiler/analysis/steps.h"
 #include "profiler/export/arrangement.h"
 #include "profiler/export/flows.h"
 #include "storage/model/text.h"
@@ -20,9 +18,10 @@ struct SharedCells {
   std::int64_t origin_ns = 0;
 };
 
-void write_csv_rows(const model::Run& run, const model::Rank& rank, const analysis::RankWork& work,
-                    const analysis::RankSteps& steps, const SharedCells& shared,
-                    analysis::Interval window, std::ostream& out) {
+void write_csv_rows(const RankPart& rank_part, const analysis::RankSteps& steps,
+                    const SharedCells& shared, std::ostream& out) {
+  const analysis::RankView& view = rank_part.view;
+  const model::Rank& rank = view.rank;
   std::vector<std::string> tracks;
   for (const model::Track& track : rank.tracks) {
     tracks.push_back(fmt::format(
@@ -32,15 +31,14 @@ void write_csv_rows(const model::Run& run, const model::Rank& rank, const analys
   }
   const model::Events& events = rank.events;
   model::ArgsReader args(events.args);
-  const auto owners = analysis::find_all_owners(rank, run.labels, work, steps);
-  for (std::size_t event = 0; event < events.size() && out; ++event) {
-    const analysis::Interval whole = analysis::interval_of(events, event);
-    if (is_flow(run.labels[events.label[event]].phase) || !whole.touches(window)) continue;
-    const analysis::Interval part = whole.clipped_to(window);
+  const auto owners = analysis::find_all_owners(view, steps);
+  for (model::EventId event = 0; event < events.size() && out; ++event) {
+    if (is_flow(view.label_of(event).phase) || !rank_part.holds(event)) continue;
+    const analysis::Interval part = rank_part.time_of(event);
     const analysis::StepIndex step = owners[event];
     out << fmt::format(
         "{},{},{},{},{},{},{},{},{}\n", tracks[events.track[event]],
-        shared.labels[events.label[event]], analysis::work_name(work.events[event]),
+        shared.labels[events.label[event]], analysis::work_name(view.work[event]),
         step == analysis::kNoStep ? "" : std::to_string(steps.steps[step].number),
         part.start_ns - shared.origin_ns, part.length_ns(),
         events.link[event] == model::kNoLink ? "" : std::to_string(events.link[event]),
@@ -50,20 +48,19 @@ void write_csv_rows(const model::Run& run, const model::Rank& rank, const analys
 
 }  // namespace
 
-void write_csv(const model::Run& run, const ExportOptions& options, std::ostream& out) {
+void write_csv(const analysis::Analysis& analysis, const ExportOptions& options,
+               std::ostream& out) {
+  const model::Run& run = analysis.run();
   // Spreadsheets keep 15 digits, too few for epoch times.
-  SharedCells shared{
-      .caveats = model::csv_cell(describe_caveats(run)),
-      .origin_ns = options.origin_ns ? *options.origin_ns : analysis::time_origin_ns(run)};
+  SharedCells shared{.caveats = model::csv_cell(describe_caveats(run)),
+                     .origin_ns = analysis.origin_ns()};
   for (const model::Label& label : run.labels) {
     shared.labels.push_back(model::csv_cell(label.category) + ',' + model::csv_cell(label.name));
   }
-  const std::vector<analysis::RankWork> work = analysis::classify(run);
-  const std::vector<analysis::RankSteps> steps = analysis::find_steps(run, work, options.step_name);
   out << "rank,process,thread,category,name,work,step,start_ns,duration_ns,correlation,args,"
          "caveats\n";
-  for (std::size_t i = 0; i < work.size(); ++i) {
-    write_csv_rows(run, run.ranks[i], work[i], steps[i], shared, options.window, out);
+  for (const RankPart& part : parts_of(analysis, options.window)) {
+    write_csv_rows(part, analysis.steps().ranks[part.view.index], shared, out);
   }
 }
 

@@ -7,6 +7,6 @@
 namespace weft::writers {
 
 /// A line for each event but flows. No cell is a formula to a spreadsheet.
-void write_csv(const model::Run& run, const ExportOptions& options, std::ostream& out);
+void write_csv(const analysis::Analysis& analysis, const ExportOptions& options, std::ostream& out);
 
 }  // namespace weft::writers

@@ -8,7 +8,6 @@
 #include "profiler/export/csv.h"
 #include "profiler/export/gzip.h"
 #include "profiler/export/html.h"
-#include "profiler/export/one_clock.h"
 #include "profiler/export/output_file.h"
 #include "profiler/export/perfetto.h"
 #include "profiler/export/png.h"
@@ -19,25 +18,19 @@
 namespace weft::writers {
 namespace {
 
-void write_gzipped_json(const model::Run& run, const ExportOptions& options, std::ostream& out) {
-  write_gzipped(out, [&](std::ostream& plain) { write_chrome_json(run, options, plain); });
-}
-
-/// Pictures and pages align the clocks as they draw. Other formats carry the times themselves.
-template <auto Write>
-void write_events(const model::Run& run, const ExportOptions& options, std::ostream& out) {
-  const std::optional<model::Run> aligned = shown_on_one_clock(run);
-  Write(aligned ? *aligned : run, options, out);
+void write_gzipped_json(const analysis::Analysis& analysis, const ExportOptions& options,
+                        std::ostream& out) {
+  write_gzipped(out, [&](std::ostream& plain) { write_chrome_json(analysis, options, plain); });
 }
 
 constexpr std::array kFormats = {
     Format{".svg", "Picture that scales", write_svg},
     Format{".png", "Picture", write_png},
     Format{".html", "Report as one page", write_html},
-    Format{".pftrace", "Perfetto trace", write_events<write_perfetto>},
-    Format{".json", "Chrome trace, which weft reads back", write_events<write_chrome_json>},
-    Format{".json.gz", "Chrome trace, compressed", write_events<write_gzipped_json>},
-    Format{".csv", "Table with a line for each event", write_events<write_csv>}};
+    Format{".pftrace", "Perfetto trace", write_perfetto},
+    Format{".json", "Chrome trace, which weft reads back", write_chrome_json},
+    Format{".json.gz", "Chrome trace, compressed", write_gzipped_json},
+    Format{".csv", "Table with a line for each event", write_csv}};
 
 void check_between(const char* option, std::int64_t value, std::int64_t least, std::int64_t most) {
   if (value >= least && value <= most) return;
@@ -91,11 +84,12 @@ void check_export(const std::filesystem::path& output, const ExportOptions& opti
   }
 }
 
-void export_run(const model::Run& run, const std::filesystem::path& output,
+void export_run(const analysis::Analysis& analysis, const std::filesystem::path& output,
                 const ExportOptions& options) {
   check_export(output, options);
-  check_is_no_source(run, output);
-  write_whole_file(output, [&](std::ostream& out) { format_of(output).write(run, options, out); });
+  check_is_no_source(analysis.run(), output);
+  write_whole_file(output,
+                   [&](std::ostream& out) { format_of(output).write(analysis, options, out); });
 }
 
 }  // namespace weft::writers

@@ -2,19 +2,15 @@
 
 #include <filesystem>
 #include <iosfwd>
-#include <optional>
 #include <span>
 #include <string>
 
-#include "profiler/analysis/intervals.h"
-#include "storage/model/run.h"
+#include "profiler/analysis/analysis.h"
 
 namespace weft::writers {
 
 struct ExportOptions {
-  analysis::Interval window = analysis::kAllTime;  ///< In the events' own time.
-  std::optional<std::int64_t> origin_ns;           ///< The axis's 0, if not the run's first work.
-  std::string step_name;                           ///< That of analysis::find_steps().
+  analysis::Interval window = analysis::kAllTime;  ///< On aligned clocks.
   std::int64_t width = 1200;                       ///< Of a picture, in logical pixels.
   std::int64_t scale = 2;                          ///< A PNG's pixels to a logical one.
   std::string theme = "light";                     ///< Of a picture; or "dark".
@@ -23,7 +19,7 @@ struct ExportOptions {
 struct Format {
   const char* suffix;
   const char* use;  ///< For a menu.
-  void (*write)(const model::Run&, const ExportOptions&, std::ostream&);
+  void (*write)(const analysis::Analysis&, const ExportOptions&, std::ostream&);
 };
 
 std::span<const Format> formats();
@@ -35,7 +31,7 @@ const Format* find_format(std::string_view file_name);
 void check_export(const std::filesystem::path& output, const ExportOptions& options);
 
 /// Writes the run in the format that the suffix names. The file appears whole or not at all.
-void export_run(const model::Run& run, const std::filesystem::path& output,
+void export_run(const analysis::Analysis& analysis, const std::filesystem::path& output,
                 const ExportOptions& options = {});
 
 }  // namespace weft::writers

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "profiler/analysis/launches.h"
+#include "profiler/analysis/ranks/launches.h"
 
 namespace weft::writers {
 namespace {
@@ -28,20 +28,19 @@ std::vector<model::EventId> sorted_flow_points(const model::Events& events,
 
 }  // namespace
 
-std::vector<ViewerFlow> find_flows(const model::Rank& rank, const model::LabelTable& labels,
-                                   const analysis::RankWork& work) {
-  const model::Events& events = rank.events;
-  const std::vector<model::EventId> launches = analysis::find_launches(rank, labels, work);
+std::vector<ViewerFlow> find_flows(const analysis::RankView& view) {
+  const model::Events& events = view.events;
+  const model::LabelTable& labels = view.run.labels;
   std::vector<ViewerFlow> flows;
   for (model::EventId event = 0; event < events.size(); ++event) {
-    if (launches[event] != analysis::kNoEvent) {
-      flows.push_back({0, launches[event], event, kLaunchFlow});
-    }
+    const model::EventId launch = view.launch_of(event);
+    if (launch == analysis::kNoEvent || launch == event) continue;
+    flows.push_back({0, launch, event, kLaunchFlow});
   }
 
   const std::vector<model::EventId> points = sorted_flow_points(events, labels);
   if (points.empty()) return flows;
-  const analysis::Nesting nesting(rank, labels, points);
+  const analysis::Nesting nesting(view, points);
   for (std::size_t i = 1; i < points.size(); ++i) {
     const model::Label& tail = labels[events.label[points[i - 1]]];
     const model::Label& head = labels[events.label[points[i]]];
@@ -52,7 +51,7 @@ std::vector<ViewerFlow> find_flows(const model::Rank& rank, const model::LabelTa
     const model::EventId from = nesting.parent(points[i - 1]);
     const model::EventId to = nesting.parent(points[i]);
     if (from == analysis::kNoEvent || to == analysis::kNoEvent || from == to) continue;
-    if (launches[to] == analysis::kNoEvent) flows.push_back({0, from, to, head.category});
+    if (view.launch_of(to) == analysis::kNoEvent) flows.push_back({0, from, to, head.category});
   }
   return flows;
 }

@@ -13,7 +13,6 @@ constexpr bool is_flow(model::Phase phase) {
 
 /// An arrow from each launch to its work, and the source's own flows that have both ends. They
 /// join slices, not tracks, and so follow a slice into any lane. They have no ids yet.
-std::vector<ViewerFlow> find_flows(const model::Rank& rank, const model::LabelTable& labels,
-                                   const analysis::RankWork& work);
+std::vector<ViewerFlow> find_flows(const analysis::RankView& view);
 
 }  // namespace weft::writers

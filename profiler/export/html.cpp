@@ -35,8 +35,9 @@ std::string page_head(const model::Run& run, const ExportOptions& options) {
                      text(run.name, 200), style_sheet(options.theme == "dark"), hatch_definition());
 }
 
-std::string page_title(const model::Run& run, const analysis::Report& report,
+std::string page_title(const analysis::Analysis& analysis, const analysis::Report& report,
                        std::string_view window) {
+  const model::Run& run = analysis.run();
   std::string labels;
   if (const auto rate = run.attributes.find(model::attribute::kPacedLink);
       rate != run.attributes.end()) {
@@ -46,10 +47,10 @@ std::string page_title(const model::Run& run, const analysis::Report& report,
     labels += R"(<span class="label">simulated GPU</span>)";
   }
   std::string facts = text(run.kind, 40);
-  if (run.event_count() > 0) {
+  if (analysis.event_count() > 0) {
     facts += " · " + count_of(run.ranks.size(), "rank") + " · ";
     if (!report.steps.empty()) facts += count_of(report.steps.size(), "step") + " · ";
-    facts += count_of(run.event_count(), "event");
+    facts += count_of(analysis.event_count(), "event");
   }
   const auto on_host = static_cast<std::size_t>(
       std::count_if(report.ranks.begin(), report.ranks.end(), [](const auto& rank) {
@@ -81,7 +82,7 @@ std::string headline_tiles(const analysis::Report& report) {
   add(model::format_duration(exposed_ns),
       fmt::format("exposed communication ({})", share_of(exposed_ns, span_ns)));
   if (comm_ns > 0) add(share_of(comm_ns - exposed_ns, comm_ns), "of communication is hidden");
-  if (const analysis::Collectives& all = report.collectives; all.compared_ns > 0) {
+  if (const analysis::Collectives& all = *report.collectives; all.compared_ns > 0) {
     add(share_of(all.wait_ns, all.compared_ns), "of communication is waiting for peers");
   }
   return "<div class=\"tiles\">" + tiles + "</div>\n";
@@ -106,7 +107,7 @@ std::string warning_box(const std::vector<model::Warning>& warnings, std::string
 std::string finding_cards(const analysis::Report& report, const Timelines& timelines) {
   if (report.kernels.empty()) return "";
   if (report.findings.empty()) return "<p>Nothing stands out.</p>\n";
-  std::string cards = note("The dearest first. A cost is the mean over the ranks.");
+  std::string cards = note("The most costly first. A cost is the mean over the ranks.");
   for (std::size_t i = 0; i < std::min(report.findings.size(), kMostFindings); ++i) {
     const analysis::Finding& finding = report.findings[i];
     cards += fmt::format(
@@ -135,12 +136,14 @@ std::string describe_window(analysis::Interval window, const model::Run& run,
 }  // namespace
 }  // namespace html
 
-void write_html(const model::Run& run, const ExportOptions& options, std::ostream& out) {
-  const analysis::Report report = analysis::make_report(run, options.window, options.step_name);
+void write_html(const analysis::Analysis& analysis, const ExportOptions& options,
+                std::ostream& out) {
+  const model::Run& run = analysis.run();
+  const analysis::Report report = analysis::make_report(analysis, options.window);
   const std::vector<analysis::SweepPoint> sweep = analysis::read_sweep(run);
-  const html::Timelines timelines(run, report, options);
+  const html::Timelines timelines(analysis, report, options);
   out << html::page_head(run, options)
-      << html::page_title(run, report, html::describe_window(options.window, run, timelines))
+      << html::page_title(analysis, report, html::describe_window(options.window, run, timelines))
       << html::warning_box(run.warnings, "Warning")
       << html::section("Benchmark", html::sweep_charts(sweep));
   // A benchmark's trace is of other calls than its times, so it stands apart from them.
@@ -152,7 +155,7 @@ void write_html(const model::Run& run, const ExportOptions& options, std::ostrea
       << html::section("Where the time went", html::breakdown_charts(run, report))
       << html::section("Collectives", html::collective_table(report) + html::cause_table(report) +
                                           html::late_rank_table(run, report) +
-                                          html::warning_box(report.collectives.notes, "Note"))
+                                          html::warning_box(report.collectives->notes, "Note"))
       << html::section("What if", html::prediction_table(report))
       << html::section("Kernels", html::kernel_table(run, report))
       << "<footer>Made by weft. Communication is exposed while its rank computes nothing."

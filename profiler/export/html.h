@@ -8,6 +8,7 @@ namespace weft::writers {
 
 /// The report as one page with no script, which loads nothing. Its size is bounded, whatever the
 /// numbers of ranks and events.
-void write_html(const model::Run& run, const ExportOptions& options, std::ostream& out);
+void write_html(const analysis::Analysis& analysis, const ExportOptions& options,
+                std::ostream& out);
 
 }  // namespace weft::writers

@@ -66,7 +66,7 @@ std::string describe_overlap_cost(const analysis::OverlapCost& cost) {
 }  // namespace
 
 std::string collective_table(const analysis::Report& report) {
-  const std::vector<analysis::CollectiveTotal>& totals = report.collectives.totals;
+  const std::vector<analysis::CollectiveTotal>& totals = report.collectives->totals;
   if (totals.empty()) return "";
   const std::size_t shown = std::min(totals.size(), kMostTableRows);
   std::int64_t longest_ns = 0;
@@ -75,8 +75,8 @@ std::string collective_table(const analysis::Report& report) {
                  "issued by"}};
   for (std::size_t i = 0; i < shown; ++i) {
     const analysis::CollectiveTotal& total = totals[i];
-    rows.push_back({text(total.op, 40), total.bytes ? model::format_bytes(*total.bytes) : "–",
-                    group_name(report.collectives, total.group),
+    rows.push_back({op_name(total.op), total.bytes ? model::format_bytes(*total.bytes) : "–",
+                    group_name(*report.collectives, total.group),
                     model::format_count(std::ssize(total.collectives)),
                     exposure_bar(total.exposed_ns, total.busy_ns, longest_ns),
                     format_duration(total.exposed_ns), format_duration(total.busy_ns),
@@ -90,7 +90,7 @@ std::string collective_table(const analysis::Report& report) {
 }
 
 std::string late_rank_table(const model::Run& run, const analysis::Report& report) {
-  const std::vector<analysis::LateRank>& late_ranks = report.collectives.late_ranks;
+  const std::vector<analysis::LateRank>& late_ranks = report.collectives->late_ranks;
   if (late_ranks.empty()) return "";
   Cells rows = {{"", "last in", "late by", "before its capture", "what it did instead"}};
   for (const analysis::LateRank& late : late_ranks) {

@@ -73,13 +73,13 @@ std::string timeline_legend(const timeline::Timeline& lanes, bool has_evidence) 
 
 }  // namespace
 
-Timelines::Timelines(const model::Run& run, const analysis::Report& report,
+Timelines::Timelines(const analysis::Analysis& analysis, const analysis::Report& report,
                      const ExportOptions& options)
     : report_(&report),
       options_(&options),
-      lanes_(run),
-      origin_ns_(options.origin_ns.value_or(lanes_.work_extent.start_ns)),
-      by_exposure_(run.ranks.size()) {
+      lanes_(analysis),
+      origin_ns_(analysis.origin_ns()),
+      by_exposure_(report.ranks.size()) {
   std::iota(by_exposure_.begin(), by_exposure_.end(), 0);
   std::erase_if(by_exposure_, [&](std::size_t rank) { return !report.ranks[rank].is_shown; });
   std::stable_sort(by_exposure_.begin(), by_exposure_.end(), [&](std::size_t a, std::size_t b) {
@@ -88,7 +88,7 @@ Timelines::Timelines(const model::Run& run, const analysis::Report& report,
 }
 
 std::int64_t Timelines::offset_ns(std::size_t rank) const {
-  const std::vector<analysis::RankCalls>& ranks = report_->collectives.ranks;
+  const std::vector<analysis::RankCalls>& ranks = report_->collectives->ranks;
   return rank < ranks.size() ? ranks[rank].clock_offset_ns : 0;
 }
 

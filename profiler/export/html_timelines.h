@@ -11,7 +11,8 @@ namespace weft::writers::html {
 /// Inline pictures of a few ranks each, on aligned clocks. The arguments must outlive it.
 class Timelines {
  public:
-  Timelines(const model::Run& run, const analysis::Report& report, const ExportOptions& options);
+  Timelines(const analysis::Analysis& analysis, const analysis::Report& report,
+            const ExportOptions& options);
 
   /// Empty if the run has nothing to draw.
   std::string whole_run() const;

@@ -74,17 +74,16 @@ class LaneArgs {
 /// lane is written in time order.
 class PacketWriter {
  public:
-  PacketWriter(const model::Run& run, analysis::Interval window, std::ostream& out)
+  PacketWriter(const model::Run& run, std::int64_t first_ns, std::ostream& out)
       : run_(&run),
-        window_(window),
-        base_ns_(std::min<std::int64_t>(first_time_ns(run, window), 0)),  // Times are unsigned.
+        base_ns_(std::min<std::int64_t>(first_ns, 0)),  // Times are unsigned.
         out_(&out),
         interned_(run.labels.size() + 1) {
     write_packet(proto::packet::kStateCleared, [](Message&) {});
   }
 
-  void write_rank(const model::Rank& rank, const analysis::RankWork& work) {
-    const Arrangement arranged = arrange(*run_, rank, work, window_, last_id_);
+  void write_rank(const RankPart& part) {
+    const Arrangement arranged = arrange(part, last_id_);
     for (const ViewerProcess& process : arranged.processes) {
       const bool is_first = process.id == arranged.exposed_lane.process;
       describe_process(process, is_first ? describe_caveats(*run_) : "");
@@ -96,8 +95,8 @@ class PacketWriter {
       flow_ends_.push_back({flow.to, proto::event::kTerminatingFlowIds, flow.id});
     }
     std::sort(flow_ends_.begin(), flow_ends_.end());
-    LaneArgs reader(rank.events, arranged.lanes);
-    for (const ViewerLane& lane : arranged.lanes) write_lane(rank.events, reader, lane);
+    LaneArgs reader(part.view.events, arranged.lanes);
+    for (const ViewerLane& lane : arranged.lanes) write_lane(part, reader, lane);
   }
 
   void flush() {
@@ -195,7 +194,8 @@ class PacketWriter {
     }
   }
 
-  void write_lane(const model::Events& events, LaneArgs& reader, const ViewerLane& lane) {
+  void write_lane(const RankPart& part, LaneArgs& reader, const ViewerLane& lane) {
+    const model::Events& events = part.view.events;
     describe_track(lane.id, lane.process, lane.name, false);
     std::vector<std::int64_t> open_ends;
     const auto close_until = [&](std::int64_t time_ns) {
@@ -205,7 +205,7 @@ class PacketWriter {
     };
     for (const model::EventId id : lane.events) {
       const std::string& args = reader.next();
-      const analysis::Interval interval = analysis::interval_of(events, id).clipped_to(window_);
+      const analysis::Interval interval = part.time_of(id);
       const model::Label& label = run_->labels[events.label[id]];
       close_until(interval.start_ns);
       if (label.phase == model::Phase::kCounter) {
@@ -222,7 +222,7 @@ class PacketWriter {
                   });
       if (is_slice) open_ends.push_back(interval.end_ns);
     }
-    close_until(window_.end_ns);
+    close_until(part.window.end_ns);
   }
 
   void add_flows(Message& event, model::EventId id) const {
@@ -265,7 +265,6 @@ class PacketWriter {
   }
 
   const model::Run* run_;
-  analysis::Interval window_;
   std::int64_t base_ns_;
   std::ostream* out_;
   std::vector<bool> interned_;  // By label, and then the exposed track's.
@@ -280,10 +279,11 @@ class PacketWriter {
 
 }  // namespace
 
-void write_perfetto(const model::Run& run, const ExportOptions& options, std::ostream& out) {
-  const std::vector<analysis::RankWork> work = analysis::classify(run);
-  PacketWriter writer(run, options.window, out);
-  for (std::size_t i = 0; i < work.size() && out; ++i) writer.write_rank(run.ranks[i], work[i]);
+void write_perfetto(const analysis::Analysis& analysis, const ExportOptions& options,
+                    std::ostream& out) {
+  const std::vector<RankPart> parts = parts_of(analysis, options.window);
+  PacketWriter writer(analysis.run(), first_time_ns(parts), out);
+  for (std::size_t i = 0; i < parts.size() && out; ++i) writer.write_rank(parts[i]);
   writer.flush();
 }
 

@@ -7,6 +7,7 @@
 namespace weft::writers {
 
 /// Perfetto's protobuf of track events, with all ranks in one file.
-void write_perfetto(const model::Run& run, const ExportOptions& options, std::ostream& out);
+void write_perfetto(const analysis::Analysis& analysis, const ExportOptions& options,
+                    std::ostream& out);
 
 }  // namespace weft::writers

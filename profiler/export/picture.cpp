@@ -32,19 +32,18 @@ float baseline_of(const timeline::Text& text) {
   return std::round(text.middle_y + 0.36F * timeline::font_size(text.font));
 }
 
-Picture compose_picture(const model::Run& run, const ExportOptions& options,
+Picture compose_picture(const analysis::Analysis& analysis, const ExportOptions& options,
                         const timeline::MeasureText& measure) {
   constexpr auto kMedium = timeline::Medium::kPicture;
-  const timeline::Timeline lanes(run);
-  const analysis::Report report = analysis::make_report(run, analysis::kAllTime, options.step_name);
+  const timeline::Timeline lanes(analysis);
+  const analysis::Report report = analysis::make_report(analysis);
   const timeline::Landmarks landmarks(lanes, report);
   const auto rows = timeline::stack_rows(
       lanes, timeline::default_arrangement(lanes, landmarks, kRowsBudget, kMedium), kMedium);
   const auto width = static_cast<float>(options.width);
   timeline::Frame frame = {
       .area = {kPageMargin, kPageMargin, width - kPageMargin, 0},
-      .viewport = viewport_for(landmarks, options.window)
-                      .counted_from(options.origin_ns.value_or(landmarks.origin_ns)),
+      .viewport = viewport_for(landmarks, options.window).counted_from(landmarks.origin_ns),
       .theme = options.theme == "dark" ? timeline::kDarkTheme : timeline::kLightTheme,
       .medium = kMedium,
       .measure = measure,
@@ -60,7 +59,7 @@ Picture compose_picture(const model::Run& run, const ExportOptions& options,
   timeline::lay_out_rows(lanes, rows, frame, scene);
 
   float y = frame.area.bottom;
-  for (const model::Warning& warning : run.warnings) {
+  for (const model::Warning& warning : analysis.run().warnings) {
     for (auto& line : timeline::wrap(timeline::describe_warning(warning), frame.area.width(),
                                      timeline::Font::kSmall, measure)) {
       y += kNoteHeight;

@@ -15,7 +15,7 @@ struct Picture {
 /// Renderers disagree about how to centre a line, so its baseline is placed by hand.
 float baseline_of(const timeline::Text& text);
 
-Picture compose_picture(const model::Run& run, const ExportOptions& options,
+Picture compose_picture(const analysis::Analysis& analysis, const ExportOptions& options,
                         const timeline::MeasureText& measure);
 
 }  // namespace weft::writers

@@ -133,11 +133,12 @@ class Canvas {
 
 }  // namespace
 
-void write_png(const model::Run& run, const ExportOptions& options, std::ostream& out) {
+void write_png(const analysis::Analysis& analysis, const ExportOptions& options,
+               std::ostream& out) {
   const auto scale = static_cast<double>(options.scale);
   Canvas ruler(1, 1, scale);
   const Picture picture = compose_picture(
-      run, options,
+      analysis, options,
       [&](std::string_view text, timeline::Font font) { return ruler.measure(text, font); });
   const auto width = static_cast<int>(picture.width * scale);
   const auto height = static_cast<int>(picture.height * scale);

@@ -9,7 +9,7 @@
 namespace weft::writers {
 
 /// The SVG's picture in pixels, painted in memory: it needs no display.
-void write_png(const model::Run& run, const ExportOptions& options, std::ostream& out);
+void write_png(const analysis::Analysis& analysis, const ExportOptions& options, std::ostream& out);
 
 /// `pixels` are 0xRRGGBB, row by row from the top. Their highest byte is ignored.
 void write_png_pixels(std::vector<std::uint32_t> pixels, int width, int height, std::ostream& out);

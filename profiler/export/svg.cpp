@@ -80,15 +80,16 @@ void write_scene(const timeline::Scene& scene, std::ostream& out) {
   for (const timeline::Text& text : scene.texts) write_text(text, out);
 }
 
-void write_svg(const model::Run& run, const ExportOptions& options, std::ostream& out) {
-  const Picture picture = compose_picture(run, options, estimate_width);
+void write_svg(const analysis::Analysis& analysis, const ExportOptions& options,
+               std::ostream& out) {
+  const Picture picture = compose_picture(analysis, options, estimate_width);
   out << fmt::format(
       R"svg(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="{0:g}" height="{1:g}" viewBox="0 0 {0:g} {1:g}"
  font-family="Inter, Helvetica, Arial, sans-serif" role="img">
 <title>{2}: compute and communication by rank</title>
 )svg",
-      picture.width, picture.height, escape_xml(model::printable(run.name)));
+      picture.width, picture.height, escape_xml(model::printable(analysis.run().name)));
   out << hatch_definition();
   write_scene(picture.scene, out);
   out << "</svg>\n";

@@ -8,7 +8,7 @@
 namespace weft::writers {
 
 /// A self-contained picture whose text stays text. Its size follows the rows, not the events.
-void write_svg(const model::Run& run, const ExportOptions& options, std::ostream& out);
+void write_svg(const analysis::Analysis& analysis, const ExportOptions& options, std::ostream& out);
 
 /// The width of text in a font that the reader's machine chooses.
 float estimate_width(std::string_view text, timeline::Font font);

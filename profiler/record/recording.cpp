@@ -9,7 +9,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "profiler/analysis/unprofiled.h"
+#include "profiler/analysis/intervals.h"
 #include "profiler/record/session.h"
 #include "profiler/spool/bounds.h"
 #include "storage/model/text.h"
@@ -119,7 +119,7 @@ void mark_captures(std::string_view range, model::Run& run) {
     const analysis::IntervalSet captures(std::move(open));
     std::vector<std::int64_t> starts_ns;
     for (const analysis::Interval one : captures.intervals()) starts_ns.push_back(one.start_ns);
-    if (starts_ns.size() > 1) analysis::set_capture_starts(rank, starts_ns);
+    if (starts_ns.size() > 1) model::set_capture_starts(rank.attributes, starts_ns);
   }
 }
 

@@ -2,42 +2,34 @@
 
 #include <unordered_set>
 
-#include "profiler/analysis/breakdown.h"
 #include "profiler/analysis/collectives/collectives.h"
-#include "profiler/analysis/steps.h"
-#include "profiler/analysis/totals.h"
+#include "profiler/analysis/figures/breakdown.h"
+#include "profiler/analysis/figures/totals.h"
+#include "profiler/analysis/steps/steps.h"
 
 namespace weft::source {
 namespace {
 
-store::RankSummary summarise_rank(const model::Rank& rank, const analysis::RankWork& work,
-                                  const analysis::Activity& activity) {
-  const analysis::RankFigures figures = analysis::measure(rank, work, activity);
+store::RankSummary summarise_rank(const analysis::RankView& view,
+                                  const analysis::RankSteps& steps) {
+  const analysis::RankTimes times = analysis::break_down(view, steps);
+  const analysis::RankFigures& figures = times.figures;
   store::RankSummary summary{analysis::basis_name(figures.basis),
                              figures.device_events,
                              figures.span_ns,
                              figures.compute_ns,
                              figures.comm_ns,
                              figures.overlapped_ns};
-  for (const analysis::KernelTotal& kernel : analysis::total_kernels(rank, work, activity)) {
+  for (const analysis::KernelTotal& kernel : analysis::total_kernels(view)) {
     summary.kernels.push_back({kernel.label, analysis::work_name(kernel.work), kernel.calls,
                                kernel.total_ns, kernel.exposed_ns});
   }
-  return summary;
-}
-
-std::vector<store::StepRow> step_rows(const model::Rank& rank, const analysis::RankWork& work,
-                                      const analysis::Activity& activity,
-                                      const analysis::RankSteps& found) {
-  std::vector<store::StepRow> rows;
-  for (const analysis::StepBreakdown& step :
-       analysis::break_down_steps(rank, work, activity, found)) {
+  for (const analysis::StepBreakdown& step : times.steps) {
     const analysis::Breakdown& time = step.time;
-    rows.push_back({step.number, time.span.start_ns, time.span_ns(),
-                    time.compute_only_ns + time.overlapped_ns,
-                    time.exposed_comm_ns + time.overlapped_ns, time.overlapped_ns});
+    summary.steps.push_back({step.number, time.span.start_ns, time.span_ns(), time.compute_ns(),
+                             time.comm_ns(), time.overlapped_ns});
   }
-  return rows;
+  return summary;
 }
 
 std::vector<store::CollectiveRow> collective_rows(const analysis::Collectives& found,
@@ -47,7 +39,7 @@ std::vector<store::CollectiveRow> collective_rows(const analysis::Collectives& f
   for (const analysis::Call& call : found.ranks[rank_index].calls) {
     // Processes without a rank number share one rank, and so may share a collective.
     if (!listed.insert(call.collective).second) continue;
-    rows.push_back({call.collective, call.op,
+    rows.push_back({call.collective, op_name(call.op),
                     call.group == analysis::kNoIndex ? "" : found.groups[call.group].name,
                     call.bytes, call.events[0], call.time.start_ns, call.time.length_ns(),
                     call.wait_ns, call.exposed_ns});
@@ -58,16 +50,12 @@ std::vector<store::CollectiveRow> collective_rows(const analysis::Collectives& f
 }  // namespace
 
 std::vector<store::RankSummary> summarise(const model::Run& run) {
-  const std::vector<analysis::RankWork> work = analysis::classify(run);
-  // First, so that its scratch memory and the steps' owners are not held together.
-  const analysis::Collectives collectives = analysis::find_collectives(run, work);
-  const std::vector<analysis::RankSteps> steps = analysis::find_steps(run, work);
+  const analysis::Analysis analysis(run);
+  const analysis::Collectives& collectives = *analysis.collectives();
   std::vector<store::RankSummary> summaries;
-  for (std::size_t i = 0; i < run.ranks.size(); ++i) {
-    const analysis::Activity activity = analysis::find_activity(run.ranks[i], work[i]);
-    summaries.push_back(summarise_rank(run.ranks[i], work[i], activity));
-    summaries.back().steps = step_rows(run.ranks[i], work[i], activity, steps[i]);
-    summaries.back().collectives = collective_rows(collectives, i);
+  for (const analysis::RankView& view : analysis.ranks()) {
+    summaries.push_back(summarise_rank(view, analysis.steps().ranks[view.index]));
+    summaries.back().collectives = collective_rows(collectives, view.index);
   }
   return summaries;
 }

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <map>
 
-#include "profiler/analysis/collectives/fields.h"
+#include "profiler/analysis/args.h"
 #include "storage/model/text.h"
 
 namespace weft::timeline {
@@ -59,18 +59,20 @@ std::string Counter::describe(double value) const {
   return is_bytes_ ? model::format_bytes(std::llround(value)) : fmt::format("{:.4g}", value);
 }
 
-std::vector<Counter> find_counters(const model::LabelTable& labels, const model::Rank& rank) {
+std::vector<Counter> find_counters(const analysis::RankView& view) {
+  const model::Rank& rank = view.rank;
   std::vector<std::uint8_t> has_values;
-  for (const model::Label& label : labels) {
-    has_values.push_back(label.phase == model::Phase::kCounter || label.name == "[memory]");
+  for (model::LabelId id = 0; id < view.roles.size(); ++id) {
+    has_values.push_back(view.run.labels[id].phase == model::Phase::kCounter ||
+                         view.roles[id].is(analysis::Tag::kMemorySample));
   }
   // By name, process, and whether it counts bytes.
   std::map<std::tuple<std::string, std::string_view, bool>, std::vector<Counter::Sample>> series;
   const model::Events& events = rank.events;
   model::ArgsReader reader(events.args);
   for (model::EventId event = 0; event < events.size(); ++event) {
-    if (has_values[events.label[event]] == 0) continue;
-    const model::Label& label = labels[events.label[event]];
+    if (has_values[events.label[event]] == 0 || !view.is_chosen(event)) continue;
+    const model::Label& label = view.label_of(event);
     const analysis::Fields args(reader.at(event));
     const auto add = [&](const std::string& name, std::string_view text, bool is_bytes) {
       const std::optional<double> value = counter_value(text);

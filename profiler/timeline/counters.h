@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "profiler/analysis/intervals.h"
+#include "profiler/analysis/ranks/rank_view.h"
 #include "storage/model/run.h"
 
 namespace weft::timeline {
@@ -38,6 +39,6 @@ class Counter {
 };
 
 /// One for each number in the args of counter events, and for each device in PyTorch's "[memory]".
-std::vector<Counter> find_counters(const model::LabelTable& labels, const model::Rank& rank);
+std::vector<Counter> find_counters(const analysis::RankView& view);
 
 }  // namespace weft::timeline

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <limits>
 
-#include "profiler/analysis/search_near.h"
+#include "profiler/analysis/sorting.h"
 
 namespace weft::timeline {
 namespace {

@@ -46,7 +46,7 @@ Coverage find_waiting(const model::Events& events, const analysis::Collectives& 
                       std::size_t rank) {
   std::vector<analysis::Interval> waits;
   for (const analysis::Call& call : collectives.ranks[rank].calls) {
-    if (call.wait_ns.value_or(0) == 0) continue;
+    if (call.wait_ns.value_or(0) == 0 || call.collective == analysis::kNoIndex) continue;
     const analysis::Interval before = {call.time.start_ns,
                                        last_arrival_ns(collectives.matched[call.collective]) -
                                            collectives.ranks[rank].offset_at(call.time.end_ns)};
@@ -61,7 +61,8 @@ Coverage find_waiting(const model::Events& events, const analysis::Collectives& 
 /// The timeline names a rank as late only where the findings do.
 std::optional<std::size_t> find_late_rank(const analysis::Report& report) {
   for (const analysis::Finding& finding : report.findings) {
-    if (finding.kind == "late_rank" && !finding.ranks.empty()) return finding.ranks.front();
+    if (finding.kind == analysis::kLateRankFinding && !finding.ranks.empty())
+      return finding.ranks.front();
   }
   return std::nullopt;
 }
@@ -79,7 +80,7 @@ Landmarks::Landmarks(const Timeline& timeline)
 
 Landmarks::Landmarks(const Timeline& timeline, const analysis::Report& report)
     : origin_ns(report.origin_ns),
-      collectives(&report.collectives),
+      collectives(report.collectives.get()),
       late_rank(find_late_rank(report)) {
   for (std::size_t rank = 0; rank < timeline.ranks.size(); ++rank) {
     offsets_ns.push_back(collectives->ranks[rank].clock_offset_ns);

@@ -37,7 +37,7 @@ void add_slice(const Timeline& timeline, EventRef event, Rect rect, const Frame&
   }
   if (rect.width() < kNarrowestLabelled) return;
   const RankLanes& rank = timeline.ranks[event.rank];
-  const bool is_muted = is_faded || rank.kinds[event.event] == Kind::kIdle;
+  const bool is_muted = is_faded || rank.kind_of(event.event) == Kind::kIdle;
   add_label(timeline.labels[rank.source->events.label[event.event]].name, rect,
             is_muted ? frame.theme.muted_text : text_color_on(color), frame, scene);
 }
@@ -160,7 +160,7 @@ std::optional<model::EventId> work_near(const RankLanes& rank, Kind kind, const 
     if (track.kind == Kind::kHost) break;
     for (const Lane& lane : track.lanes) {
       const auto slice = slice_near(lane, frame, x);
-      if (!slice || rank.kinds[lane.event(*slice)] != kind) continue;
+      if (!slice || rank.kind_of(lane.event(*slice)) != kind) continue;
       if (!best || durations_ns[lane.event(*slice)] > durations_ns[*best]) {
         best = lane.event(*slice);
       }
@@ -215,7 +215,7 @@ Viewport default_viewport(const Landmarks& landmarks) {
 
 Color slice_color(const Timeline& timeline, EventRef event, const Theme& theme) {
   const RankLanes& rank = timeline.ranks[event.rank];
-  const Kind kind = rank.kinds[event.event];
+  const Kind kind = rank.kind_of(event.event);
   if (kind == Kind::kIdle) return theme.idle;
   Color color = theme.host;
   if (kind == Kind::kCompute) color = kComputeColor;

@@ -4,43 +4,28 @@
 #include <map>
 #include <tuple>
 
-#include "profiler/analysis/findings/arg_text.h"
+#include "profiler/analysis/args.h"
+#include "profiler/analysis/ranks/launches.h"
 
 namespace weft::timeline {
 namespace {
 
 constexpr std::size_t kMostLaunchLinks = 256;  // A graph's launch has thousands.
 
-/// The launches and work that share one of `ids`. Asking about only those keeps a click quick.
 std::vector<Link> launch_links(const Timeline& timeline, std::uint32_t index,
                                std::vector<std::int64_t> ids) {
   std::erase(ids, model::kNoLink);
   if (ids.empty()) return {};
-  std::sort(ids.begin(), ids.end());
-  const RankLanes& rank = timeline.ranks[index];
-  const model::Events& events = rank.source->events;
-  model::Rank part = {.tracks = rank.source->tracks};
-  analysis::RankWork work = {.basis = rank.basis};
-  std::vector<model::EventId> originals;
-  for (model::EventId id = 0; id < events.size(); ++id) {
-    if (!std::binary_search(ids.begin(), ids.end(), events.link[id])) continue;
-    part.events.append({events.label[id], events.track[id], events.start_ns[id],
-                        events.duration_ns[id], events.link[id]});
-    work.events.push_back(is_work(rank.kinds[id]) ? analysis::Work::kCompute
-                                                  : analysis::Work::kNone);
-    originals.push_back(id);
-  }
   std::vector<Link> links;
-  const auto launches = analysis::find_launches(part, timeline.run->labels, work);
-  for (std::size_t i = 0; i < launches.size(); ++i) {
-    if (launches[i] == analysis::kNoEvent) continue;
-    links.push_back({{index, originals[launches[i]]}, {index, originals[i]}});
+  for (const auto launch : find_launches_of(*timeline.ranks[index].view, std::move(ids))) {
+    links.push_back({{index, launch.call}, {index, launch.work}});
   }
   return links;
 }
 
-bool is_piece_label(const model::Label& label) {
-  return label.category == "weft_comm" || label.category == "weft_compute";
+bool is_piece_role(const analysis::Role& role) {
+  return role.category == analysis::Category::kWeftComm ||
+         role.category == analysis::Category::kWeftCompute;
 }
 
 /// Calls `visit` for each slice of the event's thread that touches it, itself included.
@@ -62,7 +47,7 @@ void for_each_beside(const RankLanes& rank, model::EventId event, const Visit& v
 std::optional<model::EventId> piece_around(const Timeline& timeline, EventRef event) {
   const model::Events& events = timeline.ranks[event.rank].source->events;
   const auto is_piece = [&](model::EventId id) {
-    return is_piece_label(timeline.run->labels[events.label[id]]);
+    return is_piece_role(timeline.ranks[event.rank].view->role_of(id));
   };
   if (is_piece(event.event)) return event.event;
   std::optional<model::EventId> piece;
@@ -75,7 +60,7 @@ std::optional<model::EventId> piece_around(const Timeline& timeline, EventRef ev
 /// On a device a range only queues its work, so arrows go to the longest work that it launched.
 EventRef work_of(const Timeline& timeline, EventRef piece) {
   const RankLanes& rank = timeline.ranks[piece.rank];
-  if (rank.basis == analysis::Basis::kHost) return piece;
+  if (rank.view->basis == analysis::Basis::kHost) return piece;
   const model::Events& events = rank.source->events;
   std::vector<std::int64_t> ids;
   for_each_beside(rank, piece.event, [&](model::EventId id) { ids.push_back(events.link[id]); });
@@ -102,19 +87,18 @@ using Chunks = std::map<std::tuple<std::string, std::string, std::string>, Chunk
 
 void gather_chunks(const Timeline& timeline, std::uint32_t rank, const std::string& call,
                    Chunks& chunks) {
-  std::vector<bool> is_piece;
-  for (const model::Label& label : timeline.run->labels) is_piece.push_back(is_piece_label(label));
+  const analysis::RankView& view = *timeline.ranks[rank].view;
   const model::Events& events = timeline.ranks[rank].source->events;
   model::ArgsReader reader(events.args);
   for (model::EventId id = 0; id < events.size(); ++id) {
-    if (!is_piece[events.label[id]]) continue;
+    if (!is_piece_role(view.role_of(id)) || !view.is_chosen(id)) continue;
     const std::string_view args = reader.at(id);
     const std::string chunk(analysis::arg_text(args, R"("chunk")"));
     if (chunk.empty() || call_named_in(args) != call) continue;
     const std::string own(analysis::arg_text(args, R"("rank")"));
     const std::string peer(analysis::arg_text(args, R"("peer")"));
     ChunkEnds& ends = chunks[{chunk, std::min(own, peer), std::max(own, peer)}];
-    const bool is_transfer = timeline.run->labels[events.label[id]].category == "weft_comm";
+    const bool is_transfer = view.role_of(id).category == analysis::Category::kWeftComm;
     (is_transfer ? ends.transfer : ends.compute) = EventRef{rank, id};
   }
 }

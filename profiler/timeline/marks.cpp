@@ -30,7 +30,7 @@ analysis::Interval aligned_span(const Timeline& timeline, const Landmarks& landm
 std::optional<std::uint32_t> collective_of(const Timeline& timeline, const Landmarks& landmarks,
                                            EventRef event) {
   if (landmarks.collectives == nullptr ||
-      timeline.ranks[event.rank].kinds[event.event] != Kind::kCommunication) {
+      timeline.ranks[event.rank].kind_of(event.event) != Kind::kCommunication) {
     return std::nullopt;
   }
   for (const analysis::Call& call : landmarks.collectives->ranks[event.rank].calls) {

@@ -85,7 +85,7 @@ class Overlay {
   analysis::Interval span_of(EventRef event) const {
     return aligned_span(timeline_, landmarks_, event);
   }
-  Kind kind_of(EventRef event) const { return timeline_.ranks[event.rank].kinds[event.event]; }
+  Kind kind_of(EventRef event) const { return timeline_.ranks[event.rank].kind_of(event.event); }
   const std::string& name_of(EventRef event) const {
     return timeline_.labels[timeline_.ranks[event.rank].source->events.label[event.event]].name;
   }
@@ -166,7 +166,7 @@ class Overlay {
           add_timed_part(transfer, *band, kCommunicationColor, "transfer");
         } else {
           add_part(wait, *band, waiting, "");
-          add_part(transfer, *band, kCommunicationColor, is_alone ? call.op : "");
+          add_part(transfer, *band, kCommunicationColor, is_alone ? op_name(call.op) : "");
         }
       }
       if (const auto band = lane_of(event)) {

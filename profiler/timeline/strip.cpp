@@ -62,7 +62,7 @@ void add_figures(const RankLanes& rank, const Row& row, const Frame& frame, Scen
   if (is_late) {
     const float x = has_two_lines ? left : left + frame.measure(rank.name, Font::kBold) + 5;
     add_badge("late", x, has_two_lines ? second_y : y, frame, scene);
-  } else if (has_two_lines && rank.basis == analysis::Basis::kHost) {
+  } else if (has_two_lines && rank.view->basis == analysis::Basis::kHost) {
     scene.texts.push_back({left, second_y, "host", theme.muted_text});
   }
   if (!has_two_lines && figures.comm_ns > 0) return;

@@ -9,7 +9,7 @@
 #include <optional>
 #include <tuple>
 
-#include "profiler/analysis/parallel.h"
+#include "profiler/system/threads.h"
 #include "profiler/timeline/labels.h"
 #include "storage/model/text.h"
 
@@ -17,23 +17,6 @@ namespace weft::timeline {
 namespace {
 
 constexpr std::size_t kKindCount = static_cast<std::size_t>(Kind::kHost) + 1;
-
-/// What a label's events are drawn as, unless they are work. Empty if they are not drawn.
-using RestingKinds = std::vector<std::optional<Kind>>;
-
-std::optional<Kind> resting_kind(const model::Label& label) {
-  if (!model::is_slice(label.phase) && label.phase != model::Phase::kInstant) return std::nullopt;
-  if (label.category == "weft_wait") return Kind::kIdle;
-  return label.category == "weft_call" ? Kind::kCall : Kind::kHost;
-}
-
-Kind kind_of(analysis::Work work, std::optional<Kind> resting) {
-  if (work == analysis::Work::kCompute) return Kind::kCompute;
-  if (work == analysis::Work::kCommunication) return Kind::kCommunication;
-  if (work == analysis::Work::kLocalCopy) return Kind::kCopy;
-  if (work == analysis::Work::kUnknown) return Kind::kUnknown;
-  return resting.value_or(Kind::kHost);
-}
 
 LabelLook look_of(const model::Label& label) {
   std::string name = short_name(label.name);
@@ -55,7 +38,7 @@ std::string track_name(const model::Track& track) {
 Kind busiest_kind(const RankLanes& rank, const std::vector<model::EventId>& ids) {
   std::array<double, kKindCount> busy_ns{};
   for (const model::EventId id : ids) {
-    busy_ns[static_cast<std::size_t>(rank.kinds[id])] +=
+    busy_ns[static_cast<std::size_t>(rank.kind_of(id))] +=
         static_cast<double>(rank.source->events.duration_ns[id]) + 1;
   }
   // Idling names a track only if it does nothing else.
@@ -64,15 +47,19 @@ Kind busiest_kind(const RankLanes& rank, const std::vector<model::EventId>& ids)
   return static_cast<Kind>(std::max_element(busy_ns.begin(), busy_ns.end()) - busy_ns.begin());
 }
 
-void add_tracks(const model::LabelTable& labels, RankLanes& rank, const RestingKinds& resting) {
+void add_tracks(RankLanes& rank) {
   struct Parts {
     std::vector<model::EventId> calls, work, host;
   };
   const model::Events& events = rank.source->events;
+  std::vector<std::uint8_t> is_drawn;
+  for (const model::Label& label : rank.view->run.labels) {
+    is_drawn.push_back(model::is_slice(label.phase) || label.phase == model::Phase::kInstant);
+  }
   std::vector<Parts> parts(rank.source->tracks.size());
   for (model::EventId id = 0; id < events.size(); ++id) {
-    if (!resting[events.label[id]]) continue;
-    const Kind kind = rank.kinds[id];
+    if (is_drawn[events.label[id]] == 0 || !rank.view->is_chosen(id)) continue;
+    const Kind kind = rank.kind_of(id);
     rank.kinds_present |= 1U << static_cast<int>(kind);
     analysis::extend(rank.extent, analysis::interval_of(events, id));
     if (is_work(kind)) analysis::extend(rank.work_extent, analysis::interval_of(events, id));
@@ -89,7 +76,7 @@ void add_tracks(const model::LabelTable& labels, RankLanes& rank, const RestingK
                              pack_lanes(events, std::move(*ids))});
     }
   }
-  for (Counter& counter : find_counters(labels, *rank.source)) {
+  for (Counter& counter : find_counters(*rank.view)) {
     std::vector<model::EventId> ids;
     for (const Counter::Sample& sample : counter.samples()) ids.push_back(sample.event);
     std::vector<Lane> lanes = pack_lanes(events, std::move(ids));
@@ -100,35 +87,26 @@ void add_tracks(const model::LabelTable& labels, RankLanes& rank, const RestingK
                    [](const TrackLanes& a, const TrackLanes& b) { return a.kind < b.kind; });
 }
 
-RankLanes index_rank(const model::LabelTable& labels, const model::Rank& source,
-                     const analysis::RankWork& work, const RestingKinds& resting) {
-  RankLanes rank = {.source = &source, .name = rank_name(source), .basis = work.basis};
-  std::vector<Kind> kinds(source.events.size());
-  for (std::size_t id = 0; id < kinds.size(); ++id) {
-    kinds[id] = kind_of(work.events[id], resting[source.events.label[id]]);
-  }
-  rank.kinds = EventKinds(source.events, std::move(kinds), resting.size());
-  add_tracks(labels, rank, resting);
-  const analysis::Activity activity = analysis::find_activity(source, work);
-  rank.compute = Coverage(activity.compute);
-  rank.communication = Coverage(activity.communication);
-  rank.exposed = Coverage(activity.exposed);
+RankLanes index_rank(const analysis::RankView& view) {
+  RankLanes rank = {.view = &view, .source = &view.rank, .name = rank_name(view.rank)};
+  add_tracks(rank);
+  rank.compute = Coverage(view.activity().compute);
+  rank.communication = Coverage(view.activity().communication);
+  rank.exposed = Coverage(view.activity().exposed);
   return rank;
 }
 
 }  // namespace
 
-EventKinds::EventKinds(const model::Events& events, std::vector<Kind> kinds,
-                       std::size_t label_count)
-    : kinds_(std::move(kinds)) {
-  if (label_count >= kinds_.size()) return;
-  std::vector<Kind> by_label(label_count);
-  for (std::size_t id = 0; id < kinds_.size(); ++id) by_label[events.label[id]] = kinds_[id];
-  for (std::size_t id = 0; id < kinds_.size(); ++id) {
-    if (by_label[events.label[id]] != kinds_[id]) return;
-  }
-  kinds_ = std::move(by_label);
-  labels_ = events.label.data();
+Kind RankLanes::kind_of(model::EventId event) const {
+  // In the order of analysis::Work.
+  constexpr std::array kKinds = {Kind::kHost, Kind::kCompute, Kind::kCommunication, Kind::kCopy,
+                                 Kind::kUnknown};
+  const Kind kind = kKinds[static_cast<std::size_t>(view->work[event])];
+  if (kind != Kind::kHost) return kind;
+  const analysis::Category category = view->role_of(event).category;
+  if (category == analysis::Category::kWeftWait) return Kind::kIdle;
+  return category == analysis::Category::kWeftCall ? Kind::kCall : kind;
 }
 
 std::string rank_name(const model::Rank& rank) {
@@ -176,23 +154,18 @@ std::optional<Place> RankLanes::locate(model::EventId event) const {
   return std::nullopt;
 }
 
-Timeline::Timeline(const model::Run& source, const model::Progress& progress)
-    : run(&source), ranks(source.ranks.size()) {
-  RestingKinds resting;
-  for (const model::Label& label : source.labels) {
-    labels.push_back(look_of(label));
-    resting.push_back(resting_kind(label));
-  }
-  std::vector<analysis::RankWork> verdicts = analysis::classify(source);
+Timeline::Timeline(const analysis::Analysis& source, const model::Progress& progress)
+    : run(&source.run()), ranks(run->ranks.size()) {
+  for (const model::Label& label : run->labels) labels.push_back(look_of(label));
+  const analysis::RankViews& views = source.ranks();
   std::mutex progress_mutex;
   double begun = 0;
-  analysis::for_each_index(ranks.size(), [&](std::size_t i) {
+  system::for_each_index(ranks.size(), [&](std::size_t i) {
     if (progress) {
       const std::lock_guard lock(progress_mutex);
       progress("Laying out", begun++ / static_cast<double>(ranks.size()));
     }
-    ranks[i] = index_rank(source.labels, source.ranks[i], verdicts[i], resting);
-    verdicts[i] = {};
+    ranks[i] = index_rank(views[i]);
   });
 
   std::optional<analysis::Interval> all;
@@ -210,7 +183,7 @@ std::size_t Timeline::memory_bytes() const {
   std::size_t bytes = 0;
   for (const LabelLook& label : labels) bytes += sizeof(label) + label.name.size();
   for (const RankLanes& rank : ranks) {
-    bytes += rank.kinds.memory_bytes() + rank.compute.memory_bytes() +
+    bytes += rank.view->work.size() + rank.compute.memory_bytes() +
              rank.communication.memory_bytes() + rank.exposed.memory_bytes();
     for (const TrackLanes& track : rank.tracks) {
       for (const Lane& lane : track.lanes) bytes += lane.memory_bytes();

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/analysis/device_mark.h"
-#include "profiler/analysis/overlap.h"
+#include "profiler/analysis/figures/breakdown.h"
 #include "profiler/timeline/counters.h"
 #include "profiler/timeline/coverage.h"
 #include "profiler/timeline/lane.h"
@@ -54,27 +53,10 @@ std::string rank_name(const model::Rank& rank);
 /// By the source's sort hints, then by id, with "7" before "20".
 std::vector<model::TrackId> source_order(const std::vector<model::Track>& tracks);
 
-/// The kind of each of a rank's events. Where the label decides it, nothing is kept per event.
-class EventKinds {
- public:
-  EventKinds() = default;
-  EventKinds(const model::Events& events, std::vector<Kind> kinds, std::size_t label_count);
-
-  Kind operator[](model::EventId event) const {
-    return kinds_[labels_ != nullptr ? labels_[event] : event];
-  }
-  std::size_t memory_bytes() const { return kinds_.capacity(); }
-
- private:
-  std::vector<Kind> kinds_;
-  const model::LabelId* labels_ = nullptr;  // The events' column, if kinds_ is by label.
-};
-
 struct RankLanes {
+  const analysis::RankView* view = nullptr;
   const model::Rank* source = nullptr;
   std::string name;
-  analysis::Basis basis = analysis::Basis::kDevice;
-  EventKinds kinds;
   std::vector<TrackLanes> tracks;
   Coverage compute;
   Coverage communication;
@@ -83,12 +65,13 @@ struct RankLanes {
   std::optional<analysis::Interval> work_extent;
   unsigned kinds_present = 0;
 
+  Kind kind_of(model::EventId event) const;
   /// Empty for an event that is not drawn, such as a flow.
   std::optional<Place> locate(model::EventId event) const;
 
   /// The compute, communication and overlap within `window`; other fields are not filled.
   analysis::RankFigures overlap_in(analysis::Interval window) const;
-  bool is_shown() const { return analysis::is_shown(*source); }
+  bool is_shown() const { return view->is_shown; }
 };
 
 struct LabelLook {
@@ -96,9 +79,10 @@ struct LabelLook {
   float tint = 0;    ///< Tells neighbours apart. Names that differ only in digits share it.
 };
 
-/// A run, indexed for drawing. The run must outlive it, unchanged.
+/// A run, indexed for drawing. The analysis must outlive it.
 struct Timeline {
-  explicit Timeline(const model::Run& source, const model::Progress& progress = {});
+  explicit Timeline(const analysis::Analysis& source, const model::Progress& progress = {});
+  explicit Timeline(analysis::Analysis&& source) = delete;
 
   bool has(Kind kind) const { return ((kinds_present_ >> static_cast<int>(kind)) & 1U) != 0; }
   /// What the index takes on top of the run.

@@ -1,5 +1,7 @@
 #include "storage/model/run.h"
 
+#include <fmt/format.h>
+
 namespace weft::model {
 
 EventId Events::append(const Event& event, std::string_view args_json) {
@@ -17,14 +19,19 @@ std::string_view rank_attribute(const Rank& rank, std::string_view key) {
   return found == rank.attributes.end() ? std::string_view() : found->second;
 }
 
-void Run::warn(std::string_view code, std::string_view message, std::int64_t count) {
+void set_capture_starts(Attributes& rank_attributes, const std::vector<std::int64_t>& starts_ns) {
+  rank_attributes[attribute::kCaptureStarts] = fmt::format("[{}]", fmt::join(starts_ns, ","));
+}
+
+void add_warning(std::vector<Warning>& warnings, std::string_view code, std::string_view message,
+                 std::int64_t count) {
   for (Warning& warning : warnings) {
     if (warning.code == code) {
       warning.count += count;
       return;
     }
   }
-  warnings.push_back({std::string(code), count, std::string(message)});
+  if (count > 0) warnings.push_back({std::string(code), count, std::string(message)});
 }
 
 std::size_t Run::event_count() const {

@@ -66,7 +66,9 @@ inline constexpr const char* kFile = "file";             ///< Rank: where it was
 inline constexpr const char* kClockError = "clock_error_ns";
 /// Rank: when each of the captures that were joined in it starts, as a JSON list.
 inline constexpr const char* kCaptureStarts = "capture_starts_ns";
-/// Rank: left out, as by --ranks. It stays in the run as a peer of the others.
+/// Rank: it was cut from one with device work, so its figures are the device's even if it has none.
+inline constexpr const char* kHadDeviceWork = "had_device_work";
+/// Rank: left out of the figures. It stays in the run as a peer of the others.
 inline constexpr const char* kNotShown = "not_shown";
 }  // namespace attribute
 
@@ -80,12 +82,18 @@ struct Rank {
 /// Empty if the rank has none.
 std::string_view rank_attribute(const Rank& rank, std::string_view key);
 
+void set_capture_starts(Attributes& rank_attributes, const std::vector<std::int64_t>& starts_ns);
+
 /// A repair, a guess or a loss. It is stored with the run and shown wherever its figures are.
 struct Warning {
   std::string code;
   std::int64_t count = 1;
   std::string message;  ///< Describes the first case.
 };
+
+/// Adds to the count of the warning with this code, or starts one. A count of 0 starts none.
+void add_warning(std::vector<Warning>& warnings, std::string_view code, std::string_view message,
+                 std::int64_t count = 1);
 
 struct Run {
   std::string name;
@@ -95,8 +103,9 @@ struct Run {
   LabelTable labels;
   std::vector<Rank> ranks;  ///< By number; those without one come last.
 
-  /// Adds to the count of the warning with this code, or starts one.
-  void warn(std::string_view code, std::string_view message, std::int64_t count = 1);
+  void warn(std::string_view code, std::string_view message, std::int64_t count = 1) {
+    add_warning(warnings, code, message, count);
+  }
   std::size_t event_count() const;
 };
 

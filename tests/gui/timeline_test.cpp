@@ -172,18 +172,6 @@ TEST_CASE("steps say how long they took, and which was the slowest") {
   CHECK(times_written(axis, "1.05 ms, slowest") == slowest);
 }
 
-TEST_CASE("events of one label keep their own kinds") {
-  using timeline::Kind;
-  model::Events events;
-  for (const model::LabelId label : {0, 1, 0}) events.append({label});
-  for (const Kind last : {Kind::kCopy, Kind::kHost}) {
-    const timeline::EventKinds kinds(events, {Kind::kCopy, Kind::kCompute, last}, 2);
-    CHECK(kinds[0] == Kind::kCopy);
-    CHECK(kinds[1] == Kind::kCompute);
-    CHECK(kinds[2] == last);
-  }
-}
-
 TEST_CASE("a kernel's details name its launch") {
   Screen screen(run_with_straggler(2));
   screen.view.select_event({0, 2});

@@ -6,50 +6,45 @@
 #include <set>
 #include <tuple>
 
-#include "profiler/analysis/collectives/fields.h"
-#include "profiler/analysis/collectives/ops.h"
-#include "profiler/analysis/collectives/testimony.h"
-#include "profiler/analysis/families.h"
-#include "profiler/analysis/merge_runs.h"
+#include "profiler/analysis/args.h"
+#include "profiler/analysis/collectives/host_facts.h"
+#include "profiler/analysis/sorting.h"
+#include "profiler/system/threads.h"
 #include "storage/model/nccl_launches.h"
+#include "storage/model/ops.h"
 
 namespace weft::analysis {
 namespace {
 
-using model::EventId;
-
 /// Sorts a rank's communication events into calls, each with all that is said about it.
 class CallGatherer {
  public:
-  CallGatherer(const RankView& view, const std::vector<LabelClue>& label_clues,
-               const std::vector<EventId>& communication)
+  CallGatherer(const RankView& view, const std::vector<EventId>& communication)
       : view_(view),
-        events_(view.rank.events),
-        labels_(view.labels),
-        label_clues_(label_clues),
-        testimony_(view.rank, view.labels, label_clues, view.work),
+        events_(view.events),
+        host_(view),
         nccl_callers_(
-            model::find_nccl_callers(view.rank, view.labels, nccl_launches(communication))),
-        nesting_(view.rank, view.labels, possible_launches(communication)),
-        args_(view.rank.events.args) {}
+            model::find_nccl_callers(view.rank, view.run.labels, nccl_launches(communication))),
+        nesting_(view, possible_launches(communication)),
+        args_(view.events.args) {}
 
   void add(EventId event) {
     const EventId issued = issuing_event(event);
-    std::vector<EventId> witnesses;
+    std::vector<EventId> sources;
     for (EventId at = issued; at != kNoEvent && !is_gloo(event); at = nesting_.parent(at)) {
-      if (testimony_.says_something(at)) witnesses.push_back(at);
+      if (host_.says_something(at)) sources.push_back(at);
     }
     if (is_gloo(event)) {
-      witnesses = {event};
-      if (issued != event) witnesses.push_back(issued);
+      sources = {event};
+      if (issued != event) sources.push_back(issued);
     }
     // Among equals the outer knows more: it has the arguments of the user's call.
-    std::reverse(witnesses.begin(), witnesses.end());
-    std::stable_sort(witnesses.begin(), witnesses.end(),
-                     [&](EventId a, EventId b) { return witness(a) < witness(b); });
+    std::reverse(sources.begin(), sources.end());
+    std::stable_sort(sources.begin(), sources.end(),
+                     [&](EventId a, EventId b) { return source(a) < source(b); });
 
-    Draft& draft = draft_for(event, witnesses);
-    if (draft.events.empty()) describe(draft, event, issued, witnesses);
+    Draft& draft = draft_for(event, sources);
+    if (draft.events.empty()) describe(draft, event, issued, sources);
     draft.events.push_back(event);
   }
 
@@ -69,27 +64,27 @@ class CallGatherer {
       found.calls.push_back(take_call(*draft));
     }
     for (const CallPart& part : divide_busy_time(events_, found.calls)) {
-      found.calls[part.call].own_exposed_ns += view_.activity.exposed.covered_ns(part.time);
+      found.calls[part.call].own_exposed_ns += view_.activity().exposed.covered_ns(part.time);
     }
     return found;
   }
 
  private:
   struct Draft {
-    Clue clue;
+    CallFacts facts;
     std::vector<EventId> events;
     EventId launch = kNoEvent;
     bool is_vague = false;
   };
   using WeftKey = std::tuple<std::int64_t, bool, std::optional<int>, std::string_view>;
 
-  const model::Label& label(EventId event) const { return labels_[events_.label[event]]; }
-  Witness witness(EventId event) const { return label_clues_[events_.label[event]].witness; }
-  bool on_device() const { return view_.work.basis == Basis::kDevice; }
-  bool is_gloo(EventId event) const { return is_host_collective(label(event).name); }
+  const Role& role(EventId event) const { return view_.role_of(event); }
+  FactSource source(EventId event) const { return source_of(role(event)); }
+  bool on_device() const { return view_.on_device(); }
+  bool is_gloo(EventId event) const { return role(event).is(Tag::kHostCollective); }
 
   EventId issuing_event(EventId event) const {
-    if (is_gloo(event)) return testimony_.operator_of(event);
+    if (is_gloo(event)) return host_.operator_of(event);
     if (!on_device()) return event;
     const auto caller = nccl_callers_.find(view_.launch_of(event));
     return caller != nccl_callers_.end() ? caller->second : view_.launch_of(event);
@@ -98,14 +93,14 @@ class CallGatherer {
   std::vector<EventId> nccl_launches(const std::vector<EventId>& communication) const {
     std::vector<EventId> launches;
     for (const EventId event : communication) {
-      if (!on_device() || !label(event).name.starts_with("nccl")) continue;
+      if (!on_device() || !role(event).is(Tag::kNccl)) continue;
       if (view_.launch_of(event) != kNoEvent) launches.push_back(view_.launch_of(event));
     }
     return launches;
   }
 
   std::vector<EventId> possible_launches(const std::vector<EventId>& communication) const {
-    std::vector<EventId> launches = on_device() ? std::vector<EventId>() : testimony_.whole_calls();
+    std::vector<EventId> launches = on_device() ? std::vector<EventId>() : host_.whole_calls();
     for (const EventId event : communication) launches.push_back(issuing_event(event));
     return launches;
   }
@@ -117,54 +112,52 @@ class CallGatherer {
     return *draft;
   }
 
-  Draft& draft_for(EventId event, const std::vector<EventId>& witnesses) {
-    if (witnesses.empty()) return draft_for_lone(event);
-    if (witness(witnesses[0]) != Witness::kWeft) return draft_at(by_range_, witnesses[0]);
+  Draft& draft_for(EventId event, const std::vector<EventId>& sources) {
+    if (sources.empty()) return draft_for_lone(event);
+    if (source(sources[0]) != FactSource::kWeft) return draft_at(by_range_, sources[0]);
     // The pieces of a fused op run on several threads, and share only their payload.
-    const Clue& clue = testimony_.clue(witnesses[0]);
-    return draft_at(by_payload_,
-                    WeftKey{*clue.sequence, is_message_op(clue.op), clue.position, clue.group});
+    const CallFacts& facts = host_.facts_of(sources[0]);
+    return draft_at(by_payload_, WeftKey{*facts.sequence, traits(facts.op).is_message,
+                                         facts.position, facts.group});
   }
 
   /// XLA splits an asynchronous collective in two ops, and only the second has its shape.
   Draft& draft_for_lone(EventId event) {
-    const std::string& category = label(event).category;
-    const std::string_view op = label_clues_[events_.label[event]].op;
-    if (category.ends_with("-done") && !started_[op].empty()) {
+    const Op op = role(event).op;
+    if (role(event).is(Tag::kAsyncDone) && !started_[op].empty()) {
       Draft& draft = *started_[op].front();
       started_[op].pop_front();
-      draft.clue.fill_from(read_device_clue(label(event), args_.at(event)));
+      draft.facts.fill_from(read_device_facts(role(event), args_.at(event)));
       return draft;
     }
     Draft& draft = drafts_.emplace_back();
-    if (category.ends_with("-start")) started_[op].push_back(&draft);
+    if (role(event).is(Tag::kAsyncStart)) started_[op].push_back(&draft);
     return draft;
   }
 
-  void describe(Draft& draft, EventId event, EventId issued,
-                const std::vector<EventId>& witnesses) {
+  void describe(Draft& draft, EventId event, EventId issued, const std::vector<EventId>& sources) {
     draft.launch = issued;
-    if (!witnesses.empty() && witness(witnesses[0]) == Witness::kWeft) {
-      const EventId whole = testimony_.whole_call(witnesses[0]);
-      draft.clue = testimony_.clue(whole == kNoEvent ? witnesses[0] : whole);
+    if (!sources.empty() && source(sources[0]) == FactSource::kWeft) {
+      const EventId whole = host_.whole_call(sources[0]);
+      draft.facts = host_.facts_of(whole == kNoEvent ? sources[0] : whole);
       if (whole == kNoEvent) {  // These would be a piece's.
-        draft.clue.bytes.reset();
-        draft.clue.peer.reset();
+        draft.facts.bytes.reset();
+        draft.facts.peer.reset();
       } else if (!on_device()) {
         draft.launch = whole;
       }
       return;
     }
-    for (const EventId one : witnesses) draft.clue.fill_from(testimony_.clue(one));
-    if (on_device() && draft.clue.group.empty() && !draft.clue.in_elems) {
-      Clue own = read_device_clue(label(event), args_.at(event));
-      if (!witnesses.empty()) own.bytes.reset();  // One copy of several.
-      draft.clue.fill_from(own);
+    for (const EventId one : sources) draft.facts.fill_from(host_.facts_of(one));
+    if (on_device() && draft.facts.group.empty() && !draft.facts.in_elems) {
+      CallFacts own = read_device_facts(role(event), args_.at(event));
+      if (!sources.empty()) own.bytes.reset();  // One copy of several.
+      draft.facts.fill_from(own);
     }
-    if (!draft.clue.op.empty()) return;
-    const std::string_view op = label_clues_[events_.label[event]].op;
-    draft.clue.op = op.empty() ? kUnknownOp : op;
-    draft.is_vague = op.empty() || op == "sendrecv";
+    if (draft.facts.op != Op::kUnknown) return;
+    const Op op = role(event).op;
+    draft.facts.op = op;
+    draft.is_vague = op == Op::kUnknown || op == Op::kSendRecv;
   }
 
   /// A SendRecv kernel queued before the capture is an all-to-all if the rest of its stream's are.
@@ -172,39 +165,40 @@ class CallGatherer {
     const auto kernel_of = [&](const Draft& draft) {
       return std::pair(events_.track[draft.events[0]], events_.label[draft.events[0]]);
     };
-    std::map<std::pair<model::TrackId, model::LabelId>, std::set<std::string>> ops;
+    std::map<std::pair<model::TrackId, model::LabelId>, std::set<Op>> ops;
     for (const Draft& draft : drafts_) {
-      if (!draft.is_vague) ops[kernel_of(draft)].insert(draft.clue.op);
+      if (!draft.is_vague) ops[kernel_of(draft)].insert(draft.facts.op);
     }
     for (Draft& draft : drafts_) {
       if (!draft.is_vague || draft.launch != kNoEvent) continue;
-      const std::set<std::string>& seen = ops[kernel_of(draft)];
-      if (seen.size() == 1 && op_family(*seen.begin()) == "all_to_all")
-        draft.clue.op = *seen.begin();
+      const std::set<Op>& seen = ops[kernel_of(draft)];
+      if (seen.size() == 1 && op_family(*seen.begin()) == Op::kAllToAll)
+        draft.facts.op = *seen.begin();
     }
   }
 
   /// The innermost range of the program's own, or else the library's outermost.
-  std::string issuer_of(EventId launch, std::string_view op) const {
-    std::string_view library;
+  EventId issuer_of(EventId launch, Op op) const {
+    EventId library = kNoEvent;
     for (EventId at = launch; at != kNoEvent; at = nesting_.parent(at)) {
-      const bool is_own_range = witness(at) == Witness::kWeft && !testimony_.says_something(at);
-      if (at != launch && (witness(at) == Witness::kNone || is_own_range)) return label(at).name;
-      if (witness(at) < Witness::kPlumbing && label(at).name != op) library = label(at).name;
+      const bool is_own_range = source(at) == FactSource::kWeft && !host_.says_something(at);
+      if (at != launch && (source(at) == FactSource::kNone || is_own_range)) return at;
+      const bool is_the_call = role(at).is(Tag::kNamedAsOp) && role(at).op == op;
+      if (source(at) < FactSource::kPlumbing && !is_the_call) library = at;
     }
-    return std::string(library);
+    return library;
   }
 
   CallHints take_hints(Draft& draft) const {
     const EventId first = draft.events[0];
-    Clue& clue = draft.clue;
+    CallFacts& facts = draft.facts;
     // gloo's workers can start two calls out of turn.
-    return {.group = std::move(clue.group),
-            .group_description = std::move(clue.group_description),
-            .group_ranks = std::move(clue.group_ranks),
-            .group_size = clue.group_size,
-            .position = clue.position,
-            .bytes_per_rank = clue.bytes_per_rank,
+    return {.group = std::move(facts.group),
+            .group_description = std::move(facts.group_description),
+            .group_ranks = std::move(facts.group_ranks),
+            .group_size = facts.group_size,
+            .position = facts.position,
+            .bytes_per_rank = facts.bytes_per_rank,
             .track = events_.track[first],
             .issued_ns = events_.start_ns[is_gloo(first) ? draft.launch : first],
             .is_gloo = is_gloo(first),
@@ -212,41 +206,42 @@ class CallGatherer {
   }
 
   Call take_call(Draft& draft) const {
-    Clue& clue = draft.clue;
-    Call call{.op = std::move(clue.op),
-              .dtype = std::move(clue.dtype),
-              .bytes = clue.bytes,
-              .in_elems = clue.in_elems,
-              .out_elems = clue.out_elems,
-              .in_split_elems = std::move(clue.in_splits),
-              .out_split_elems = std::move(clue.out_splits),
-              .sequence = clue.sequence,
-              .peer = clue.peer,
+    CallFacts& facts = draft.facts;
+    Call call{.op = facts.op,
+              .dtype = std::move(facts.dtype),
+              .bytes = facts.bytes,
+              .in_elems = facts.in_elems,
+              .out_elems = facts.out_elems,
+              .in_split_elems = std::move(facts.in_splits),
+              .out_split_elems = std::move(facts.out_splits),
+              .sequence = facts.sequence,
+              .peer = facts.peer,
               .events = std::move(draft.events),
               .launch = draft.launch};
-    call.issuer = issuer_of(call.launch, call.op);
+    if (const EventId issuer = issuer_of(call.launch, call.op); issuer != kNoEvent) {
+      call.issuer = view_.label_of(issuer).name;
+      call.is_gradient_bucket = call.op == Op::kAllReduce && role(issuer).is(Tag::kGradientHook);
+    }
     call.time = interval_of(events_, call.events[0]);
     const IntervalSet busy = busy_time(events_, call);
     for (const Interval& part : busy.intervals()) {
       call.time.end_ns = std::max(call.time.end_ns, part.end_ns);
       call.busy_ns += part.length_ns();
-      call.exposed_ns += view_.activity.exposed.covered_ns(part);
+      call.exposed_ns += view_.activity().exposed.covered_ns(part);
     }
     return call;
   }
 
   const RankView& view_;
   const model::Events& events_;
-  const model::LabelTable& labels_;
-  const std::vector<LabelClue>& label_clues_;
-  Testimony testimony_;
+  HostFacts host_;
   std::unordered_map<EventId, EventId> nccl_callers_;
   Nesting nesting_;
   model::ArgsReader args_;
   std::deque<Draft> drafts_;
   std::map<EventId, Draft*> by_range_;
   std::map<WeftKey, Draft*> by_payload_;
-  std::map<std::string_view, std::deque<Draft*>> started_;
+  std::map<Op, std::deque<Draft*>> started_;
 };
 
 /// Splits count rows. Even ones become none.
@@ -260,39 +255,40 @@ void settle_splits(std::vector<std::int64_t>& splits, std::optional<std::int64_t
 }
 
 void settle_elements(Call& call, std::optional<int> group_size) {
-  const std::string_view family = op_family(call.op);
-  if (family == "recv") {
+  const Op family = op_family(call.op);
+  if (family == Op::kRecv) {
     call.out_elems = std::max(call.in_elems, call.out_elems);
     call.in_elems = 0;
-  } else if (family == "send") {
+  } else if (family == Op::kSend) {
     call.out_elems = 0;
   } else if (call.out_elems || !call.in_elems) {
     return;
-  } else if (family.starts_with("all_gather")) {
+  } else if (traits(family).gathers) {
     call.out_elems = count_product(call.in_elems, group_size);
-  } else if (family.ends_with("reduce_scatter")) {
+  } else if (traits(family).scatters) {
     if (group_size > 0) call.out_elems = *call.in_elems / *group_size;
-  } else if (has_common_size(family) && family != kUnknownOp) {
+  } else if (!traits(family).sizes_differ && family != Op::kUnknown) {
     call.out_elems = call.in_elems;
   }
 }
 
 }  // namespace
 
-FoundCalls find_calls(const RankView& view, const std::vector<LabelClue>& label_clues) {
-  const auto& kinds = view.work.events;
-  std::vector<EventId> communication;
-  for (EventId event = 0; event < kinds.size(); ++event) {
-    if (kinds[event] == Work::kCommunication) communication.push_back(event);
-  }
-  if (communication.empty()) return {};
-  CallGatherer gatherer(view, label_clues, communication);
-  for (const EventId event : communication) gatherer.add(event);
-  return std::move(gatherer).finish();
+std::vector<FoundCalls> find_calls(const RankViews& ranks) {
+  std::vector<FoundCalls> found(ranks.size());
+  system::for_each_index(ranks.size(), [&](std::size_t i) {
+    const std::vector<EventId> communication = ranks[i].events_of(Work::kCommunication);
+    if (communication.empty()) return;
+    CallGatherer gatherer(ranks[i], communication);
+    for (const EventId event : communication) gatherer.add(event);
+    found[i] = std::move(gatherer).finish();
+    add_marked_splits(ranks[i], found[i]);
+  });
+  return found;
 }
 
 void settle_sizes(Call& call, const CallHints& hints, std::optional<int> group_size) {
-  if (call.op == "barrier") {  // Whatever it sends is a dummy.
+  if (call.op == Op::kBarrier) {  // Whatever it sends is a dummy.
     call.dtype.clear();
     call.bytes = call.in_elems = call.out_elems = 0;
     return;
@@ -300,8 +296,8 @@ void settle_sizes(Call& call, const CallHints& hints, std::optional<int> group_s
   if (call.in_elems || call.out_elems) settle_elements(call, group_size);
   settle_splits(call.in_split_elems, call.in_elems);
   settle_splits(call.out_split_elems, call.out_elems);
-  const auto type = element_type(call.dtype);
-  if (type && (call.out_elems || (call.in_elems && !call.op.starts_with("all_gather")))) {
+  const auto type = model::element_type(call.dtype);
+  if (type && (call.out_elems || (call.in_elems && !traits(call.op).gathers))) {
     call.bytes = count_product(std::max(call.in_elems, call.out_elems), type->bytes);
   }
   if (!call.bytes) call.bytes = count_product(hints.bytes_per_rank, group_size);

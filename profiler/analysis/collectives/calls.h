@@ -1,17 +1,18 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
-#include "profiler/analysis/collectives/clues.h"
 #include "profiler/analysis/collectives/collectives.h"
-#include "profiler/analysis/findings/rank_view.h"
+#include "profiler/analysis/collectives/facts.h"
+#include "profiler/analysis/ranks/rank_view.h"
 
-/// One rank's calls, before anything is known of the other ranks.
+/// The stages from a rank's communication events to the run's collectives.
 namespace weft::analysis {
 
 /// What matching needs to know of a call, beyond the Call.
 struct CallHints {
-  std::string group;  ///< These are as in Clue.
+  std::string group;  ///< These are as in CallFacts.
   std::string group_description;
   std::string group_ranks;
   std::optional<int> group_size;
@@ -28,7 +29,17 @@ struct FoundCalls {
   std::vector<CallHints> hints;
 };
 
-FoundCalls find_calls(const RankView& view, const std::vector<LabelClue>& label_clues);
+/// One for each rank.
+std::vector<FoundCalls> find_calls(const RankViews& ranks);
+
+/// Tells which calls are one collective, aligns the clocks by those, and measures them.
+Collectives match_calls(const model::Run& run, const RankViews& ranks, const Steps& steps,
+                        std::vector<FoundCalls> calls);
+
+/// Keeps the collectives that touch `window` and a rank that is shown, whole, and draws the totals
+/// and the late ranks from those. The calls of the others stay, with kNoIndex for their collective.
+std::shared_ptr<const Collectives> filter_collectives(const std::shared_ptr<const Collectives>& all,
+                                                      const RankViews& ranks, Interval window);
 
 /// Gives weft's own all-to-alls the uneven splits that the library marked.
 void add_marked_splits(const RankView& view, FoundCalls& found);

@@ -6,10 +6,10 @@
 #include <span>
 #include <utility>
 
-#include "profiler/analysis/collectives/fields.h"
-#include "profiler/analysis/collectives/ops.h"
+#include "profiler/analysis/args.h"
 #include "profiler/analysis/collectives/pairing.h"
 #include "profiler/analysis/collectives/survey.h"
+#include "storage/model/ops.h"
 #include "storage/model/text.h"
 
 namespace weft::analysis {
@@ -109,7 +109,7 @@ bool spread_fixes(const Survey& survey, std::vector<ClockFix>& fixes, bool only_
                                       [&](CallRef ref) { return fix_of(ref).is_settled; });
     if (settled == collective.calls.end()) continue;
     const Call& known = survey.result.call(*settled);
-    if (only_synchronising && !is_synchronising_op(known.op)) continue;
+    if (only_synchronising && !traits(known.op).synchronises) continue;
     for (const CallRef ref : collective.calls) {
       if (fix_of(ref).is_settled) continue;
       const Interval time = survey.result.call(ref).time;
@@ -158,7 +158,7 @@ void separate_impossible_clocks(Survey& survey) {
   std::vector<std::int64_t> votes(survey.clocks.size());
   std::vector<std::vector<ClockPoint>> ends(survey.clocks.size());
   for (const Collective& collective : survey.result.matched) {
-    if (!is_synchronising_op(survey.call(collective.calls[0]).op)) continue;
+    if (!traits(survey.call(collective.calls[0]).op).synchronises) continue;
     std::map<std::uint32_t, Interval> firsts;
     for (const CallRef ref : collective.calls) {
       const Interval own = survey.call(ref).time;
@@ -173,8 +173,7 @@ void separate_impossible_clocks(Survey& survey) {
   for (std::uint32_t index = 0; index < votes.size(); ++index) {
     const bool is_measured =
         survey.run.ranks[index].attributes.contains(model::attribute::kClockError);
-    const bool is_apart =
-        survey.views[index].work.basis == Basis::kDevice && is_steadily_apart(ends[index]);
+    const bool is_apart = survey.views[index].on_device() && is_steadily_apart(ends[index]);
     if ((votes[index] > 0 || is_apart) && !is_measured) survey.clocks[index] = index;
   }
 }

@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
 
 #include "profiler/analysis/collectives/survey.h"
-#include "profiler/analysis/parallel.h"
-#include "profiler/analysis/views.h"
+#include "profiler/analysis/words.h"
 #include "storage/model/text.h"
 
 namespace weft::analysis {
@@ -19,35 +17,10 @@ std::optional<int> stated_world_size(const model::Run& run) {
   return static_cast<int>(size);
 }
 
-Survey gather_calls(const model::Run& run, const std::vector<RankView>& views) {
-  Survey survey{.run = run,
-                .views = views,
-                .clocks = number_clocks(run),
-                .world_size = stated_world_size(run)};
-  std::vector<bool> is_communication(run.labels.size());
-  for (std::size_t index = 0; index < run.ranks.size(); ++index) {
-    const std::vector<Work>& kinds = views[index].work.events;
-    for (std::size_t event = 0; event < kinds.size(); ++event) {
-      if (kinds[event] == Work::kCommunication)
-        is_communication[run.ranks[index].events.label[event]] = true;
-    }
-  }
-  const std::vector<LabelClue> clues = read_labels(run.labels, is_communication);
-  survey.result.ranks.resize(run.ranks.size());
-  survey.hints.resize(run.ranks.size());
-  for_each_index(run.ranks.size(), [&](std::size_t index) {
-    FoundCalls found = find_calls(views[index], clues);
-    add_marked_splits(views[index], found);
-    survey.result.ranks[index].calls = std::move(found.calls);
-    survey.hints[index] = std::move(found.hints);
-  });
-  return survey;
-}
-
 void note_gaps(Survey& survey) {
   const std::vector<Collective>& matched = survey.result.matched;
   const auto partial = std::count_if(matched.begin(), matched.end(), [](const Collective& one) {
-    return !one.is_complete && one.op != "peer_copy";
+    return !one.is_complete && one.op != Op::kPeerCopy;
   });
   if (partial == 0) return;
   if (survey.run.ranks.size() == 1) {
@@ -70,23 +43,15 @@ void note_gaps(Survey& survey) {
   }
 }
 
-Collectives match_calls(Survey survey, const std::vector<RankSteps>& steps) {
-  for (std::size_t index = 0; index < steps.size(); ++index) {
-    if (steps[index].owners.empty()) continue;
-    for (Call& call : survey.result.ranks[index].calls) {
-      call.step = steps[index].owners[call.events[0]];
-    }
+void note_empty_ranks(Survey& survey) {
+  std::vector<std::uint32_t> empty;
+  for (const RankView& view : survey.views) {
+    if (view.is_empty) empty.push_back(view.index);
   }
-  assign_groups(survey);
-  match_in_order(survey);
-  align_clocks(survey);
-  match_by_time(survey);
-  measure_collectives(survey);
-  find_late_ranks(survey);
-  note_gaps(survey);
-  note_probable_collectives(survey);
-  survey.result.totals = total_collectives(survey.result);
-  return std::move(survey.result);
+  survey.note(
+      "empty_ranks",
+      ranks_text(survey.run, empty) + " recorded no work. That is unknown time, and is in no mean",
+      std::ssize(empty));
 }
 
 }  // namespace
@@ -97,36 +62,46 @@ std::optional<int> Survey::job_size(std::uint32_t index) const {
   return size > 0 ? std::optional(size) : std::nullopt;
 }
 
-void Survey::note(std::string_view code, std::string_view message, std::int64_t count) {
-  for (model::Warning& known : result.notes) {
-    if (known.code != code) continue;
-    known.count += count;
-    return;
-  }
-  if (count > 0) result.notes.push_back({std::string(code), count, std::string(message)});
-}
-
 std::optional<double> Collectives::wait_pct() const {
   if (compared_ns == 0) return std::nullopt;
   return 100 * static_cast<double>(wait_ns) / static_cast<double>(compared_ns);
 }
 
-Collectives find_collectives(const model::Run& run, const std::vector<RankWork>& work,
-                             const std::vector<RankSteps>& steps) {
-  const std::vector<RankView> views = view_ranks(run, work);
-  return match_calls(gather_calls(run, views), steps);
+Collectives match_calls(const model::Run& run, const RankViews& ranks, const Steps& steps,
+                        std::vector<FoundCalls> calls) {
+  Survey survey{.run = run,
+                .views = ranks,
+                .clocks = number_clocks(run),
+                .world_size = stated_world_size(run)};
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    for (Call& call : calls[i].calls) call.step = steps.ranks[i].owners[call.events[0]];
+    survey.result.ranks.push_back({std::move(calls[i].calls)});
+    survey.hints.push_back(std::move(calls[i].hints));
+  }
+  for (const auto stage :
+       {note_empty_ranks, assign_groups, match_in_order, align_clocks, match_by_time,
+        measure_collectives, find_late_ranks, note_gaps, note_probable_collectives}) {
+    if (!ranks.empty()) ranks[0].check_cancelled();
+    stage(survey);
+  }
+  survey.result.totals = total_collectives(survey.result);
+  return std::move(survey.result);
 }
 
-StepsAndCollectives find_steps_and_collectives(const model::Run& run,
-                                               const std::vector<RankWork>& work,
-                                               const std::vector<RankView>& views,
-                                               std::string_view step_name) {
-  auto steps =
-      std::async(std::launch::async, [&] { return find_steps(run, work, views, step_name); });
-  Survey survey = gather_calls(run, views);
-  StepsAndCollectives found{.steps = steps.get()};
-  found.collectives = match_calls(std::move(survey), found.steps);
-  return found;
+std::shared_ptr<const Collectives> filter_collectives(const std::shared_ptr<const Collectives>& all,
+                                                      const RankViews& ranks, Interval window) {
+  const auto is_outside = [&](const Collective& one) {
+    const auto shown = [&](CallRef ref) { return ranks[ref.rank_index].is_shown; };
+    return !one.time.touches(window) || std::ranges::none_of(one.calls, shown);
+  };
+  if (std::ranges::none_of(all->matched, is_outside)) return all;
+  Survey survey{.run = ranks[0].run, .views = ranks, .result = *all};
+  std::erase_if(survey.result.matched, is_outside);
+  index_collectives(survey.result);
+  survey.result.totals = total_collectives(survey.result);
+  survey.result.late_ranks.clear();
+  find_late_ranks(survey);
+  return std::make_shared<const Collectives>(std::move(survey.result));
 }
 
 }  // namespace weft::analysis

@@ -6,10 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/analysis/intervals.h"
-#include "profiler/analysis/launches.h"
-#include "profiler/analysis/steps.h"
-#include "profiler/analysis/work.h"
+#include "profiler/analysis/steps/steps.h"
 
 /// Each rank's communication calls, and which of them are one collective. docs/collectives.md has
 /// the method. A "rank index" is a place in run.ranks; a "rank" is the job's own number.
@@ -27,9 +24,7 @@ struct ProcessGroup {
 
 /// One rank's part in a collective or a message.
 struct Call {
-  /// "all_reduce", "send", "all_gather_matmul", ... as in `weft bench`. "sendrecv" is a batch of
-  /// messages, "unknown" a kernel whose name tells nothing.
-  std::string op;
+  Op op = Op::kUnknown;
   std::string dtype;                  ///< "float32", ... Empty if unknown.
   std::optional<std::int64_t> bytes;  ///< nccl-tests' size: the larger of input and output.
   std::optional<std::int64_t> in_elems;
@@ -40,22 +35,18 @@ struct Call {
   std::optional<std::int64_t> sequence;
   std::optional<int> peer;  ///< The other end, or the root, counted within the group.
 
-  std::vector<model::EventId> events;  ///< Its communication work, by start. Never empty.
-  Interval time;                       ///< From their first start to last end, on the rank's clock.
-  std::int64_t busy_ns = 0;            ///< Their union: less than `time` in a fused op.
-  std::int64_t exposed_ns = 0;         ///< The part of that with no compute beside it.
-  std::int64_t own_exposed_ns = 0;     ///< The same, less what divide_busy_time() gives to others.
-  model::EventId launch = kNoEvent;    ///< The host event that issued it.
-  std::string issuer;                  ///< The operator, module or range around that. May be empty.
+  std::vector<EventId> events;      ///< Its communication work, by start. Never empty.
+  Interval time;                    ///< From their first start to last end, on the rank's clock.
+  std::int64_t busy_ns = 0;         ///< Their union: less than `time` in a fused op.
+  std::int64_t exposed_ns = 0;      ///< The part of that with no compute beside it.
+  std::int64_t own_exposed_ns = 0;  ///< The same, less what divide_busy_time() gives to others.
+  EventId launch = kNoEvent;        ///< The host event that issued it.
+  std::string issuer;               ///< The operator, module or range around that. May be empty.
+  bool is_gradient_bucket = false;  ///< One of those of PyTorch's DDP.
   StepIndex step = kNoStep;
 
   std::uint32_t collective = kNoIndex;  ///< In Collectives::matched. Every call has one.
   std::optional<std::int64_t> wait_ns;  ///< Of busy_ns. Empty if no peer's call was found.
-
-  /// PyTorch's DDP reduces a bucket from the hook of its last gradient.
-  bool is_gradient_bucket() const {
-    return op == "all_reduce" && issuer.find("AccumulateGrad") != std::string::npos;
-  }
 };
 
 struct CallRef {
@@ -64,7 +55,7 @@ struct CallRef {
 };
 
 struct Collective {
-  std::string op;                     ///< A matched send and recv are one "send".
+  Op op = Op::kUnknown;               ///< A matched send and recv are one send.
   std::optional<std::int64_t> bytes;  ///< The largest of its calls'.
   std::uint32_t group = kNoIndex;
   std::vector<CallRef> calls;      ///< By rank index. Just one if it could not be matched.
@@ -106,7 +97,7 @@ struct RankCalls {
 /// The collectives of one op, size and process group. Times are means over the ranks that took
 /// part, summed over the collectives.
 struct CollectiveTotal {
-  std::string op;
+  Op op = Op::kUnknown;
   std::optional<std::int64_t> bytes;
   std::uint32_t group = kNoIndex;
   std::string issuer;                      ///< That of the most exposed time.
@@ -119,22 +110,22 @@ struct CollectiveTotal {
 };
 
 /// Something that a late rank did while its peers waited.
-struct Pastime {
+struct LateActivity {
   std::string name;         ///< A kernel, operator or range; or "nothing recorded".
   Work work = Work::kNone;  ///< kNone for host code that is not the rank's work.
   std::int64_t total_ns = 0;
-  model::EventId example = kNoEvent;  ///< The longest.
+  EventId example = kNoEvent;  ///< The longest.
 };
 
 /// A rank that others waited for. Pipeline messages do not count.
 struct LateRank {
   std::uint32_t rank_index = 0;
-  std::vector<std::uint32_t> collectives;  ///< Those that it started last, the dearest first.
+  std::vector<std::uint32_t> collectives;  ///< Those that it started last, the latest first.
   /// How long at least one peer waited for it: a union, so concurrent collectives count once.
   std::int64_t late_ns = 0;
-  std::int64_t brought_in_ns = 0;  ///< Of late_ns, the part before its capture began.
-  std::int64_t wait_ns = 0;        ///< Its peers' waits, summed over ranks and calls.
-  std::vector<Pastime> instead;    ///< During the rest of late_ns. The longest few.
+  std::int64_t brought_in_ns = 0;     ///< Of late_ns, the part before its capture began.
+  std::int64_t wait_ns = 0;           ///< Its peers' waits, summed over ranks and calls.
+  std::vector<LateActivity> instead;  ///< During the rest of late_ns. The longest few.
 };
 
 struct Collectives {
@@ -155,9 +146,5 @@ struct Collectives {
   const Call& call(CallRef ref) const { return ranks[ref.rank_index].calls[ref.call]; }
   std::optional<double> wait_pct() const;
 };
-
-/// `work` is classify(run), and `steps` is find_steps(run, work), or empty to leave steps out.
-Collectives find_collectives(const model::Run& run, const std::vector<RankWork>& work,
-                             const std::vector<RankSteps>& steps = {});
 
 }  // namespace weft::analysis

@@ -2,8 +2,8 @@
 #include <map>
 #include <tuple>
 
-#include "profiler/analysis/collectives/ops.h"
 #include "profiler/analysis/collectives/survey.h"
+#include "storage/model/ops.h"
 
 namespace weft::analysis {
 namespace {
@@ -32,8 +32,8 @@ void describe_collective(Survey& survey, Collective& collective) {
       });
   collective.op = survey.call(clearest).op;
   const auto count = std::ssize(collective.calls);
-  if (count > 1 && collective.op == "recv") collective.op = "send";
-  collective.is_point_to_point = is_message_op(collective.op);
+  if (count > 1 && collective.op == Op::kRecv) collective.op = Op::kSend;
+  collective.is_point_to_point = traits(collective.op).is_message;
   collective.is_complete = collective.is_point_to_point ? count > 1 : size && count >= *size;
 }
 
@@ -56,9 +56,6 @@ void split_wait_from_transfer(Survey& survey, Collective& collective) {
           call.events.size() == 1
               ? call.time.clipped_to(before).length_ns()
               : busy_time(survey.run.ranks[ref.rank_index].events, call).covered_ns(before);
-      survey.result.compared_ns += call.busy_ns;
-      (collective.is_point_to_point ? survey.result.bubble_ns : survey.result.wait_ns) +=
-          *call.wait_ns;
     }
     transfer_ns += call.busy_ns - call.wait_ns.value_or(0);
   }
@@ -100,9 +97,9 @@ void add_up(const Collectives& collectives, CollectiveTotal& total) {
     transfer_ns += collective.transfer_ns;
     bus_bytes += collective.busbw_gbps.value_or(0) * static_cast<double>(collective.transfer_ns);
   }
-  const auto dearest = std::max_element(issuers.begin(), issuers.end(),
-                                        [](auto& a, auto& b) { return a.second < b.second; });
-  if (dearest != issuers.end()) total.issuer = dearest->first;
+  const auto most_exposed = std::max_element(issuers.begin(), issuers.end(),
+                                             [](auto& a, auto& b) { return a.second < b.second; });
+  if (most_exposed != issuers.end()) total.issuer = most_exposed->first;
   if (total.bytes.value_or(0) == 0 || transfer_ns == 0) return;
   total.algbw_gbps = static_cast<double>(*total.bytes) *
                      static_cast<double>(total.collectives.size()) /
@@ -122,13 +119,27 @@ void measure_collectives(Survey& survey) {
   std::stable_sort(matched.begin(), matched.end(), [](const Collective& a, const Collective& b) {
     return a.time.start_ns < b.time.start_ns;
   });
-  for (std::uint32_t index = 0; index < matched.size(); ++index) {
-    for (const CallRef ref : matched[index].calls) survey.call(ref).collective = index;
+  index_collectives(survey.result);
+}
+
+void index_collectives(Collectives& all) {
+  for (RankCalls& rank : all.ranks) {
+    for (Call& call : rank.calls) call.collective = kNoIndex;
+  }
+  all.compared_ns = all.wait_ns = all.bubble_ns = 0;
+  for (std::uint32_t index = 0; index < all.matched.size(); ++index) {
+    for (const CallRef ref : all.matched[index].calls) {
+      Call& call = all.ranks[ref.rank_index].calls[ref.call];
+      call.collective = index;
+      if (!call.wait_ns) continue;
+      all.compared_ns += call.busy_ns;
+      (all.matched[index].is_point_to_point ? all.bubble_ns : all.wait_ns) += *call.wait_ns;
+    }
   }
 }
 
 std::vector<CollectiveTotal> total_collectives(const Collectives& collectives) {
-  using Kind = std::tuple<std::optional<std::int64_t>, std::uint32_t, std::string_view>;
+  using Kind = std::tuple<std::optional<std::int64_t>, std::uint32_t, Op>;
   std::map<Kind, std::size_t> places;
   std::vector<CollectiveTotal> totals;
   for (std::uint32_t index = 0; index < collectives.matched.size(); ++index) {

@@ -7,10 +7,10 @@
 #include <set>
 #include <unordered_map>
 
-#include "profiler/analysis/collectives/fields.h"
+#include "profiler/analysis/args.h"
 #include "profiler/analysis/collectives/infer_groups.h"
-#include "profiler/analysis/collectives/ops.h"
 #include "profiler/analysis/collectives/survey.h"
+#include "storage/model/ops.h"
 
 namespace weft::analysis {
 namespace {
@@ -123,7 +123,7 @@ class GroupAssigner {
       if (calls[call].group != kNoIndex) served[hints[call].track].insert(calls[call].group);
     }
     for (std::size_t call = 0; call < calls.size(); ++call) {
-      if (calls[call].group != kNoIndex || calls[call].op == "peer_copy") continue;
+      if (calls[call].group != kNoIndex || calls[call].op == Op::kPeerCopy) continue;
       const std::set<std::uint32_t>& groups = served[hints[call].track];
       if (groups.empty()) calls[call].group = only_group;
       if (groups.size() == 1 && calls[call].launch == kNoEvent) calls[call].group = *groups.begin();

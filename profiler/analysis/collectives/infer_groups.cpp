@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "profiler/analysis/collectives/ops.h"
+#include "storage/model/ops.h"
 
 namespace weft::analysis {
 namespace {
@@ -15,8 +15,8 @@ constexpr std::size_t kWorkersPerGroup = 2;  // gloo's default.
 
 bool could_be_one_call(const PlainCall& a, const PlainCall& b) {
   if (a.op != b.op || a.dtype != b.dtype || a.peer != b.peer) return false;
-  if (has_common_size(a.op) && a.elems != b.elems) return false;
-  if (!a.time || !b.time || !is_synchronising_op(a.op)) return true;
+  if (!traits(a.op).sizes_differ && a.elems != b.elems) return false;
+  if (!a.time || !b.time || !traits(a.op).synchronises) return true;
   return a.time->start_ns <= b.time->end_ns && b.time->start_ns <= a.time->end_ns;
 }
 
@@ -33,7 +33,7 @@ class GroupPlay {
       const std::vector<PlainCall>& calls = ranks[index].calls;
       players_[index].answers.assign(calls.size(), kNoIndex);
       for (std::size_t call = 0; call < calls.size(); ++call) {
-        if (!is_message_op(calls[call].op)) players_[index].collectives.push_back(call);
+        if (!traits(calls[call].op).is_message) players_[index].collectives.push_back(call);
       }
     }
     std::map<std::vector<int>, std::uint32_t> firsts;
@@ -217,21 +217,21 @@ class GroupPlay {
     std::set<Half> halves;
     for (const PlainRank& rank : ranks_) {
       for (const PlainCall& call : rank.calls) {
-        if (is_message_op(call.op))
-          halves.emplace(rank.rank, call.op == "send", call.peer, call.elems);
+        if (traits(call.op).is_message)
+          halves.emplace(rank.rank, call.op == Op::kSend, call.peer, call.elems);
       }
     }
     for (std::uint32_t index = 0; index < players_.size(); ++index) {
       Player& player = players_[index];
       for (std::size_t at = 0; at < player.answers.size(); ++at) {
         const PlainCall& call = ranks_[index].calls[at];
-        if (!is_message_op(call.op)) continue;
+        if (!traits(call.op).is_message) continue;
         if (player.groups.size() == 1) player.answers[at] = player.groups[0];
         for (std::size_t own = 0; own < player.groups.size() && call.peer >= 0; ++own) {
           const std::vector<int>& members = groups_[player.groups[own]].ranks;
           if (*call.peer >= std::ssize(members) ||
               !halves.contains(
-                  {members[*call.peer], call.op != "send", player.positions[own], call.elems})) {
+                  {members[*call.peer], call.op != Op::kSend, player.positions[own], call.elems})) {
             continue;
           }
           player.answers[at] = player.groups[own];

@@ -11,7 +11,7 @@ namespace weft::analysis {
 
 /// A call whose group the trace does not state.
 struct PlainCall {
-  std::string op;
+  Op op = Op::kUnknown;
   std::string dtype;
   std::optional<std::int64_t> elems;   ///< Of its input; of its output for a recv.
   std::optional<int> peer;             ///< The other end, or the root, counted within the group.

@@ -2,42 +2,37 @@
 #include <map>
 #include <tuple>
 
-#include "profiler/analysis/collectives/ops.h"
 #include "profiler/analysis/collectives/survey.h"
-#include "profiler/analysis/parallel.h"
+#include "profiler/system/threads.h"
+#include "storage/model/ops.h"
 
 namespace weft::analysis {
 namespace {
 
-constexpr std::size_t kPastimesKept = 5;
+constexpr std::size_t kActivitiesKept = 5;
 
 /// Where a rank's capture begins, on aligned clocks.
 struct Opening {
   std::int64_t start_ns = kAllTime.end_ns;
-  std::int64_t first_call_end_ns = kAllTime.end_ns;     ///< Of a call that holds it for its peers.
-  std::int64_t first_meeting_end_ns = kAllTime.end_ns;  ///< Of one whose peers are in the run.
+  std::int64_t first_call_end_ns = kAllTime.end_ns;   ///< Of a call that holds it for its peers.
+  std::int64_t first_match_end_ns = kAllTime.end_ns;  ///< Of one whose peers are in the run.
 };
 
-std::vector<bool> capture_span_labels(const model::LabelTable& labels) {
-  std::vector<bool> marks;
-  for (const model::Label& label : labels) marks.push_back(label.category == "Trace");
-  return marks;
-}
-
-Opening opening_of(const Survey& survey, std::uint32_t index, const std::vector<bool>& is_span) {
-  const model::Events& events = survey.run.ranks[index].events;
+Opening opening_of(const Survey& survey, std::uint32_t index) {
+  const RankView& view = survey.views[index];
+  const model::Events& events = view.events;
   const RankCalls& rank = survey.result.ranks[index];
   Opening opening;
-  for (std::size_t event = 0; event < events.size(); ++event) {
-    if (is_span[events.label[event]]) continue;
+  for (EventId event = 0; event < events.size(); ++event) {
+    if (view.role_of(event).category == Category::kCapture || !view.is_chosen(event)) continue;
     opening.start_ns = std::min(opening.start_ns, events.start_ns[event]);
   }
   if (opening.start_ns != kAllTime.end_ns) opening.start_ns += rank.offset_at(opening.start_ns);
   for (const Call& call : rank.calls) {
-    if (has_peer(call.op)) continue;
+    if (traits(call.op).has_peer) continue;
     const std::int64_t end_ns = call.time.end_ns + rank.offset_at(call.time.end_ns);
     opening.first_call_end_ns = std::min(opening.first_call_end_ns, end_ns);
-    if (call.wait_ns) opening.first_meeting_end_ns = std::min(opening.first_meeting_end_ns, end_ns);
+    if (call.wait_ns) opening.first_match_end_ns = std::min(opening.first_match_end_ns, end_ns);
   }
   return opening;
 }
@@ -48,7 +43,7 @@ Opening opening_of(const Survey& survey, std::uint32_t index, const std::vector<
 std::int64_t brought_in_ns(const Survey& survey, const Collective& collective,
                            const std::vector<Opening>& openings) {
   const Opening& late = openings[*collective.last_rank_index];
-  if (late.first_meeting_end_ns <= collective.time.start_ns + collective.late_ns) return 0;
+  if (late.first_match_end_ns <= collective.time.start_ns + collective.late_ns) return 0;
   const CallRef first = *std::find_if(
       collective.calls.begin(), collective.calls.end(),
       [&](CallRef ref) { return survey.aligned_time(ref).start_ns == collective.time.start_ns; });
@@ -62,50 +57,48 @@ std::int64_t brought_in_ns(const Survey& survey, const Collective& collective,
 /// Shares out a rank's lateness: first to its device's work, then to the threads that issue its
 /// calls, then to the others. On a thread the outermost ranges count, except those that hold a
 /// call, such as the step.
-class PastimeFinder {
+class LateActivityFinder {
  public:
-  PastimeFinder(const Survey& survey, std::uint32_t index, IntervalSet lateness)
-      : labels_(survey.run.labels),
-        rank_(survey.run.ranks[index]),
-        work_(survey.views[index].work),
-        compute_(survey.views[index].activity.compute),
+  LateActivityFinder(const Survey& survey, std::uint32_t index, IntervalSet lateness)
+      : view_(survey.views[index]),
         left_(std::move(lateness)),
-        launches_ns_(rank_.tracks.size()) {
+        launches_ns_(view_.rank.tracks.size()) {
     for (const Call& call : survey.result.ranks[index].calls) {
       if (call.launch == kNoEvent) continue;
-      launches_ns_[rank_.events.track[call.launch]].push_back(rank_.events.start_ns[call.launch]);
+      launches_ns_[view_.events.track[call.launch]].push_back(view_.events.start_ns[call.launch]);
     }
     for (auto& starts : launches_ns_) std::sort(starts.begin(), starts.end());
   }
 
-  std::vector<Pastime> find() && {
-    const model::Events& events = rank_.events;
-    const std::vector<bool> on_device = find_device_tracks(rank_, labels_, work_);
-    std::map<std::pair<int, model::TrackId>, std::vector<model::EventId>> tracks;
-    for (model::EventId event = 0; event < events.size(); ++event) {
+  std::vector<LateActivity> find() && {
+    const model::Events& events = view_.events;
+    const std::vector<bool>& on_device = view_.device_tracks();
+    std::map<std::pair<int, model::TrackId>, std::vector<EventId>> tracks;
+    for (EventId event = 0; event < events.size(); ++event) {
       const model::TrackId track = events.track[event];
-      if (left_.covered_ns(interval_of(events, event)) == 0) continue;
-      if (work_.events[event] == Work::kNone && (on_device[track] || says_nothing(event))) continue;
+      if (!view_.is_chosen(event) || left_.covered_ns(view_.time_of(event)) == 0) continue;
+      if (view_.work[event] == Work::kNone && (on_device[track] || says_nothing(event))) continue;
       tracks[{on_device[track] ? 0 : launches_ns_[track].empty() ? 2 : 1, track}].push_back(event);
     }
     for (auto& entry : tracks) share_out(entry.second);
 
-    std::vector<Pastime> pastimes;
-    for (auto& entry : found_) pastimes.push_back(std::move(entry.second));
+    std::vector<LateActivity> activities;
+    for (auto& entry : found_) activities.push_back(std::move(entry.second));
     if (left_.covered_ns() > 0)
-      pastimes.push_back({.name = "nothing recorded", .total_ns = left_.covered_ns()});
-    std::stable_sort(pastimes.begin(), pastimes.end(),
-                     [](const Pastime& a, const Pastime& b) { return a.total_ns > b.total_ns; });
-    pastimes.resize(std::min(pastimes.size(), kPastimesKept));
-    return pastimes;
+      activities.push_back({.name = "nothing recorded", .total_ns = left_.covered_ns()});
+    std::stable_sort(
+        activities.begin(), activities.end(),
+        [](const LateActivity& a, const LateActivity& b) { return a.total_ns > b.total_ns; });
+    activities.resize(std::min(activities.size(), kActivitiesKept));
+    return activities;
   }
 
  private:
-  bool says_nothing(model::EventId event) const {
-    const model::Events& events = rank_.events;
-    const model::Label& label = labels_[events.label[event]];
-    if (label.category == "Trace" || label.category == "weft_wait" ||
-        label.name.starts_with("ProfilerStep")) {
+  bool says_nothing(EventId event) const {
+    const model::Events& events = view_.events;
+    const Role& role = view_.role_of(event);
+    if (role.category == Category::kCapture || role.category == Category::kWeftWait ||
+        role.is(Tag::kProfilerStep)) {
       return true;
     }
     const std::vector<std::int64_t>& starts = launches_ns_[events.track[event]];
@@ -114,39 +107,37 @@ class PastimeFinder {
   }
 
   /// On the host, a range such as a backward function is compute if operators fill most of it.
-  Work work_of(model::EventId event) const {
-    if (work_.basis != Basis::kHost || work_.events[event] != Work::kNone)
-      return work_.events[event];
-    const Interval time = interval_of(rank_.events, event);
-    return compute_.covered_ns(time) > time.length_ns() / 2 ? Work::kCompute : Work::kNone;
+  Work work_of(EventId event) const {
+    if (view_.on_device() || view_.work[event] != Work::kNone) return view_.work[event];
+    const Interval time = interval_of(view_.events, event);
+    return view_.activity().compute.covered_ns(time) > time.length_ns() / 2 ? Work::kCompute
+                                                                            : Work::kNone;
   }
 
-  void share_out(std::vector<model::EventId>& ids) {
-    const model::Events& events = rank_.events;
+  void share_out(std::vector<EventId>& ids) {
+    const model::Events& events = view_.events;
     sort_outermost_first(events, ids);
     std::vector<Interval> taken;
-    for (const model::EventId event : ids) {
+    for (const EventId event : ids) {
       Interval own = interval_of(events, event);
       if (!taken.empty()) own = own.clipped_to({taken.back().end_ns, kAllTime.end_ns});
       const std::int64_t share_ns = left_.covered_ns(own);
       if (share_ns == 0) continue;
       taken.push_back(own);
-      Pastime& pastime = found_[events.label[event]];
-      if (pastime.example == kNoEvent)
-        pastime = {labels_[events.label[event]].name, work_of(event), 0, event};
-      if (events.duration_ns[event] > events.duration_ns[pastime.example]) pastime.example = event;
-      pastime.total_ns += share_ns;
+      LateActivity& activity = found_[events.label[event]];
+      if (activity.example == kNoEvent)
+        activity = {view_.label_of(event).name, work_of(event), 0, event};
+      if (events.duration_ns[event] > events.duration_ns[activity.example])
+        activity.example = event;
+      activity.total_ns += share_ns;
     }
     left_ = left_.subtract(IntervalSet(std::move(taken)));
   }
 
-  const model::LabelTable& labels_;
-  const model::Rank& rank_;
-  const RankWork& work_;
-  const IntervalSet& compute_;
+  const RankView& view_;
   IntervalSet left_;
   std::vector<std::vector<std::int64_t>> launches_ns_;  // By track.
-  std::map<model::LabelId, Pastime> found_;
+  std::map<model::LabelId, LateActivity> found_;
 };
 
 void weigh_late_rank(const Survey& survey, LateRank& late) {
@@ -166,7 +157,7 @@ void weigh_late_rank(const Survey& survey, LateRank& late) {
       if (call.wait_ns == 0) continue;
       late.wait_ns += *call.wait_ns;
       const std::int64_t offset_ns = survey.offset_ns(ref);
-      for (const model::EventId event : call.events) {
+      for (const EventId event : call.events) {
         const Interval wait = interval_of(survey.run.ranks[ref.rank_index].events, event)
                                   .clipped_to(lateness.moved_by(-offset_ns));
         awaited.push_back(wait.moved_by(offset_ns - own_offset_ns));
@@ -177,7 +168,7 @@ void weigh_late_rank(const Survey& survey, LateRank& late) {
   IntervalSet rest = all.subtract(IntervalSet(std::move(brought)));
   late.late_ns = all.covered_ns();
   late.brought_in_ns = late.late_ns - rest.covered_ns();
-  late.instead = PastimeFinder(survey, late.rank_index, std::move(rest)).find();
+  late.instead = LateActivityFinder(survey, late.rank_index, std::move(rest)).find();
   std::stable_sort(late.collectives.begin(), late.collectives.end(), [&](auto a, auto b) {
     return result.matched[a].late_ns > result.matched[b].late_ns;
   });
@@ -188,11 +179,10 @@ void weigh_late_rank(const Survey& survey, LateRank& late) {
 void find_late_ranks(Survey& survey) {
   Collectives& result = survey.result;
   if (result.wait_ns == 0) return;
-  const std::vector<bool> is_span = capture_span_labels(survey.run.labels);
   std::vector<Opening> openings;
   std::vector<LateRank>& late = result.late_ranks;
   for (std::uint32_t index = 0; index < result.ranks.size(); ++index) {
-    openings.push_back(opening_of(survey, index, is_span));
+    openings.push_back(opening_of(survey, index));
     late.push_back({.rank_index = index});
   }
   for (std::uint32_t index = 0; index < result.matched.size(); ++index) {
@@ -202,7 +192,8 @@ void find_late_ranks(Survey& survey) {
     late[*collective.last_rank_index].collectives.push_back(index);
   }
   std::erase_if(late, [](const LateRank& one) { return one.collectives.empty(); });
-  for_each_index(late.size(), [&](std::size_t index) { weigh_late_rank(survey, late[index]); });
+  system::for_each_index(late.size(),
+                         [&](std::size_t index) { weigh_late_rank(survey, late[index]); });
   std::erase_if(late, [](const LateRank& one) { return one.late_ns == 0; });
   std::stable_sort(late.begin(), late.end(),
                    [](const LateRank& a, const LateRank& b) { return a.late_ns > b.late_ns; });

@@ -6,9 +6,9 @@
 #include <tuple>
 #include <utility>
 
-#include "profiler/analysis/collectives/ops.h"
 #include "profiler/analysis/collectives/pairing.h"
 #include "profiler/analysis/collectives/survey.h"
+#include "storage/model/ops.h"
 
 namespace weft::analysis {
 namespace {
@@ -31,20 +31,19 @@ struct Lane {
 /// Lanes that take part in the same calls. The first is the reference.
 using Cohort = std::vector<Lane>;
 
-bool is_sending(const Call& call) { return call.op == "send" || call.op == "signal"; }
+bool is_sending(const Call& call) { return call.op == Op::kSend || call.op == Op::kSignal; }
 
-bool is_batch(const Call& call) { return is_message_op(call.op) && call.op != "peer_copy"; }
+bool is_batch(const Call& call) { return traits(call.op).is_message && call.op != Op::kPeerCopy; }
 
 Beat beat_of(const Call& call, const CallHints& hints) {
-  Beat beat{.time = call.time, .synchronises = is_synchronising_op(call.op)};
+  Beat beat{.time = call.time, .synchronises = traits(call.op).synchronises};
   if (hints.is_vague) return beat;
   // NCCL's barrier is an all-reduce kernel.
-  const std::string_view family =
-      call.op == "barrier" && !hints.is_gloo ? "all_reduce" : op_family(call.op);
-  if (!is_message_op(family)) beat.op = std::hash<std::string_view>()(family);
-  if (has_common_size(call.op)) {
+  const Op family = call.op == Op::kBarrier && !hints.is_gloo ? Op::kAllReduce : op_family(call.op);
+  if (!traits(family).is_message) beat.op = 1 + static_cast<std::size_t>(family);
+  if (!traits(call.op).sizes_differ) {
     const auto elements =
-        call.op == "recv" ? std::max(call.in_elems, call.out_elems) : call.in_elems;
+        call.op == Op::kRecv ? std::max(call.in_elems, call.out_elems) : call.in_elems;
     beat.size = elements.value_or(call.bytes.value_or(hints.bytes_per_rank.value_or(-1)));
   }
   return beat;
@@ -105,27 +104,29 @@ class OrderMatcher {
     // All-to-alls and pipeline messages run as the same kernel. The company that it keeps tells.
     std::set<model::TrackId> collective_streams;
     for (std::uint32_t at = 0; at < calls.size(); ++at) {
-      if (!is_message_op(calls[at].op)) collective_streams.insert(hints[at].track);
+      if (!traits(calls[at].op).is_message) collective_streams.insert(hints[at].track);
     }
     for (std::uint32_t at = 0; at < calls.size(); ++at) {
       const Call& call = calls[at];
-      if (is_message_op(call.op) &&
+      if (traits(call.op).is_message &&
           !(hints[at].is_vague && collective_streams.contains(hints[at].track))) {
-        const auto own = call.peer && has_peer(call.op) ? position_of({index, at}) : std::nullopt;
-        if (call.op == "sendrecv" && call.sequence && call.group != kNoIndex) {
+        const auto own =
+            call.peer && traits(call.op).has_peer ? position_of({index, at}) : std::nullopt;
+        if (call.op == Op::kSendRecv && call.sequence && call.group != kNoIndex) {
           by_exchange[call.group].calls.push_back(at);
         }
         if (!own) continue;
         const bool sends = is_sending(call);
         const Channel channel{survey_.job(index), call.group, sends ? *own : *call.peer,
-                              sends ? *call.peer : *own, call.op.ends_with("signal")};
+                              sends ? *call.peer : *own,
+                              call.op == Op::kSignal || call.op == Op::kWaitSignal};
         by_channel[{channel, sends}].calls.push_back(at);
       } else if (call.group != kNoIndex) {
         by_group[{call.group, call.sequence ? hints[at].position : std::nullopt}].calls.push_back(
             at);
       } else if (!hints[at].is_gloo) {
         // A fused op uses several streams.
-        const bool is_fused = call.op.find("matmul") != std::string::npos;
+        const bool is_fused = traits(call.op).is_fused;
         // In a CUDA graph several groups share a stream, and each has its own ops.
         const std::size_t op = mixes_groups ? beat_of(call, hints[at]).op : 0;
         by_stream[{is_fused ? -1 : std::int64_t{hints[at].track}, op}].calls.push_back(at);
@@ -180,7 +181,7 @@ class OrderMatcher {
   bool is_numbered(const Lane& lane) {
     return std::all_of(lane.calls.begin(), lane.calls.end(), [&](std::uint32_t at) {
       const Call& call = survey_.call({lane.rank_index, at});
-      return call.sequence && !is_message_op(call.op);
+      return call.sequence && !traits(call.op).is_message;
     });
   }
 
@@ -286,10 +287,9 @@ class OrderMatcher {
   std::vector<Cohort> split_by_listed_groups(Cohort cohort) const {
     const Lane& first = cohort[0];
     const Call& call = survey_.result.call({first.rank_index, first.calls[0]});
-    const std::string& name = survey_.views[first.rank_index].label_of(call.events[0]).name;
+    const Role& role = survey_.views[first.rank_index].role_of(call.events[0]);
     std::vector<Cohort> parts;
-    if (call.op == "all_reduce" && name.find("ccl") == std::string::npos &&
-        has_subgroups(first.rank_index)) {
+    if (call.op == Op::kAllReduce && !role.is(Tag::kCclKernel) && has_subgroups(first.rank_index)) {
       for (const Lane& lane : cohort) {
         const auto home = std::ranges::find_if(
             parts, [&](const Cohort& part) { return leave_together(part[0], lane); });

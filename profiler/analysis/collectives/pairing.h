@@ -16,7 +16,7 @@ inline constexpr std::int64_t kStampNoiseNs = 5'000;
 /// A call, as far as pairing cares.
 struct Beat {
   Interval time;
-  std::size_t op = 0;      ///< A hash; 0 fits any.
+  std::size_t op = 0;      ///< 0 fits any.
   std::int64_t size = -1;  ///< In any unit; -1 fits any.
   bool synchronises = false;
 

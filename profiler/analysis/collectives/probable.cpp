@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "profiler/analysis/collectives/survey.h"
-#include "profiler/analysis/rules.h"
 #include "storage/model/text.h"
 
 namespace weft::analysis {
@@ -28,14 +27,14 @@ struct Turns {
 };
 
 void add_turns(const RankView& view, std::int64_t offset_ns, std::vector<Turns>& kernels) {
-  const model::Events& events = view.rank.events;
+  const model::Events& events = view.events;
   std::vector<std::vector<Interval>> times(kernels.size());
   std::vector<std::size_t> counts(kernels.size());
-  for (model::EventId event = 0; event < events.size(); ++event) {
-    if (view.work.events[event] != Work::kCompute) continue;
+  for (EventId event = 0; event < events.size(); ++event) {
+    if (view.work[event] != Work::kCompute) continue;
     const model::LabelId label = events.label[event];
     if (counts[label]++ >= kTurnsCompared) continue;
-    times[label].push_back(view.work.time_of(events, event).moved_by(offset_ns));
+    times[label].push_back(view.working_time_of(event).moved_by(offset_ns));
   }
   for (std::size_t label = 0; label < kernels.size(); ++label) {
     Turns& turns = kernels[label];
@@ -81,18 +80,16 @@ std::string_view function_name(std::string_view name) {
 }  // namespace
 
 void note_probable_collectives(Survey& survey) {
-  const auto on_device = [](const RankView& view) { return view.work.basis == Basis::kDevice; };
-  if (survey.views.size() < 2 || !std::ranges::all_of(survey.views, on_device)) return;
+  if (survey.views.size() < 2 || !std::ranges::all_of(survey.views, &RankView::on_device)) return;
   std::vector<Turns> kernels(survey.run.labels.size());
   for (std::size_t index = 0; index < survey.views.size(); ++index) {
     add_turns(survey.views[index], survey.result.ranks[index].clock_offset_ns, kernels);
   }
-  const Rules rules = rules_of(survey.run);
   for (model::LabelId label = 0; label < kernels.size(); ++label) {
     if (kernels[label].ranks != survey.views.size() || !acts_as_collective(kernels[label]))
       continue;
     const std::string& name = survey.run.labels[label].name;
-    if (std::ranges::any_of(rules, [&](const Rule& rule) { return rule.matches(name); })) continue;
+    if (survey.views[0].roles[label].device->by_user) continue;
     survey.note("probable_collective",
                 fmt::format("{0} counts as compute, but is probably a collective: it ends together "
                             "on all ranks, though it starts apart. If so, pass --comm {0}",

@@ -10,7 +10,7 @@ constexpr std::int64_t kSmallTransferNs = 50'000;  // Where the size is unknown.
 constexpr std::int64_t kTrivialComputeNs = 10'000;
 
 bool is_small_all_reduce(const Call& call) {
-  if (call.op != "all_reduce") return false;
+  if (call.op != Op::kAllReduce) return false;
   return call.bytes ? *call.bytes <= kSmallCallBytes
                     : call.busy_ns - call.wait_ns.value_or(0) <= kSmallTransferNs;
 }

@@ -7,12 +7,12 @@
 #include "profiler/analysis/collectives/collectives.h"
 #include "storage/model/jobs.h"
 
-/// The stages of find_collectives(), in order, and what they share.
+/// The stages of match_calls(), in order, and what they share.
 namespace weft::analysis {
 
 struct Survey {
   const model::Run& run;
-  const std::vector<RankView>& views;
+  const RankViews& views;
   Collectives result;
   std::vector<std::vector<CallHints>> hints;  ///< By rank index, beside the result's calls.
   std::vector<std::uint32_t> clocks;          ///< By rank index. Ranks of one host have the same.
@@ -35,8 +35,9 @@ struct Survey {
   Interval aligned_time(CallRef ref) const {
     return result.call(ref).time.moved_by(offset_ns(ref));
   }
-  /// Adds to the count of the note with this code, or starts one.
-  void note(std::string_view code, std::string_view message, std::int64_t count = 1);
+  void note(std::string_view code, std::string_view message, std::int64_t count = 1) {
+    model::add_warning(result.notes, code, message, count);
+  }
 };
 
 /// Numbers the clocks that the ranks are known to share.
@@ -55,6 +56,9 @@ void match_by_time(Survey& survey);
 
 /// Fills in the collectives' figures, and puts them in time order.
 void measure_collectives(Survey& survey);
+
+/// Points each call at its collective, or at kNoIndex, and sums the waiting.
+void index_collectives(Collectives& all);
 
 void find_late_ranks(Survey& survey);
 

@@ -39,15 +39,16 @@ constexpr std::array<MetricSpec, 6> kMetricSpecs = {
 
 const MetricSpec& spec_of(Metric metric) { return kMetricSpecs[static_cast<std::size_t>(metric)]; }
 
-std::vector<double> values_of(const Ledger& ledger, Metric metric) {
+std::vector<double> values_of(const Profile& profile, Metric metric) {
   std::vector<double> values;
-  values.reserve(ledger.samples.size());
-  for (const Sample& sample : ledger.samples) values.push_back(sample.*spec_of(metric).value);
+  values.reserve(profile.samples.size());
+  for (const Sample& sample : profile.samples) values.push_back(sample.*spec_of(metric).value);
   return values;
 }
 
 // Steps that differ by design, such as every fourth, differ alike in both runs: that is no noise.
-std::optional<double> noise_step_by_step(const Ledger& before, const Ledger& after, Metric metric) {
+std::optional<double> noise_step_by_step(const Profile& before, const Profile& after,
+                                         Metric metric) {
   if (before.samples.size() != after.samples.size()) return std::nullopt;
   const auto value = spec_of(metric).value;
   const double was_ns = mean_of(values_of(before, metric));
@@ -64,7 +65,7 @@ std::optional<double> noise_step_by_step(const Ledger& before, const Ledger& aft
   return noise_ns ? std::optional(2 * *noise_ns) : std::nullopt;
 }
 
-FigureChange compare_figure(const Ledger& before, const Ledger& after, Metric metric) {
+FigureChange compare_figure(const Profile& before, const Profile& after, Metric metric) {
   const std::vector<double> was = values_of(before, metric);
   const std::vector<double> is = values_of(after, metric);
   FigureChange figure{metric, {mean_of(was), mean_of(is)}, noise_of_means(was, is)};
@@ -100,30 +101,30 @@ std::vector<UsageChange> compare_by_name(const std::map<std::string, Usage>& bef
 
 /// The ops whose sizes cannot be matched: there are too many, a run does not record them, or the
 /// runs cut the data differently, as with another bucket size.
-std::set<std::string> ops_without_sizes(const Ledger& before, const Ledger& after) {
-  std::set<std::string> ops;
-  std::set<std::string_view> lost_a_size;
+std::set<Op> ops_without_sizes(const Profile& before, const Profile& after) {
+  std::set<Op> ops;
+  std::set<Op> lost_a_size;
   for (const auto& [key, usage] : before.collectives) {
     if (!after.collectives.contains(key)) lost_a_size.insert(key.first);
   }
   for (const auto& [key, usage] : after.collectives) {
     if (!before.collectives.contains(key) && lost_a_size.contains(key.first)) ops.insert(key.first);
   }
-  for (const Ledger* ledger : {&before, &after}) {
-    std::map<std::string, int> sizes;
-    for (const auto& [key, usage] : ledger->collectives) {
+  for (const Profile* profile : {&before, &after}) {
+    std::map<Op, int> sizes;
+    for (const auto& [key, usage] : profile->collectives) {
       if (!key.second || ++sizes[key.first] > kMostSizes) ops.insert(key.first);
     }
   }
   return ops;
 }
 
-std::vector<UsageChange> compare_collectives(const Ledger& before, const Ledger& after) {
-  const std::set<std::string> unsized = ops_without_sizes(before, after);
+std::vector<UsageChange> compare_collectives(const Profile& before, const Profile& after) {
+  const std::set<Op> unsized = ops_without_sizes(before, after);
   std::map<OpAndBytes, UsageChange> rows;
   const auto row_of = [&](OpAndBytes key) -> UsageChange& {
     if (unsized.contains(key.first)) key.second.reset();
-    return rows.try_emplace(key, UsageChange{key.first, key.second}).first->second;
+    return rows.try_emplace(key, UsageChange{op_name(key.first), key.second}).first->second;
   };
   for (const auto& [key, usage] : before.collectives) row_of(key).before.add(usage);
   for (const auto& [key, usage] : after.collectives) row_of(key).after.add(usage);
@@ -138,12 +139,12 @@ std::size_t steps_to_leave_out(const RunSummary& before, const RunSummary& after
   return std::min(std::max<std::size_t>(before.warm_up_steps, has_one ? 1 : 0), count - 1);
 }
 
-Ledger without_first_steps(const RunSummary& run, std::size_t count) {
+Profile without_first_steps(const RunSummary& run, std::size_t count) {
   if (count == 0) return run.steps;
-  Ledger ledger = run.later_steps;
-  ledger.samples.assign(run.steps.samples.begin() + static_cast<std::ptrdiff_t>(count),
-                        run.steps.samples.end());
-  return ledger;
+  Profile profile = run.later_steps;
+  profile.samples.assign(run.steps.samples.begin() + static_cast<std::ptrdiff_t>(count),
+                         run.steps.samples.end());
+  return profile;
 }
 
 /// A server's step includes its wait for requests, which slower passes merely shorten.
@@ -162,7 +163,7 @@ void check_same_load(Diff& diff) {
                              true});
 }
 
-StepSpread spread_of(const Ledger& steps) {
+StepSpread spread_of(const Profile& steps) {
   const std::vector<double> times_ns = values_of(steps, Metric::kStepTime);
   StepSpread spread{std::ssize(times_ns), median_of(times_ns), p95_of(times_ns), {}};
   for (const Sample& step : steps.samples) {
@@ -177,9 +178,10 @@ void compare_traces(const RunSummary& before, const RunSummary& after, Diff& dif
   diff.is_per_step =
       !before.steps.samples.empty() && !after.steps.samples.empty() && diff.metric != Metric::kSpan;
   diff.warm_up_steps = diff.is_per_step ? steps_to_leave_out(before, after) : 0;
-  const Ledger was =
+  const Profile was =
       diff.is_per_step ? without_first_steps(before, diff.warm_up_steps) : before.whole;
-  const Ledger is = diff.is_per_step ? without_first_steps(after, diff.warm_up_steps) : after.whole;
+  const Profile is =
+      diff.is_per_step ? without_first_steps(after, diff.warm_up_steps) : after.whole;
   if (was.samples.empty() || is.samples.empty()) {
     diff.mismatches.push_back(
         {"no_work",

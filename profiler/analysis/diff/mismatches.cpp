@@ -51,7 +51,7 @@ constexpr std::array<Trait, 6> kTraits = {
       [](const RunSummary& run) { return run.sweep.empty() ? "" : run.sweep.front().backend; }}}};
 
 /// The share of `own`'s kernel time that is in kernels which `other` has too.
-double shared_kernel_share(const Ledger& own, const Ledger& other) {
+double shared_kernel_share(const Profile& own, const Profile& other) {
   double all_ns = 0;
   double shared_ns = 0;
   for (const auto& [name, usage] : own.kernels) {

@@ -4,20 +4,17 @@
 
 #include <algorithm>
 
-#include "profiler/analysis/breakdown.h"
 #include "profiler/analysis/collectives/calls.h"
-#include "profiler/analysis/device_mark.h"
-#include "profiler/analysis/host_ranges.h"
-#include "profiler/analysis/step_ranges.h"
-#include "profiler/analysis/views.h"
+#include "profiler/analysis/figures/breakdown.h"
+#include "profiler/analysis/figures/totals.h"
 
 namespace weft::analysis {
 namespace {
 
-/// Sums a ledger over the ranks.
-class LedgerSums {
+/// Sums a profile over the ranks.
+class ProfileSums {
  public:
-  explicit LedgerSums(const model::LabelTable& labels)
+  explicit ProfileSums(const model::LabelTable& labels)
       : labels_(&labels), kernels_(labels.size()) {}
 
   /// Takes one rank's samples, in time order.
@@ -48,29 +45,29 @@ class LedgerSums {
     collectives_[{call.op, call.bytes}].add(usage);
   }
 
-  Ledger means() const {
-    Ledger ledger;
+  Profile means() const {
+    Profile profile;
     double count = 0;
     for (const auto& [key, tally] : samples_) {
       const Sample& sum = tally.sum;
       count += tally.ranks;
       const auto time = slowest_times_ns_.find(key);
       if (time == slowest_times_ns_.end()) continue;
-      ledger.samples.push_back({key.first, time->second, sum.compute_ns / tally.ranks,
-                                sum.comm_ns / tally.ranks, sum.exposed_comm_ns / tally.ranks});
+      profile.samples.push_back({key.first, time->second, sum.compute_ns / tally.ranks,
+                                 sum.comm_ns / tally.ranks, sum.exposed_comm_ns / tally.ranks});
     }
-    if (count == 0) return ledger;
+    if (count == 0) return profile;
     for (model::LabelId label = 0; label < kernels_.size(); ++label) {
       if (kernels_[label].calls == 0) continue;
-      ledger.kernels[(*labels_)[label].name].add(kernels_[label], 1 / count);
+      profile.kernels[(*labels_)[label].name].add(kernels_[label], 1 / count);
     }
-    for (const auto& [key, usage] : collectives_) ledger.collectives[key].add(usage, 1 / count);
+    for (const auto& [key, usage] : collectives_) profile.collectives[key].add(usage, 1 / count);
     for (const RangeTotal& range : ranges_) {
       if (range.calls == 0) continue;
-      ledger.host_ranges[(*labels_)[range.label].name].add(
+      profile.host_ranges[(*labels_)[range.label].name].add(
           {static_cast<double>(range.calls), static_cast<double>(range.total_ns), 0}, 1 / count);
     }
-    return ledger;
+    return profile;
   }
 
  private:
@@ -82,8 +79,8 @@ class LedgerSums {
   using SampleKey = std::pair<std::int64_t, int>;
 
   static void add_parts(Tally& tally, const Breakdown& parts) {
-    tally.sum.compute_ns += static_cast<double>(parts.compute_only_ns + parts.overlapped_ns);
-    tally.sum.comm_ns += static_cast<double>(parts.exposed_comm_ns + parts.overlapped_ns);
+    tally.sum.compute_ns += static_cast<double>(parts.compute_ns());
+    tally.sum.comm_ns += static_cast<double>(parts.comm_ns());
     tally.sum.exposed_comm_ns += static_cast<double>(parts.exposed_comm_ns);
     ++tally.ranks;
   }
@@ -111,26 +108,23 @@ std::vector<bool> find_whole_steps(const std::vector<Step>& steps, Interval wind
 
 template <typename Counts>
 void add_calls(const RankView& view, const std::vector<Call>& calls, Interval window,
-               const Counts& counts, LedgerSums& sums) {
+               const Counts& counts, ProfileSums& sums) {
   std::vector<Usage> usage(calls.size(), {.calls = 1});
-  for (const CallPart& part : divide_busy_time(view.rank.events, calls)) {
+  for (const CallPart& part : divide_busy_time(view.events, calls)) {
     const Interval time = part.time.clipped_to(window);
-    usage[part.call].exposed_ns += static_cast<double>(view.activity.exposed.covered_ns(time));
+    usage[part.call].exposed_ns += static_cast<double>(view.activity().exposed.covered_ns(time));
   }
   for (std::size_t i = 0; i < calls.size(); ++i) {
     if (!counts(calls[i])) continue;
-    usage[i].total_ns =
-        static_cast<double>(busy_time(view.rank.events, calls[i]).covered_ns(window));
+    usage[i].total_ns = static_cast<double>(busy_time(view.events, calls[i]).covered_ns(window));
     sums.add_call(calls[i], usage[i]);
   }
 }
 
 void add_rank_steps(const RankView& view, const RankSteps& found, const RankCalls& calls,
-                    const std::vector<bool>& whole, LedgerSums& sums) {
-  const model::Rank& rank = view.rank;
-  const RankWork& work = view.work;
+                    const std::vector<bool>& whole, ProfileSums& sums) {
   const auto counts = [&](StepIndex step) { return step != kNoStep && whole[step]; };
-  const std::vector<StepBreakdown> all = break_down_steps(rank, work, view.activity, found);
+  const std::vector<StepBreakdown> all = break_down(view, found).steps;
   std::vector<StepBreakdown> rows;
   std::vector<Interval> periods;
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -141,27 +135,24 @@ void add_rank_steps(const RankView& view, const RankSteps& found, const RankCall
   if (rows.empty()) return;
   sums.add_samples(rows);
   sums.add_ranges(view, found, IntervalSet(std::move(periods)));
-  for (std::size_t event = 0; event < work.events.size(); ++event) {
-    if (!is_local_work(work.events[event]) || !counts(found.owners[event])) continue;
-    sums.add_kernel(rank.events.label[event], rank.events.duration_ns[event]);
+  for (EventId event = 0; event < view.work.size(); ++event) {
+    if (!is_local_work(view.work[event]) || !counts(found.owners[event])) continue;
+    sums.add_kernel(view.events.label[event], view.events.duration_ns[event]);
   }
   const auto in_whole_step = [&](const Call& call) { return counts(call.step); };
   add_calls(view, calls.calls, kAllTime, in_whole_step, sums);
 }
 
 void add_rank_whole(const RankView& view, const RankSteps& steps, const RankCalls& calls,
-                    LedgerSums& sums) {
-  const Interval window = view.window;
-  const model::Rank& rank = view.rank;
-  const RankWork& work = view.work;
-  const Breakdown time = break_down(rank, work, view.activity, window);
+                    Interval window, ProfileSums& sums) {
+  const Breakdown time = break_down(view, {}, window).time;
   if (time.span_ns() == 0) return;
   sums.add_samples({{.time = time}});
   sums.add_ranges(view, steps, IntervalSet({window}));
-  for (std::size_t event = 0; event < work.events.size(); ++event) {
-    const Interval own = interval_of(rank.events, event);
-    if (!is_local_work(work.events[event]) || !own.touches(window)) continue;
-    sums.add_kernel(rank.events.label[event], own.clipped_to(window).length_ns());
+  for (EventId event = 0; event < view.work.size(); ++event) {
+    const Interval own = view.time_of(event);
+    if (!is_local_work(view.work[event]) || !own.touches(window)) continue;
+    sums.add_kernel(view.events.label[event], own.clipped_to(window).length_ns());
   }
   const auto in_window = [&](const Call& call) { return call.time.touches(window); };
   add_calls(view, calls.calls, window, in_window, sums);
@@ -214,40 +205,38 @@ std::set<std::string> device_models(const model::Run& run, const std::vector<Swe
 
 }  // namespace
 
-RunSummary summarise_run(const model::Run& run, Interval window, std::string_view step_name) {
+RunSummary summarise_run(const Analysis& analysis, Interval window) {
+  const model::Run& run = analysis.run();
+  const RankViews& views = analysis.ranks();
   RunSummary summary{.name = run.name,
                      .attributes = run.attributes,
                      .warnings = run.warnings,
-                     .ranks = std::ranges::count_if(run.ranks, is_shown),
+                     .ranks = std::ranges::count_if(views, &RankView::is_shown),
                      .sweep = read_sweep(run)};
   summary.devices = device_models(run, summary.sweep);
-  const std::vector<RankWork> work = classify(run);
-  std::vector<RankView> views = view_ranks(run, work);
-  const auto [steps, collectives] = find_steps_and_collectives(run, work, views, step_name);
-  set_window(views, collectives, window);
-  LedgerSums by_step(run.labels);
-  std::vector<std::vector<bool>> whole_steps(work.size());
-  LedgerSums whole(run.labels);
-  const std::vector<bool> is_empty = find_empty_ranks(work);
-  for (std::size_t i = 0; i < work.size(); ++i) {
-    const model::Rank& rank = run.ranks[i];
-    if (!is_shown(rank)) continue;
-    summary.empty_ranks += is_empty[i] ? 1 : 0;
-    if (is_empty[i]) continue;
-    const std::vector<bool>& counts = whole_steps[i] =
-        find_whole_steps(steps[i].steps, views[i].window);
-    add_rank_steps(views[i], steps[i], collectives.ranks[i], counts, by_step);
-    note_coverage(counts, collectives.ranks[i], summary);
-    add_rank_whole(views[i], steps[i], collectives.ranks[i], whole);
-    summary.has_device_work |= work[i].basis == Basis::kDevice;
-    const auto size = rank.attributes.find(model::attribute::kWorldSize);
-    if (size != rank.attributes.end()) summary.world_size = size->second;
+  const Collectives& collectives = *analysis.collectives();
+  const std::vector<RankSteps>& steps = analysis.steps().ranks;
+  ProfileSums by_step(run.labels);
+  std::vector<std::vector<bool>> whole_steps(views.size());
+  ProfileSums whole(run.labels);
+  for (const RankView& view : views) {
+    summary.empty_ranks += view.is_shown && view.is_empty ? 1 : 0;
+    if (!view.counts()) continue;
+    const std::size_t i = view.index;
+    const Interval own_window = analysis.on_own_clock(i, window);
+    whole_steps[i] = find_whole_steps(steps[i].steps, own_window);
+    add_rank_steps(view, steps[i], collectives.ranks[i], whole_steps[i], by_step);
+    note_coverage(whole_steps[i], collectives.ranks[i], summary);
+    add_rank_whole(view, steps[i], collectives.ranks[i], own_window, whole);
+    summary.has_device_work |= view.on_device();
+    const std::string_view size = model::rank_attribute(view.rank, model::attribute::kWorldSize);
+    if (!size.empty()) summary.world_size = size;
   }
   summary.steps = by_step.means();
   summary.warm_up_steps = count_warm_up_steps(summary.steps.samples);
-  summary.has_forward_passes = has_forward_passes(run, step_name);
-  LedgerSums by_later_step(run.labels);
-  for (std::size_t i = 0; i < work.size(); ++i) {
+  summary.has_forward_passes = analysis.steps().are_forward_passes;
+  ProfileSums by_later_step(run.labels);
+  for (std::size_t i = 0; i < views.size(); ++i) {
     if (whole_steps[i].empty()) continue;
     auto first = whole_steps[i].begin();
     for (std::size_t n = 0; n < std::max<std::size_t>(summary.warm_up_steps, 1); ++n) {

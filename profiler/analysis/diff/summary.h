@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "profiler/analysis/analysis.h"
 #include "profiler/analysis/diff/sweep.h"
-#include "profiler/analysis/intervals.h"
 
 namespace weft::analysis {
 
@@ -37,9 +37,9 @@ struct Usage {
   }
 };
 
-using OpAndBytes = std::pair<std::string, std::optional<std::int64_t>>;
+using OpAndBytes = std::pair<Op, std::optional<std::int64_t>>;
 
-struct Ledger {
+struct Profile {
   std::vector<Sample> samples;
   std::map<std::string, Usage> kernels;  ///< Compute and local copies, by name.
   std::map<OpAndBytes, Usage> collectives;
@@ -65,16 +65,14 @@ struct RunSummary {
   double least_comm_share = 1;  ///< Of a rank's steps, or else of its trace, with communication.
   bool has_forward_passes = false;  ///< Its steps are a server's, which may wait for requests.
 
-  Ledger steps;  ///< Of the whole steps in the window.
+  Profile steps;  ///< Of the whole steps in the window.
   /// The leading ones that each take far longer than all later ones, and are no more than those.
   std::size_t warm_up_steps = 0;
-  Ledger later_steps;  ///< Without those, or else without the first.
-  Ledger whole;        ///< One sample, or none if the window holds no work.
+  Profile later_steps;  ///< Without those, or else without the first.
+  Profile whole;        ///< One sample, or none if the window holds no work.
   std::vector<SweepPoint> sweep;
 };
 
-/// `step_name` is that of find_steps().
-RunSummary summarise_run(const model::Run& run, Interval window = kAllTime,
-                         std::string_view step_name = {});
+RunSummary summarise_run(const Analysis& analysis, Interval window = kAllTime);
 
 }  // namespace weft::analysis

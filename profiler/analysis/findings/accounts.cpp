@@ -12,21 +12,21 @@ constexpr std::size_t kLateRanksNamed = 3;
 constexpr std::size_t kCallsToShowStart = 4;
 
 const Call* call_of(const Report& report, std::uint32_t rank, const ExposedPiece& piece) {
-  return piece.call == kNoIndex ? nullptr : &report.collectives.call({rank, piece.call});
+  return piece.call == kNoIndex ? nullptr : &report.collectives->call({rank, piece.call});
 }
 
 enum class InRun : std::uint8_t { kNo, kFirst, kLater };
 
 bool continues_run(const RankView& view, const Call& before, const Call& call) {
   return before.collective != kNoIndex && call.collective != kNoIndex &&
-         continues_small_run(before, call, view.activity.compute);
+         continues_small_run(before, call, view.activity().compute);
 }
 
 /// For each collective, its place in a run of small all-reduces.
-std::vector<InRun> mark_small_runs(const std::vector<RankView>& views, const Report& report) {
-  std::vector<InRun> marks(report.collectives.matched.size());
+std::vector<InRun> mark_small_runs(const RankViews& views, const Report& report) {
+  std::vector<InRun> marks(report.collectives->matched.size());
   for (std::size_t rank = 0; rank < views.size(); ++rank) {
-    const std::vector<Call>& calls = report.collectives.ranks[rank].calls;
+    const std::vector<Call>& calls = report.collectives->ranks[rank].calls;
     for (std::size_t first = 0, end = 1; first < calls.size(); first = end++) {
       while (end < calls.size() && continues_run(views[rank], calls[end - 1], calls[end])) ++end;
       if (end - first < kShortestSmallRun) continue;
@@ -45,7 +45,7 @@ std::optional<std::uint32_t> culprit_of(const Report& report, const std::vector<
       runs[call->collective] == InRun::kLater) {
     return std::nullopt;
   }
-  const Collective& collective = report.collectives.matched[call->collective];
+  const Collective& collective = report.collectives->matched[call->collective];
   return collective.is_point_to_point ? std::nullopt : collective.last_rank_index;
 }
 
@@ -137,7 +137,7 @@ void Account::book(std::uint32_t rank, const ExposedPiece& piece, const Call* ca
   }
 }
 
-const CallShare* Account::dearest() const {
+const CallShare* Account::largest() const {
   const auto found = std::max_element(calls.begin(), calls.end(), [](const auto& a, const auto& b) {
     return a.second.ns < b.second.ns;
   });
@@ -145,13 +145,13 @@ const CallShare* Account::dearest() const {
 }
 
 double mean_start_wait_ns(const Report& report) {
-  const std::vector<bool> starts = mark_late_starts(report.collectives);
+  const std::vector<bool> starts = mark_late_starts(*report.collectives);
   double total_ns = 0;
   for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
     if (!report.ranks[rank].counts()) continue;
     for (const ExposedPiece& piece : report.ranks[rank].exposure.pieces) {
       if (piece.cause != Cause::kPeerWait) continue;
-      const std::uint32_t index = report.collectives.call({rank, piece.call}).collective;
+      const std::uint32_t index = report.collectives->call({rank, piece.call}).collective;
       if (index != kNoIndex && starts[index])
         total_ns += static_cast<double>(piece.time.length_ns());
     }
@@ -159,10 +159,9 @@ double mean_start_wait_ns(const Report& report) {
   return total_ns / static_cast<double>(std::max<std::int64_t>(report.counted_ranks, 1));
 }
 
-Accounts book_exposure(const std::vector<RankView>& views, const Report& report,
-                       double least_late_ns) {
+Accounts book_exposure(const RankViews& views, const Report& report, double least_late_ns) {
   const std::vector<InRun> runs = mark_small_runs(views, report);
-  const std::vector<bool> starts = mark_late_starts(report.collectives);
+  const std::vector<bool> starts = mark_late_starts(*report.collectives);
   Accounts accounts;
   for (const std::uint32_t rank : choose_late_ranks(report, runs, starts, least_late_ns)) {
     accounts.late_ranks.try_emplace(rank);

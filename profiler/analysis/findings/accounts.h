@@ -24,14 +24,14 @@ struct Account {
   double observed_ns = 0;
   double unmatched_ns = 0;                      ///< In calls whose waiting for peers is not known.
   std::map<std::uint32_t, std::int64_t> ranks;  ///< Who paid, and how much.
-  std::map<std::pair<std::string_view, std::string_view>, CallShare> calls;
+  std::map<std::pair<Op, std::string_view>, CallShare> calls;
   std::vector<std::uint32_t> collectives;  ///< In Collectives::matched; sorted.
   std::uint32_t worst_rank = 0;
   ExposedPiece worst;
 
   void book(std::uint32_t rank, const ExposedPiece& piece, const Call* call);
-  /// The dearest of `calls`, or null.
-  const CallShare* dearest() const;
+  /// The largest of `calls`, or null.
+  const CallShare* largest() const;
 };
 
 struct Accounts {
@@ -47,8 +47,7 @@ struct Accounts {
 };
 
 /// Needs the report's ranks and collectives, and points into them.
-Accounts book_exposure(const std::vector<RankView>& views, const Report& report,
-                       double least_late_ns);
+Accounts book_exposure(const RankViews& views, const Report& report, double least_late_ns);
 
 /// The exposed waiting for ranks whose captures began late, and which kept up afterwards.
 double mean_start_wait_ns(const Report& report);

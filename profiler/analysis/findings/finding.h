@@ -17,7 +17,13 @@ enum class Certainty : std::uint8_t {
 };
 
 /// "observed", "inferred" or "predicted".
-const char* certainty_name(Certainty certainty);
+inline const char* certainty_name(Certainty certainty) {
+  if (certainty == Certainty::kObserved) return "observed";
+  return certainty == Certainty::kInferred ? "inferred" : "predicted";
+}
+
+/// The kind of finding whose rank the timeline marks.
+inline constexpr std::string_view kLateRankFinding = "late_rank";
 
 /// An event that shows a finding.
 struct EvidenceEvent {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "profiler/analysis/findings/accounts.h"
-#include "profiler/analysis/findings/words.h"
+#include "profiler/analysis/words.h"
 #include "storage/model/text.h"
 
 namespace weft::analysis {
@@ -18,18 +18,18 @@ using model::format_duration;
 /// "all_reduce of 4 MiB from DDP.backward"
 std::string describe_calls(const CallShare& share) {
   const Call& call = *share.example;
-  std::string text = call.op == "unknown" ? "communication" : model::printable(call.op);
+  std::string text = call.op == Op::kUnknown ? "communication" : op_name(call.op);
   if (share.most_bytes && share.least_bytes && *share.most_bytes > 0) {
     const std::string most = model::format_bytes(*share.most_bytes);
     text += *share.least_bytes == *share.most_bytes ? " of " + most : " of up to " + most;
   }
-  if (call.is_gradient_bucket()) return text + " from DDP's gradient buckets";
+  if (call.is_gradient_bucket) return text + " from DDP's gradient buckets";
   return call.issuer.empty() ? text : text + " from " + brief_name(call.issuer);
 }
 
 /// A sentence on which calls the account's time is in, with a blank before it.
 std::string name_the_calls(const Account& account) {
-  const CallShare* share = account.dearest();
+  const CallShare* share = account.largest();
   if (share == nullptr) return "";
   const std::int64_t count = std::ssize(account.collectives);
   const std::string calls = count == 1 ? "one call" : format_count(count) + " calls";
@@ -43,8 +43,8 @@ std::string name_the_calls(const Account& account) {
 }
 
 bool is_in_buckets(const Account& account) {
-  const CallShare* share = account.dearest();
-  return share != nullptr && share->example->is_gradient_bucket();
+  const CallShare* share = account.largest();
+  return share != nullptr && share->example->is_gradient_bucket;
 }
 
 /// Idle time does not excuse a cause: a profiler that slows the host adds much of it.
@@ -67,7 +67,7 @@ class FindingList {
         least_ns_(least_cost_ns(report)),
         ranks_(static_cast<double>(std::max<std::int64_t>(report.counted_ranks, 1))) {}
 
-  std::vector<Finding> ranked(const std::vector<RankView>& views) && {
+  std::vector<Finding> ranked(const RankViews& views) && {
     const Accounts accounts = book_exposure(views, report_, least_ns_ * ranks_);
     for (const auto& entry : accounts.late_ranks) add_late_rank(entry.first, entry.second);
     for (const auto& entry : accounts.late_starts) add_late_start(entry.first, entry.second);
@@ -93,7 +93,7 @@ class FindingList {
 
   Interval aligned_time(EvidenceEvent shown) const {
     return interval_of(run_.ranks[shown.rank].events, shown.event)
-        .moved_by(report_.collectives.ranks[shown.rank].clock_offset_ns);
+        .moved_by(report_.collectives->ranks[shown.rank].clock_offset_ns);
   }
 
   void show(Finding& finding, EvidenceEvent shown) const {
@@ -120,7 +120,7 @@ class FindingList {
   }
 
   void show_last_call(Finding& finding, const Account& account) const {
-    const Collectives& all = report_.collectives;
+    const Collectives& all = *report_.collectives;
     const Call& waiting = all.call({account.worst_rank, account.worst.call});
     const Collective& collective = all.matched[waiting.collective];
     for (const CallRef ref : collective.calls) {
@@ -131,7 +131,7 @@ class FindingList {
   }
 
   void add_late_rank(std::uint32_t rank, const Account& account) {
-    const Collectives& all = report_.collectives;
+    const Collectives& all = *report_.collectives;
     const auto late = std::find_if(all.late_ranks.begin(), all.late_ranks.end(),
                                    [&](const LateRank& one) { return one.rank_index == rank; });
     if (late == all.late_ranks.end()) return;
@@ -174,12 +174,12 @@ class FindingList {
           percent_text(static_cast<double>(late.brought_in_ns), static_cast<double>(late.late_ns)));
     }
     for (std::size_t i = 0; i < std::min<std::size_t>(late.instead.size(), 2); ++i) {
-      const Pastime& pastime = late.instead[i];
-      if (i > 0 && pastime.total_ns < late.instead[0].total_ns / 4) break;
+      const LateActivity& activity = late.instead[i];
+      if (i > 0 && activity.total_ns < late.instead[0].total_ns / 4) break;
       const char* opening = text.empty() ? " Meanwhile it spent " : " Of the rest it spent ";
-      text += fmt::format(
-          "{}{} {}", i == 0 ? opening : " and ", format_duration(pastime.total_ns),
-          pastime.example == kNoEvent ? "with nothing recorded" : "in " + brief_name(pastime.name));
+      text += fmt::format("{}{} {}", i == 0 ? opening : " and ", format_duration(activity.total_ns),
+                          activity.example == kNoEvent ? "with nothing recorded"
+                                                       : "in " + brief_name(activity.name));
     }
     return late.instead.empty() ? text : text + '.';
   }
@@ -190,13 +190,13 @@ class FindingList {
           "Capture several steps, to see whether rank {} is always behind or only started late.",
           name);
     }
-    const Pastime& pastime = late.instead.front();
-    if (pastime.work == Work::kCompute) {
+    const LateActivity& activity = late.instead.front();
+    if (activity.work == Work::kCompute) {
       return fmt::format(
           "Compare rank {}'s work with its peers': uneven shards or batches, or a {}.", name,
           is_on_host(late.rank_index) ? "shared core" : "slower device");
     }
-    if (pastime.work == Work::kCommunication) {
+    if (activity.work == Work::kCommunication) {
       return fmt::format("Look at rank {}'s earlier communication: it passes that delay on.", name);
     }
     return fmt::format(
@@ -326,9 +326,8 @@ class FindingList {
 
 }  // namespace
 
-std::vector<Finding> find_findings(const model::Run& run, const std::vector<RankView>& views,
-                                   const Report& report) {
-  return FindingList(run, report).ranked(views);
+std::vector<Finding> find_findings(const Analysis& analysis, const Report& report) {
+  return FindingList(analysis.run(), report).ranked(analysis.ranks());
 }
 
 }  // namespace weft::analysis

@@ -6,8 +6,7 @@
 
 namespace weft::analysis {
 
-/// Puts the rest of a report in words, the dearest first.
-std::vector<Finding> find_findings(const model::Run& run, const std::vector<RankView>& views,
-                                   const Report& report);
+/// Puts the rest of a report in words, the most costly first.
+std::vector<Finding> find_findings(const Analysis& analysis, const Report& report);
 
 }  // namespace weft::analysis

@@ -10,7 +10,7 @@ constexpr double kHidingCost = 0.1;
 
 }  // namespace
 
-Bounds::Bounds(const Subject& rank) : rank_(&rank) {
+Bounds::Bounds(const RankTrace& rank) : rank_(&rank) {
   std::vector<Interval> waits;
   for (const Call& call : rank.calls()) {
     if (!call.wait_ns || rank.collectives.matched[call.collective].is_point_to_point) continue;

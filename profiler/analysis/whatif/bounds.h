@@ -1,13 +1,13 @@
 #pragma once
 
-#include "profiler/analysis/whatif/subject.h"
+#include "profiler/analysis/whatif/rank_trace.h"
 
 namespace weft::analysis::whatif {
 
 /// The most that one rank could gain in a span of time.
 class Bounds {
  public:
-  explicit Bounds(const Subject& rank);
+  explicit Bounds(const RankTrace& rank);
 
   /// Its exposed waiting in collectives. Pipeline messages do not count.
   Site without_waiting(Interval span) const;
@@ -17,7 +17,7 @@ class Bounds {
  private:
   Site site_in(Interval span, std::int64_t (*weight)(const Call&)) const;
 
-  const Subject* rank_;
+  const RankTrace* rank_;
   IntervalSet exposed_waits_;
 };
 

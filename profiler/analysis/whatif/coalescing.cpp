@@ -15,7 +15,7 @@ constexpr double kMostFixedNs = 250'000;  // The rest of a slower call is taken 
 constexpr double kHostBytesPerNs = 2;
 constexpr double kDeviceBytesPerNs = 20;
 
-bool can_join(const Subject& rank, const Call& last, const Call& next) {
+bool can_join(const RankTrace& rank, const Call& last, const Call& next) {
   return last.step == next.step && continues_small_run(last, next, rank.activity.compute) &&
          rank.gemm_from(next.time.start_ns) <= rank.gemm_from(last.time.end_ns);
 }
@@ -29,8 +29,8 @@ double fixed_cost_ns(std::span<const Call> calls, double bytes_per_ns) {
   return total_ns;
 }
 
-Site site_of_run(const Subject& rank, std::span<const Call> run) {
-  const double rate = rank.work.basis == Basis::kHost ? kHostBytesPerNs : kDeviceBytesPerNs;
+Site site_of_run(const RankTrace& rank, std::span<const Call> run) {
+  const double rate = !rank.view.on_device() ? kHostBytesPerNs : kDeviceBytesPerNs;
   const std::span<const Call> spared = run.subspan(1);
   const Interval rest{run[0].time.end_ns, std::max(run[0].time.end_ns, run.back().time.end_ns)};
   // At best the launches and waits between the calls go too. Calls in flight at once count once.
@@ -47,7 +47,7 @@ Site site_of_run(const Subject& rank, std::span<const Call> run) {
 
 }  // namespace
 
-std::vector<Site> find_small_runs(const Subject& rank) {
+std::vector<Site> find_small_runs(const RankTrace& rank) {
   const std::span<const Call> calls = rank.calls();
   std::vector<Site> sites;
   for (std::size_t first = 0, end = 0; first < calls.size(); first = end) {

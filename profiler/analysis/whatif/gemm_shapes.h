@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "profiler/analysis/whatif/subject.h"
+#include "profiler/analysis/whatif/rank_trace.h"
 
 namespace weft::analysis::whatif {
 
@@ -16,7 +16,6 @@ struct GemmFacts {
 };
 
 /// For each of `gemms`: from its own args, or those of the PyTorch operator that launched it.
-std::map<model::EventId, GemmFacts> read_gemms(const Subject& rank,
-                                               const std::vector<model::EventId>& gemms);
+std::map<EventId, GemmFacts> read_gemms(const RankTrace& rank, const std::vector<EventId>& gemms);
 
 }  // namespace weft::analysis::whatif

@@ -1,15 +1,19 @@
 #include "profiler/analysis/whatif/pairs.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "profiler/analysis/whatif/gemm_shapes.h"
 #include "profiler/analysis/whatif/pipeline.h"
+#include "storage/model/jobs.h"
 
 namespace weft::analysis::whatif {
 namespace {
 
+/// A host that takes longer than this to launch the next kernel was doing something else.
 constexpr std::int64_t kLongestLaunchGapNs = 1'000'000;
+/// Of the GEMM's time. A cast or a bias reads the matrix once, and takes far less.
+constexpr double kMostWorkBetween = 0.25;
+// Where the trace does not say: the GPUs of one host, and bfloat16.
 constexpr int kUsualGroupSize = 8;
 constexpr double kUsualElementBytes = 2;
 // The range: the losses of splitting are half or twice what is assumed, and times vary a little.
@@ -19,44 +23,44 @@ constexpr double kTimeNoise = 0.03;
 struct Pair {
   PairKind kind = kGatherThenGemm;
   const Call* call = nullptr;
-  std::vector<model::EventId> gemms;  // The nearest first.
+  std::vector<EventId> gemms;  // The nearest first.
 };
 
-std::optional<PairKind> pair_kind(const Subject& rank, const Call& call) {
-  std::string_view op = call.op;
+std::optional<PairKind> pair_kind(const RankTrace& rank, const Call& call) {
+  Op op = call.op;
   // On its unfused path, a fused op of weft's holds one range named after the collective.
-  if (op == "all_gather_matmul" || op == "matmul_reduce_scatter") {
-    op = rank.run.labels[rank.events().label[call.events[0]]].name;
-  }
-  if (op == "all_gather") return kGatherThenGemm;
-  if (op == "reduce_scatter") return kGemmThenScatter;
-  if (op == "all_reduce") return kGemmThenAllReduce;
+  const Role& first = rank.view.role_of(call.events[0]);
+  if (traits(op).is_fused && first.is(Tag::kNamedAsOp)) op = first.op;
+  if (op == Op::kAllGather) return kGatherThenGemm;
+  if (op == Op::kReduceScatter) return kGemmThenScatter;
+  if (op == Op::kAllReduce) return kGemmThenAllReduce;
   return std::nullopt;
 }
 
 /// A cast, a bias or a launch may lie between the two, but no real work.
-bool are_adjacent(const Subject& rank, Interval gemm, Interval gap) {
+bool are_adjacent(const RankTrace& rank, Interval gemm, Interval gap) {
   const std::int64_t work_ns =
       rank.activity.compute.covered_ns(gap) + rank.activity.exposed.covered_ns(gap);
-  return gap.length_ns() >= 0 && work_ns * 4 <= gemm.length_ns() &&
+  return gap.length_ns() >= 0 &&
+         static_cast<double>(work_ns) <= kMostWorkBetween * static_cast<double>(gemm.length_ns()) &&
          gap.length_ns() <= std::max(kLongestLaunchGapNs, gemm.length_ns());
 }
 
-std::vector<model::EventId> gemms_beside(const Subject& rank, const Call& call, PairKind kind) {
+std::vector<EventId> gemms_beside(const RankTrace& rank, const Call& call, PairKind kind) {
   if (kind != kGatherThenGemm) {
     const auto after = rank.gemm_from(call.time.start_ns);
     if (after == rank.gemms.begin()) return {};
-    const Interval gemm = rank.time_of(after[-1]);
+    const Interval gemm = rank.view.time_of(after[-1]);
     if (!are_adjacent(rank, gemm, {gemm.end_ns, call.time.start_ns})) return {};
     return {after[-1]};
   }
   // One gather can feed several products, such as those for Q, K and V.
   constexpr std::size_t kMostProducts = 8;
-  std::vector<model::EventId> gemms;
+  std::vector<EventId> gemms;
   std::int64_t end_ns = call.time.end_ns;
   for (auto next = rank.gemm_from(end_ns); next != rank.gemms.end() && gemms.size() < kMostProducts;
        ++next) {
-    const Interval gemm = rank.time_of(*next);
+    const Interval gemm = rank.view.time_of(*next);
     if (!are_adjacent(rank, gemm, {end_ns, gemm.start_ns})) break;
     gemms.push_back(*next);
     end_ns = gemm.end_ns;
@@ -64,11 +68,11 @@ std::vector<model::EventId> gemms_beside(const Subject& rank, const Call& call, 
   return gemms;
 }
 
-std::vector<Pair> pair_by_timing(const Subject& rank) {
+std::vector<Pair> pair_by_timing(const RankTrace& rank) {
   std::vector<Pair> pairs;
   for (const Call& call : rank.calls()) {
     // One that is mostly hidden overlaps already, and a bucket is no GEMM's product.
-    if (call.exposed_ns * 2 <= call.busy_ns || call.is_gradient_bucket()) continue;
+    if (call.exposed_ns * 2 <= call.busy_ns || call.is_gradient_bucket) continue;
     const std::optional<PairKind> kind = pair_kind(rank, call);
     if (!kind) continue;
     Pair pair{*kind, &call, gemms_beside(rank, call, *kind)};
@@ -93,7 +97,7 @@ std::optional<bool> shares_matrix(const Pair& pair, const GemmFacts& gemm) {
 }
 
 /// Timing alone vouches for the nearest GEMM only.
-void drop_unrelated_gemms(Pair& pair, const std::map<model::EventId, GemmFacts>& facts) {
+void drop_unrelated_gemms(Pair& pair, const std::map<EventId, GemmFacts>& facts) {
   std::size_t kept = 0;
   while (kept < pair.gemms.size() &&
          shares_matrix(pair, facts.at(pair.gemms[kept])).value_or(kept == 0)) {
@@ -102,33 +106,29 @@ void drop_unrelated_gemms(Pair& pair, const std::map<model::EventId, GemmFacts>&
   pair.gemms.resize(kept);
 }
 
-std::optional<int> group_size_of(const Subject& rank, const Call& call) {
+std::optional<int> group_size_of(const RankTrace& rank, const Call& call) {
   if (call.group != kNoIndex && rank.collectives.groups[call.group].size) {
     return rank.collectives.groups[call.group].size;
   }
   return std::nullopt;
 }
 
-int guess_group_size(const Subject& rank) {
-  const model::Attributes& attributes = rank.run.ranks[rank.index].attributes;
-  int world = static_cast<int>(rank.run.ranks.size());
-  if (const auto stated = attributes.find(model::attribute::kWorldSize);
-      stated != attributes.end()) {
-    std::from_chars(stated->second.data(), stated->second.data() + stated->second.size(), world);
-  }
+int guess_group_size(const RankTrace& rank) {
+  int world = model::count_attribute(rank.view.rank, model::attribute::kWorldSize);
+  if (world == 0) world = static_cast<int>(rank.view.run.ranks.size());
   return world > 1 ? std::min(world, kUsualGroupSize) : kUsualGroupSize;
 }
 
-PairCosts costs_of(const Subject& rank, const Pair& pair,
-                   const std::map<model::EventId, GemmFacts>& facts) {
+PairCosts costs_of(const RankTrace& rank, const Pair& pair,
+                   const std::map<EventId, GemmFacts>& facts) {
   const Call& call = *pair.call;
   PairCosts costs{.ranks = group_size_of(rank, call).value_or(guess_group_size(rank)),
                   .transfer_ns = exposed_transfer_ns(call),
                   .bytes = static_cast<double>(call.bytes.value_or(0))};
   const bool knows_type = call.bytes && whole_elems(call) > 0;
   const double element_bytes = knows_type ? costs.bytes / whole_elems(call) : kUsualElementBytes;
-  for (const model::EventId gemm : pair.gemms) {
-    costs.gemm_ns += static_cast<double>(rank.events().duration_ns[gemm]);
+  for (const EventId gemm : pair.gemms) {
+    costs.gemm_ns += static_cast<double>(rank.view.events.duration_ns[gemm]);
     const GemmFacts& known = facts.at(gemm);
     const double bytes = known.b_bytes.value_or(known.b_elems * element_bytes);
     if (bytes > 0) costs.weight_bytes = costs.weight_bytes.value_or(0) + bytes;
@@ -144,15 +144,15 @@ double saving_from_fusing(PairKind kind, PairCosts costs, const SplitCosts& spli
          (gathers_after ? split.latency_ns : 0);
 }
 
-Site site_of(const Subject& rank, const Pair& pair, const PairCosts& costs) {
+Site site_of(const RankTrace& rank, const Pair& pair, const PairCosts& costs) {
   const Call& call = *pair.call;
-  const SplitCosts split = split_costs(rank.work.basis);
+  const SplitCosts split = split_costs(rank.view.basis);
   PairCosts worst = costs;
   if (!call.wait_ns) worst.transfer_ns = 0;  // It may all be waiting, which fusing does not cure.
   const double noise_ns = kTimeNoise * (costs.gemm_ns + costs.transfer_ns);
   Site site{.step = call.step,
-            .time = {std::min(call.time.start_ns, rank.time_of(pair.gemms[0]).start_ns),
-                     std::max(call.time.end_ns, rank.time_of(pair.gemms.back()).end_ns)},
+            .time = {std::min(call.time.start_ns, rank.view.time_of(pair.gemms[0]).start_ns),
+                     std::max(call.time.end_ns, rank.view.time_of(pair.gemms.back()).end_ns)},
             .saving = estimate_of(
                 saving_from_fusing(pair.kind, costs, split),
                 saving_from_fusing(pair.kind, worst, split.scaled(kLossFactor)) - noise_ns,
@@ -167,11 +167,11 @@ Site site_of(const Subject& rank, const Pair& pair, const PairCosts& costs) {
 
 }  // namespace
 
-std::array<std::vector<Site>, kPairKinds> find_pairs(const Subject& rank) {
+std::array<std::vector<Site>, kPairKinds> find_pairs(const RankTrace& rank) {
   std::vector<Pair> pairs = pair_by_timing(rank);
-  std::vector<model::EventId> gemms;
+  std::vector<EventId> gemms;
   for (const Pair& pair : pairs) gemms.insert(gemms.end(), pair.gemms.begin(), pair.gemms.end());
-  const std::map<model::EventId, GemmFacts> facts = read_gemms(rank, gemms);
+  const std::map<EventId, GemmFacts> facts = read_gemms(rank, gemms);
 
   std::array<std::vector<Site>, kPairKinds> sites;
   for (Pair& pair : pairs) {

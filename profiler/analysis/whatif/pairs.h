@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "profiler/analysis/whatif/subject.h"
+#include "profiler/analysis/whatif/rank_trace.h"
 
 namespace weft::analysis::whatif {
 
@@ -10,6 +10,6 @@ enum PairKind : std::uint8_t { kGatherThenGemm, kGemmThenScatter, kGemmThenAllRe
 
 /// The exposed collectives that seem to feed a GEMM or to be fed by one, with what fusing would
 /// save. By PairKind.
-std::array<std::vector<Site>, kPairKinds> find_pairs(const Subject& rank);
+std::array<std::vector<Site>, kPairKinds> find_pairs(const RankTrace& rank);
 
 }  // namespace weft::analysis::whatif

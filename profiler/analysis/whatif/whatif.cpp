@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "profiler/analysis/device_mark.h"
 #include "profiler/analysis/whatif/bounds.h"
 #include "profiler/analysis/whatif/coalescing.h"
-#include "profiler/analysis/whatif/ledger.h"
 #include "profiler/analysis/whatif/pairs.h"
+#include "profiler/analysis/whatif/savings.h"
 #include "storage/model/text.h"
 
 namespace weft::analysis {
@@ -54,14 +53,6 @@ std::optional<Period> period_within(std::int64_t number, std::optional<Interval>
   return Period{number, span->clipped_to(window)};
 }
 
-std::optional<Interval> span_of_work(const Subject& rank) {
-  std::optional<Interval> span;
-  for (model::EventId event = 0; event < rank.events().size(); ++event) {
-    if (rank.work.events[event] != Work::kNone) extend(span, rank.time_of(event));
-  }
-  return span;
-}
-
 bool any_step_has_work(const std::vector<RankSteps>& steps) {
   return std::any_of(steps.begin(), steps.end(), [](const RankSteps& rank) {
     return std::any_of(rank.steps.begin(), rank.steps.end(),
@@ -72,10 +63,9 @@ bool any_step_has_work(const std::vector<RankSteps>& steps) {
 class Forecast {
  public:
   /// `steps` is null to take the trace as a whole.
-  void add_rank(const Subject& rank, const RankSteps* steps) {
-    const Interval window = rank.view.window;
+  void add_rank(const RankTrace& rank, const RankSteps* steps, Interval window) {
     has_steps_ = steps != nullptr;
-    is_gpu_ |= rank.work.basis == Basis::kDevice;
+    is_gpu_ |= rank.view.on_device();
     Periods periods;
     if (has_steps_) {
       const bool any_whole = std::ranges::any_of(steps->steps, &Step::is_whole);
@@ -84,20 +74,20 @@ class Forecast {
         periods.push_back(counts ? period_within(step.number, step.time, window) : std::nullopt);
       }
     } else {
-      periods.push_back(period_within(0, span_of_work(rank), window));
+      periods.push_back(period_within(0, rank.view.work_span(), window));
     }
     add_bounds(rank, periods);
     const auto pairs = find_pairs(rank);
     for (std::size_t kind = 0; kind < pairs.size(); ++kind) {
-      add_sites(rank, periods, pairs.at(kind), ledgers_.at(kind));
+      add_sites(rank, periods, pairs.at(kind), savings_.at(kind));
     }
-    add_sites(rank, periods, find_small_runs(rank), ledgers_[kCoalesce]);
+    add_sites(rank, periods, find_small_runs(rank), savings_[kCoalesce]);
   }
 
   std::vector<Prediction> finish() const {
     std::vector<Prediction> predictions;
     for (std::size_t change = 0; change < kChanges; ++change) {
-      if (ledgers_.at(change).empty()) continue;
+      if (savings_.at(change).empty()) continue;
       Prediction prediction = describe(change);
       if (prediction.is_bound && prediction.total_saving_ns <= 0) continue;
       predictions.push_back(std::move(prediction));
@@ -110,32 +100,32 @@ class Forecast {
   }
 
  private:
-  void add_bounds(const Subject& rank, const Periods& periods) {
+  void add_bounds(const RankTrace& rank, const Periods& periods) {
     const Bounds bounds(rank);
     for (const std::optional<Period>& period : periods) {
       if (!period) continue;
       StepSpans& step = spans_[period->number];
       step.total_ns +=
           static_cast<double>(period->span.length_ns() -
-                              (has_steps_ ? 0 : rank.work.unprofiled.covered_ns(period->span)));
+                              (has_steps_ ? 0 : rank.view.unprofiled.covered_ns(period->span)));
       ++step.ranks;
       if (const Site site = bounds.without_waiting(period->span); site.saving.ns > 0) {
-        ledgers_[kNoStraggler].add(rank, *period, site);
+        savings_[kNoStraggler].add(rank, *period, site);
       }
       if (const Site site = bounds.with_perfect_overlap(period->span); site.saving.ns > 0) {
-        ledgers_[kPerfectOverlap].add(rank, *period, site);
+        savings_[kPerfectOverlap].add(rank, *period, site);
       }
     }
   }
 
-  void add_sites(const Subject& rank, const Periods& periods, const std::vector<Site>& sites,
-                 Ledger& ledger) const {
+  void add_sites(const RankTrace& rank, const Periods& periods, const std::vector<Site>& sites,
+                 Savings& savings) const {
     for (const Site& site : sites) {
       const std::size_t index = has_steps_ ? site.step : 0;
       if (index >= periods.size()) continue;
       const std::optional<Period>& period = periods[index];
       if (period && site.time.clipped_to(period->span) == site.time)
-        ledger.add(rank, *period, site);
+        savings.add(rank, *period, site);
     }
   }
 
@@ -146,7 +136,7 @@ class Forecast {
                           .advice = text.advice,
                           .caveat = text.caveat,
                           .is_bound = text.unit == nullptr};
-    ledgers_.at(change).settle(spans_, change == kNoStraggler, prediction);
+    savings_.at(change).settle(spans_, change == kNoStraggler, prediction);
     if (!has_steps_) prediction.steps = 0;
     if (!prediction.is_bound) {
       prediction.what += " (" + model::format_count(prediction.count) + " " + text.unit +
@@ -156,7 +146,7 @@ class Forecast {
     return prediction;
   }
 
-  std::array<Ledger, kChanges> ledgers_;
+  std::array<Savings, kChanges> savings_;
   std::map<std::int64_t, StepSpans> spans_;
   bool has_steps_ = false;
   bool is_gpu_ = false;
@@ -165,17 +155,15 @@ class Forecast {
 }  // namespace
 }  // namespace whatif
 
-std::vector<Prediction> predict(const model::Run& run, const std::vector<RankView>& views,
-                                const std::vector<RankSteps>& steps,
-                                const Collectives& collectives) {
-  if (collectives.matched.empty()) return {};
-  const whatif::GemmLabels labels(run.labels);
+std::vector<Prediction> predict(const Analysis& analysis, const Collectives& collectives,
+                                Interval window) {
+  const std::vector<RankSteps>& steps = analysis.steps().ranks;
   const bool has_steps = whatif::any_step_has_work(steps);
   whatif::Forecast forecast;
-  for (std::uint32_t index = 0; index < run.ranks.size(); ++index) {
-    if (collectives.ranks[index].calls.empty() || !is_shown(run.ranks[index])) continue;
-    forecast.add_rank(whatif::make_subject(run, collectives, labels, index, views[index]),
-                      has_steps ? &steps[index] : nullptr);
+  for (const RankView& view : analysis.ranks()) {
+    if (collectives.ranks[view.index].calls.empty() || !view.is_shown) continue;
+    forecast.add_rank({view, collectives}, has_steps ? &steps[view.index] : nullptr,
+                      analysis.on_own_clock(view.index, window));
   }
   return forecast.finish();
 }

@@ -4,9 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "profiler/analysis/collectives/collectives.h"
+#include "profiler/analysis/analysis.h"
 #include "profiler/analysis/findings/finding.h"
-#include "profiler/analysis/findings/rank_view.h"
 
 /// How long a step would take after a change. docs/what-if.md has the method and its limits.
 namespace weft::analysis {
@@ -27,7 +26,7 @@ struct Prediction {
   std::string caveat;  ///< What it assumes; for a GPU trace also that no GPU run has validated it.
   bool is_bound = false;  ///< The most that could be gained, not what a change would gain.
 
-  /// The times are medians over this many steps: those concerned. With 0 they are of the whole
+  /// The times are means over this many steps: those concerned. With 0 they are of the whole
   /// trace or window.
   std::int64_t steps = 0;
   std::int64_t count = 0;      ///< The pairs or calls concerned, over those steps, on one rank.
@@ -37,7 +36,7 @@ struct Prediction {
   std::int64_t total_saving_ns = 0;
 
   std::vector<std::uint32_t> ranks;     ///< Where to look, as indices into run.ranks.
-  std::vector<EvidenceEvent> evidence;  ///< Of the dearest case.
+  std::vector<EvidenceEvent> evidence;  ///< Of the largest case.
   Interval window;                      ///< Holds that case, on aligned clocks.
 
   Estimate saving() const {
@@ -45,10 +44,8 @@ struct Prediction {
   }
 };
 
-/// The changes, the largest saving first, then the bounds. Only what lies in each view's window
-/// counts. `collectives` is find_collectives(run, work, steps).
-std::vector<Prediction> predict(const model::Run& run, const std::vector<RankView>& views,
-                                const std::vector<RankSteps>& steps,
-                                const Collectives& collectives);
+/// The changes, the largest saving first, then the bounds. Only what lies in `window` counts.
+std::vector<Prediction> predict(const Analysis& analysis, const Collectives& collectives,
+                                Interval window);
 
 }  // namespace weft::analysis

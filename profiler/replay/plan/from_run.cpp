@@ -5,14 +5,14 @@
 #include <numeric>
 #include <tuple>
 
+#include "profiler/analysis/args.h"
 #include "profiler/analysis/collectives/collectives.h"
-#include "profiler/analysis/collectives/fields.h"
-#include "profiler/analysis/collectives/ops.h"
 #include "profiler/analysis/collectives/survey.h"
-#include "profiler/analysis/overlap.h"
+#include "profiler/analysis/figures/breakdown.h"
 #include "profiler/import/input_files.h"
 #include "profiler/replay/plan/lowering.h"
 #include "profiler/replay/plan/stages.h"
+#include "storage/model/ops.h"
 
 namespace weft::replay {
 namespace {
@@ -73,9 +73,8 @@ class RunDrafter {
  public:
   RunDrafter(const std::string& source, const model::Run& run, const PlanOptions& options)
       : run_(run),
-        work_(analysis::classify(run)),
-        steps_(analysis::find_steps(run, work_)),
-        found_(analysis::find_collectives(run, work_, steps_)),
+        analysis_(run),
+        found_(*analysis_.collectives()),
         draft_(source, run_job_size(run, found_, options)) {}
 
   Draft draft() && {
@@ -102,7 +101,7 @@ class RunDrafter {
     for (const analysis::RankCalls& rank : found_.ranks) {
       std::map<std::uint32_t, std::vector<std::optional<std::int64_t>>> own;
       for (const analysis::Call& call : rank.calls) {
-        if (call.op == "sendrecv" && call.group != analysis::kNoIndex)
+        if (call.op == model::Op::kSendRecv && call.group != analysis::kNoIndex)
           own[call.group].push_back(call.bytes);
       }
       for (auto& entry : own) sizes[entry.first].push_back(std::move(entry.second));
@@ -116,27 +115,27 @@ class RunDrafter {
 
   bool is_replayable(const analysis::Call& call) {
     const bool is_ring =
-        call.op == "sendrecv" && std::count(rings_.begin(), rings_.end(), call.group) > 0;
+        call.op == model::Op::kSendRecv && std::count(rings_.begin(), rings_.end(), call.group) > 0;
     const std::vector<analysis::CallRef>& peers = found_.matched[call.collective].calls;
     if (!std::all_of(peers.begin(), peers.end(),
                      [&](auto ref) { return found_.call(ref).bytes.has_value(); })) {
       draft_.assume(
           "no_sizes",
           fmt::format("calls whose size the trace lacks on some rank, such as one {}, are left out",
-                      call.op));
+                      op_name(call.op)));
       return false;
     }
-    const bool lacks_peer = analysis::is_message_op(call.op) && !call.peer;
-    if (is_ring || (can_lower(call.op) && !lacks_peer)) return true;
+    const bool lacks_peer = traits(call.op).is_message && !call.peer;
+    if (is_ring || (can_lower(op_name(call.op)) && !lacks_peer)) return true;
     draft_.assume("left_out", fmt::format("calls whose peers the trace lacks, or that are no "
                                           "collective or message, such as one {}, are left out",
-                                          call.op));
+                                          op_name(call.op)));
     return false;
   }
 
   /// The size of group that the two sides of an all-gather or reduce-scatter show, or 0.
   int implied_members(const analysis::Call& call) const {
-    if (call.op != "all_gather" && call.op != "reduce_scatter") return 0;
+    if (call.op != model::Op::kAllGather && call.op != model::Op::kReduceScatter) return 0;
     const std::int64_t part = std::min(call.in_elems, call.out_elems).value_or(0);
     const std::int64_t whole = std::max(call.in_elems, call.out_elems).value_or(0);
     if (part == 0 || whole == part || whole % part != 0) return 0;
@@ -181,8 +180,8 @@ class RunDrafter {
   }
 
   RecordedCall recorded(const analysis::Call& call, int rank, const LaunchDetails& details) {
-    const auto type = analysis::element_type(call.dtype);
-    RecordedCall result{.op = call.op,
+    const auto type = model::element_type(call.dtype);
+    RecordedCall result{.op = op_name(call.op),
                         .dtype = call.dtype,
                         .element_bytes = type ? type->bytes : 1,
                         .reduce_op = details.reduce_op,
@@ -191,18 +190,18 @@ class RunDrafter {
     const std::int64_t members = std::ssize(draft_.plan().groups[result.group].ranks);
     const std::int64_t whole = call.bytes.value_or(0) / result.element_bytes;
     const bool has_counts = type && call.in_elems && call.out_elems;
-    const bool takes_part = call.op.starts_with("all_gather") || call.op == "gather";
-    const bool gives_part = call.op.ends_with("scatter");
+    const bool takes_part = traits(call.op).gathers || call.op == model::Op::kGather;
+    const bool gives_part = traits(call.op).scatters || call.op == model::Op::kScatter;
     result.in_elems = has_counts ? *call.in_elems : whole / (takes_part ? members : 1);
     result.out_elems = has_counts ? *call.out_elems : whole / (gives_part ? members : 1);
-    if (analysis::has_peer(call.op) && !result.peer) {
+    if (traits(call.op).has_peer && !result.peer) {
       result.peer = 0;
       draft_.assume("first_root",
                     "the trace lacks the root of some calls, which is taken to be their group's "
                     "first member");
     }
-    if (call.op == "all_reduce_coalesced") result.in_parts = details.tensors;
-    if (analysis::op_family(call.op) != "all_to_all") return result;
+    if (call.op == model::Op::kAllReduceCoalesced) result.in_parts = details.tensors;
+    if (op_family(call.op) != model::Op::kAllToAll) return result;
     if (has_counts && !lacks_splits(call, members)) {
       result.in_parts = call.in_split_elems;
       result.out_parts = call.out_split_elems;
@@ -258,7 +257,7 @@ class RunDrafter {
     const model::Rank& source = run_.ranks[index];
     const int rank = source.number.value_or(static_cast<int>(draft_.recorded_ranks().size()));
     std::vector<Call>& calls = draft_.record_rank(rank);
-    const analysis::IntervalSet exposed = analysis::find_activity(source, work_[index]).exposed;
+    const analysis::IntervalSet& exposed = analysis_.ranks()[index].activity().exposed;
     model::ArgsReader args(source.events.args);
     std::vector<analysis::Interval> times;  // Beside `calls`. Starts never fall.
     for (const analysis::Call* found : calls_by_issue(index)) {
@@ -273,7 +272,8 @@ class RunDrafter {
                                                       found->exposed_ns < found->busy_ns),
                 .recorded_ns = found->busy_ns};
       if (found->step != analysis::kNoStep)
-        call.step = static_cast<std::int32_t>(steps_[index].steps[found->step].number);
+        call.step =
+            static_cast<std::int32_t>(analysis_.steps().ranks[index].steps[found->step].number);
       analysis::Interval time = found->time;
       if (!times.empty()) {
         time.start_ns = std::max(time.start_ns, times.back().start_ns);
@@ -282,11 +282,11 @@ class RunDrafter {
         // It outlasted the start of the next, so it did not block.
         if (!details.is_gloo && times.back().end_ns > time.start_ns) calls.back().is_async = true;
       }
-      if (found->op == "sendrecv") {
+      if (found->op == model::Op::kSendRecv) {
         add_ring(calls, rank, recorded(*found, rank, details), call);
       } else {
         call.signature = lower(draft_, rank, recorded(*found, rank, details));
-        if (analysis::is_message_op(found->op) && !call.is_async) call.wait_before = kUnknownWait;
+        if (traits(found->op).is_message && !call.is_async) call.wait_before = kUnknownWait;
         calls.push_back(call);
       }
       times.resize(calls.size(), time);
@@ -307,9 +307,8 @@ class RunDrafter {
   }
 
   const model::Run& run_;
-  std::vector<analysis::RankWork> work_;
-  std::vector<analysis::RankSteps> steps_;
-  analysis::Collectives found_;
+  analysis::Analysis analysis_;
+  const analysis::Collectives& found_;
   Draft draft_;
   std::vector<std::uint32_t> rings_;
   /// By the run's group, the rank and implied_members().

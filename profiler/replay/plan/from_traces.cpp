@@ -94,7 +94,7 @@ class TraceDrafter {
         if (!part.arguments(call).is_operator) continue;
         const RecordedCall& recorded = part.recorded[call.signature];
         ranks.back().calls.push_back(
-            {.op = recorded.op,
+            {.op = model::op_named(recorded.op),
              .dtype = recorded.dtype,
              .elems = recorded.op == "recv" ? recorded.out_elems : recorded.in_elems,
              .peer =

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "profiler/analysis/collectives/ops.h"
+#include "storage/model/ops.h"
 #include "storage/model/text.h"
 
 namespace weft::replay {
@@ -160,7 +160,7 @@ class Lowering {
   }
 
   void set_type() {
-    const auto known = analysis::element_type(recorded_.dtype);
+    const auto known = model::element_type(recorded_.dtype);
     for (const DType dtype : kAllDTypes) {
       if (!known || known->name != name_of(dtype)) continue;
       result_.dtype = dtype;

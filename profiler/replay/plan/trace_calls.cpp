@@ -4,7 +4,7 @@
 #include <map>
 #include <string_view>
 
-#include "profiler/analysis/collectives/ops.h"
+#include "storage/model/ops.h"
 
 namespace weft::replay {
 namespace {
@@ -40,7 +40,7 @@ class TraceCallFinder {
  public:
   explicit TraceCallFinder(const readers::ExecutionTrace& trace) : trace_(trace) {
     for (const CommArguments& arguments : trace.arguments) {
-      ops_.push_back(analysis::op_family(analysis::op_in_name(arguments.name)));
+      ops_.push_back(op_family(model::op_in_name(arguments.name)));
     }
   }
 
@@ -53,10 +53,12 @@ class TraceCallFinder {
         wait(node);
       } else if (arguments.name == "coalesced" || is_recorded_again(index)) {
         continue;  // The calls of a batch have nodes of their own.
-      } else if (barrier >= 0 && node.parent == barrier && ops_[node.arguments] == "all_reduce") {
+      } else if (barrier >= 0 && node.parent == barrier &&
+                 ops_[node.arguments] == model::Op::kAllReduce) {
         continue;  // NCCL's barrier is an all-reduce.
       } else {
-        if (ops_[node.arguments] == "barrier" && !arguments.is_operator) barrier = node.id;
+        if (ops_[node.arguments] == model::Op::kBarrier && !arguments.is_operator)
+          barrier = node.id;
         add(node);
       }
     }
@@ -80,7 +82,7 @@ class TraceCallFinder {
     bool is_next = true;
     for (std::size_t later = index + 1; later < end; ++later) {
       const CommNode& other = trace_.nodes[later];
-      if (ops_[other.arguments].empty()) continue;
+      if (ops_[other.arguments] == model::Op::kUnknown) continue;
       const bool is_same_op = is_next && ops_[other.arguments] == ops_[node.arguments];
       if (!trace_.arguments[other.arguments].is_operator && (other.parent == node.id || is_same_op))
         return true;
@@ -91,7 +93,7 @@ class TraceCallFinder {
 
   void add(const CommNode& node) {
     const CommArguments& arguments = trace_.arguments[node.arguments];
-    const bool is_message = analysis::is_message_op(ops_[node.arguments]);
+    const bool is_message = traits(ops_[node.arguments]).is_message;
     const auto index = static_cast<std::uint32_t>(calls_.size());
     const auto step =
         std::partition_point(trace_.steps.begin(), trace_.steps.end(),
@@ -129,7 +131,7 @@ class TraceCallFinder {
   }
 
   const readers::ExecutionTrace& trace_;
-  std::vector<std::string_view> ops_;  // Beside trace_.arguments.
+  std::vector<model::Op> ops_;  // Beside trace_.arguments.
   std::vector<Call> calls_;
   std::map<std::int64_t, std::vector<OpenCall>> open_;  // By sequence number.
 };
@@ -137,15 +139,16 @@ class TraceCallFinder {
 }  // namespace
 
 RecordedCall recorded_call(const CommArguments& arguments) {
-  RecordedCall call{.op = std::string(analysis::op_in_name(arguments.name)),
+  const model::Op op = model::op_in_name(arguments.name);
+  RecordedCall call{.op = op_name(op),
                     .dtype = arguments.dtype,
                     .element_bytes = arguments.element_bytes,
                     .in_elems = total_of(arguments.in_tensors),
                     .out_elems = total_of(arguments.out_tensors)};
-  if (call.op.empty()) call.op = arguments.name;
-  if (analysis::has_peer(call.op)) call.peer = arguments.rank;
+  if (op == model::Op::kUnknown) call.op = arguments.name;
+  if (traits(op).has_peer) call.peer = arguments.rank;
   if (call.op == "barrier") return {.op = call.op};
-  if (analysis::op_family(call.op) == "all_to_all") read_exchange(arguments, call);
+  if (op_family(op) == model::Op::kAllToAll) read_exchange(arguments, call);
   if (call.op == "all_reduce_coalesced") call.in_parts = arguments.in_tensors;
   if ((call.op == "all_gather" || call.op == "reduce_scatter") &&
       arguments.name.find("coalesced") != std::string::npos) {

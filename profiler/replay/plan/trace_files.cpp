@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "profiler/analysis/collectives/fields.h"
-#include "profiler/analysis/collectives/ops.h"
-#include "profiler/analysis/parallel.h"
+#include "profiler/analysis/args.h"
 #include "profiler/import/input_error.h"
 #include "profiler/import/input_files.h"
+#include "profiler/system/threads.h"
+#include "storage/model/ops.h"
 
 namespace weft::replay {
 namespace {
@@ -44,8 +44,9 @@ MaybeCount rank_by_suffix(const TraceFile& file) {
 MaybeCount rank_by_calls(const TraceFile& file) {
   MaybeCount rank;
   for (const readers::CommArguments& call : file.trace.arguments) {
-    const std::string_view op = analysis::op_in_name(call.name);
-    if (call.is_operator || op.empty() || analysis::has_peer(op) || !call.rank) continue;
+    const model::Op op = model::op_in_name(call.name);
+    if (call.is_operator || op == model::Op::kUnknown || traits(op).has_peer || !call.rank)
+      continue;
     if (*call.rank < 0 || *call.rank > 1 << 20) continue;
     const bool is_placed = call.group_start >= 0 && call.group_stride > 0 &&
                            call.group_start < 1 << 20 && call.group_stride < 1 << 20;
@@ -61,9 +62,9 @@ std::int64_t seen_job_size(const std::vector<TraceFile>& files) {
     size = std::max(size, std::max(rank_by_name(file), rank_by_calls(file)).value_or(0) + 1);
     for (const readers::CommArguments& call : file.trace.arguments) {
       size = std::max({size, std::ssize(call.in_splits), call.group_size.value_or(0)});
-      const std::string_view op = analysis::op_in_name(call.name);
-      if (op == "all_to_all") size = std::max(size, std::ssize(call.in_tensors));
-      if (analysis::has_peer(op) && call.rank < 1 << 20)
+      const model::Op op = model::op_in_name(call.name);
+      if (op == model::Op::kAllToAll) size = std::max(size, std::ssize(call.in_tensors));
+      if (traits(op).has_peer && call.rank < 1 << 20)
         size = std::max(size, call.rank.value_or(0) + 1);
     }
   }
@@ -85,7 +86,7 @@ bool place_by(MaybeCount (*clue)(const TraceFile&), std::vector<TraceFile>& file
 
 std::vector<TraceFile> read_trace_files(std::span<const std::filesystem::path> paths) {
   std::vector<TraceFile> files(paths.size());
-  analysis::for_each_index(paths.size(), [&](std::size_t index) {
+  system::for_each_index(paths.size(), [&](std::size_t index) {
     try {
       files[index] = {paths[index],
                       readers::read_execution_trace(*readers::open_bytes(paths[index]))};

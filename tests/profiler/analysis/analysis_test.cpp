@@ -2,9 +2,8 @@
 
 #include <random>
 
-#include "profiler/analysis/device_mark.h"
-#include "profiler/analysis/families.h"
 #include "profiler/analysis/report.h"
+#include "profiler/analysis/roles/families.h"
 #include "profiler/analysis/selection.h"
 #include "weft/error.h"
 
@@ -147,19 +146,20 @@ TEST_CASE("a window counts from the run's first work, whichever ranks are chosen
                            {{"gemm", "kernel", 0, 500, 5000}},
                            {},
                            {}});
-  CHECK_THROWS_WITH(Selection("7", "").narrow(run), doctest::Contains("Choose from 0-3"));
-  CHECK_THROWS_WITH(Selection("", "1s:").narrow(run), doctest::Contains("ends at 4.90 us"));
-  CHECK(Selection("1,2-3", "1ns:0.0015ms").narrow(run) == Interval{101, 1600});
-  CHECK(!is_shown(run.ranks.at(0)));
-  CHECK(std::ranges::count_if(run.ranks, is_shown) == 3);
+  CHECK_THROWS_WITH(Analysis(run, {.ranks = "7"}), doctest::Contains("Choose from 0-3"));
+  CHECK_THROWS_WITH(Analysis(run, {.window = "1s:"}), doctest::Contains("ends at 4.90 us"));
+  const Analysis analysis(run, {"1,2-3", "1ns:0.0015ms"});
+  CHECK(analysis.window() == Interval{101, 1600});
+  CHECK(!analysis.ranks().at(0).is_shown);
+  CHECK(std::ranges::count_if(analysis.ranks(), &RankView::is_shown) == 3);
 }
 
 TEST_CASE("malformed ranks and windows are refused") {
   for (const char* ranks : {"a", "1,", "3-1", "-1", "1.5", "99999999999"}) {
-    CHECK_THROWS_AS(Selection(ranks, ""), Error);
+    CHECK_THROWS_AS(Selection{.ranks = ranks}.check(), Error);
   }
   for (const char* window : {"1ms", "1:2", "2ms:1ms", "0.5ns:", "1.2.3ms:", ":99999999999s"}) {
-    CHECK_THROWS_AS(Selection("", window), Error);
+    CHECK_THROWS_AS(Selection{.window = window}.check(), Error);
   }
 }
 

@@ -106,7 +106,7 @@ TEST_CASE("buckets of another size are one row, whose exposed time counts only o
   CHECK(diff.collectives[0].after.calls == 2);
   CHECK(diff.collectives[0].after.total_ns == 80 + 50);
   CHECK(diff.collectives[0].exposed().delta_ns() == 40 - 100);
-  CHECK(find_collectives(halves, classify(halves)).totals.at(0).exposed_ns == 40);
+  CHECK(Analysis(halves).collectives()->totals.at(0).exposed_ns == 40);
 
   // A call that slows down within another one still shows.
   const Diff slower =

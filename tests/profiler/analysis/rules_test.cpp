@@ -1,11 +1,11 @@
-#include "profiler/analysis/rules.h"
+#include "profiler/analysis/roles/rules.h"
 
 #include <doctest/doctest.h>
 
 #include <regex>
 
-#include "profiler/analysis/classes.h"
-#include "profiler/analysis/overlap.h"
+#include "profiler/analysis/figures/breakdown.h"
+#include "profiler/analysis/figures/classes.h"
 #include "weft/error.h"
 
 namespace weft::analysis {
@@ -48,7 +48,8 @@ TEST_CASE("every short pattern matches as the like regular expression does") {
       const std::regex reference(std::regex_replace(pattern, std::regex("\\*"), ".*"));
       const Rule rule{Work::kCompute, pattern};
       for (const std::string& name : names) {
-        REQUIRE_MESSAGE(rule.matches(name) == std::regex_search(name, reference), pattern, name);
+        REQUIRE_MESSAGE(matches_pattern(rule.pattern, name) == std::regex_search(name, reference),
+                        pattern, name);
       }
     }
   }
@@ -66,20 +67,22 @@ TEST_CASE("a rules file may come from any editor, and a bad line is named") {
 TEST_CASE("the first of a user's rules decides, and never makes a launch device work") {
   model::Run run = staggered(
       {{"gemm", "kernel"}, {"ring", "kernel"}, {"ncclKernel", "kernel"}, {"ring", "cpu_op"}});
-  apply_rules(parse_rules("comm ring\ncompute ring\nignore nccl", "f"), run);
+  const Rules rules = parse_rules("comm ring\ncompute ring\nignore nccl", "f");
+  run = with_rules(std::move(run), rules);
   CHECK(classes_of(run) == "ring=communication gemm=compute ncclKernel=none ");
   CHECK(measure(run).at(0).comm_ns == 10);
   CHECK(measure(run).at(0).overlapped_ns == 5);
-  REQUIRE(run.warnings.size() == 2);
-  CHECK(run.warnings[1].code == "unused_rule");
+  const std::vector<model::Warning> warnings = describe_rules(rules, Analysis(run));
+  REQUIRE(warnings.size() == 2);
+  CHECK(warnings[1].code == "unused_rule");
 }
 
 TEST_CASE("rules class host ranges only where a rank has no device work") {
   model::Run host = staggered({{"exchange", "user_annotation"}});
-  apply_rules(parse_rules("comm exchange", "f"), host);
+  host = with_rules(std::move(host), parse_rules("comm exchange", "f"));
   CHECK(measure(host).at(0).comm_ns == 10);
   model::Run device = staggered({{"gemm", "kernel"}, {"aten::mm", "cpu_op"}});
-  apply_rules(parse_rules("ignore gemm", "f"), device);
+  device = with_rules(std::move(device), parse_rules("ignore gemm", "f"));
   CHECK(measure(device).at(0).basis == Basis::kDevice);
   CHECK(measure(device).at(0).compute_ns == 0);
 }

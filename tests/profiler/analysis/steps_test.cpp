@@ -1,14 +1,13 @@
-#include "profiler/analysis/steps.h"
+#include "profiler/analysis/steps/steps.h"
 
 #include <doctest/doctest.h>
 
 #include <random>
 
-#include "profiler/analysis/launches.h"
-#include "profiler/analysis/merge_runs.h"
-#include "profiler/analysis/overlap.h"
-#include "profiler/analysis/search_near.h"
+#include "profiler/analysis/figures/breakdown.h"
+#include "profiler/analysis/ranks/launches.h"
 #include "profiler/analysis/selection.h"
+#include "profiler/analysis/sorting.h"
 #include "weft/error.h"
 
 namespace weft::analysis {
@@ -24,11 +23,9 @@ struct Job {
     return run.ranks[0].events.append(
         {run.labels.intern(name, category), track, time.start_ns, time.length_ns(), link});
   }
-  std::vector<model::EventId> launches() const {
-    return find_launches(run.ranks[0], run.labels, classify(run)[0]);
-  }
+  std::vector<model::EventId> launches() const { return find_launches(Analysis(run).ranks()[0]); }
   RankSteps steps(std::string_view name = {}) const {
-    return find_steps(run, classify(run), name)[0];
+    return Analysis(run, {.step_name = std::string(name)}).steps().ranks[0];
   }
 
   model::Run run;
@@ -61,7 +58,7 @@ TEST_CASE("device work belongs to the step that launched it, graphs included") {
   CHECK(found.steps[0].host == Interval{0, 100});
   CHECK(found.steps[0].device == Interval{120, 190});
   CHECK(found.steps[1].device == Interval{230, 237});
-  CHECK(find_all_owners(job.run.ranks[0], job.run.labels, classify(job.run)[0], found) ==
+  CHECK(find_all_owners(Analysis(job.run).ranks()[0], found) ==
         std::vector<StepIndex>{0, 1, kNoStep, 0, 1, 0, 0, 0, 1});
   CHECK(found.unlaunched_work == 1);
 }
@@ -129,7 +126,7 @@ TEST_CASE("an event's parent is the last-begun slice of its track that holds it"
   for (const model::EventId stride : {1, 41}) {
     std::vector<model::EventId> wanted;
     for (model::EventId event = 0; event < events.size(); event += stride) wanted.push_back(event);
-    const Nesting nesting(job.run.ranks[0], job.run.labels, wanted);
+    const Nesting nesting(Analysis(job.run).ranks()[0], wanted);
     for (const model::EventId event : wanted) {
       for (model::EventId inner = event; inner != kNoEvent; inner = holder_of(inner)) {
         CHECK(nesting.parent(inner) == holder_of(inner));
@@ -157,15 +154,16 @@ TEST_CASE("a chosen range marks steps, counted from 0 unless it states a number"
 
 TEST_CASE("choosing steps keeps what they own, and says what no step owns") {
   Job job = lagging_job();
-  CHECK_THROWS_WITH(Selection("", "", "5").narrow(job.run), doctest::Contains("Choose from 3-4"));
-  CHECK_THROWS_WITH(Selection("", "", "3", "x").narrow(job.run), doctest::Contains("--step-name"));
-  CHECK_THROWS_AS(Selection("", "", "4-3"), Error);
-  Selection("", "", "3").narrow(job.run);
-  const RankFigures figures = measure(job.run)[0];
+  CHECK_THROWS_WITH(Analysis(job.run, {.steps = "5"}), doctest::Contains("Choose from 3-4"));
+  CHECK_THROWS_WITH(Analysis(job.run, {.steps = "3", .step_name = "x"}),
+                    doctest::Contains("--step-name"));
+  CHECK_THROWS_AS(Selection{.steps = "4-3"}.check(), Error);
+  const Analysis analysis(job.run, {.steps = "3"});
+  const RankFigures figures = measure(analysis)[0];
   CHECK(figures.compute_ns == 30);
   CHECK(figures.comm_ns == 40);
-  REQUIRE(job.run.warnings.size() == 1);
-  CHECK(job.run.warnings[0].code == "work_without_step");
+  REQUIRE(analysis.warnings().size() == 1);
+  CHECK(analysis.warnings()[0].code == "work_without_step");
 }
 
 }  // namespace weft::analysis

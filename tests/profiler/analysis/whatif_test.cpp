@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "profiler/analysis/views.h"
+#include "profiler/analysis/analysis.h"
 
 namespace weft::analysis {
 namespace {
@@ -36,9 +36,9 @@ struct Scenario {
     const model::EventId event =
         on_host ? add(op, "weft_comm", 0, us) : add("ncclKernel", "kernel", 1, us);
     const Interval time = interval_of(run.ranks[rank].events, event);
-    collectives.matched.push_back({.op = op, .is_point_to_point = op == "recv"});
+    collectives.matched.push_back({.op = model::op_named(op), .is_point_to_point = op == "recv"});
     collectives.ranks[rank].calls.push_back(
-        {.op = op,
+        {.op = model::op_named(op),
          .group = 0,
          .events = {event},
          .time = time,
@@ -49,10 +49,7 @@ struct Scenario {
     return collectives.ranks[rank].calls.back();
   }
   std::optional<Prediction> find(std::string_view kind, Interval window = kAllTime) const {
-    const std::vector<RankWork> work = classify(run);
-    std::vector<RankView> views = view_ranks(run, work);
-    set_window(views, collectives, window);
-    for (const Prediction& one : predict(run, views, find_steps(run, work), collectives)) {
+    for (const Prediction& one : predict(Analysis(run), collectives, window)) {
       if (one.kind == kind) return one;
     }
     return std::nullopt;

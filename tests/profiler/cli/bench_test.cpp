@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "profiler/analysis/overlap.h"
+#include "profiler/analysis/figures/breakdown.h"
 #include "profiler/source/source.h"
 #include "tests/support/command.h"
 #include "tests/support/files.h"

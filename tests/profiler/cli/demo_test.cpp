@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "profiler/analysis/overlap.h"
+#include "profiler/analysis/figures/breakdown.h"
 #include "profiler/source/source.h"
 #include "tests/support/command.h"
 #include "tests/support/files.h"

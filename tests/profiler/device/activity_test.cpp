@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "kernels/cuda/check.h"
-#include "profiler/analysis/collectives/collectives.h"
+#include "profiler/analysis/analysis.h"
 #include "profiler/spool/bounds.h"
 #include "tests/profiler/capture/captured.h"
 #include "tests/support/gpu/simulator.h"
@@ -264,10 +264,10 @@ TEST_CASE("a kernel that NCCL launches from a new thread belongs to the call tha
   CHECK(has_text(only_event(run, "ncclDevKernel_SendRecv").args, R"("nvtx range":"ncclGroupEnd")"));
   CHECK(std::ranges::count(run.ranks[0].tracks, run.ranks[0].tracks[0].process_id,
                            &model::Track::process_id) == 2);
-  const analysis::Collectives found = analysis::find_collectives(run, analysis::classify(run));
+  const analysis::Collectives found = *analysis::Analysis(run).collectives();
   std::string calls;
   for (const analysis::Call& call : found.ranks.at(0).calls) {
-    calls += fmt::format("{} {}, ", call.op, call.bytes.value_or(-1));
+    calls += fmt::format("{} {}, ", op_name(call.op), call.bytes.value_or(-1));
   }
   CHECK(calls == "all_reduce 100, all_reduce 200, send 300, ");
 }

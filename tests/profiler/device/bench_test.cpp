@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "profiler/analysis/work.h"
+#include "profiler/analysis/analysis.h"
+#include "profiler/analysis/ranks/rank_view.h"
 #include "profiler/source/source.h"
 #include "tests/support/command.h"
 #include "tests/support/files.h"
@@ -32,9 +33,10 @@ TEST_CASE("a fused op on cuda is captured, stored and shown as simulated GPU wor
   const model::Run run = source::open("whole", folder / "weft.db", {});
   CHECK(run.warnings.empty());
   REQUIRE(run.ranks.size() == 3);
-  const std::vector<analysis::RankWork> work = analysis::classify(run);
-  for (std::size_t rank = 0; rank < work.size(); ++rank) {
-    CHECK(work[rank].basis == analysis::Basis::kDevice);
+  const analysis::Analysis analysed(run);
+  const analysis::RankViews& ranks = analysed.ranks();
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    CHECK(ranks[rank].basis == analysis::Basis::kDevice);
     const model::Events& events = run.ranks[rank].events;
     std::set<std::int64_t> launches;
     for (std::size_t i = 0; i < events.size(); ++i) {
@@ -48,7 +50,7 @@ TEST_CASE("a fused op on cuda is captured, stored and shown as simulated GPU wor
       const bool is_gemm = says(name, "cublasLt_gemm");
       if (!is_gemm && !name.starts_with("Memcpy PtoP")) continue;
       ++(is_gemm ? gemms : peer_copies);
-      CHECK(work[rank].events[i] ==
+      CHECK(ranks[rank].work[i] ==
             (is_gemm ? analysis::Work::kCompute : analysis::Work::kCommunication));
       CHECK(launches.contains(events.link[i]));
       streams.insert(run.ranks[rank].tracks[events.track[i]].thread_name);
@@ -69,7 +71,7 @@ TEST_CASE("weft's own collective kernels count as communication") {
   const TempDir folder;
   output_of(folder, "weft-simulated bench all_reduce --backend cuda -b 4K -e 4K -n 1");
   const model::Run run = source::open("all_reduce", folder / "weft.db", {});
-  const std::vector<analysis::Work> work = analysis::classify(run).at(0).events;
+  const std::vector<analysis::Work> work = analysis::Analysis(run).ranks().at(0).work;
   CHECK(std::count(work.begin(), work.end(), analysis::Work::kCommunication) >= 3);
   CHECK(std::count(work.begin(), work.end(), analysis::Work::kCompute) == 0);
 }

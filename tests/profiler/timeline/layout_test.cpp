@@ -16,7 +16,8 @@ using test::kSampleEpochNs;
 /// The sample's millisecond on 1000 pixels, with every row open.
 struct Page {
   explicit Page(const model::Run& run)
-      : lanes(run),
+      : analysis(run),
+        lanes(analysis),
         rows(stack_rows(lanes, {std::vector(run.ranks.size(), Detail::kAll)}, Medium::kWindow)) {}
 
   Scene scene() const {
@@ -25,6 +26,7 @@ struct Page {
     return laid_out;
   }
 
+  analysis::Analysis analysis;
   Timeline lanes;
   std::vector<Row> rows;
   Frame frame = {.area = {-kGutterWidth, 0, 1000, 400},
@@ -127,7 +129,8 @@ TEST_CASE("rows out of sight add nothing") {
 TEST_CASE("when ranks do not fit, the one with the most exposed communication opens") {
   model::Run run = test::sample_run(3);
   test::add_sample(run, 1, "pull", "weft_comm", 1'000'000, 1'100'000);
-  const Timeline lanes(run);
+  const analysis::Analysis analysis(run);
+  const Timeline lanes(analysis);
   const auto details = [&](float height) {
     return default_arrangement(lanes, Landmarks(lanes), height, Medium::kWindow).details;
   };

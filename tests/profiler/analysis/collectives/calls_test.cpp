@@ -20,7 +20,7 @@ TEST_CASE("copies and barriers inside a fused range are one call's communication
     REQUIRE(found.ranks[0].calls.size() == 1);
     const Call& call = found.ranks[0].calls[0];
     const std::int64_t doubtful_us = peer_copy == "Memcpy DtoD" ? 5 : 0;
-    CHECK(call.op == "all_gather_matmul");
+    CHECK(std::string(op_name(call.op)) == "all_gather_matmul");
     CHECK(call.busy_ns == (100 + doubtful_us) * kUs);
     CHECK(call.exposed_ns == (50 + doubtful_us) * kUs);
   }
@@ -42,9 +42,9 @@ TEST_CASE("NCCL's ranges give op, size and group, also for grouped calls") {
   job.launch(0, 45, "ncclDevKernel_SendRecv", {200, 210});
   const Collectives found = collectives_of(job.run);
   REQUIRE(found.matched.size() == 2);
-  CHECK(found.matched[0].op == "all_gather");
+  CHECK(std::string(op_name(found.matched[0].op)) == "all_gather");
   CHECK(found.matched[0].bytes == 400);
-  CHECK(found.matched[1].op == "all_to_all");
+  CHECK(std::string(op_name(found.matched[1].op)) == "all_to_all");
   CHECK(found.matched[1].bytes == 32);
   CHECK(found.groups.at(found.matched[1].group).size == 4);
 }
@@ -77,7 +77,7 @@ TEST_CASE("sizes that make no sense are unknown") {
     BuiltJob job(1);
     job.host(0, "gloo:all_reduce", {0, 10}, args);
     const Collective collective = collectives_of(job.run).matched.at(0);
-    CHECK(collective.op == "all_reduce");
+    CHECK(std::string(op_name(collective.op)) == "all_reduce");
     CHECK_FALSE(collective.bytes);
     CHECK_FALSE(collective.algbw_gbps);
   }
@@ -94,7 +94,7 @@ TEST_CASE("a real run's calls are matched, fused or not, and stored") {
   std::size_t whole = 0;
   for (const Collective& collective : found.matched) {
     CHECK(collective.is_complete);
-    if (collective.op != "all_gather_matmul") continue;
+    if (std::string(op_name(collective.op)) != "all_gather_matmul") continue;
     CHECK(collective.bytes == 64 * 16 * 4);
     ++(found.call(collective.calls[0]).events.size() > 1 ? in_pieces : whole);
   }

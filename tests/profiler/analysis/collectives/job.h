@@ -4,15 +4,13 @@
 
 #include <algorithm>
 
-#include "profiler/analysis/collectives/collectives.h"
+#include "profiler/analysis/analysis.h"
 
 namespace weft::analysis {
 
 inline constexpr std::int64_t kUs = 1000;
 
-inline Collectives collectives_of(const model::Run& run) {
-  return find_collectives(run, classify(run));
-}
+inline Collectives collectives_of(const model::Run& run) { return *Analysis(run).collectives(); }
 
 inline bool has_note(const Collectives& found, std::string_view code) {
   return std::any_of(found.notes.begin(), found.notes.end(),

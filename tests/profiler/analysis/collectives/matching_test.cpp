@@ -160,7 +160,7 @@ TEST_CASE("waiting in a pipeline's messages is a bubble, and blames no rank") {
     }
     const Collectives found = collectives_of(job.run);
     CHECK(found.matched.size() == 8);
-    CHECK(found.matched[0].op == (names_peers ? "send" : "sendrecv"));
+    CHECK(std::string(op_name(found.matched[0].op)) == (names_peers ? "send" : "sendrecv"));
     CHECK(found.bubble_ns == 8 * 700 * kUs);
     CHECK(found.wait_ns == 0);
     CHECK(found.late_ranks.empty());
@@ -199,7 +199,7 @@ TEST_CASE("a late rank's time is shared among what it brought in and what it did
   CHECK(late.brought_in_ns == 800 * kUs);
   CHECK(late.wait_ns == 2600 * kUs);
   std::string instead;
-  for (const Pastime& one : late.instead)
+  for (const LateActivity& one : late.instead)
     instead += fmt::format("{} {}; ", one.name, one.total_ns / kUs);
   CHECK(instead == "load_batch 1200; gemm 500; nothing recorded 100; ");
   CHECK(found.totals[0].issuer == "forward");
@@ -208,14 +208,14 @@ TEST_CASE("a late rank's time is shared among what it brought in and what it did
 TEST_CASE("groups are inferred from plain lists of calls") {
   const std::vector<ProcessGroup> groups = {
       {.ranks = {0, 1, 2, 3}}, {.ranks = {0, 2}}, {.ranks = {1, 3}}};
-  const PlainCall all{"all_reduce", "float32", 64};
-  const PlainCall few{"all_reduce", "float32", 8};
-  const PlainCall other{"all_gather", "float32", 8};
+  const PlainCall all{Op::kAllReduce, "float32", 64};
+  const PlainCall few{Op::kAllReduce, "float32", 8};
+  const PlainCall other{Op::kAllGather, "float32", 8};
   // Ranks 0 and 2 reach the second call of all four first, and must not be taken to make it alone.
   const auto found = infer_groups(groups, {{0, {all, all, other, other}},
-                                           {1, {all, few, all, {"send", "int32", 5, 1}}},
+                                           {1, {all, few, all, {Op::kSend, "int32", 5, 1}}},
                                            {2, {all, all, other, other}},
-                                           {3, {all, few, all, {"recv", "int32", 5, 0}}}});
+                                           {3, {all, few, all, {Op::kRecv, "int32", 5, 0}}}});
   CHECK(found[0] == std::vector<std::uint32_t>{0, 0, 1, 1});
   CHECK(found[3] == std::vector<std::uint32_t>{0, 2, 0, 2});
   CHECK(infer_groups(groups, {{0, {all}}})[0][0] == kNoIndex);

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "profiler/analysis/collectives/fields.h"
+#include "profiler/analysis/args.h"
 #include "profiler/source/source.h"
 #include "tests/profiler/analysis/collectives/job.h"
 #include "tests/support/files.h"
@@ -34,7 +34,7 @@ void check_gloo_call(const Collectives& found, const Call& call, const Fields& m
   std::string_view op = made.text("op");
   if (op == "all_gather_into_tensor") op = "all_gather";
   if (op == "reduce_scatter_tensor") op = "reduce_scatter";
-  CHECK(call.op == op);
+  CHECK(op_name(call.op) == op);
   CHECK(call.in_elems == made.count("in_elems"));
   CHECK(call.out_elems == made.count("out_elems"));
   CHECK(call.bytes == count_product(std::max(made.count("in_elems"), made.count("out_elems")),
@@ -115,18 +115,19 @@ TEST_CASE("in traces of each kind, every communication event is in one named cal
     CAPTURE(name);
     const auto run = open_shared(name);
     if (!run) return;
-    const std::vector<RankWork> work = classify(*run);
-    const Collectives found = find_collectives(*run, work);
+    const Analysis analysis(*run);
+    const RankViews& ranks = analysis.ranks();
+    const Collectives& found = *analysis.collectives();
     CHECK(found.bubble_ns == 0);  // None of them has a pipeline.
-    for (std::size_t rank = 0; rank < work.size(); ++rank) {
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
       std::ptrdiff_t events = 0;
       for (const Call& call : found.ranks[rank].calls) {
-        CHECK(call.op != "unknown");
+        CHECK(std::string(op_name(call.op)) != "unknown");
         CHECK(call.wait_ns.value_or(0) <= call.busy_ns);
         events += std::ssize(call.events);
       }
       CHECK(events ==
-            std::count(work[rank].events.begin(), work[rank].events.end(), Work::kCommunication));
+            std::count(ranks[rank].work.begin(), ranks[rank].work.end(), Work::kCommunication));
     }
   }
 }

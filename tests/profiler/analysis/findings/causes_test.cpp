@@ -4,8 +4,8 @@
 #include <random>
 #include <utility>
 
-#include "profiler/analysis/findings/words.h"
 #include "profiler/analysis/report.h"
+#include "profiler/analysis/words.h"
 
 namespace weft::analysis {
 namespace {
@@ -154,7 +154,7 @@ TEST_CASE("waiting for a peer wins over the compute stream, and a window cuts bo
   const Report late = sketch.report({450 * kUs, 600 * kUs});
   CHECK(late.findings.at(0).kind == "compute_stream");
   CHECK(late.findings.at(0).cost_ns == 50 * kUs);
-  CHECK(sketch.report({0, 90 * kUs}).collectives.matched.empty());
+  CHECK(sketch.report({0, 90 * kUs}).collectives->matched.empty());
 }
 
 TEST_CASE("ranks that take turns at being late are not named") {

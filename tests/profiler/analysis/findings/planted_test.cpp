@@ -111,7 +111,7 @@ TEST_CASE("many tiny all-reduces are the first finding") {
 
 TEST_CASE("a job that hides its communication raises no alarm") {
   const Report report = report_with("none");
-  CHECK(report.collectives.matched.size() == kPlantedSteps);
+  CHECK(report.collectives->matched.size() == kPlantedSteps);
   for (const Finding& finding : report.findings) FAIL_CHECK(finding.message);
 }
 

@@ -26,7 +26,7 @@ TEST_CASE("dlrm-8rank: rank 7 is named, with the lateness that it brought into t
   CHECK(first.kind == "late_rank");
   CHECK(first.ranks == std::vector<std::uint32_t>{7});
   CHECK(first.message.starts_with("Rank 7 is late: it came last to 5 of 8 collectives"));
-  const LateRank& late = report.collectives.late_ranks.at(0);
+  const LateRank& late = report.collectives->late_ranks.at(0);
   CHECK(late.brought_in_ns > 0);
   CHECK(first.message.find("brought " + model::format_duration(late.brought_in_ns)) !=
         std::string::npos);

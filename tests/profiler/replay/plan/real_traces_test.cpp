@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "profiler/analysis/collectives/fields.h"
+#include "profiler/analysis/args.h"
 #include "profiler/import/import.h"
 #include "profiler/replay/plan/describe.h"
 #include "tests/profiler/replay/plan/written_job.h"

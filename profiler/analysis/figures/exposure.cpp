@@ -1,0 +1,143 @@
+#include "profiler/analysis/figures/exposure.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "profiler/analysis/figures/stalls.h"
+
+// Each cause in turn claims what is left of the exposed time, so every nanosecond gets exactly one.
+namespace weft::analysis {
+namespace {
+
+/// Of what the busiest stream computes. A side stream may do a little arithmetic, such as a
+/// collective's sums, and is still no compute stream.
+constexpr double kLeastComputeShare = 0.25;
+
+std::vector<bool> find_compute_streams(const RankView& view) {
+  const model::Events& events = view.events;
+  std::vector<double> computed_ns(view.rank.tracks.size());
+  double most_ns = 0;
+  for (std::size_t event = 0; event < events.size(); ++event) {
+    if (view.work[event] != Work::kCompute) continue;
+    most_ns = std::max(most_ns, computed_ns[events.track[event]] +=
+                                static_cast<double>(events.duration_ns[event]));
+  }
+  std::vector<bool> computes;
+  computes.reserve(computed_ns.size());
+  for (const double ns : computed_ns)
+    computes.push_back(ns > 0 && ns >= kLeastComputeShare * most_ns);
+  return computes;
+}
+
+/// The start of each call, for as long as it waited.
+std::vector<ExposedPiece> list_peer_waits(const RankView& view, const RankCalls& calls) {
+  std::vector<ExposedPiece> waits;
+  for (std::uint32_t index = 0; index < calls.calls.size(); ++index) {
+    const Call& call = calls.calls[index];
+    std::int64_t left_ns = call.wait_ns.value_or(0);
+    std::int64_t done_ns = call.time.start_ns;
+    for (const EventId event : call.events) {
+      if (left_ns <= 0) break;
+      Interval time = view.time_of(event).clipped_to({done_ns, kAllTime.end_ns});
+      time.end_ns = time.start_ns + std::min(left_ns, time.length_ns());
+      waits.push_back({time, event, kNoEvent, index, Cause::kPeerWait, true});
+      left_ns -= time.length_ns();
+      done_ns = time.end_ns;
+    }
+  }
+  return waits;
+}
+
+/// All communication, with the cause that its place gives away; kUnknown where that takes more.
+std::vector<ExposedPiece> list_communication(const RankView& view, const RankCalls& calls,
+                                             const std::vector<bool>& computes) {
+  std::vector<std::pair<EventId, std::uint32_t>> owners;
+  for (std::uint32_t index = 0; index < calls.calls.size(); ++index) {
+    for (const EventId event : calls.calls[index].events) owners.emplace_back(event, index);
+  }
+  std::sort(owners.begin(), owners.end());
+  auto owner = owners.begin();
+  std::vector<ExposedPiece> pieces;
+  for (const EventId event : view.events_of(Work::kCommunication)) {
+    while (owner != owners.end() && owner->first < event) ++owner;
+    const Role& role = view.role_of(event);
+    Cause cause = Cause::kUnknown;
+    if (role.is(Tag::kResultWait)) {
+      cause = Cause::kResultNeeded;
+    } else if (computes[view.events.track[event]] && !role.is(Tag::kPostedMessage)) {
+      cause = Cause::kComputeStream;
+    }
+    const bool is_owned = owner != owners.end() && owner->first == event;
+    pieces.push_back({view.time_of(event), event, kNoEvent, is_owned ? owner->second : kNoIndex,
+                      cause, cause != Cause::kUnknown});
+  }
+  return pieces;
+}
+
+bool starts_sooner(const ExposedPiece& a, const ExposedPiece& b) {
+  return a.time.start_ns < b.time.start_ns;
+}
+
+/// Moves the time that the claims of this cause cover from `left` to `pieces`.
+void grant_claims(const std::vector<ExposedPiece>& claims, Cause cause, IntervalSet& left,
+                  std::vector<ExposedPiece>& pieces) {
+  std::vector<Interval> granted;
+  auto free = left.intervals().begin();
+  const auto end = left.intervals().end();
+  std::int64_t done_ns = kAllTime.start_ns;
+  for (const ExposedPiece& claim : claims) {
+    if (claim.cause != cause || claim.time.end_ns <= done_ns) continue;
+    const Interval wanted = {std::max(claim.time.start_ns, done_ns), claim.time.end_ns};
+    done_ns = wanted.end_ns;
+    for (; free != end && free->start_ns < wanted.end_ns; ++free) {
+      if (const Interval part = free->clipped_to(wanted); part.length_ns() > 0) {
+        pieces.emplace_back(claim).time = part;
+        granted.push_back(part);
+      }
+      if (free->end_ns > wanted.end_ns) break;  // The next claim may want the rest of it.
+    }
+  }
+  if (!granted.empty()) left = left.subtract(IntervalSet(std::move(granted)));
+}
+
+}  // namespace
+
+const char* cause_name(Cause cause) {
+  constexpr std::array kNames = {"peer_wait", "compute_stream", "result_needed", "late_launch",
+                                 "unknown"};
+  return kNames[static_cast<std::size_t>(cause)];
+}
+
+const char* cause_text(Cause cause) {
+  constexpr std::array kTexts = {"waiting for a peer", "queued on the compute stream",
+                                 "compute waiting for its result", "the host launching too late",
+                                 "unknown"};
+  return kTexts[static_cast<std::size_t>(cause)];
+}
+
+Exposure explain_exposure(const RankView& view, const RankCalls& calls, Interval window) {
+  IntervalSet left = view.activity().exposed.intersect(IntervalSet({window}));
+  if (left.intervals().empty()) return {};
+  const std::vector<bool> computes = find_compute_streams(view);
+  std::vector<ExposedPiece> claims = list_peer_waits(view, calls);
+  const std::vector<ExposedPiece> communication = list_communication(view, calls, computes);
+  claims.insert(claims.end(), communication.begin(), communication.end());
+  std::stable_sort(claims.begin(), claims.end(), starts_sooner);
+
+  Exposure exposure;
+  for (const Cause cause : kCauses) grant_claims(claims, cause, left, exposure.pieces);
+  std::stable_sort(exposure.pieces.begin(), exposure.pieces.end(), starts_sooner);
+  std::optional<Stalls> stalls;
+  for (ExposedPiece& piece : exposure.pieces) {
+    if (piece.cause == Cause::kUnknown) {
+      if (!stalls) stalls.emplace(view, computes);
+      stalls->explain(piece);
+    }
+    CauseTotal& total = exposure.totals[static_cast<std::size_t>(piece.cause)];
+    total.ns += piece.time.length_ns();
+    if (piece.is_observed) total.observed_ns += piece.time.length_ns();
+  }
+  return exposure;
+}
+
+}  // namespace weft::analysis

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "profiler/analysis/figures/classes.h"
+
+namespace weft::source {
+
+/// A run with the user's rules and selection, and its analysis. The run's warnings gain what there
+/// is to say of those. It stays in place, since the analysis points into the run.
+struct AnalysedRun {
+  AnalysedRun(model::Run source, const analysis::Rules& rules, analysis::Selection selection = {},
+              std::stop_token stop = {})
+      : run(analysis::with_rules(std::move(source), rules)),
+        analysis(run, std::move(selection), std::move(stop)) {
+    for (const auto& warnings : {describe_rules(rules, analysis), analysis.warnings()}) {
+      for (const model::Warning& one : warnings) run.warn(one.code, one.message, one.count);
+    }
+  }
+
+  model::Run run;
+  analysis::Analysis analysis;
+};
+
+}  // namespace weft::source
