@@ -87,14 +87,14 @@ bool split_jax_devices(model::Run& run) {
     part_of_track.push_back(devices.contains(track.process_name) ? devices[track.process_name] : 0);
   }
   simdjson::dom::parser parser;
-  std::string category;
+  // A new table, so that analysis does not class each name with and without its category.
+  const model::LabelTable plain = std::exchange(run.labels, {});
   const auto categorise = [&](model::Event& event, std::string_view args) {
-    const model::Label& label = run.labels[event.label];
-    if (rows[event.track] == JaxRow::kOther) return;
-    if (rows[event.track] == JaxRow::kStream) {
-      category = jax_stream_category(label.name);
-    } else {
-      category.assign("xla:").append(xla_category(label.name, args, parser));
+    const model::Label& label = plain[event.label];
+    std::string category;
+    if (rows[event.track] == JaxRow::kStream) category = jax_stream_category(label.name);
+    if (rows[event.track] == JaxRow::kXlaOps) {
+      category.append("xla:").append(xla_category(label.name, args, parser));
     }
     event.label = run.labels.intern(label.name, category, label.phase);
   };
