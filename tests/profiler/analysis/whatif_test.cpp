@@ -115,7 +115,7 @@ TEST_CASE("fusing cures no wait for a peer, and hides only half of an all-reduce
   reduce.kernel("sm90_xmma_gemm_bf16", {0, 1004});
   reduce.call("all_reduce", {1004, 2204});
   CHECK(reduce.get(kFuseReduce).after.ns == kFusedNs + 600'000 + 12'000);
-  reduce.collectives.ranks[0].calls[0].issuer = "torch::autograd::AccumulateGrad";
+  reduce.collectives.ranks[0].calls[0].is_gradient_bucket = true;
   CHECK_FALSE(reduce.find(kFuseReduce));
 }
 
