@@ -46,23 +46,9 @@ struct Float8E5M2 {
 };
 
 constexpr std::size_t size_of(DType dtype) {
-  switch (dtype) {
-    case DType::kFloat64:
-    case DType::kInt64:
-      return 8;
-    case DType::kFloat32:
-    case DType::kInt32:
-      return 4;
-    case DType::kFloat16:
-    case DType::kBFloat16:
-      return 2;
-    case DType::kInt8:
-    case DType::kUInt8:
-    case DType::kFloat8E4M3:
-    case DType::kFloat8E5M2:
-      break;
-  }
-  return 1;
+  // In the order of DType. A switch would cost a jump, and this is on every call's path.
+  constexpr std::array<std::uint8_t, 10> kBytes = {8, 4, 2, 2, 8, 4, 1, 1, 1, 1};
+  return kBytes[static_cast<std::size_t>(dtype)];
 }
 
 constexpr bool is_float8(DType dtype) { return dtype >= DType::kFloat8E4M3; }

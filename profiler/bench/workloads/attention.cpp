@@ -12,8 +12,8 @@ class PassQWorkload final : public Workload {
   PassQWorkload(Communicator& comm, const Settings& settings)
       : comm_(comm), shape_(settings.attention), memory_(comm, false) {
     const std::vector<std::size_t> shards = share_out(shape_.context, settings.weights);
-    first_position_ =
-        std::accumulate(shards.begin(), shards.begin() + comm.rank(), std::int64_t{0});
+    first_position_ = static_cast<std::int64_t>(
+        std::accumulate(shards.begin(), shards.begin() + comm.rank(), std::size_t{0}));
     lengths_.assign(shape_.tokens * comm.size(), static_cast<std::int64_t>(shards[comm.rank()]));
     const std::int64_t widest = settings.most([](const Point& at) { return at.element_bytes(); });
     const auto allocate = [&](const Shape& extents) {
