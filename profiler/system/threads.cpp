@@ -11,10 +11,9 @@
 namespace weft::system {
 
 std::size_t worker_count() {
-  constexpr int kMostWorkers = 16;  // A login node's other cores are its other users'.
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return kMostWorkers;  // Over 1,024 cores.
-  return static_cast<std::size_t>(std::min(CPU_COUNT(&cores), kMostWorkers));
+  cpu_set_t cores;  // Too small for a machine of over 1,024.
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return CPU_SETSIZE;
+  return static_cast<std::size_t>(CPU_COUNT(&cores));
 }
 
 void run_on_threads(std::size_t threads, const std::function<void()>& work) {

@@ -5,7 +5,7 @@
 
 namespace weft::system {
 
-/// How many threads to work on: the cores that this process may use, up to a limit.
+/// How many threads to work on: the cores that this process may use.
 std::size_t worker_count();
 
 /// Calls `work` on the caller's thread and on `threads` - 1 others, or on as many as can be

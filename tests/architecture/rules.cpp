@@ -63,7 +63,7 @@ const std::vector<Library> kLibraries = {
     {"mpi.h", {"core/"}},
     {"imgui", {"gui/"}},
     {"GLFW/", {"gui/"}},
-    {"sqlite3", {"storage/sqlite/", "profiler/import/"}},
+    {"sqlite3", {"storage/sqlite/"}},
 };
 
 constexpr std::array<std::string_view, 2> kPublicFolders = {"core/include/", "kernels/include/"};

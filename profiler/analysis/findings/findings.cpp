@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
-#include "profiler/analysis/findings/accounts.h"
+#include "profiler/analysis/findings/exposed_sums.h"
 #include "profiler/analysis/words.h"
 #include "storage/model/text.h"
 
@@ -14,6 +15,19 @@ namespace {
 
 using model::format_count;
 using model::format_duration;
+
+/// A smaller cost is within the difference between two runs of one job.
+constexpr double kLeastShareOfSpan = 0.01;
+/// And a smaller one than this is not worth a change. It is a share of the time that is not idle,
+/// since a profiler that slows the host adds much idle time.
+constexpr double kLeastShareOfWork = 0.03;
+/// What percent_text() rounds to 100%, and to under 1%.
+constexpr double kNearlyAll = 0.995;
+constexpr std::int64_t kVisibleParts = 100;
+/// A second activity is named only if it is of the same order as the first.
+constexpr std::int64_t kMostTimesShorter = 4;
+
+constexpr const char* kSmallRunsFinding = "small_collectives";
 
 /// "all_reduce of 4 MiB from DDP.backward"
 std::string describe_calls(const CallShare& share) {
@@ -27,53 +41,41 @@ std::string describe_calls(const CallShare& share) {
   return call.issuer.empty() ? text : text + " from " + brief_name(call.issuer);
 }
 
-/// A sentence on which calls the account's time is in, with a blank before it.
-std::string name_the_calls(const Account& account) {
-  const CallShare* share = account.largest();
+/// A sentence on which calls the sum's time is in, with a blank before it.
+std::string name_the_calls(const ExposedSum& sum) {
+  const CallShare* share = sum.largest();
   if (share == nullptr) return "";
-  const std::int64_t count = std::ssize(account.collectives);
+  const std::int64_t count = std::ssize(sum.collectives);
   const std::string calls = count == 1 ? "one call" : format_count(count) + " calls";
-  if (share->ns > 0.995 * account.ns && account.calls.size() > 1) {
+  if (share->ns > kNearlyAll * sum.ns && sum.calls.size() > 1) {
     return fmt::format(" Nearly all of it is {}.", describe_calls(*share));
   }
-  if (account.calls.size() == 1)
-    return fmt::format(" It is {}, in {}.", describe_calls(*share), calls);
-  return fmt::format(" Of the time in these {}, {} is {}.", calls,
-                     percent_text(share->ns, account.ns), describe_calls(*share));
+  if (sum.calls.size() == 1) return fmt::format(" It is {}, in {}.", describe_calls(*share), calls);
+  return fmt::format(" Of the time in these {}, {} is {}.", calls, percent_text(share->ns, sum.ns),
+                     describe_calls(*share));
 }
 
-bool is_in_buckets(const Account& account) {
-  const CallShare* share = account.largest();
+bool is_in_buckets(const ExposedSum& sum) {
+  const CallShare* share = sum.largest();
   return share != nullptr && share->example->is_gradient_bucket;
-}
-
-/// Idle time does not excuse a cause: a profiler that slows the host adds much of it.
-double least_cost_ns(const Report& report) {
-  const double start_ns = mean_start_wait_ns(report);
-  const double span_ns = static_cast<double>(report.mean_span_ns) - start_ns;
-  const double limit_ns =
-      std::max({1.0, 0.01 * span_ns, 0.03 * (span_ns - static_cast<double>(report.mean_idle_ns))});
-  double exposed_ns = -start_ns;
-  for (const CauseTotal& cause : report.causes) exposed_ns += static_cast<double>(cause.ns);
-  // Where the exposed time matters as a whole, so does a large part of it.
-  return exposed_ns < limit_ns ? limit_ns : std::min(limit_ns, exposed_ns / 4);
 }
 
 class FindingList {
  public:
-  FindingList(const model::Run& run, const Report& report)
-      : run_(run),
+  FindingList(const Analysis& analysis, const Report& report)
+      : run_(analysis.run()),
+        views_(analysis.ranks()),
         report_(report),
-        least_ns_(least_cost_ns(report)),
         ranks_(static_cast<double>(std::max<std::int64_t>(report.counted_ranks, 1))) {}
 
-  std::vector<Finding> ranked(const RankViews& views) && {
-    const Accounts accounts = book_exposure(views, report_, least_ns_ * ranks_);
-    for (const auto& entry : accounts.late_ranks) add_late_rank(entry.first, entry.second);
-    for (const auto& entry : accounts.late_starts) add_late_start(entry.first, entry.second);
-    add_waiting(accounts);
-    add_small_runs(accounts.small_runs);
-    add_causes(accounts);
+  /// A new kind of finding is one more method, called here.
+  std::vector<Finding> ranked() && {
+    ExposedSums sums = sum_and_set_limit();
+    for (const auto& entry : sums.late_ranks) add_late_rank(entry.first, entry.second);
+    for (const auto& entry : sums.late_starts) add_late_start(entry.first, entry.second);
+    add_waiting(sums);
+    add_small_runs(sums.small_runs);
+    add_causes(sums);
     add_overlap_cost();
     add_predictions();
     std::stable_sort(findings_.begin(), findings_.end(),
@@ -82,13 +84,29 @@ class FindingList {
   }
 
  private:
-  bool matters(const Account& account) const { return account.ns >= least_ns_ * ranks_; }
+  /// Where the exposed time matters as a whole and no part does, the largest part is reported.
+  ExposedSums sum_and_set_limit() {
+    const double start_ns = mean_start_wait_ns(report_);
+    const double span_ns = static_cast<double>(report_.mean_span_ns) - start_ns;
+    const double work_ns = span_ns - static_cast<double>(report_.mean_idle_ns);
+    least_ns_ = ranks_ * std::max({1.0, kLeastShareOfSpan * span_ns, kLeastShareOfWork * work_ns});
+    ExposedSums sums = sum_exposure(views_, report_, least_ns_);
+    const std::vector<double> parts_ns = sums.parts_ns();
+    const double whole_ns = std::reduce(parts_ns.begin(), parts_ns.end());
+    if (whole_ns < least_ns_ || std::ranges::max(parts_ns) >= least_ns_) return sums;
+    sums = sum_exposure(views_, report_, 0);
+    least_ns_ = std::ranges::max(sums.parts_ns());
+    std::erase_if(sums.late_ranks, [&](const auto& entry) { return !matters(entry.second); });
+    return sums;
+  }
+
+  bool matters(const ExposedSum& sum) const { return sum.ns >= least_ns_; }
 
   bool is_on_host(std::uint32_t rank) const {
     return report_.ranks[rank].figures.basis == Basis::kHost;
   }
-  bool is_on_host(const Account& account) const {
-    return !account.ranks.empty() && is_on_host(account.worst_rank);
+  bool is_on_host(const ExposedSum& sum) const {
+    return !sum.ranks.empty() && is_on_host(sum.worst_rank);
   }
 
   Interval aligned_time(EvidenceEvent shown) const {
@@ -104,24 +122,24 @@ class FindingList {
     finding.evidence.push_back(shown);
   }
 
-  /// The cost, the ranks and the evidence come from the account.
-  Finding& add(const Account& account, const char* kind, std::string message, std::string advice) {
-    Finding finding{
-        kind, std::move(message), std::move(advice),
-        2 * account.observed_ns > account.ns ? Certainty::kObserved : Certainty::kInferred,
-        static_cast<std::int64_t>(account.ns / ranks_)};
-    for (const auto& entry : account.ranks) finding.ranks.push_back(entry.first);
-    const ExposedPiece& worst = account.worst;
-    show(finding, {account.worst_rank, worst.event});
+  /// The cost, the ranks and the evidence come from the sum.
+  Finding& add(const ExposedSum& sum, std::string_view kind, std::string message,
+               std::string advice) {
+    Finding finding{std::string(kind), std::move(message), std::move(advice),
+                    2 * sum.observed_ns > sum.ns ? Certainty::kObserved : Certainty::kInferred,
+                    static_cast<std::int64_t>(sum.ns / ranks_)};
+    for (const auto& entry : sum.ranks) finding.ranks.push_back(entry.first);
+    const ExposedPiece& worst = sum.worst;
+    show(finding, {sum.worst_rank, worst.event});
     const bool blames_next = worst.cause != Cause::kUnknown && worst.other != kNoEvent;
-    if (blames_next) show(finding, {account.worst_rank, worst.other});
-    if (worst.cause == Cause::kPeerWait) show_last_call(finding, account);
+    if (blames_next) show(finding, {sum.worst_rank, worst.other});
+    if (worst.cause == Cause::kPeerWait) show_last_call(finding, sum);
     return findings_.emplace_back(std::move(finding));
   }
 
-  void show_last_call(Finding& finding, const Account& account) const {
+  void show_last_call(Finding& finding, const ExposedSum& sum) const {
     const Collectives& all = *report_.collectives;
-    const Call& waiting = all.call({account.worst_rank, account.worst.call});
+    const Call& waiting = all.call({sum.worst_rank, sum.worst.call});
     const Collective& collective = all.matched[waiting.collective];
     for (const CallRef ref : collective.calls) {
       if (ref.rank_index == collective.last_rank_index) {
@@ -130,7 +148,7 @@ class FindingList {
     }
   }
 
-  void add_late_rank(std::uint32_t rank, const Account& account) {
+  void add_late_rank(std::uint32_t rank, const ExposedSum& sum) {
     const Collectives& all = *report_.collectives;
     const auto late = std::find_if(all.late_ranks.begin(), all.late_ranks.end(),
                                    [&](const LateRank& one) { return one.rank_index == rank; });
@@ -148,17 +166,17 @@ class FindingList {
         shared == 1 ? "" : "s", format_duration(late->late_ns));
     message += describe_lateness(*late);
     const bool is_complete =
-        std::all_of(account.collectives.begin(), account.collectives.end(),
+        std::all_of(sum.collectives.begin(), sum.collectives.end(),
                     [&](std::uint32_t id) { return all.matched[id].is_complete; });
     if (!is_complete) message += " A rank that is not here may have been later still.";
-    Finding& finding = add(account, "late_rank", message, advise_on(*late, name));
+    Finding& finding = add(sum, kLateRankFinding, message, advise_on(*late, name));
     finding.ranks = {rank};
     if (!is_complete) finding.certainty = Certainty::kInferred;
   }
 
-  void add_late_start(std::uint32_t rank, const Account& account) {
-    if (!matters(account)) return;
-    add(account, "late_start",
+  void add_late_start(std::uint32_t rank, const ExposedSum& sum) {
+    if (!matters(sum)) return;
+    add(sum, "late_start",
         fmt::format("Rank {}'s capture began after its peers', and they waited for it once. That "
                     "is usually the profiler's own start, and no part of a step.",
                     rank_text(run_, rank)),
@@ -168,14 +186,14 @@ class FindingList {
 
   static std::string describe_lateness(const LateRank& late) {
     std::string text;
-    if (late.brought_in_ns > late.late_ns / 100) {
+    if (late.brought_in_ns > late.late_ns / kVisibleParts) {
       text = fmt::format(
           " It brought {} of that ({}) into the capture.", format_duration(late.brought_in_ns),
           percent_text(static_cast<double>(late.brought_in_ns), static_cast<double>(late.late_ns)));
     }
     for (std::size_t i = 0; i < std::min<std::size_t>(late.instead.size(), 2); ++i) {
       const LateActivity& activity = late.instead[i];
-      if (i > 0 && activity.total_ns < late.instead[0].total_ns / 4) break;
+      if (i > 0 && activity.total_ns < late.instead[0].total_ns / kMostTimesShorter) break;
       const char* opening = text.empty() ? " Meanwhile it spent " : " Of the rest it spent ";
       text += fmt::format("{}{} {}", i == 0 ? opening : " and ", format_duration(activity.total_ns),
                           activity.example == kNoEvent ? "with nothing recorded"
@@ -204,71 +222,69 @@ class FindingList {
         name);
   }
 
-  void add_waiting(const Accounts& accounts) {
-    if (matters(accounts.uneven)) {
-      add(accounts.uneven, "uneven_arrival",
+  void add_waiting(ExposedSums& sums) {
+    if (matters(sums.uneven)) {
+      add(sums.uneven, "uneven_arrival",
           fmt::format("{} take turns at coming last to collectives, and no one of them stands out.",
-                      accounts.late_ranks.empty() ? "The ranks" : "The other ranks") +
-              name_the_calls(accounts.uneven),
+                      sums.late_ranks.empty() ? "The ranks" : "The other ranks") +
+              name_the_calls(sums.uneven),
           "Even out the work between collectives, bind each rank to cores, or synchronise less "
           "often.");
     }
-    if (matters(accounts.bubbles)) {
-      add(accounts.bubbles, "pipeline_bubble",
+    if (matters(sums.causes[Cause::kPeerWait])) {
+      add(sums.causes[Cause::kPeerWait], "pipeline_bubble",
           "Ranks stand idle in send and recv until the other end is ready: a pipeline bubble, not "
           "a straggler." +
-              name_the_calls(accounts.bubbles),
+              name_the_calls(sums.causes[Cause::kPeerWait]),
           "Use more micro-batches or an interleaved schedule, or balance the stages.");
     }
   }
 
-  void add_small_runs(const Account& account) {
-    if (!matters(account)) return;
-    add(account, "small_collectives",
+  void add_small_runs(const ExposedSum& sum) {
+    if (!matters(sum)) return;
+    add(sum, kSmallRunsFinding,
         "Many small all-reduces run one after another, and each pays the full latency." +
-            name_the_calls(account),
-        is_in_buckets(account)
-            ? "Raise bucket_cap_mb, so that they are reduced together."
-            : "Reduce them together, with all_reduce_coalesced or larger buckets.");
+            name_the_calls(sum),
+        is_in_buckets(sum) ? "Raise bucket_cap_mb, so that they are reduced together."
+                           : "Reduce them together, with all_reduce_coalesced or larger buckets.");
   }
 
-  void add_cause(const Account& account, const char* kind, const char* message,
-                 const char* advice) {
-    if (!matters(account)) return;
-    const bool may_wait = 2 * account.unmatched_ns > account.ns;
-    add(account, kind,
-        message + name_the_calls(account) +
+  void add_cause(const ExposedSum& sum, const char* kind, const char* message, const char* advice) {
+    if (!matters(sum)) return;
+    const bool may_wait = 2 * sum.unmatched_ns > sum.ns;
+    add(sum, kind,
+        message + name_the_calls(sum) +
             (may_wait ? " Without its peers' calls, waiting for them counts here too." : ""),
         advice);
   }
 
-  void add_causes(const Accounts& accounts) {
-    add_cause(accounts.compute_stream, "compute_stream",
+  void add_causes(ExposedSums& sums) {
+    add_cause(sums.causes[Cause::kComputeStream], "compute_stream",
               "Communication is queued on the compute stream, so nothing can run beside it.",
               "Give it a stream of its own, with independent work beside it; or fuse it with its "
               "GEMM.");
-    add_cause(accounts.result_needed, "result_needed",
+    add_cause(sums.causes[Cause::kResultNeeded], "result_needed",
               "Compute stands still until communication ends, since it waits for the result.",
-              is_in_buckets(accounts.result_needed)
+              is_in_buckets(sums.causes[Cause::kResultNeeded])
                   ? "Lower bucket_cap_mb, so that more is sent during the backward pass. If "
                     "communication outlasts that, send less: compress gradients, or accumulate "
                     "them under no_sync()."
                   : "Start it earlier, wait for it later, or split it so that compute can begin on "
                     "a part.");
-    if (is_on_host(accounts.late_launch)) {
-      add_cause(accounts.late_launch, "late_launch",
+    if (is_on_host(sums.causes[Cause::kLateLaunch])) {
+      add_cause(sums.causes[Cause::kLateLaunch], "late_launch",
                 "Compute pauses between operators, though it is not waiting for a result.",
                 "Give the communication threads cores of their own, or use larger batches.");
     } else {
-      add_cause(accounts.late_launch, "late_launch",
+      add_cause(sums.causes[Cause::kLateLaunch], "late_launch",
                 "The host launches compute too late to hide communication.",
                 "Shorten the host's path between launches: CUDA graphs, torch.compile or larger "
                 "batches.");
     }
-    add_cause(accounts.unknown, "unknown_cause",
+    add_cause(sums.causes[Cause::kUnknown], "unknown_cause",
               "Communication is exposed for no cause that the trace shows, as beside local copies "
               "or between short kernels.",
-              is_on_host(accounts.unknown)
+              is_on_host(sums.causes[Cause::kUnknown])
                   ? "Capture what follows it too."
                   : "Capture what follows it too, with host calls and stream waits "
                     "(enable_cuda_sync_events).");
@@ -276,12 +292,12 @@ class FindingList {
 
   void add_overlap_cost() {
     const OverlapCost& cost = report_.overlap_cost;
-    if (!cost.estimate || static_cast<double>(cost.estimate->cost_ns) < least_ns_ * ranks_) return;
+    if (!cost.estimate || static_cast<double>(cost.estimate->cost_ns) < least_ns_) return;
     const KernelSlowdown& kernel = cost.kernels.front();
     Finding finding{
         "overlap_slowdown",
-        fmt::format("Kernels take {:.2f}x as long beside communication as their twins do alone "
-                    "(quartiles {:.2f}x and {:.2f}x; {:.0f}% of overlapped time has twins). {} "
+        fmt::format("Kernels take {:.2f}x as long beside communication as like ones do alone "
+                    "(quartiles {:.2f}x and {:.2f}x; {:.0f}% of overlapped time was compared). {} "
                     "loses the most.",
                     cost.estimate->slowdown, cost.estimate->low, cost.estimate->high,
                     cost.coverage_pct(), brief_name(run_.labels[kernel.label].name)),
@@ -299,15 +315,15 @@ class FindingList {
 
   void add_predictions() {
     for (const Prediction& one : report_.predictions) {
-      if (one.is_bound || static_cast<double>(one.total_saving_ns) < least_ns_) continue;
+      if (one.is_bound || ranks_ * static_cast<double>(one.total_saving_ns) < least_ns_) continue;
       const std::string outcome = fmt::format(
           "{} would take {} ({} to {}) instead of {}.", one.steps > 0 ? "a step" : "it all",
           format_duration(one.after.ns), format_duration(one.after.low_ns),
           format_duration(one.after.high_ns), format_duration(one.before_ns));
       const auto small = std::find_if(findings_.begin(), findings_.end(), [](const Finding& known) {
-        return known.kind == "small_collectives";
+        return known.kind == kSmallRunsFinding;
       });
-      if (one.kind == "coalesce_all_reduces" && small != findings_.end()) {
+      if (one.kind == kCoalescing && small != findings_.end()) {
         small->advice += " Predicted: " + outcome;
         continue;
       }
@@ -318,16 +334,17 @@ class FindingList {
   }
 
   const model::Run& run_;
+  const RankViews& views_;
   const Report& report_;
-  double least_ns_;
   double ranks_;
+  double least_ns_ = 0;  // Summed over the ranks.
   std::vector<Finding> findings_;
 };
 
 }  // namespace
 
 std::vector<Finding> find_findings(const Analysis& analysis, const Report& report) {
-  return FindingList(analysis.run(), report).ranked(analysis.ranks());
+  return FindingList(analysis, report).ranked();
 }
 
 }  // namespace weft::analysis

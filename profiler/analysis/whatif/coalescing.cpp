@@ -12,8 +12,12 @@ namespace weft::analysis::whatif {
 namespace {
 
 constexpr double kMostFixedNs = 250'000;  // The rest of a slower call is taken for a slow link.
+// Well under what shared memory and NVLink carry, so that moving is never taken for a fixed cost.
 constexpr double kHostBytesPerNs = 2;
 constexpr double kDeviceBytesPerNs = 20;
+// The range's low end: a network in place of that link, and half the fixed cost stays.
+constexpr double kSlowLinkFactor = 10;
+constexpr double kLeastSparedShare = 0.5;
 
 bool can_join(const RankTrace& rank, const Call& last, const Call& next) {
   return last.step == next.step && continues_small_run(last, next, rank.activity.compute) &&
@@ -39,7 +43,8 @@ Site site_of_run(const RankTrace& rank, std::span<const Call> run) {
   return {.step = run[0].step,
           .time = {run[0].time.start_ns, rest.end_ns},
           .saving = estimate_of(std::min(fixed_cost_ns(spared, rate), most_ns),
-                                fixed_cost_ns(spared, rate / 10) / 2, most_ns),
+                                fixed_cost_ns(spared, rate / kSlowLinkFactor) * kLeastSparedShare,
+                                most_ns),
           .count = std::ssize(run),
           .events = {run[0].events[0], run.back().events[0]},
           .has_unknown_wait = !run[0].wait_ns};

@@ -34,7 +34,7 @@ constexpr std::array<ChangeText, kChanges> kChangeTexts = {{
      "Use matmul_reduce_scatter, or PyTorch's async tensor parallel.", kFusionCaveat},
     {"fuse_matmul_all_reduce", "Fuse all_reduce with the GEMM before it", "pair",
      "Use matmul_reduce_scatter, and then all_gather.", kFusionCaveat},
-    {"coalesce_all_reduces", "Coalesce small all_reduces", "call",
+    {kCoalescing, "Coalesce small all_reduces", "call",
      "Use all_reduce_coalesced, or one flat buffer.",
      "Assumes that no call needs the result of an earlier one."},
     {"no_straggler", "No rank is late", nullptr, "Speed up the late rank, or even out the work.",

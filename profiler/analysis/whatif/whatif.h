@@ -10,6 +10,9 @@
 /// How long a step would take after a change. docs/what-if.md has the method and its limits.
 namespace weft::analysis {
 
+/// The kind of prediction that a finding of small collectives takes in.
+inline constexpr const char* kCoalescing = "coalesce_all_reduces";
+
 struct Estimate {
   std::int64_t ns = 0;
   std::int64_t low_ns = 0;

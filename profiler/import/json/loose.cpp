@@ -1,5 +1,7 @@
 #include "profiler/import/json/loose.h"
 
+#include <simdjson.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -39,31 +41,18 @@ class LooseParser {
     return !rest_.empty();
   }
 
-  /// Escapes beyond ASCII stay as they are written: such text is only compared and shown.
-  void unescape(std::string& text) {
-    const std::string_view letter = take(1);
-    const std::string_view digits = rest_.substr(0, 4);
-    unsigned code = 0x80;
-    if (letter == "u") std::from_chars(digits.data(), digits.data() + digits.size(), code, 16);
-    if (code < 0x80) {
-      text += static_cast<char>(code);
-      take(digits.size());
-    } else if (letter == "n" || letter == "t" || letter == "r") {
-      text += ' ';
-    } else {
-      text.append(letter == "u" ? "\\u" : letter);
-    }
-  }
-
+  /// One whose escapes are damaged stays as it is written.
   std::string string() {
-    std::string text;
-    take(1);
-    while (!rest_.empty()) {
-      text.append(take(rest_.find_first_of("\"\\")));
-      if (take(1) != "\\") break;
-      unescape(text);
-    }
-    return text;
+    std::size_t end = 1;
+    while (end < rest_.size() && rest_[end] != '"') end += rest_[end] == '\\' ? 2 : 1;
+    const std::string_view quoted = take(end + 1);
+    std::string_view text = quoted.substr(1, end - 1);
+    if (text.find('\\') == std::string_view::npos) return std::string(text);
+    thread_local simdjson::dom::parser parser;
+    std::string_view unescaped;
+    const bool is_valid =
+        parser.parse(quoted.data(), quoted.size()).get(unescaped) == simdjson::SUCCESS;
+    return std::string(is_valid ? unescaped : text);
   }
 
   LooseJson container(LooseJson::Kind kind, int depth) {

@@ -157,6 +157,27 @@ TEST_CASE("waiting for a peer wins over the compute stream, and a window cuts bo
   CHECK(sketch.report({0, 90 * kUs}).collectives->matched.empty());
 }
 
+TEST_CASE("of causes that matter only together, the largest is reported") {
+  // The limit is 3% of about 10,000 us.
+  const auto findings_with = [](std::int64_t on_main_us, std::int64_t on_side_us) {
+    Sketch sketch;
+    const std::int64_t resumed = 5000 + on_main_us;
+    sketch.launch(0, "gemm", kMain, {10, 5000}).launch(2, kNccl, kMain, {5000, resumed});
+    sketch.launch(4, "gemm", kMain, {resumed, 8000});
+    sketch.launch(6, kNccl, kSide, {8000, 8000 + on_side_us});
+    sketch.launch(8, "gemm", kMain, {8000 + on_side_us, 10'000});
+    std::string kinds;
+    for (const Finding& finding : sketch.report().findings) {
+      if (finding.certainty != Certainty::kPredicted) kinds += finding.kind + ' ';
+    }
+    return kinds;
+  };
+  CHECK(findings_with(150, 100).empty());
+  CHECK(findings_with(250, 200) == "compute_stream ");
+  CHECK(findings_with(200, 250) == "result_needed ");
+  CHECK(findings_with(400, 350) == "compute_stream result_needed ");
+}
+
 TEST_CASE("ranks that take turns at being late are not named") {
   Sketch sketch;
   for (int rank = 0; rank < 2; ++rank) {

@@ -53,14 +53,6 @@ TEST_CASE("nsys-2gpu-before: causes that matter only together are still reported
   for (const Finding& finding : report.findings) CHECK_FALSE(finding.message.ends_with("::."));
 }
 
-TEST_CASE("nsys-2gpu-after: one cause above the limit does not hide another nearly as large") {
-  const auto run = real_run("nsys-2gpu-after");
-  if (!run) return;
-  const Report report = make_report(*run);
-  REQUIRE(report.findings.size() == 2);
-  CHECK(report.findings[1].kind == "compute_stream");
-}
-
 TEST_CASE("on real traces, causes add up to the exposed time and a step's parts to its span") {
   for (const std::string name : {"gloo4/kineto", "ddp-collective-args", "sampled-2of128"}) {
     const auto run = real_run(name.c_str());

@@ -1,4 +1,4 @@
-#include "profiler/analysis/findings/accounts.h"
+#include "profiler/analysis/findings/exposed_sums.h"
 
 #include <algorithm>
 
@@ -7,7 +7,19 @@
 namespace weft::analysis {
 namespace {
 
+/// A longer list is no advice. The others' waiting is reported as uneven arrival.
 constexpr std::size_t kLateRanksNamed = 3;
+/// Some rank is always last. One is named if it causes this many times an even share of the
+/// waiting, which ranks that only take turns seldom do.
+constexpr double kEvenSharesToName = 1.6;
+/// But never for less than this share: of hundreds of ranks, some get several even shares by
+/// chance.
+constexpr double kLeastShareToName = 0.1;
+/// And always for this much, since of two ranks the rule above would ask for four fifths.
+constexpr double kSureShareToName = 0.7;
+/// A rank that comes last to most calls still only started late, if this much of its lateness was
+/// there when its capture began.
+constexpr double kStartShare = 0.9;
 /// With fewer collectives, nothing shows whether a rank keeps up after the first.
 constexpr std::size_t kCallsToShowStart = 4;
 
@@ -39,8 +51,8 @@ std::vector<InRun> mark_small_runs(const RankViews& views, const Report& report)
 }
 
 /// Who was waited for. Empty for pipeline messages, and for the later calls of a run.
-std::optional<std::uint32_t> culprit_of(const Report& report, const std::vector<InRun>& runs,
-                                        const ExposedPiece& piece, const Call* call) {
+std::optional<std::uint32_t> awaited_rank(const Report& report, const std::vector<InRun>& runs,
+                                          const ExposedPiece& piece, const Call* call) {
   if (piece.cause != Cause::kPeerWait || call->collective == kNoIndex ||
       runs[call->collective] == InRun::kLater) {
     return std::nullopt;
@@ -55,7 +67,9 @@ std::vector<bool> mark_late_starts(const Collectives& all) {
   std::vector<bool> marks(all.matched.size());
   for (const LateRank& late : all.late_ranks) {
     const std::size_t calls = all.ranks[late.rank_index].calls.size();
-    if (2 * late.collectives.size() > calls && late.brought_in_ns < late.late_ns / 10 * 9) continue;
+    if (2 * late.collectives.size() > calls &&
+        static_cast<double>(late.brought_in_ns) < kStartShare * static_cast<double>(late.late_ns))
+      continue;
     if (calls < kCallsToShowStart) continue;
     for (const std::uint32_t index : late.collectives) {
       marks[index] = all.matched[index].brought_in_ns > all.matched[index].late_ns / 2;
@@ -64,7 +78,6 @@ std::vector<bool> mark_late_starts(const Collectives& all) {
   return marks;
 }
 
-/// Some rank is always last. One is named only if it causes well over its share of the waiting.
 std::vector<std::uint32_t> choose_late_ranks(const Report& report, const std::vector<InRun>& runs,
                                              const std::vector<bool>& starts, double least_ns) {
   std::vector<std::pair<double, std::uint32_t>> caused(report.ranks.size());
@@ -73,9 +86,9 @@ std::vector<std::uint32_t> choose_late_ranks(const Report& report, const std::ve
     caused[rank].second = rank;
     for (const ExposedPiece& piece : report.ranks[rank].exposure.pieces) {
       const Call* call = call_of(report, rank, piece);
-      const auto culprit = culprit_of(report, runs, piece, call);
-      if (!culprit || starts[call->collective]) continue;
-      caused[*culprit].first += static_cast<double>(piece.time.length_ns());
+      const auto awaited = awaited_rank(report, runs, piece, call);
+      if (!awaited || starts[call->collective]) continue;
+      caused[*awaited].first += static_cast<double>(piece.time.length_ns());
       total_ns += static_cast<double>(piece.time.length_ns());
     }
   }
@@ -83,7 +96,8 @@ std::vector<std::uint32_t> choose_late_ranks(const Report& report, const std::ve
   std::vector<std::uint32_t> named;
   for (const auto& entry : caused) {
     const auto others = static_cast<double>(caused.size() - named.size());
-    const double fair_share = std::clamp(1.6 / others, 0.1, 0.7);
+    const double fair_share =
+        std::clamp(kEvenSharesToName / others, kLeastShareToName, kSureShareToName);
     if (named.size() == kLateRanksNamed || entry.first == 0 || entry.first < least_ns) break;
     if (entry.first < fair_share * total_ns) break;
     named.push_back(entry.second);
@@ -92,31 +106,9 @@ std::vector<std::uint32_t> choose_late_ranks(const Report& report, const std::ve
   return named;
 }
 
-Account& account_of(Accounts& accounts, Cause cause) {
-  switch (cause) {
-    case Cause::kPeerWait:
-      return accounts.bubbles;
-    case Cause::kComputeStream:
-      return accounts.compute_stream;
-    case Cause::kResultNeeded:
-      return accounts.result_needed;
-    case Cause::kLateLaunch:
-      return accounts.late_launch;
-    case Cause::kUnknown:
-      break;
-  }
-  return accounts.unknown;
-}
-
-void drop_repeats(Account& account) {
-  std::vector<std::uint32_t>& ids = account.collectives;
-  std::sort(ids.begin(), ids.end());
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-}
-
 }  // namespace
 
-void Account::book(std::uint32_t rank, const ExposedPiece& piece, const Call* call) {
+void ExposedSum::add(std::uint32_t rank, const ExposedPiece& piece, const Call* call) {
   const auto length_ns = static_cast<double>(piece.time.length_ns());
   ns += length_ns;
   if (piece.is_observed) observed_ns += length_ns;
@@ -127,7 +119,7 @@ void Account::book(std::uint32_t rank, const ExposedPiece& piece, const Call* ca
   }
   if (call == nullptr) return;
   if (!call->wait_ns) unmatched_ns += length_ns;
-  collectives.push_back(call->collective);
+  collectives.insert(collectives.end(), call->collective);
   CallShare& share = calls[{call->op, call->issuer}];
   share.example = call;
   share.ns += length_ns;
@@ -137,11 +129,18 @@ void Account::book(std::uint32_t rank, const ExposedPiece& piece, const Call* ca
   }
 }
 
-const CallShare* Account::largest() const {
+const CallShare* ExposedSum::largest() const {
   const auto found = std::max_element(calls.begin(), calls.end(), [](const auto& a, const auto& b) {
     return a.second.ns < b.second.ns;
   });
   return found == calls.end() ? nullptr : &found->second;
+}
+
+std::vector<double> ExposedSums::parts_ns() const {
+  std::vector<double> parts = {uneven.ns, small_runs.ns};
+  for (const auto& entry : late_ranks) parts.push_back(entry.second.ns);
+  for (const auto& entry : causes) parts.push_back(entry.second.ns);
+  return parts;
 }
 
 double mean_start_wait_ns(const Report& report) {
@@ -159,12 +158,12 @@ double mean_start_wait_ns(const Report& report) {
   return total_ns / static_cast<double>(std::max<std::int64_t>(report.counted_ranks, 1));
 }
 
-Accounts book_exposure(const RankViews& views, const Report& report, double least_late_ns) {
+ExposedSums sum_exposure(const RankViews& views, const Report& report, double least_late_ns) {
   const std::vector<InRun> runs = mark_small_runs(views, report);
   const std::vector<bool> starts = mark_late_starts(*report.collectives);
-  Accounts accounts;
+  ExposedSums sums;
   for (const std::uint32_t rank : choose_late_ranks(report, runs, starts, least_late_ns)) {
-    accounts.late_ranks.try_emplace(rank);
+    sums.late_ranks.try_emplace(rank);
   }
   for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
     if (!report.ranks[rank].counts()) continue;
@@ -172,25 +171,19 @@ Accounts book_exposure(const RankViews& views, const Report& report, double leas
     const bool computes = report.ranks[rank].figures.compute_ns > 0;
     for (const ExposedPiece& piece : report.ranks[rank].exposure.pieces) {
       const Call* call = call_of(report, rank, piece);
-      if (const auto culprit = culprit_of(report, runs, piece, call)) {
-        const auto named = accounts.late_ranks.find(*culprit);
-        Account& usual = named != accounts.late_ranks.end() ? named->second : accounts.uneven;
-        (starts[call->collective] ? accounts.late_starts[*culprit] : usual).book(rank, piece, call);
+      if (const auto awaited = awaited_rank(report, runs, piece, call)) {
+        const auto named = sums.late_ranks.find(*awaited);
+        ExposedSum& usual = named != sums.late_ranks.end() ? named->second : sums.uneven;
+        (starts[call->collective] ? sums.late_starts[*awaited] : usual).add(rank, piece, call);
       } else if (call != nullptr && runs[call->collective] != InRun::kNo) {
-        accounts.small_runs.book(rank, piece, call);
+        sums.small_runs.add(rank, piece, call);
       } else if (computes || piece.cause != Cause::kUnknown) {
-        account_of(accounts, piece.cause).book(rank, piece, call);
+        sums.causes[piece.cause].add(rank, piece, call);
       }
     }
   }
-  std::erase_if(accounts.late_ranks, [](const auto& entry) { return entry.second.ranks.empty(); });
-  for (auto& entry : accounts.late_ranks) drop_repeats(entry.second);
-  for (Account* account :
-       {&accounts.uneven, &accounts.bubbles, &accounts.small_runs, &accounts.compute_stream,
-        &accounts.result_needed, &accounts.late_launch, &accounts.unknown}) {
-    drop_repeats(*account);
-  }
-  return accounts;
+  std::erase_if(sums.late_ranks, [](const auto& entry) { return entry.second.ranks.empty(); });
+  return sums;
 }
 
 }  // namespace weft::analysis
