@@ -6,13 +6,15 @@
 #include <atomic>
 #include <future>
 #include <system_error>
+#include <thread>
 #include <vector>
 
 namespace weft::system {
 
 std::size_t worker_count() {
   cpu_set_t cores;  // Too small for a machine of over 1,024.
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return CPU_SETSIZE;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+    return std::max(std::thread::hardware_concurrency(), 1U);
   return static_cast<std::size_t>(CPU_COUNT(&cores));
 }
 

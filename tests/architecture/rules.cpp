@@ -43,8 +43,8 @@ const std::map<std::string_view, std::vector<std::string_view>> kRooms = {
     {"profiler/record/", {"profiler/source/"}},
     {"profiler/job/", {"core/", "profiler/record/"}},
     {"profiler/bench/", {"profiler/job/"}},
-    {"profiler/replay/", {"profiler/bench/"}},
-    {"profiler/cli/", {"profiler/replay/", "profiler/export/"}},
+    {"profiler/replay/", {"profiler/job/"}},
+    {"profiler/cli/", {"profiler/bench/", "profiler/replay/", "profiler/export/"}},
     {"gui/", {"profiler/source/", "profiler/export/"}},
 };
 

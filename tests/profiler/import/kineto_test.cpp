@@ -70,6 +70,12 @@ TEST_CASE("events are the same wherever the file is cut into pieces") {
   }
 }
 
+TEST_CASE("a header's escaped text is the text that it stands for") {
+  const model::Run run = read_text(R"({"host_name":"n\u0153ud \"1\"","traceEvents":[)"
+                                   R"({"ph":"X","cat":"kernel","name":"k","ts":1,"dur":1}]})");
+  CHECK(run.ranks.at(0).attributes.at("host") == "nœud \"1\"");
+}
+
 TEST_CASE("the header and the metadata events describe the rank and its tracks") {
   const model::Run run = read_text(kTrickyTrace);
   const model::Rank& rank = run.ranks.at(0);
