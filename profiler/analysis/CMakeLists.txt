@@ -1,3 +1,4 @@
 find_package(simdjson REQUIRED)
-weft_room(analysis FOLDERS roles ranks steps collectives figures whatif findings diff
-          USES weft_system PRIVATE simdjson::simdjson)
+weft_room(analysis FOLDERS roles ranks steps figures whatif findings diff
+          collectives collectives/calls collectives/matching collectives/figures
+          USES weft_system weft_calls PRIVATE simdjson::simdjson)

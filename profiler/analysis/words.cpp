@@ -31,6 +31,22 @@ std::string rank_text(const model::Run& run, std::uint32_t rank_index) {
   return number ? std::to_string(*number) : "?";
 }
 
+std::string ranges_text(const std::vector<int>& numbers, std::size_t most_ranges) {
+  const auto word = [&](std::size_t at) {
+    return numbers[at] < 0 ? "?" : std::to_string(numbers[at]);
+  };
+  std::string text;
+  std::size_t first = 0;
+  for (std::size_t ranges = 0; first < numbers.size() && ranges < most_ranges; ++ranges) {
+    std::size_t last = first;
+    while (last + 1 < numbers.size() && numbers[last + 1] - 1L == numbers[last]) ++last;
+    text += (first == 0 ? "" : ", ") + word(first) + (last > first ? '-' + word(last) : "");
+    first = last + 1;
+  }
+  return first == numbers.size() ? text
+                                 : fmt::format("{} and {} more", text, numbers.size() - first);
+}
+
 std::string ranks_text(const model::Run& run, const std::vector<std::uint32_t>& rank_indices) {
   const std::size_t count = rank_indices.size();
   if (count == 1) return "rank " + rank_text(run, rank_indices[0]);

@@ -14,6 +14,9 @@ namespace weft::analysis {
 /// "7", or "?" where the source states none.
 std::string rank_text(const model::Run& run, std::uint32_t rank_index);
 
+/// "0-3, 7", "0, 2, 4, 6 and 508 more". A negative number is unknown: "?".
+std::string ranges_text(const std::vector<int>& numbers, std::size_t most_ranges = 16);
+
 /// "rank 7", "ranks 0-3, 6", "all 8 ranks", "ranks 0, 2, 4, 6 and 508 more".
 std::string ranks_text(const model::Run& run, const std::vector<std::uint32_t>& rank_indices);
 

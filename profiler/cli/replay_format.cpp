@@ -29,8 +29,8 @@ std::string replay_heading(const replay::Replay& done) {
 }
 
 std::vector<std::string> replay_cells(const replay::SummaryRow& row) {
-  const std::string op = replay::op_name(row.op);
-  return {row.recorded_op.empty() ? op : fmt::format("{} (for {})", op, row.recorded_op),
+  const std::string op = op_name(row.op);
+  return {row.recorded_op ? fmt::format("{} (for {})", op, op_name(*row.recorded_op)) : op,
           row.op == replay::Op::kBarrier ? "-" : name_of(row.dtype),
           model::format_bytes(row.bytes),
           std::to_string(row.ranks),

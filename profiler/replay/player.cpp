@@ -21,9 +21,9 @@ std::vector<std::uint64_t> seeds_of_calls(const RankPlan& plan, std::uint64_t se
   std::map<std::tuple<std::uint32_t, Op, int>, std::uint64_t> counts;
   std::vector<std::uint64_t> seeds;
   seeds.reserve(plan.calls.size());
-  for (const Call& call : plan.calls) {
+  for (const PlannedCall& call : plan.calls) {
     const Signature& signature = plan.signatures[call.signature];
-    const auto series = is_message(signature.op)
+    const auto series = traits(signature.op).is_message
                             ? std::tuple(signature.group, signature.op, signature.peer)
                             : std::tuple(signature.group, Op::kBarrier, -1);
     seeds.push_back(seed + kGroupStride * signature.group + counts[series]++);
@@ -99,7 +99,7 @@ Communicator& Player::group_of(const Action& action) {
 std::vector<job::Operands> Player::operands_of(const Action& action) const {
   std::vector<job::Operands> operands;
   std::size_t offset = action.offset;
-  for (const Call& call : std::span(plan_.calls).subspan(action.first, action.count)) {
+  for (const PlannedCall& call : std::span(plan_.calls).subspan(action.first, action.count)) {
     operands.push_back(operands_at(arena_, offset, plan_.signatures[call.signature]));
     offset += room_for(plan_.signatures[call.signature]);
   }
@@ -110,7 +110,7 @@ void Player::bind_calls() {
   for (const Action& action : schedule_.actions) {
     if (action.kind != Action::Kind::kCall && action.kind != Action::Kind::kQueue) continue;
     std::vector<std::uint32_t> signatures;
-    for (const Call& call : std::span(plan_.calls).subspan(action.first, action.count)) {
+    for (const PlannedCall& call : std::span(plan_.calls).subspan(action.first, action.count)) {
       signatures.push_back(call.signature);
     }
     BoundCall& bound = bound_[{action.offset, signatures}];
@@ -207,7 +207,7 @@ void Player::play() {
         now = run(action, now);  // One look at the clock ends this call and starts the next.
         continue;
       }
-      const Call& call = plan_.calls[action.first];
+      const PlannedCall& call = plan_.calls[action.first];
       if (action.kind == Action::Kind::kQueue) {
         enqueue(action);
       } else if (action.kind == Action::Kind::kWait) {

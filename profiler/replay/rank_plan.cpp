@@ -18,7 +18,7 @@ auto arguments_of(AnySignature& call) {
 
 std::vector<std::uint32_t> signatures_of(const Plan& plan, int rank) {
   std::set<std::uint32_t> used;
-  for (const Call& call : plan.ranks.at(rank)) used.insert(call.signature);
+  for (const PlannedCall& call : plan.ranks.at(rank)) used.insert(call.signature);
   return {used.begin(), used.end()};
 }
 
@@ -29,8 +29,8 @@ std::string pack_rank_plan(const Plan& plan, int rank) {
   std::vector<std::string> signatures;
   for (const std::uint32_t place : own)
     signatures.push_back(job::pack(arguments_of(plan.signatures[place])));
-  std::vector<Call> calls = plan.ranks[rank];
-  for (Call& call : calls) {
+  std::vector<PlannedCall> calls = plan.ranks[rank];
+  for (PlannedCall& call : calls) {
     call.signature = std::lower_bound(own.begin(), own.end(), call.signature) - own.begin();
   }
   return job::pack(std::tie(groups, signatures, calls));

@@ -12,7 +12,7 @@ namespace weft::replay {
 struct RankPlan {
   std::vector<std::vector<int>> groups;
   std::vector<Signature> signatures;  ///< Those of signatures_of(), as its calls number them.
-  std::vector<Call> calls;
+  std::vector<PlannedCall> calls;
 };
 
 /// The places in Plan::signatures that the rank's calls use, in rising order.

@@ -108,7 +108,7 @@ void check_fits_in_memory(const Plan& plan, const Settings& settings, bool on_on
   const std::vector<Gpu> gpus = may_use_gpus ? survey_gpus().gpus : std::vector<Gpu>();
   double largest = 0;
   double total = 0;
-  for (const std::vector<Call>& calls : plan.ranks) {
+  for (const std::vector<PlannedCall>& calls : plan.ranks) {
     const auto bytes = static_cast<double>(
         make_schedule(plan.signatures, calls, {settings.gaps, !gpus.empty()}).arena_bytes);
     largest = std::max(largest, bytes);

@@ -5,9 +5,7 @@
 namespace weft::replay {
 namespace {
 
-bool works_in_place(Op op) {
-  return (reduces(op) && op != Op::kReduceScatter) || op == Op::kBroadcast;
-}
+bool works_in_place(Op op) { return traits(op).in_place && !traits(op).is_message; }
 
 std::size_t padded_bytes(std::int64_t elements, DType dtype) {
   constexpr std::size_t kAlignment = 256;  // As cudaMalloc's.
@@ -16,7 +14,7 @@ std::size_t padded_bytes(std::int64_t elements, DType dtype) {
 
 class ScheduleBuilder {
  public:
-  ScheduleBuilder(std::span<const Signature> signatures, std::span<const Call> calls,
+  ScheduleBuilder(std::span<const Signature> signatures, std::span<const PlannedCall> calls,
                   const ScheduleOptions& options)
       : signatures_(signatures), calls_(calls), options_(options) {}
 
@@ -34,7 +32,7 @@ class ScheduleBuilder {
 
  private:
   void add_batch(std::uint32_t first, std::uint32_t end) {
-    const Call& call = calls_[first];
+    const PlannedCall& call = calls_[first];
     std::size_t bytes = 0;
     for (std::uint32_t index = first; index < end; ++index) {
       bytes += room_for(signatures_[calls_[index].signature]);
@@ -102,7 +100,7 @@ class ScheduleBuilder {
   }
 
   std::span<const Signature> signatures_;
-  std::span<const Call> calls_;
+  std::span<const PlannedCall> calls_;
   ScheduleOptions options_;
   Schedule schedule_;
   std::vector<Action> in_flight_;  // Oldest first.
@@ -139,7 +137,7 @@ job::Operands operands_at(const job::Region& arena, std::size_t offset,
   return operands;
 }
 
-Schedule make_schedule(std::span<const Signature> signatures, std::span<const Call> calls,
+Schedule make_schedule(std::span<const Signature> signatures, std::span<const PlannedCall> calls,
                        const ScheduleOptions& options) {
   return ScheduleBuilder(signatures, calls, options).build();
 }

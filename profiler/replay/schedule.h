@@ -41,7 +41,7 @@ struct ScheduleOptions {
   bool one_queue = false;  ///< Instead of one for each group.
 };
 
-Schedule make_schedule(std::span<const Signature> signatures, std::span<const Call> calls,
+Schedule make_schedule(std::span<const Signature> signatures, std::span<const PlannedCall> calls,
                        const ScheduleOptions& options);
 
 /// The bytes that a call's buffers take, padded so that what follows is aligned. As in PyTorch,

@@ -11,10 +11,10 @@ namespace {
 
 // Adds the empty rows, and returns each signature's.
 std::vector<std::size_t> lay_out_rows(const Plan& plan, std::vector<SummaryRow>& rows) {
-  std::map<std::tuple<Op, std::string, DType, std::int64_t, int>, std::size_t> places;
+  std::map<std::tuple<Op, std::optional<Op>, DType, std::int64_t, int>, std::size_t> places;
   std::vector<std::size_t> row_of;
   for (const Signature& signature : plan.signatures) {
-    SummaryRow row{signature.op, signature.recorded_op, signature.dtype, Plan::bytes(signature),
+    SummaryRow row{signature.op, signature.recorded_op, signature.dtype, signature.bytes(),
                    static_cast<int>(plan.groups[signature.group].ranks.size())};
     const auto [place, is_new] =
         places.try_emplace({row.op, row.recorded_op, row.dtype, row.bytes, row.ranks}, rows.size());
@@ -61,7 +61,7 @@ Summary summarize(const Plan& plan, std::span<const RankResult> results) {
       rows[row_of[own.at(bin.signature)]].replayed.add(bin.bin, bin.count);
     }
     for (std::size_t index = 0; index < plan.ranks[rank].size(); ++index) {
-      const Call& call = plan.ranks[rank][index];
+      const PlannedCall& call = plan.ranks[rank][index];
       SummaryRow& row = rows[row_of[call.signature]];
       ++row.calls;
       row.total_us += result.mean_call_us.at(index);
@@ -79,7 +79,7 @@ void write_summary(model::JsonWriter& json, const Summary& summary) {
   json.field("pass_us", summary.pass_us).key("results").begin_array();
   for (const SummaryRow& row : summary.rows) {
     json.begin_object().field("op", op_name(row.op));
-    if (!row.recorded_op.empty()) json.field("recorded_op", row.recorded_op);
+    if (row.recorded_op) json.field("recorded_op", op_name(*row.recorded_op));
     json.field("dtype", row.op == Op::kBarrier ? std::nullopt : std::optional(name_of(row.dtype)));
     json.field("bytes", row.bytes).field("ranks", row.ranks).field("calls", row.calls);
     json.field("total_us", row.total_us);

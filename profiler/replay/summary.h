@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "profiler/replay/latencies.h"
@@ -14,7 +13,7 @@ namespace weft::replay {
 /// The calls of one op, type and size on groups of one size, over all ranks.
 struct SummaryRow {
   Op op = Op::kBarrier;
-  std::string recorded_op;  ///< If `op` stands in for it.
+  std::optional<Op> recorded_op;  ///< If `op` stands in for it.
   DType dtype = DType::kUInt8;
   std::int64_t bytes = 0;
   int ranks = 1;

@@ -10,6 +10,7 @@ namespace weft::model {
 enum class Op : std::uint8_t {
   kUnknown,
   kAllGather,
+  kAllGatherCoalesced,
   kAllGatherMatmul,
   kAllReduce,
   kAllReduceCoalesced,
@@ -26,6 +27,7 @@ enum class Op : std::uint8_t {
   kRecv,
   kReduce,
   kReduceScatter,
+  kReduceScatterCoalesced,
   kScatter,
   kSend,
   kSendRecv,  ///< A batch of messages.
@@ -46,8 +48,9 @@ struct OpTraits {
   bool in_place = false;      ///< It has one buffer, not an input and an output.
   bool gathers = false;       ///< Its output holds the input of every rank.
   bool scatters = false;      ///< Its output is one rank's part of the input.
-  bool is_fused = false;      ///< With a GEMM.
-  int passes = 1;             ///< How often the data goes round the ranks.
+  bool reduces = false;
+  bool is_fused = false;  ///< With a GEMM.
+  int passes = 1;         ///< How often the data goes round the ranks.
 };
 
 const OpTraits& traits(Op op);

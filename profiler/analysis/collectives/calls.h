@@ -1,23 +1,20 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "profiler/analysis/collectives/collectives.h"
-#include "profiler/analysis/collectives/facts.h"
-#include "profiler/analysis/ranks/rank_view.h"
 
 /// The stages from a rank's communication events to the run's collectives.
 namespace weft::analysis {
 
 /// What matching needs to know of a call, beyond the Call.
 struct CallHints {
-  std::string group;  ///< These are as in CallFacts.
+  std::string group_name;
   std::string group_description;
-  std::string group_ranks;
+  std::string group_ranks;  ///< As the trace wrote them.
   std::optional<int> group_size;
-  std::optional<int> position;
-  std::optional<std::int64_t> bytes_per_rank;
+  std::optional<int> position;                 ///< The rank's own place in the group.
+  std::optional<std::int64_t> bytes_per_rank;  ///< To be multiplied by the group's size.
   model::TrackId track = 0;
   std::int64_t issued_ns = 0;  ///< Orders it among the rank's calls.
   bool is_gloo = false;
@@ -40,12 +37,6 @@ Collectives match_calls(const model::Run& run, const RankViews& ranks, const Ste
 /// and the late ranks from those. The calls of the others stay, with kNoIndex for their collective.
 std::shared_ptr<const Collectives> filter_collectives(const std::shared_ptr<const Collectives>& all,
                                                       const RankViews& ranks, Interval window);
-
-/// Gives weft's own all-to-alls the uneven splits that the library marked.
-void add_marked_splits(const RankView& view, FoundCalls& found);
-
-/// Completes a call's sizes, once that of its group is known if it ever will be.
-void settle_sizes(Call& call, const CallHints& hints, std::optional<int> group_size);
 
 /// When the call's events run, on its rank's clock.
 IntervalSet busy_time(const model::Events& events, const Call& call);

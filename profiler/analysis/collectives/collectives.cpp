@@ -4,61 +4,56 @@
 
 #include <algorithm>
 
-#include "profiler/analysis/collectives/survey.h"
+#include "profiler/analysis/collectives/stages.h"
 #include "profiler/analysis/words.h"
 #include "storage/model/text.h"
 
 namespace weft::analysis {
 namespace {
 
-std::optional<int> stated_world_size(const model::Run& run) {
-  const std::int64_t size = model::stated_rank_count(run);
-  if (size == 0 || size > std::numeric_limits<int>::max()) return std::nullopt;
-  return static_cast<int>(size);
-}
-
-void note_gaps(Survey& survey) {
-  const std::vector<Collective>& matched = survey.result.matched;
-  const auto partial = std::count_if(matched.begin(), matched.end(), [](const Collective& one) {
+void note_gaps(MatchState& state) {
+  const auto partial = std::ranges::count_if(state.matched, [](const Collective& one) {
     return !one.is_complete && one.op != Op::kPeerCopy;
   });
   if (partial == 0) return;
-  if (survey.run.ranks.size() == 1) {
-    survey.note("one_rank",
-                "with one rank's trace, waiting cannot be told from transfer and no late rank can "
-                "be named; bandwidths are lower bounds. Import the other ranks with it",
-                partial);
-  } else if (!survey.has_all_ranks()) {
-    survey.note("missing_ranks",
-                fmt::format("only {} of {} ranks are here: a missing one may have come later than "
-                            "any of them, so waits and bandwidths are lower bounds",
-                            model::format_count(std::ssize(survey.run.ranks)),
-                            model::format_count(*survey.world_size)),
-                partial);
+  if (state.run.ranks.size() == 1) {
+    state.note("one_rank",
+               "with one rank's trace, waiting cannot be told from transfer and no late rank can "
+               "be named; bandwidths are lower bounds. Import the other ranks with it",
+               partial);
+  } else if (!state.has_all_ranks()) {
+    state.note("missing_ranks",
+               fmt::format("only {} of {} ranks are here: a missing one may have come later than "
+                           "any of them, so waits and bandwidths are lower bounds",
+                           model::format_count(std::ssize(state.run.ranks)),
+                           model::format_count(state.world_size)),
+               partial);
   } else {
-    survey.note("partly_matched",
-                "some collectives were not found on all of their ranks, as when captures start or "
-                "end at different points; their waits are unknown or lower bounds",
-                partial);
+    state.note("partly_matched",
+               "some collectives were not found on all of their ranks, as when captures start or "
+               "end at different points; their waits are unknown or lower bounds",
+               partial);
   }
 }
 
-void note_empty_ranks(Survey& survey) {
+void note_empty_ranks(MatchState& state) {
   std::vector<std::uint32_t> empty;
-  for (const RankView& view : survey.views) {
+  for (const RankView& view : state.views) {
     if (view.is_empty) empty.push_back(view.index);
   }
-  survey.note(
+  state.note(
       "empty_ranks",
-      ranks_text(survey.run, empty) + " recorded no work. That is unknown time, and is in no mean",
+      ranks_text(state.run, empty) + " recorded no work. That is unknown time, and is in no mean",
       std::ssize(empty));
 }
 
 }  // namespace
 
-std::optional<int> Survey::job_size(std::uint32_t index) const {
-  if (!run.ranks[index].attributes.contains(model::attribute::kJob)) return world_size;
-  const int size = model::count_attribute(run.ranks[index], model::attribute::kWorldSize);
+std::optional<int> MatchState::job_size(std::uint32_t index) const {
+  const model::Rank& rank = run.ranks[index];
+  const int size = rank.attributes.contains(model::attribute::kJob)
+                       ? model::count_attribute(rank, model::attribute::kWorldSize)
+                       : static_cast<int>(world_size);
   return size > 0 ? std::optional(size) : std::nullopt;
 }
 
@@ -69,23 +64,20 @@ std::optional<double> Collectives::wait_pct() const {
 
 Collectives match_calls(const model::Run& run, const RankViews& ranks, const Steps& steps,
                         std::vector<FoundCalls> calls) {
-  Survey survey{.run = run,
-                .views = ranks,
-                .clocks = number_clocks(run),
-                .world_size = stated_world_size(run)};
+  MatchState state{{}, run, ranks};
+  state.world_size = model::stated_rank_count(run);
   for (std::size_t i = 0; i < calls.size(); ++i) {
     for (Call& call : calls[i].calls) call.step = steps.ranks[i].owners[call.events[0]];
-    survey.result.ranks.push_back({std::move(calls[i].calls)});
-    survey.hints.push_back(std::move(calls[i].hints));
+    state.ranks.push_back({{}, std::move(calls[i].calls)});
+    state.hints.push_back(std::move(calls[i].hints));
   }
-  for (const auto stage :
-       {note_empty_ranks, assign_groups, match_in_order, align_clocks, match_by_time,
-        measure_collectives, find_late_ranks, note_gaps, note_probable_collectives}) {
+  for (const auto stage : {note_empty_ranks, number_clocks, assign_groups, match_in_order,
+                           align_clocks, match_by_time, measure_collectives, total_collectives,
+                           find_late_ranks, note_gaps, note_probable_collectives}) {
     if (!ranks.empty()) ranks[0].check_cancelled();
-    stage(survey);
+    stage(state);
   }
-  survey.result.totals = total_collectives(survey.result);
-  return std::move(survey.result);
+  return std::move(static_cast<Collectives&>(state));
 }
 
 std::shared_ptr<const Collectives> filter_collectives(const std::shared_ptr<const Collectives>& all,
@@ -95,13 +87,11 @@ std::shared_ptr<const Collectives> filter_collectives(const std::shared_ptr<cons
     return !one.time.touches(window) || std::ranges::none_of(one.calls, shown);
   };
   if (std::ranges::none_of(all->matched, is_outside)) return all;
-  Survey survey{.run = ranks[0].run, .views = ranks, .result = *all};
-  std::erase_if(survey.result.matched, is_outside);
-  index_collectives(survey.result);
-  survey.result.totals = total_collectives(survey.result);
-  survey.result.late_ranks.clear();
-  find_late_ranks(survey);
-  return std::make_shared<const Collectives>(std::move(survey.result));
+  MatchState state{*all, ranks[0].run, ranks};
+  std::erase_if(state.matched, is_outside);
+  total_collectives(state);
+  find_late_ranks(state);
+  return std::make_shared<const Collectives>(std::move(state));
 }
 
 }  // namespace weft::analysis

@@ -1,18 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "profiler/analysis/steps/steps.h"
+#include "profiler/calls/arguments.h"
 
 /// Each rank's communication calls, and which of them are one collective. docs/collectives.md has
 /// the method. A "rank index" is a place in run.ranks; a "rank" is the job's own number.
 namespace weft::analysis {
 
-inline constexpr std::uint32_t kNoIndex = std::numeric_limits<std::uint32_t>::max();
+using calls::kNoIndex;
 
 struct ProcessGroup {
   std::string name;         ///< The trace's own, or made up where it has none.
@@ -22,8 +22,8 @@ struct ProcessGroup {
   bool is_inferred = false;  ///< The trace does not say that its calls used it.
 };
 
-/// One rank's part in a collective or a message.
-struct Call {
+/// As far as the trace tells them.
+struct CallArguments {
   Op op = Op::kUnknown;
   std::string dtype;                  ///< "float32", ... Empty if unknown.
   std::optional<std::int64_t> bytes;  ///< nccl-tests' size: the larger of input and output.
@@ -31,10 +31,16 @@ struct Call {
   std::optional<std::int64_t> out_elems;
   std::vector<std::int64_t> in_split_elems;  ///< Empty if even or unknown.
   std::vector<std::int64_t> out_split_elems;
-  std::uint32_t group = kNoIndex;  ///< In Collectives::groups.
   std::optional<std::int64_t> sequence;
   std::optional<int> peer;  ///< The other end, or the root, counted within the group.
 
+  /// Of the larger of in_elems and out_elems. Empty if they or the type are unknown.
+  std::optional<std::int64_t> bytes_of_elements() const;
+};
+
+/// One rank's part in a collective or a message.
+struct Call : CallArguments {
+  std::uint32_t group = kNoIndex;   ///< In Collectives::groups.
   std::vector<EventId> events;      ///< Its communication work, by start. Never empty.
   Interval time;                    ///< From their first start to last end, on the rank's clock.
   std::int64_t busy_ns = 0;         ///< Their union: less than `time` in a fused op.
@@ -79,19 +85,17 @@ struct ClockPoint {
   std::int64_t offset_ns = 0;
 };
 
-/// On the line through the nearest two of `points`, which are in time order.
-std::int64_t offset_along(const std::vector<ClockPoint>& points, std::int64_t time_ns);
-
-struct RankCalls {
-  std::vector<Call> calls;                     ///< By start.
+struct RankClock {
   std::int64_t clock_offset_ns = 0;            ///< Add it to the rank's times to align them.
   std::optional<std::int64_t> clock_error_ns;  ///< 0 on one host. Empty if nothing ties it down.
-  /// Empty unless the offset changes. Then clock_offset_ns is its median.
+  /// In time order. Empty unless the offset changes, and then clock_offset_ns is its median.
   std::vector<ClockPoint> drift;
 
-  std::int64_t offset_at(std::int64_t time_ns) const {
-    return drift.empty() ? clock_offset_ns : offset_along(drift, time_ns);
-  }
+  std::int64_t offset_at(std::int64_t time_ns) const;
+};
+
+struct RankCalls : RankClock {
+  std::vector<Call> calls;  ///< By start.
 };
 
 /// The collectives of one op, size and process group. Times are means over the ranks that took

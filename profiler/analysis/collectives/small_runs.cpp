@@ -5,8 +5,10 @@
 namespace weft::analysis {
 namespace {
 
+/// Up to here a call's fixed cost counts for more than its bytes. The time is for an unknown size.
 constexpr std::int64_t kSmallCallBytes = 64 * 1024L;
-constexpr std::int64_t kSmallTransferNs = 50'000;  // Where the size is unknown.
+constexpr std::int64_t kSmallTransferNs = 50'000;
+/// More than this between two calls is real work, which may need the first one's result.
 constexpr std::int64_t kTrivialComputeNs = 10'000;
 
 bool is_small_all_reduce(const Call& call) {
@@ -22,7 +24,6 @@ bool continues_small_run(const Call& last, const Call& next, const IntervalSet& 
       last.dtype != next.dtype) {
     return false;
   }
-  // Real work between two calls may need the first one's result.
   const Interval gap{last.time.end_ns, std::max(last.time.end_ns, next.time.start_ns)};
   return compute.covered_ns(gap) <= kTrivialComputeNs;
 }

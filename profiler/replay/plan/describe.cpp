@@ -1,63 +1,54 @@
 #include "profiler/replay/plan/describe.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <algorithm>
-#include <map>
-
-#include "profiler/replay/plan/draft.h"
+#include "profiler/analysis/words.h"
+#include "profiler/replay/plan/builder.h"
 #include "storage/model/text.h"
 
 namespace weft::replay {
 namespace {
 
+// These keep a dry run to about a screen.
 constexpr std::size_t kCallsListed = 40;
-constexpr std::size_t kGroupsListed = 16;
+constexpr std::size_t kItemsListed = 16;
 
 std::string group_lines(const Plan& plan) {
   std::string text = "\nGroups\n";
-  for (std::size_t index = 0; index < std::min(plan.groups.size(), kGroupsListed); ++index) {
+  for (std::size_t index = 0; index < std::min(plan.groups.size(), kItemsListed); ++index) {
     const Group& group = plan.groups[index];
-    text += fmt::format("  {}: ranks {}{}\n", model::printable(group.name), rank_words(group.ranks),
-                        group.is_inferred ? " (inferred)" : "");
+    text += fmt::format("  {}: ranks {}{}\n", model::printable(group.name),
+                        analysis::ranges_text(group.ranks), group.is_inferred ? " (inferred)" : "");
   }
-  if (plan.groups.size() > kGroupsListed)
-    text += fmt::format("  and {} more\n", plan.groups.size() - kGroupsListed);
+  if (plan.groups.size() > kItemsListed)
+    text += fmt::format("  and {} more\n", plan.groups.size() - kItemsListed);
   return text;
 }
 
 std::string total_lines(const Plan& plan) {
-  struct Total {
-    std::int64_t calls = 0;
-    std::int64_t least_bytes = 0;
-    std::int64_t most_bytes = 0;
-  };
-  std::map<Op, Total> totals;
-  for (const std::vector<Call>& calls : plan.ranks) {
-    for (const Call& call : calls) {
-      Total& total = totals[plan.signature(call).op];
-      const std::int64_t bytes = Plan::bytes(plan.signature(call));
-      total.least_bytes = total.calls++ == 0 ? bytes : std::min(total.least_bytes, bytes);
-      total.most_bytes = std::max(total.most_bytes, bytes);
-    }
+  std::map<Op, std::vector<std::int64_t>> sizes;
+  for (const std::vector<PlannedCall>& calls : plan.ranks) {
+    for (const PlannedCall& call : calls)
+      sizes[plan.signature(call).op].push_back(plan.signature(call).bytes());
   }
-  const auto row = [](std::string_view op, std::string_view calls, std::string_view least,
-                      std::string_view most) {
-    return fmt::format("  {:<20}  {:>9}  {:>9}  {:>9}\n", op, calls, least, most);
-  };
-  std::string text = "\nCalls of all ranks\n" + row("op", "calls", "smallest", "largest");
-  for (const auto& [op, total] : totals) {
-    text += row(op_name(op), model::format_count(total.calls),
-                model::format_bytes(total.least_bytes), model::format_bytes(total.most_bytes));
+  constexpr std::string_view kRow = "  {:<20}  {:>9}  {:>9}  {:>9}\n";
+  std::string text =
+      "\nCalls of all ranks\n" + fmt::format(kRow, "op", "calls", "smallest", "largest");
+  for (const Op op : kReplayedOps) {
+    if (!sizes.contains(op)) continue;
+    const auto [least, most] = std::ranges::minmax(sizes[op]);
+    text += fmt::format(kRow, op_name(op), model::format_count(std::ssize(sizes[op])),
+                        model::format_bytes(least), model::format_bytes(most));
   }
   return text;
 }
 
-std::string call_line(const Plan& plan, const std::vector<Call>& calls, std::size_t index) {
-  const Call& call = calls[index];
+std::string call_line(const Plan& plan, const std::vector<PlannedCall>& calls, std::size_t index) {
+  const PlannedCall& call = calls[index];
   const Signature& signature = plan.signature(call);
   std::string line = fmt::format("  {:>3}  {}", index, call_words(plan, signature));
-  if (is_all_to_all(signature.op)) {
+  if (op_family(signature.op) == Op::kAllToAll) {
     line += fmt::format(", sends {}, receives {}", list_words(signature.in_parts),
                         list_words(signature.out_parts));
   }
@@ -73,9 +64,7 @@ std::string call_line(const Plan& plan, const std::vector<Call>& calls, std::siz
 }
 
 std::string busiest_rank_lines(const Plan& plan) {
-  const auto busiest =
-      std::max_element(plan.ranks.begin(), plan.ranks.end(),
-                       [](const auto& a, const auto& b) { return a.size() < b.size(); });
+  const auto busiest = std::ranges::max_element(plan.ranks, {}, &std::vector<PlannedCall>::size);
   if (busiest == plan.ranks.end()) return {};
   std::string text = fmt::format("\nCalls of rank {}\n", busiest - plan.ranks.begin());
   for (std::size_t index = 0; index < std::min(busiest->size(), kCallsListed); ++index)
@@ -103,6 +92,34 @@ std::optional<T> only_if(bool is_known, T value) {
 
 }  // namespace
 
+std::string list_words(std::span<const std::int64_t> numbers) {
+  const auto shown = numbers.first(std::min(numbers.size(), kItemsListed));
+  return fmt::format("[{}{}]", fmt::join(shown, ", "),
+                     shown.size() < numbers.size() ? ", ..." : "");
+}
+
+std::string call_words(const Plan& plan, const Signature& signature) {
+  const Group& group = plan.groups[signature.group];
+  std::string words = op_name(signature.recorded_op.value_or(signature.op));
+  if (signature.op != Op::kBarrier) {
+    const std::int64_t elements =
+        signature.op == Op::kRecv ? signature.out_elems : signature.in_elems;
+    words += fmt::format(" of {} {}",
+                         signature.op == Op::kAllReduceCoalesced ? list_words(signature.in_parts)
+                                                                 : model::format_count(elements),
+                         signature.recorded_dtype.empty()
+                             ? name_of(signature.dtype)
+                             : "bytes of " + model::printable(signature.recorded_dtype));
+  }
+  if (signature.reduce_op != ReduceOp::kSum)
+    words += fmt::format(" ({})", name_of(signature.reduce_op));
+  if (signature.peer >= 0) {
+    const bool goes_out = signature.op == Op::kSend || signature.op == Op::kReduce;
+    words += fmt::format(" {} rank {}", goes_out ? "to" : "from", group.ranks[signature.peer]);
+  }
+  return fmt::format("{} in group {}", words, model::printable(group.name));
+}
+
 std::string plan_text(const Plan& plan) {
   std::string text = fmt::format("Plan for {}: {} {}, whose calls agree. Nothing was run.\n",
                                  model::printable(plan.name), plan.ranks.size(),
@@ -117,7 +134,7 @@ std::string plan_text(const Plan& plan) {
   return text;
 }
 
-void write_call_fields(model::JsonWriter& json, const Plan& plan, const Call& call) {
+void write_call_fields(model::JsonWriter& json, const Plan& plan, const PlannedCall& call) {
   const Signature& signature = plan.signature(call);
   const Group& group = plan.groups[signature.group];
   json.field("op", op_name(signature.op))
@@ -127,12 +144,12 @@ void write_call_fields(model::JsonWriter& json, const Plan& plan, const Call& ca
   write_numbers(json, "in_split_elems", signature.in_parts);
   write_numbers(json, "out_split_elems", signature.out_parts);
   json.field("group_index", signature.group).field("async", call.is_async);
-  if (reduces(signature.op)) json.field("redop", name_of(signature.reduce_op));
+  if (traits(signature.op).reduces) json.field("redop", name_of(signature.reduce_op));
   if (signature.peer >= 0)
-    json.field(is_message(signature.op) ? "peer" : "root", group.ranks[signature.peer]);
+    json.field(traits(signature.op).is_message ? "peer" : "root", group.ranks[signature.peer]);
   if (call.is_async) json.field("wait_before", call.wait_before);
   if (call.joins_next) json.field("joins_next", true);
-  if (!signature.recorded_op.empty()) json.field("recorded_op", signature.recorded_op);
+  if (signature.recorded_op) json.field("recorded_op", op_name(*signature.recorded_op));
   if (!signature.recorded_dtype.empty()) json.field("recorded_dtype", signature.recorded_dtype);
   json.field("step", only_if(call.step != kNotRecorded, call.step))
       .field("recorded_us",
@@ -163,7 +180,7 @@ std::string plan_json(const Plan& plan) {
   json.end_array().key("ranks").begin_array();
   for (std::size_t rank = 0; rank < plan.ranks.size(); ++rank) {
     json.begin_object().field("rank", rank).key("calls").begin_array();
-    for (const Call& call : plan.ranks[rank]) {
+    for (const PlannedCall& call : plan.ranks[rank]) {
       write_call_fields(json.begin_object(), plan, call);
       json.key("time_us").raw("null").end_object();
     }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "profiler/replay/plan/plan.h"
 #include "storage/model/json_writer.h"
 
@@ -15,7 +13,7 @@ std::string plan_text(const Plan& plan);
 std::string plan_json(const Plan& plan);
 
 /// These add members to an open object: all of a call's but `time_us`; `groups`.
-void write_call_fields(model::JsonWriter& json, const Plan& plan, const Call& call);
+void write_call_fields(model::JsonWriter& json, const Plan& plan, const PlannedCall& call);
 void write_groups(model::JsonWriter& json, const Plan& plan);
 
 }  // namespace weft::replay

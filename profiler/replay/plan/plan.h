@@ -1,12 +1,10 @@
 #pragma once
 
-#include <compare>
-#include <cstdint>
+#include <algorithm>
+#include <array>
 #include <filesystem>
-#include <optional>
-#include <string>
-#include <vector>
 
+#include "storage/model/ops.h"
 #include "storage/model/progress.h"
 #include "storage/model/run.h"
 #include "weft/dtype.h"
@@ -14,28 +12,13 @@
 /// A recorded job's communication, as calls of the library that are known to fit together.
 namespace weft::replay {
 
-enum class Op : std::uint8_t {
-  kAllReduce,
-  kAllReduceCoalesced,
-  kAllGather,
-  kReduceScatter,
-  kAllToAll,
-  kAllToAllSingle,
-  kBroadcast,
-  kReduce,
-  kSend,
-  kRecv,
-  kBarrier,
-};
+using model::Op;
 
-/// "all_reduce", "send", ... as in `weft bench`.
-const char* op_name(Op op);
-constexpr bool is_message(Op op) { return op == Op::kSend || op == Op::kRecv; }
-constexpr bool is_all_to_all(Op op) { return op == Op::kAllToAll || op == Op::kAllToAllSingle; }
-constexpr bool reduces(Op op) {
-  return op == Op::kAllReduce || op == Op::kAllReduceCoalesced || op == Op::kReduceScatter ||
-         op == Op::kReduce;
-}
+/// The ops that a plan's calls have.
+inline constexpr std::array kReplayedOps = {
+    Op::kAllReduce,      Op::kAllReduceCoalesced, Op::kAllGather, Op::kReduceScatter, Op::kAllToAll,
+    Op::kAllToAllSingle, Op::kBroadcast,          Op::kReduce,    Op::kSend,          Op::kRecv,
+    Op::kBarrier};
 
 struct Group {
   std::string name;
@@ -57,16 +40,20 @@ struct Signature {
   /// coalesced all-reduce. Otherwise empty.
   std::vector<std::int64_t> in_parts;
   std::vector<std::int64_t> out_parts;
-  std::string recorded_op;     ///< "gather", if `op` stands in for that. Otherwise empty.
-  std::string recorded_dtype;  ///< "float8_e4m3", if that travels as bytes. Otherwise empty.
+  std::optional<Op> recorded_op;  ///< The job's, if `op` stands in for it.
+  std::string recorded_dtype;     ///< "float8_e4m3", if that travels as bytes. Otherwise empty.
 
+  /// nccl-tests' size: the larger buffer.
+  std::int64_t bytes() const {
+    return std::max(in_elems, out_elems) * static_cast<std::int64_t>(size_of(dtype));
+  }
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>.
   auto operator<=>(const Signature&) const = default;
 };
 
 inline constexpr std::int64_t kNotRecorded = -1;
 
-struct Call {
+struct PlannedCall {
   std::uint32_t signature = 0;  ///< In Plan::signatures.
   /// The rank waits for it just before the call with this index, or at the end if that is the
   /// number of calls. Always past its own index, and the very next unless is_async.
@@ -86,13 +73,11 @@ struct Plan {
   std::vector<Group> groups;  ///< Only those that calls use.
   std::vector<Signature> signatures;
   /// For each rank from 0, its calls. In this order they cannot deadlock, even if each one blocks.
-  std::vector<std::vector<Call>> ranks;
+  std::vector<std::vector<PlannedCall>> ranks;
   bool has_times = false;                   ///< Whether recorded_ns and gap_ns are known.
   std::vector<model::Warning> assumptions;  ///< With the source's own warnings.
 
-  const Signature& signature(const Call& call) const { return signatures[call.signature]; }
-  /// nccl-tests' size: the larger buffer.
-  static std::int64_t bytes(const Signature& signature);
+  const Signature& signature(const PlannedCall& call) const { return signatures[call.signature]; }
 };
 
 struct PlanOptions {

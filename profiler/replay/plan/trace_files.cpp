@@ -1,28 +1,24 @@
-#include "profiler/replay/plan/trace_files.h"
-
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <set>
-
 #include "profiler/analysis/args.h"
-#include "profiler/import/input_error.h"
 #include "profiler/import/input_files.h"
-#include "profiler/system/threads.h"
-#include "storage/model/ops.h"
+#include "profiler/replay/plan/traces.h"
 
 namespace weft::replay {
 namespace {
 
 using MaybeCount = std::optional<std::int64_t>;
 
-MaybeCount stated_job_size(const std::vector<TraceFile>& files) {
-  MaybeCount size;
+/// A larger number is no rank, but a filler or damage.
+constexpr std::int64_t kNoRealRank = 1 << 20;
+
+/// 0 if no file lists a group of the whole job.
+std::int64_t stated_job_size(const std::vector<TraceFile>& files) {
+  std::int64_t size = 0;
   for (const TraceFile& file : files) {
     for (const readers::ListedGroup& group : file.trace.groups) {
       const auto members = group.ranks.empty() ? group.size : std::ssize(group.ranks);
-      if (members > 0 && (group.ranks.empty() || group.name == "0"))
-        size = std::max(size, MaybeCount(members));
+      if (group.ranks.empty() || group.name == "0") size = std::max(size, members);
     }
   }
   return size;
@@ -44,12 +40,11 @@ MaybeCount rank_by_suffix(const TraceFile& file) {
 MaybeCount rank_by_calls(const TraceFile& file) {
   MaybeCount rank;
   for (const readers::CommArguments& call : file.trace.arguments) {
-    const model::Op op = model::op_in_name(call.name);
-    if (call.is_operator || op == model::Op::kUnknown || traits(op).has_peer || !call.rank)
-      continue;
-    if (*call.rank < 0 || *call.rank > 1 << 20) continue;
+    const Op op = model::op_in_name(call.name);
+    if (call.is_operator || op == Op::kUnknown || traits(op).has_peer || !call.rank) continue;
+    if (*call.rank < 0 || *call.rank > kNoRealRank) continue;
     const bool is_placed = call.group_start >= 0 && call.group_stride > 0 &&
-                           call.group_start < 1 << 20 && call.group_stride < 1 << 20;
+                           call.group_start < kNoRealRank && call.group_stride < kNoRealRank;
     rank =
         std::max(rank, is_placed ? *call.group_start + *call.rank * *call.group_stride : call.rank);
   }
@@ -62,9 +57,9 @@ std::int64_t seen_job_size(const std::vector<TraceFile>& files) {
     size = std::max(size, std::max(rank_by_name(file), rank_by_calls(file)).value_or(0) + 1);
     for (const readers::CommArguments& call : file.trace.arguments) {
       size = std::max({size, std::ssize(call.in_splits), call.group_size.value_or(0)});
-      const model::Op op = model::op_in_name(call.name);
-      if (op == model::Op::kAllToAll) size = std::max(size, std::ssize(call.in_tensors));
-      if (traits(op).has_peer && call.rank < 1 << 20)
+      const Op op = model::op_in_name(call.name);
+      if (op == Op::kAllToAll) size = std::max(size, std::ssize(call.in_tensors));
+      if (traits(op).has_peer && call.rank < kNoRealRank)
         size = std::max(size, call.rank.value_or(0) + 1);
     }
   }
@@ -84,42 +79,29 @@ bool place_by(MaybeCount (*clue)(const TraceFile&), std::vector<TraceFile>& file
 
 }  // namespace
 
-std::vector<TraceFile> read_trace_files(std::span<const std::filesystem::path> paths) {
-  std::vector<TraceFile> files(paths.size());
-  system::for_each_index(paths.size(), [&](std::size_t index) {
-    try {
-      files[index] = {paths[index],
-                      readers::read_execution_trace(*readers::open_bytes(paths[index]))};
-    } catch (const readers::BadFile& error) {
-      throw Error(ErrorCode::kBadInput, readers::about_file(paths[index], error.what()));
-    }
-  });
-  return files;
-}
-
-Draft place_trace_files(const std::string& source, std::vector<TraceFile>& files,
-                        const PlanOptions& options) {
-  const MaybeCount stated = stated_job_size(files);
-  Draft draft(source, job_size(stated, seen_job_size(files), options));
-  if (!stated && !options.ranks && files.size() == 1) {
-    draft.assume("job_size", fmt::format("the trace does not state the job's size; its calls show "
-                                         "at least {} ranks. --ranks sets it",
-                                         draft.size()));
+PlanBuilder place_trace_files(const std::string& source, std::vector<TraceFile>& files,
+                              const PlanOptions& options) {
+  const std::int64_t stated = stated_job_size(files);
+  PlanBuilder plan(source, stated, seen_job_size(files), options);
+  if (stated == 0 && !options.ranks && files.size() == 1) {
+    plan.assume("job_size", fmt::format("the trace does not state the job's size; its calls show "
+                                        "at least {} ranks. --ranks sets it",
+                                        plan.size()));
   }
-  if (place_by(rank_by_name, files, draft.size()) || place_by(rank_by_calls, files, draft.size()) ||
-      place_by(rank_by_suffix, files, draft.size())) {
-    return draft;
+  if (place_by(rank_by_name, files, plan.size()) || place_by(rank_by_calls, files, plan.size()) ||
+      place_by(rank_by_suffix, files, plan.size())) {
+    return plan;
   }
   if (files.size() > 1) {
-    draft.refuse(fmt::format(
+    plan.refuse(fmt::format(
         "neither the names nor the calls of its {} execution traces give each a rank of its own "
         "in a job of {}. Keep one for each rank, named rank-0.json, rank-1.json and so on.",
-        files.size(), draft.size()));
+        files.size(), plan.size()));
   }
   files[0].rank = 0;
-  draft.assume("unknown_rank",
-               "neither the file's name nor its calls tell its rank, which is taken to be 0");
-  return draft;
+  plan.assume("unknown_rank",
+              "neither the file's name nor its calls tell its rank, which is taken to be 0");
+  return plan;
 }
 
 }  // namespace weft::replay

@@ -37,16 +37,15 @@ struct Scenario {
         on_host ? add(op, "weft_comm", 0, us) : add("ncclKernel", "kernel", 1, us);
     const Interval time = interval_of(run.ranks[rank].events, event);
     collectives.matched.push_back({.op = model::op_named(op), .is_point_to_point = op == "recv"});
-    collectives.ranks[rank].calls.push_back(
-        {.op = model::op_named(op),
-         .group = 0,
-         .events = {event},
-         .time = time,
-         .busy_ns = time.length_ns(),
-         .exposed_ns = time.length_ns(),
-         .collective = static_cast<std::uint32_t>(collectives.matched.size() - 1),
-         .wait_ns = wait_us * kMicro});
-    return collectives.ranks[rank].calls.back();
+    Call& made = collectives.ranks[rank].calls.emplace_back();
+    made.op = model::op_named(op);
+    made.group = 0;
+    made.events = {event};
+    made.time = time;
+    made.busy_ns = made.exposed_ns = time.length_ns();
+    made.collective = static_cast<std::uint32_t>(collectives.matched.size() - 1);
+    made.wait_ns = wait_us * kMicro;
+    return made;
   }
   std::optional<Prediction> find(std::string_view kind, Interval window = kAllTime) const {
     for (const Prediction& one : predict(Analysis(run), collectives, window)) {

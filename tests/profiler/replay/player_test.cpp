@@ -15,12 +15,12 @@ constexpr int kTrio = 3;
 
 Plan empty_plan() {
   return {.groups = {{"all", {0, 1, 2}}, {"reversed pair", {2, 0}}},
-          .ranks = std::vector<std::vector<Call>>(kTrio)};
+          .ranks = std::vector<std::vector<PlannedCall>>(kTrio)};
 }
 
 // `ahead` is how many calls later the rank waits for it.
-Call& add_call(Plan& plan, int rank, const Signature& signature, std::uint32_t ahead = 1) {
-  std::vector<Call>& calls = plan.ranks[rank];
+PlannedCall& add_call(Plan& plan, int rank, const Signature& signature, std::uint32_t ahead = 1) {
+  std::vector<PlannedCall>& calls = plan.ranks[rank];
   plan.signatures.push_back(signature);
   calls.push_back({.signature = static_cast<std::uint32_t>(plan.signatures.size() - 1),
                    .wait_before = static_cast<std::uint32_t>(calls.size() + ahead),

@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "profiler/analysis/collectives/infer_groups.h"
 #include "tests/profiler/analysis/collectives/job.h"
 
 namespace weft::analysis {
@@ -203,22 +202,6 @@ TEST_CASE("a late rank's time is shared among what it brought in and what it did
     instead += fmt::format("{} {}; ", one.name, one.total_ns / kUs);
   CHECK(instead == "load_batch 1200; gemm 500; nothing recorded 100; ");
   CHECK(found.totals[0].issuer == "forward");
-}
-
-TEST_CASE("groups are inferred from plain lists of calls") {
-  const std::vector<ProcessGroup> groups = {
-      {.ranks = {0, 1, 2, 3}}, {.ranks = {0, 2}}, {.ranks = {1, 3}}};
-  const PlainCall all{Op::kAllReduce, "float32", 64};
-  const PlainCall few{Op::kAllReduce, "float32", 8};
-  const PlainCall other{Op::kAllGather, "float32", 8};
-  // Ranks 0 and 2 reach the second call of all four first, and must not be taken to make it alone.
-  const auto found = infer_groups(groups, {{0, {all, all, other, other}},
-                                           {1, {all, few, all, {Op::kSend, "int32", 5, 1}}},
-                                           {2, {all, all, other, other}},
-                                           {3, {all, few, all, {Op::kRecv, "int32", 5, 0}}}});
-  CHECK(found[0] == std::vector<std::uint32_t>{0, 0, 1, 1});
-  CHECK(found[3] == std::vector<std::uint32_t>{0, 2, 0, 2});
-  CHECK(infer_groups(groups, {{0, {all}}})[0][0] == kNoIndex);
 }
 
 }  // namespace weft::analysis

@@ -34,6 +34,17 @@ TEST_CASE("a collective that a rank never joins is named") {
                 {"call 1 of rank 0 is all_reduce of 8", "never joined by rank 1"});
 }
 
+TEST_CASE("several faults are listed, each with what differs and whether it is a tie") {
+  const Record four = all_reduce_of(4);
+  check_refusal(
+      {{four, all_reduce_of(7, "2"), message("send", 4, 1)},
+       {all_reduce_of(5)},
+       {four, {.name = "allreduce", .in = tensor(7), .group = "2", .type = "int"}}},
+      {"disagree on the size: call 0 of rank 0", "(as on ranks 0, 2), but call 0 of rank 1",
+       "Also, the ranks disagree on the type, and neither side has a majority",
+       "Also, call 2 of rank 0 is send"});
+}
+
 TEST_CASE("what one rank sends in an all-to-all is what the other expects") {
   check_refusal({{{"all_to_allv", tensor(10), tensor(6), {2, 3}, {2, 1}}},
                  {{"all_to_allv", tensor(4), tensor(10), {1, 1}, {4, 1}}}},
@@ -93,9 +104,9 @@ TEST_CASE("a ring of asynchronous messages becomes one batch on each rank") {
 
 std::size_t longest_batch(const replay::Plan& plan) {
   std::size_t longest = 0;
-  for (const std::vector<replay::Call>& calls : plan.ranks) {
+  for (const std::vector<replay::PlannedCall>& calls : plan.ranks) {
     std::size_t length = 0;
-    for (const replay::Call& call : calls) {
+    for (const replay::PlannedCall& call : calls) {
       longest = std::max(longest, ++length);
       if (!call.joins_next) length = 0;
     }

@@ -1,12 +1,9 @@
-#include "profiler/analysis/collectives/facts.h"
+#include "profiler/analysis/collectives/calls/facts.h"
 
 #include <algorithm>
-#include <cctype>
 #include <limits>
 
-#include "profiler/analysis/args.h"
 #include "profiler/analysis/roles/families.h"
-#include "storage/model/ops.h"
 
 namespace weft::analysis {
 namespace {
@@ -29,63 +26,20 @@ std::optional<std::int64_t> shape_elements(std::string_view shape) {
   return elements;
 }
 
-/// An operator's positional arguments.
-class OperatorInputs {
- public:
-  explicit OperatorInputs(const Fields& args)
-      : shapes_(args.text("Input Dims")),
-        types_(args.text("Input type")),
-        values_(args.text("Concrete Inputs")) {}
-
-  std::size_t size() const { return shapes_.size(); }
-  std::string_view shape(std::size_t index) const { return shapes_.item(index); }
-  std::string_view value(std::size_t index) const { return values_.item(index); }
-  std::string dtype(std::size_t index) const { return dtype_named(types_.item(index)); }
-
-  /// The elements of each tensor of a list. Empty for anything else.
-  std::vector<std::int64_t> list_elements(std::size_t index) const {
-    if (shape(index).find('[', 1) == std::string_view::npos) return {};
-    const Fields list(shape(index));
-    std::vector<std::int64_t> sizes;
-    for (std::size_t item = 0; item < list.size(); ++item) {
-      const auto size = shape_elements(list.item(item));
-      if (!size) return {};
-      sizes.push_back(*size);
-    }
-    return sizes;
-  }
-
-  std::optional<std::int64_t> elements(std::size_t index) const {
-    // A scalar tensor has no extents, and nor has a list whose shapes were not recorded.
-    if (shape(index) == "[]" && dtype(index).empty()) return std::nullopt;
-    const std::vector<std::int64_t> sizes = list_elements(index);
-    if (sizes.empty()) return shape_elements(shape(index));
-    std::optional<std::int64_t> total = 0;
-    for (const std::int64_t size : sizes) total = count_sum(total, size);
-    return total;
-  }
-
- private:
-  Fields shapes_;
-  Fields types_;
-  Fields values_;
-};
-
 void read_operator(const OperatorInputs& inputs, CallFacts& facts) {
   if (facts.op == Op::kUnknown || facts.op == Op::kBarrier) return;
-  const Op family = op_family(facts.op);
-  const bool in_place = traits(family).in_place;
+  const bool in_place = traits(facts.op).in_place;
   facts.in_elems = inputs.elements(in_place ? 0 : 1);  // The output comes first.
   facts.out_elems = inputs.elements(0);
-  facts.dtype = inputs.dtype(0);
-  if (in_place && traits(family).has_peer) {
-    facts.peer = as_rank(parse_count(inputs.value(family == Op::kReduce ? 3 : 2)));
+  facts.dtype = dtype_named(inputs.type(0));
+  if (in_place && traits(facts.op).has_peer) {
+    facts.peer = as_rank(parse_count(inputs.value(facts.op == Op::kReduce ? 3 : 2)));
   } else if (facts.op == Op::kAllToAllSingle) {
-    facts.out_splits = parse_counts(inputs.value(3));
-    facts.in_splits = parse_counts(inputs.value(4));
+    facts.out_split_elems = parse_counts(inputs.value(3));
+    facts.in_split_elems = parse_counts(inputs.value(4));
   } else if (facts.op == Op::kAllToAll) {
-    facts.out_splits = inputs.list_elements(0);
-    facts.in_splits = inputs.list_elements(1);
+    facts.out_split_elems = inputs.list_elements(0);
+    facts.in_split_elems = inputs.list_elements(1);
   }
 }
 
@@ -100,7 +54,7 @@ void read_message_ends(std::string_view name, CallFacts& facts) {
 
 void read_backend_range(const OperatorInputs& inputs, CallFacts& facts) {
   if (inputs.size() == 0) return;
-  facts.dtype = inputs.dtype(0);
+  facts.dtype = dtype_named(inputs.type(0));
   facts.in_elems = 0;
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     facts.in_elems = count_sum(facts.in_elems, inputs.elements(index));
@@ -108,7 +62,7 @@ void read_backend_range(const OperatorInputs& inputs, CallFacts& facts) {
 }
 
 void read_fused_range(const OperatorInputs& inputs, CallFacts& facts) {
-  facts.dtype = inputs.dtype(0);
+  facts.dtype = dtype_named(inputs.type(0));
   facts.in_elems = inputs.elements(0);
   if (facts.op != Op::kMatmulReduceScatter) return;
   // What travels is the product.
@@ -124,13 +78,13 @@ void read_param_comms(const Fields& args, CallFacts& facts) {
   facts.dtype = dtype_named(args.text("dtype"));
   facts.in_elems = args.count("In msg nelems");
   facts.out_elems = args.count("Out msg nelems");
-  facts.in_splits = parse_counts(args.text("In split size"));
-  facts.out_splits = parse_counts(args.text("Out split size"));
+  facts.in_split_elems = parse_counts(args.text("In split size"));
+  facts.out_split_elems = parse_counts(args.text("Out split size"));
   facts.sequence = args.count("Seq");
   if (traits(facts.op).has_peer) facts.peer = as_rank(args.count("Rank"));
   facts.group_size = as_rank(args.count("Group size"));
-  facts.group = args.text("Process Group Name");
-  if (facts.group.empty()) facts.group = args.text("Process Group ID");
+  facts.group_name = args.text("Process Group Name");
+  if (facts.group_name.empty()) facts.group_name = args.text("Process Group ID");
   facts.group_description = args.text("Process Group Description");
   facts.group_ranks = args.text("Process Group Ranks");
 }
@@ -143,7 +97,7 @@ void read_payload(const Fields& args, CallFacts& facts) {
   facts.peer = as_rank(args.count(args.text("root").empty() ? "peer" : "root"));
   facts.position = as_rank(args.count("rank"));
   facts.group_size = as_rank(args.count("ranks"));
-  facts.group = args.text("communicator");
+  facts.group_name = args.text("communicator");
 }
 
 /// The bytes of "bf16[8,128]{1,0}", or of each part of a tuple of such.
@@ -176,6 +130,25 @@ std::optional<int> xla_group_size(std::string_view instruction) {
 
 }  // namespace
 
+std::vector<std::int64_t> OperatorInputs::list_elements(std::size_t index) const {
+  if (shape(index).find('[', 1) == std::string_view::npos) return {};
+  const Fields list(shape(index));
+  std::vector<std::int64_t> sizes;
+  for (std::size_t item = 0; item < list.size(); ++item) {
+    const auto size = shape_elements(list.item(item));
+    if (!size) return {};
+    sizes.push_back(*size);
+  }
+  return sizes;
+}
+
+std::optional<std::int64_t> OperatorInputs::elements(std::size_t index) const {
+  // A scalar tensor has no extents, and nor has a list whose shapes were not recorded.
+  if (shape(index) == "[]" && !model::element_type(type(index))) return std::nullopt;
+  const std::vector<std::int64_t> sizes = list_elements(index);
+  return sizes.empty() ? shape_elements(shape(index)) : count_sum(0, calls::total_of(sizes));
+}
+
 FactSource source_of(const Role& role) {
   const Category category = role.category;
   if (!role.is_range()) return FactSource::kPlumbing;
@@ -196,6 +169,11 @@ FactSource source_of(const Role& role) {
   return plumbing ? FactSource::kPlumbing : FactSource::kNone;
 }
 
+std::optional<std::int64_t> CallArguments::bytes_of_elements() const {
+  const auto type = model::element_type(dtype);
+  return type ? count_product(std::max(in_elems, out_elems), type->bytes) : std::nullopt;
+}
+
 void CallFacts::fill_from(const CallFacts& other) {
   const auto fill = [](auto& own, const auto& theirs) {
     if (own == std::decay_t<decltype(own)>{}) own = theirs;
@@ -206,19 +184,19 @@ void CallFacts::fill_from(const CallFacts& other) {
   fill(bytes_per_rank, other.bytes_per_rank);
   fill(in_elems, other.in_elems);
   fill(out_elems, other.out_elems);
-  fill(in_splits, other.in_splits);
-  fill(out_splits, other.out_splits);
+  fill(in_split_elems, other.in_split_elems);
+  fill(out_split_elems, other.out_split_elems);
   fill(sequence, other.sequence);
   fill(peer, other.peer);
   fill(position, other.position);
   fill(group_size, other.group_size);
-  fill(group, other.group);
+  fill(group_name, other.group_name);
   fill(group_description, other.group_description);
   fill(group_ranks, other.group_ranks);
 }
 
 CallFacts read_facts(const RankView& view, EventId event, std::string_view args) {
-  CallFacts facts{.op = view.role_of(event).op};
+  CallFacts facts{{.op = view.role_of(event).op}};
   const Fields fields(args);
   switch (source_of(view.role_of(event))) {
     case FactSource::kWeft:

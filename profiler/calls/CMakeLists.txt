@@ -1,0 +1,1 @@
+weft_room(calls USES weft_model)
