@@ -13,8 +13,12 @@ if(NOT gui_libraries_FOUND OR NOT TARGET ${imgui_target})
   message(FATAL_ERROR "weft-view needs Dear ImGui, GLFW, EGL, OpenGL, FreeType and Fontconfig. "
                       "Run scripts/setup, or configure with -DWEFT_GUI=OFF.")
 endif()
-weft_room(gui FOLDERS state draw panels platform
-  USES weft_source weft_export PRIVATE ${imgui_target} PkgConfig::gui_libraries ${CMAKE_DL_LIBS})
+find_package(CLI11 REQUIRED)
+weft_room(gui FOLDERS state state/session state/dialogs draw panels platform
+  USES weft_source weft_export
+  PRIVATE CLI11::CLI11 ${imgui_target} PkgConfig::gui_libraries ${CMAKE_DL_LIBS})
+# CLI11 takes far longer to optimise than to run.
+set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(weft-view main.cpp)
 target_link_libraries(weft-view PRIVATE weft_gui)

@@ -1,49 +1,27 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "gui/state/tab.h"
+#include "gui/state/settings.h"
 #include "profiler/analysis/intervals.h"
 #include "profiler/analysis/roles/rules.h"
+#include "profiler/source/viewer_flags.h"
 
 namespace weft::gui {
 
-struct Size {
-  int width = 1440;
-  int height = 860;
-
-  Size times(float scale) const {
-    return {static_cast<int>(static_cast<float>(width) * scale),
-            static_cast<int>(static_cast<float>(height) * scale)};
-  }
-};
-
-inline constexpr Size kSmallestSize = {640, 360};
-
+/// The command line as it was written, and what follows from it.
 struct Options {
-  std::string source;
-  std::string compare;
-  std::optional<analysis::Interval> window;  ///< From the axis' zero.
-  std::optional<Tab> tab;
+  source::ViewerArguments words;
   std::string db;
-  std::string screenshot;
   std::string state_file;
   analysis::Rules rules;
+  std::optional<analysis::Interval> window;  ///< From the axis' zero.
+  std::optional<Tab> tab;
   std::optional<Size> size;    ///< In logical pixels.
   std::optional<float> scale;  ///< Pixels to a logical one.
-  std::optional<bool> dark;
-  bool frame_stats = false;
-  bool help = false;
 };
 
-inline constexpr const char* kUsage =
-    "weft-view [SOURCE] [--compare AFTER] [--window START:END] [--tab NAME] [--db FILE] "
-    "[--screenshot FILE.png] [--size WxH] [--scale N] [--theme light|dark] [--frame-stats] "
-    "[--state-file FILE] [--rule 'CLASS PATTERN']...";
-
-/// `words` leaves out the program's name. Throws Error(kInvalidArgument).
-Options parse_options(const std::vector<std::string>& words);
+/// Empty if it has printed the help instead. Throws Error(kInvalidArgument).
+std::optional<Options> parse_options(int argc, const char* const* argv);
 
 }  // namespace weft::gui

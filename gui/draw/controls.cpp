@@ -5,8 +5,6 @@
 #include <cstring>
 #include <numbers>
 
-#include "gui/draw/fonts.h"
-#include "gui/draw/painter.h"
 #include "profiler/timeline/labels.h"
 
 namespace weft::gui {
@@ -21,7 +19,7 @@ int resize_text_box(ImGuiInputTextCallbackData* data) {
 
 }  // namespace
 
-void paint_icon(Icon icon, float middle_x, float middle_y, timeline::Color color) {
+void paint_icon(Icon icon, float middle_x, float middle_y, Color color) {
   const ImVec2 middle = {middle_x, middle_y};
   constexpr float kStroke = 1.4F;
   constexpr float kQuarterTurn = std::numbers::pi_v<float> / 2;
@@ -36,8 +34,7 @@ void paint_icon(Icon icon, float middle_x, float middle_y, timeline::Color color
     list.PathArcTo(middle, 7, -kQuarterTurn, kQuarterTurn, 16);
     list.PathFillConvex(ink);
   } else if (icon == Icon::kHelp) {
-    paint({.texts = {{middle.x, middle.y + 1, "?", color, timeline::Font::kBold,
-                      timeline::Align::kCenter}}},
+    paint({.texts = {{middle.x, middle.y + 1, "?", color, Font::kBold, timeline::Align::kCenter}}},
           last_item_rect());
     list.AddCircle(middle, 8.5F, ink, 32, kStroke);
   } else if (icon == Icon::kMore) {
@@ -49,36 +46,33 @@ void paint_icon(Icon icon, float middle_x, float middle_y, timeline::Color color
   }
 }
 
-timeline::Rect last_item_rect() {
+Rect last_item_rect() {
   const ImVec2 from = ImGui::GetItemRectMin();
   const ImVec2 to = ImGui::GetItemRectMax();
   return {from.x, from.y, to.x, to.y};
 }
 
-bool flat_button(const char* label, const char* tip, bool enabled) {
+bool flat_button(const char* label, const char* tip, bool enabled, float width) {
   ImGui::PushStyleColor(ImGuiCol_Button, 0U);
   ImGui::BeginDisabled(!enabled);
-  const bool pressed = ImGui::Button(label);
+  const bool pressed = ImGui::Button(label, {width, 0});
   ImGui::EndDisabled();
   ImGui::PopStyleColor();
-  if (tip != nullptr && ImGui::IsItemHovered()) ImGui::SetTooltip("%s", tip);
-  return pressed;
-}
-
-bool icon_button(Icon icon, const char* tip, const timeline::Theme& theme) {
-  ImGui::PushStyleColor(ImGuiCol_Button, 0U);
-  ImGui::PushID(static_cast<int>(icon));
-  const bool pressed = ImGui::Button("##icon", {28, ImGui::GetFrameHeight()});
-  ImGui::PopID();
-  ImGui::PopStyleColor();
-  const timeline::Rect area = last_item_rect();
-  paint_icon(icon, (area.left + area.right) / 2, (area.top + area.bottom) / 2, theme.muted_text);
   if (ImGui::IsItemHovered()) ImGui::SetTooltip("%s", tip);
   return pressed;
 }
 
-bool main_button(const char* label, timeline::Color color) {
-  const timeline::Color white = {0xFFFFFF};
+bool icon_button(Icon icon, const char* tip, const Theme& theme) {
+  ImGui::PushID(static_cast<int>(icon));
+  const bool pressed = flat_button("##icon", tip, true, 28);
+  ImGui::PopID();
+  const Rect area = last_item_rect();
+  paint_icon(icon, (area.left + area.right) / 2, (area.top + area.bottom) / 2, theme.muted_text);
+  return pressed;
+}
+
+bool main_button(const char* label, Color color) {
+  const Color white = {0xFFFFFF};
   ImGui::PushStyleColor(ImGuiCol_Text, packed(white));
   ImGui::PushStyleColor(ImGuiCol_Button, packed(color));
   ImGui::PushStyleColor(ImGuiCol_ButtonHovered, packed(timeline::mix(color, white, 0.12F)));
@@ -117,13 +111,12 @@ int choice_box(const char* id, const char* shown, std::span<const char* const> n
   return picked;
 }
 
-bool list_line(const std::string& text, const std::string& note, bool selected,
-               const timeline::Theme& theme, float indent) {
-  using timeline::Font;
+bool list_line(const std::string& text, const std::string& note, bool selected, const Theme& theme,
+               float indent) {
   ImGui::PushID(text.data(), text.data() + text.size());
   const bool pressed = ImGui::Selectable("##line", selected, 0, {0, 19});
   ImGui::PopID();
-  const timeline::Rect area = last_item_rect();
+  const Rect area = last_item_rect();
   const float y = (area.top + area.bottom) / 2 + 1;
   const float room = area.width() - indent - 24 - text_width(note, Font::kSmall);
   paint({.texts = {{area.left + indent, y, timeline::elide(text, room, Font::kBody, text_width),

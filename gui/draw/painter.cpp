@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "gui/draw/fonts.h"
 #include "gui/draw/imgui_compat.h"
 
 namespace weft::gui {
@@ -42,8 +41,8 @@ class QuadWriter {
 /// The lines x + y = n * kHatchPitch, so that neighbouring boxes share one pattern.
 void paint_hatching(const timeline::Box& box, QuadWriter& quads) {
   constexpr float kThickness = 1.2F;
-  const timeline::Rect& rect = box.rect;
-  timeline::Color color = timeline::kHatchColor;
+  const Rect& rect = box.rect;
+  Color color = timeline::kHatchColor;
   color.alpha = static_cast<std::uint8_t>(color.alpha * box.color.alpha / 255);
   const auto first = static_cast<int>(std::ceil((rect.left + rect.top) / timeline::kHatchPitch));
   for (int line = first;; ++line) {
@@ -68,7 +67,7 @@ void paint_boxes(const std::vector<timeline::Box>& boxes, ImDrawList& list) {
   }
 }
 
-void paint_arrow(const timeline::Arrow& arrow, ImDrawList& list) {
+void paint_arrow(const timeline::Line& arrow, ImDrawList& list) {
   constexpr float kHead = 7;
   const float length = std::hypot(arrow.to_x - arrow.from_x, arrow.to_y - arrow.from_y);
   if (length < 1) return;
@@ -77,7 +76,7 @@ void paint_arrow(const timeline::Arrow& arrow, ImDrawList& list) {
   const ImVec2 neck = {arrow.to_x - dx, arrow.to_y - dy};
   const std::uint32_t color = packed(arrow.color);
   list.AddCircleFilled({arrow.from_x + 0.5F, arrow.from_y + 0.5F}, 2.5F, color);
-  list.AddLine({arrow.from_x, arrow.from_y}, neck, color, 1.5F);
+  list.AddLine({arrow.from_x, arrow.from_y}, neck, color, timeline::kLineWidth);
   list.AddTriangleFilled({arrow.to_x + 0.5F, arrow.to_y + 0.5F},
                          {neck.x - dy / 2 + 0.5F, neck.y + dx / 2 + 0.5F},
                          {neck.x + dy / 2 + 0.5F, neck.y - dx / 2 + 0.5F}, color);
@@ -95,7 +94,7 @@ void paint_text(const timeline::Text& text, ImDrawList& list) {
 
 }  // namespace
 
-std::uint32_t packed(timeline::Color color) {
+std::uint32_t packed(Color color) {
   return IM_COL32(color.rgb >> 16, (color.rgb >> 8) & 0xFF, color.rgb & 0xFF, color.alpha);
 }
 
@@ -106,17 +105,23 @@ void reserve_quads(int count) {
   list.PrimReserve(0, 0);  // The buffers may have moved, and ImGui keeps pointers into them.
 }
 
-void paint(const timeline::Scene& scene, const timeline::Rect& clip) {
+void paint(const Scene& scene, const Rect& clip) {
   ImDrawList& list = *ImGui::GetWindowDrawList();
   list.PushClipRect({clip.left, clip.top}, {clip.right, clip.bottom}, true);
   paint_boxes(scene.boxes, list);
   for (const timeline::Text& text : scene.texts) paint_text(text, list);
-  for (const timeline::Arrow& arrow : scene.arrows) paint_arrow(arrow, list);
+  for (const timeline::Line& line : scene.lines) {
+    list.AddLine({line.from_x, line.from_y}, {line.to_x, line.to_y}, packed(line.color),
+                 timeline::kLineWidth);
+  }
+  for (const timeline::Marker& marker : scene.markers) {
+    list.AddNgonFilled({marker.x, marker.y}, marker.radius, packed(marker.color), marker.corners);
+  }
+  for (const timeline::Line& arrow : scene.arrows) paint_arrow(arrow, list);
   list.PopClipRect();
 }
 
-void begin_panel(const char* name, const timeline::Rect& area, timeline::Color background,
-                 float padding) {
+void begin_panel(const char* name, const Rect& area, Color background, float padding) {
   ImGui::SetNextWindowPos({area.left, area.top});
   ImGui::SetNextWindowSize({area.width(), area.height()});
   ImGui::PushStyleColor(ImGuiCol_WindowBg, packed(background));
@@ -127,7 +132,7 @@ void begin_panel(const char* name, const timeline::Rect& area, timeline::Color b
   ImGui::PopStyleColor();
 }
 
-void put_text(const std::string& text, timeline::Color color, timeline::Font font, float wrap_x) {
+void put_text(const std::string& text, Color color, Font font, float wrap_x) {
   compat::push_font(font_for(font));
   ImGui::PushStyleColor(ImGuiCol_Text, packed(color));
   ImGui::PushTextWrapPos(wrap_x);

@@ -23,29 +23,21 @@ void apply_sizes(ImGuiStyle& style) {
 
 }  // namespace
 
-bool is_dark(const timeline::Theme& theme) {
-  return theme.background == timeline::kDarkTheme.background;
-}
-
-timeline::Color accent_color(const timeline::Theme& theme) {
-  return is_dark(theme) ? timeline::Color{0x56B4E9} : timeline::kComputeColor;
-}
-
-void apply_style(const timeline::Theme& theme) {
+void apply_style(const Theme& theme) {
   ImGuiStyle& style = ImGui::GetStyle();
   apply_sizes(style);
-  const auto set = [&](timeline::Color color, std::initializer_list<ImGuiCol> uses) {
+  const auto set = [&](Color color, std::initializer_list<ImGuiCol> uses) {
     for (const ImGuiCol use : uses) {
       style.Colors[use] = ImGui::ColorConvertU32ToFloat4(packed(color));
     }
   };
-  const timeline::Color accent = accent_color(theme);
+  const Color accent = theme.accent;
   const auto tinted = [&](float amount) { return timeline::mix(theme.panel, accent, amount); };
   set(theme.text, {ImGuiCol_Text});
   set(theme.muted_text,
       {ImGuiCol_TextDisabled, ImGuiCol_ScrollbarGrabHovered, ImGuiCol_ScrollbarGrabActive});
   set(theme.background, {ImGuiCol_WindowBg});
-  set(is_dark(theme) ? theme.panel : theme.background, {ImGuiCol_PopupBg});
+  set(theme.popup, {ImGuiCol_PopupBg});
   set(theme.host, {ImGuiCol_Border, ImGuiCol_ScrollbarGrab});
   set(theme.grid,
       {ImGuiCol_Button, ImGuiCol_Separator, ImGuiCol_TableBorderLight, ImGuiCol_TableBorderStrong});

@@ -3,17 +3,12 @@
 #include <cmath>
 
 #include "gui/draw/controls.h"
-#include "gui/draw/fonts.h"
-#include "gui/draw/painter.h"
-#include "gui/draw/style.h"
 #include "gui/panels/panels.h"
 #include "gui/panels/widgets.h"
-#include "profiler/timeline/heading.h"
+#include "profiler/timeline/plots/legend.h"
 
 namespace weft::gui {
 namespace {
-
-using timeline::Font;
 
 constexpr float kSideBarHeight = 26;
 constexpr float kLowestTimeline = 100;
@@ -30,37 +25,34 @@ void put_anchor_choice(const App& app, Comparison& comparison) {
   if (picked >= 0) comparison.anchor_at(picked);
 }
 
-/// The key is otherwise beside the minimap, for which a low pane has no room.
-void paint_key(const App& app, Comparison& comparison, const timeline::Rect& area) {
+/// The legend is otherwise beside the minimap, for which a low pane has no room.
+void paint_legend(const App& app, Comparison& comparison, const Rect& area) {
   const timeline::Landmarks& before = comparison.view(Side::kBefore).landmarks();
   const timeline::Landmarks& after = comparison.view(Side::kAfter).landmarks();
-  const timeline::Frame frame = {.theme = app.theme,
-                                 .measure = text_width,
-                                 .landmarks = before.has_waiting ? &before : &after};
-  timeline::Scene scene;
-  timeline::lay_out_key(area, 1, frame, scene);
+  Scene scene;
+  lay_out_legend(legend_of(before.has_waiting ? before : after, app.theme),
+                 {area, app.theme, text_width}, scene);
   paint(scene, area);
 }
 
-/// Names a side. The upper one also holds the controls, and the lower the key. Returns whether to
-/// stop comparing.
-bool draw_side_bar(const App& app, Comparison& comparison, Side side, const timeline::Rect& area) {
+/// Names a side. The upper one also holds the controls, and the lower the legend. Returns whether
+/// to stop comparing.
+bool draw_side_bar(const App& app, Comparison& comparison, Side side, const Rect& area) {
   constexpr float kControlsWidth = kAnchorWidth + 200;
-  constexpr float kKeyWidth = 408;
-  const timeline::Theme& theme = app.theme;
+  constexpr float kLegendWidth = 408;
+  const Theme& theme = app.theme;
   const bool is_before = side == Side::kBefore;
   const bool has_focus = comparison.focus() == side;
   begin_panel(is_before ? "before" : "after", area,
-              has_focus ? timeline::mix(theme.panel, accent_color(theme), 0.14F) : theme.panel);
+              has_focus ? timeline::mix(theme.panel, theme.accent, 0.14F) : theme.panel);
   paint({.boxes = {{{area.left, area.top, area.right, area.top + 1}, theme.grid}}}, area);
   ImGui::PushStyleVar(ImGuiStyleVar_FramePadding, {7, 2});
   ImGui::SetCursorPos({10, std::floor((area.height() - ImGui::GetFrameHeight()) / 2)});
   ImGui::AlignTextToFramePadding();
-  put_text(is_before ? "Before" : "After", has_focus ? accent_color(theme) : theme.text,
-           Font::kBold, -1);
+  put_text(is_before ? "Before" : "After", has_focus ? theme.accent : theme.text, Font::kBold, -1);
   ImGui::SameLine(66);
   put_line(comparison.name(side), theme.text, Font::kBody,
-           area.width() - (is_before ? kControlsWidth : kKeyWidth) - 74);
+           area.width() - (is_before ? kControlsWidth : kLegendWidth) - 74);
   if (ImGui::IsWindowHovered() && ImGui::GetMousePos().x < area.left + 66) {
     put_tooltip(app, "The tabs and the keys act on the run clicked last");
   }
@@ -73,34 +65,40 @@ bool draw_side_bar(const App& app, Comparison& comparison, Side side, const time
     ImGui::SameLine();
     stops = ImGui::Button("Close");
   } else if (!is_before) {
-    paint_key(app, comparison, {area.right - kKeyWidth, area.top, area.right, area.bottom});
+    paint_legend(app, comparison,
+                 {area.right - kLegendWidth, area.top + 5, area.right, area.bottom});
   }
   ImGui::PopStyleVar();
   ImGui::End();
   return stops;
 }
 
-void draw_noticing_selection(App& app, View& view, const timeline::Rect& area) {
+/// A new selection turns to a tab that shows it.
+void draw_noticing_selection(App& app, View& view, const Rect& area) {
   const Selection before = view.selection();
   draw_timeline(app, view, area);
-  if (view.selection() != before) app.notice_selection(view);
+  const Selection& now = view.selection();
+  Tab& tab = app.session.tab;
+  const bool is_in_table =
+      (tab == Tab::kCollectives && now.collective) || (tab == Tab::kKernels && now.event);
+  if (now != before && !now.empty() && !is_in_table) tab = Tab::kDetails;
 }
 
 }  // namespace
 
-void draw_timelines(App& app, const timeline::Rect& area) {
-  Comparison* comparison = app.comparison();
+void draw_timelines(App& app, const Rect& area) {
+  Comparison* comparison = app.session.comparison();
   if (comparison == nullptr) return draw_noticing_selection(app, *app.view(), area);
   const float middle = std::round((area.top + area.bottom) / 2);
   bool stops = false;
   for (const Side side : {Side::kBefore, Side::kAfter}) {
-    timeline::Rect half = area;
+    Rect half = area;
     (side == Side::kBefore ? half.bottom : half.top) = middle;
-    const timeline::Rect bar = {half.left, half.top, half.right, half.top + kSideBarHeight};
+    const Rect bar = {half.left, half.top, half.right, half.top + kSideBarHeight};
     stops |= draw_side_bar(app, *comparison, side, bar);
     const ImVec2 mouse = ImGui::GetMousePos();
     if (ImGui::IsMouseClicked(ImGuiMouseButton_Left) && half.contains(mouse.x, mouse.y) &&
-        app.dialog() == Dialog::kNone) {
+        app.dialogs.shown == Dialog::kNone) {
       comparison->set_focus(side);
     }
     half.top = bar.bottom;
@@ -113,7 +111,7 @@ void draw_timelines(App& app, const timeline::Rect& area) {
     put_text("Fold the tabs or enlarge the window to see this run.", app.theme.muted_text);
     ImGui::End();
   }
-  if (stops) app.toggle_comparison();
+  if (stops) app.session.toggle_comparison();
 }
 
 }  // namespace weft::gui

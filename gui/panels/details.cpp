@@ -1,28 +1,11 @@
 #include <imgui.h>
 
-#include "gui/draw/fonts.h"
 #include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
 #include "gui/panels/widgets.h"
 
 namespace weft::gui {
 namespace {
-
-using timeline::Font;
-
-void put_facts(const App& app, const Facts& facts) {
-  float name_width = 70;
-  for (const auto& fact : facts)
-    name_width = std::max(name_width, text_width(fact.first, Font::kBody));
-  name_width = std::min(name_width, ImGui::GetContentRegionAvail().x / 2);
-  ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, {8, 3});
-  for (const auto& [name, value] : facts) {
-    put_line(name, app.theme.muted_text, Font::kBody, name_width + 1);
-    ImGui::SameLine(name_width + 12);
-    put_line(value, app.theme.text, Font::kBody, ImGui::GetContentRegionAvail().x);
-  }
-  ImGui::PopStyleVar();
-}
 
 void put_details_title(const App& app, View& view, const Details& details) {
   constexpr float kButtonsWidth = 140;
@@ -42,15 +25,15 @@ void put_details(App& app, View& view, Details& details) {
   const bool has_table = details.table.size() > 0;
   const float width = ImGui::GetContentRegionAvail().x;
   ImGui::BeginChild("facts", {width * (has_table ? 0.42F : 0.5F), 0});
-  put_facts(app, details.facts);
+  put_facts(app, details.facts, ImGui::GetContentRegionAvail().x);
   if (has_table && !details.args.empty()) {
     put_text("Args", app.theme.text, Font::kBold);
-    put_facts(app, details.args);
+    put_facts(app, details.args, ImGui::GetContentRegionAvail().x);
   }
   ImGui::EndChild();
   ImGui::SameLine();
   if (has_table) {
-    Inspector& inspector = app.inspector();
+    Inspector& inspector = app.session.inspector();
     const char* name = view.selection().range ? "kernels in range" : "calls";
     if (const auto row = put_table(name, app, details.table, inspector.selected_details_row())) {
       inspector.show_details_row(*row);
@@ -58,21 +41,37 @@ void put_details(App& app, View& view, Details& details) {
     return;
   }
   ImGui::BeginChild("args");
-  put_facts(app, details.args);
+  put_facts(app, details.args, ImGui::GetContentRegionAvail().x);
   if (view.selection().event && details.args.empty()) put_text("No args.", app.theme.muted_text);
   ImGui::EndChild();
 }
 
 }  // namespace
 
-void draw_details(App& app, View& view, const timeline::Rect& area) {
+void put_facts(const App& app, const Facts& facts, float width) {
+  float name_width = 70;
+  for (const auto& fact : facts)
+    name_width = std::max(name_width, text_width(fact.first, Font::kBody));
+  name_width = std::min(name_width, width / 2);
+  const float value_x = ImGui::GetCursorPosX() + name_width + 12;
+  ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, {8, 3});
+  for (const auto& [name, value] : facts) {
+    put_line(name, app.theme.muted_text, Font::kBody, name_width + 1);
+    ImGui::SameLine(value_x);
+    put_line(value, app.theme.text, Font::kBody, width - name_width - 12);
+  }
+  ImGui::PopStyleVar();
+}
+
+void draw_details(App& app, View& view, const Rect& area) {
   begin_page("details", app, area);
   if (view.selection().empty()) {
     put_placeholder(app, "Nothing is selected",
                     "Click a slice for its args, or a collective for each rank's wait. Drag across "
                     "the timeline for the overlap and the top kernels of a range.");
   } else {
-    put_details(app, view, app.inspector().details(ImGui::IsMouseDown(ImGuiMouseButton_Left)));
+    put_details(app, view,
+                app.session.inspector().details(ImGui::IsMouseDown(ImGuiMouseButton_Left)));
   }
   ImGui::End();
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "gui/draw/controls.h"
-#include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
 #include "profiler/export/export.h"
 #include "storage/model/text.h"
@@ -14,9 +13,9 @@ namespace {
 constexpr float kDialogPadding = 20;
 constexpr float kFieldColumn = 120;
 
-void put_field_name(const char* name, const timeline::Theme& theme) {
+void put_field_name(const char* name, const Theme& theme) {
   ImGui::AlignTextToFramePadding();
-  put_text(name, theme.muted_text, timeline::Font::kBody, -1);
+  put_text(name, theme.muted_text, Font::kBody, -1);
   ImGui::SameLine(kFieldColumn);
 }
 
@@ -26,7 +25,7 @@ void draw_text_field(App& app, const char* name, const char* hint, std::string& 
   if (is_first && ImGui::IsWindowAppearing()) ImGui::SetKeyboardFocusHere();
   ImGui::PushID(name);
   if (text_box("##field", hint, text, -1)) {
-    app.confirm();
+    confirm_dialog(app);
     ImGui::SetKeyboardFocusHere(-1);
   }
   ImGui::PopID();
@@ -43,8 +42,10 @@ void draw_choice_field(const App& app, const char* name, std::span<const char* c
 }
 
 void draw_benchmark_form(App& app) {
-  BenchForm& form = app.bench_form;
-  draw_choice_field(app, "Operation", kBenchOps, form.op);
+  BenchForm& form = app.dialogs.bench_form;
+  std::array<const char*, kBenchOps.size()> ops{};
+  std::ranges::transform(kBenchOps, ops.begin(), model::op_name);
+  draw_choice_field(app, "Operation", ops, form.op);
   if (form.takes_shape()) draw_text_field(app, "Shape M,N,K", "M may be FIRST:LAST", form.shape);
   if (form.takes_sizes()) {
     draw_text_field(app, "First size", "as in 4K", form.min_bytes);
@@ -55,11 +56,11 @@ void draw_benchmark_form(App& app) {
   draw_text_field(app, "Link", "Full speed, or paced as in 500MB/s", form.link);
   draw_text_field(app, "Name", "The operation's", form.name);
   ImGui::Dummy({0, 2});
-  put_text(model::printable(form.command_line()), app.theme.muted_text, timeline::Font::kSmall);
+  put_text(model::printable(form.command_line()), app.theme.muted_text, Font::kSmall);
 }
 
 void draw_export_form(App& app) {
-  ExportForm& form = app.export_form;
+  ExportForm& form = app.dialogs.export_form;
   draw_text_field(app, "File", "timeline.svg", form.file, true);
   put_field_name("Format", app.theme);
   ImGui::BeginGroup();
@@ -78,11 +79,13 @@ void draw_export_form(App& app) {
   ImGui::PopStyleVar();
 }
 
-void draw_rename_form(App& app) { draw_text_field(app, "New name", "", app.new_name, true); }
+void draw_rename_form(App& app) {
+  draw_text_field(app, "New name", "", app.dialogs.new_name, true);
+}
 
 void draw_remove_question(App& app) {
-  put_text(model::printable(app.dialog_run() + " will be removed from " +
-                            app.store().filename().string() + ". This cannot be undone."),
+  put_text(model::printable(app.dialogs.run + " will be removed from " +
+                            app.runs.store.filename().string() + ". This cannot be undone."),
            app.theme.text);
 }
 
@@ -94,14 +97,14 @@ struct DialogLook {
 };
 
 DialogLook look_of_dialog(const App& app) {
-  switch (app.dialog()) {
+  switch (app.dialogs.shown) {
     case Dialog::kOpen:
       return {"Open a trace", "Open", 680, draw_file_chooser};
     case Dialog::kBenchmark:
       return {"Run a benchmark", "Run", 480, draw_benchmark_form};
     case Dialog::kExport:
-      return {"Export", app.export_form.replaces_a_file() ? "Replace the file" : "Export", 500,
-              draw_export_form};
+      return {"Export", app.dialogs.export_form.replaces_a_file() ? "Replace the file" : "Export",
+              500, draw_export_form};
     case Dialog::kRename:
       return {"Rename the run", "Rename", 480, draw_rename_form};
     case Dialog::kRemove:
@@ -112,7 +115,7 @@ DialogLook look_of_dialog(const App& app) {
 }
 
 /// ImGui's own dimming fades in over frames that an idle window does not draw.
-void paint_dialog_backdrop(const timeline::Theme& theme) {
+void paint_dialog_backdrop(const Theme& theme) {
   ImDrawList& list = *ImGui::GetWindowDrawList();
   const ImVec2 from = ImGui::GetWindowPos();
   const ImVec2 to = {from.x + ImGui::GetWindowWidth(), from.y + ImGui::GetWindowHeight()};
@@ -132,12 +135,12 @@ void draw_dialog_buttons(App& app, const char* action) {
   ImGui::PushStyleVar(ImGuiStyleVar_FramePadding, {16, 6});
   const float width = width_of(leave) + (action != nullptr ? width_of(action) + 8 : 0);
   ImGui::SetCursorPosX(ImGui::GetCursorPosX() + ImGui::GetContentRegionAvail().x - width);
-  const bool destroys = app.dialog() == Dialog::kRemove;
-  if (ImGui::Button(leave)) app.show_dialog(Dialog::kNone);
+  const bool destroys = app.dialogs.shown == Dialog::kRemove;
+  if (ImGui::Button(leave)) show_dialog(app, Dialog::kNone);
   if (action != nullptr) {
     ImGui::SameLine(0, 8);
     if (main_button(action, destroys ? timeline::kExposedColor : timeline::kComputeColor)) {
-      app.confirm();
+      confirm_dialog(app);
     }
   }
   ImGui::PopStyleVar();
@@ -147,7 +150,7 @@ void draw_dialog_buttons(App& app, const char* action) {
 
 void draw_dialog(App& app) {
   constexpr const char* kName = "dialog";
-  const bool is_wanted = app.dialog() != Dialog::kNone;
+  const bool is_wanted = app.dialogs.shown != Dialog::kNone;
   if (is_wanted && !ImGui::IsPopupOpen(kName)) ImGui::OpenPopup(kName);
   if (!ImGui::IsPopupOpen(kName)) return;
   const DialogLook look = look_of_dialog(app);
@@ -164,13 +167,13 @@ void draw_dialog(App& app) {
   if (!is_open) return;
   if (is_wanted) {
     paint_dialog_backdrop(app.theme);
-    put_text(look.title, app.theme.text, timeline::Font::kTitle);
+    put_text(look.title, app.theme.text, Font::kTitle);
     ImGui::Dummy({0, 2});
     look.draw(app);
-    if (!app.dialog_error().empty()) put_text(app.dialog_error(), app.theme.alert_text);
+    if (!app.dialogs.error.empty()) put_text(app.dialogs.error, app.theme.alert_text);
     draw_dialog_buttons(app, look.action);
   }
-  if (app.dialog() == Dialog::kNone) ImGui::CloseCurrentPopup();
+  if (app.dialogs.shown == Dialog::kNone) ImGui::CloseCurrentPopup();
   ImGui::EndPopup();
 }
 

@@ -18,12 +18,13 @@ void put_runs_to_compare(App& app) {
   put_placeholder(app, "Compare this run with another",
                   "The two are drawn one above the other on one scale, with what changed listed "
                   "here. For a trace that is not stored, use: weft view BEFORE --compare AFTER");
-  if (app.can_compare_forms() && ImGui::Button("Compare unfused with fused")) app.compare_forms();
-  for (const source::RunInfo& run : app.runs()) {
-    if (app.is_current(run)) continue;
+  if (app.session.can_compare_forms() && ImGui::Button("Compare unfused with fused"))
+    app.session.compare_forms();
+  for (const source::RunInfo& run : app.runs.all) {
+    if (app.session.is_current(run)) continue;
     ImGui::PushID(static_cast<int>(run.id));
     if (list_line(model::printable(run.name), model::printable(run.created_utc), false, app.theme))
-      app.compare_with(run.name);
+      app.session.compare_with(run.name);
     ImGui::PopID();
   }
 }
@@ -75,8 +76,8 @@ void put_differences(const App& app, Differences& differences, bool is_of_forms)
 
 void draw_differences(App& app, View& /*view*/, const timeline::Rect& area) {
   begin_page("differences", app, area);
-  Comparison* comparison = app.comparison();
-  if (const Loader* loader = app.other_loader()) {
+  Comparison* comparison = app.session.comparison();
+  if (const Loader* loader = app.session.other_loader()) {
     const Loader::Status status = loader->status();
     put_placeholder(app, "Opening the other run...",
                     fmt::format("{}, {:.0f}%. Esc cancels.", model::printable(status.activity),

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "gui/draw/controls.h"
-#include "gui/draw/fonts.h"
-#include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
 #include "profiler/timeline/labels.h"
 #include "storage/model/text.h"
@@ -17,7 +15,7 @@ bool is_second_click() {
 }
 
 void draw_recent_files(App& app) {
-  put_text("Recent", app.theme.muted_text, timeline::Font::kSmall);
+  put_text("Recent", app.theme.muted_text, Font::kSmall);
   for (const std::string& path : app.settings.recent) {
     ImGui::PushID(path.c_str());
     const std::string name = std::filesystem::path(path).filename().string();
@@ -28,7 +26,7 @@ void draw_recent_files(App& app) {
 }
 
 void draw_folder_entries(App& app) {
-  FileBrowser& browser = app.browser;
+  FileBrowser& browser = app.dialogs.browser;
   std::optional<FileBrowser::Entry> opened;
   ImGuiListClipper clipper;
   clipper.Begin(static_cast<int>(browser.entries().size()));
@@ -54,8 +52,8 @@ void draw_folder_entries(App& app) {
 }  // namespace
 
 void draw_file_chooser(App& app) {
-  FileBrowser& browser = app.browser;
-  const timeline::Theme& theme = app.theme;
+  FileBrowser& browser = app.dialogs.browser;
+  const Theme& theme = app.theme;
   const float height = std::clamp(ImGui::GetIO().DisplaySize.y - 300, 80.0F, 320.0F);
   if (!app.settings.recent.empty()) {
     ImGui::BeginChild("recent", {150, height + ImGui::GetFrameHeightWithSpacing()});
@@ -70,8 +68,8 @@ void draw_file_chooser(App& app) {
   ImGui::SameLine();
   ImGui::AlignTextToFramePadding();
   put_text(timeline::elide(model::printable(browser.folder().string()),
-                           ImGui::GetContentRegionAvail().x, timeline::Font::kBold, text_width),
-           theme.text, timeline::Font::kBold, -1);
+                           ImGui::GetContentRegionAvail().x, Font::kBold, text_width),
+           theme.text, Font::kBold, -1);
   ImGui::PushStyleColor(ImGuiCol_ChildBg, packed(theme.idle));
   ImGui::BeginChild("entries", {0, height});
   ImGui::PopStyleColor();
@@ -82,12 +80,12 @@ void draw_file_chooser(App& app) {
   if (ImGui::IsWindowAppearing()) ImGui::SetKeyboardFocusHere();
   if (text_box("##path", "Type a path, or leave this empty to open the whole folder", browser.typed,
                -1)) {
-    app.confirm();
+    confirm_dialog(app);
     ImGui::SetKeyboardFocusHere(-1);
   }
   if (!browser.problem().empty()) put_text(browser.problem(), theme.alert_text);
   put_text("A folder opens as the ranks of one run. Double-click one to look inside.",
-           theme.muted_text, timeline::Font::kSmall);
+           theme.muted_text, Font::kSmall);
 }
 
 }  // namespace weft::gui

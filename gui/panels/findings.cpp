@@ -66,7 +66,7 @@ bool put_finding(const App& app, const analysis::Finding& finding, std::int64_t 
 }
 
 void put_findings(App& app, const View& view, const analysis::Report& report) {
-  Inspector& inspector = app.inspector();
+  Inspector& inspector = app.session.inspector();
   if (report.findings.empty() && !report.collectives->matched.empty()) {
     put_text(
         "No findings: no one cause costs a notable share of the run. These are its collectives.",
@@ -97,13 +97,13 @@ void put_findings(App& app, const View& view, const analysis::Report& report) {
 
 void draw_findings(App& app, View& view, const timeline::Rect& area) {
   begin_page("findings", app, area);
-  const bool wants_forms = app.comparison() == nullptr && app.can_compare_forms() &&
+  const bool wants_forms = app.session.comparison() == nullptr && app.session.can_compare_forms() &&
                            ImGui::Button("Compare unfused with fused");
   if (const analysis::Report* report = report_or_placeholder(app, view)) {
     put_findings(app, view, *report);
   }
   ImGui::End();
-  if (wants_forms) app.compare_forms();
+  if (wants_forms) app.session.compare_forms();
 }
 
 }  // namespace weft::gui

@@ -3,7 +3,6 @@
 #include <span>
 
 #include "gui/draw/painter.h"
-#include "gui/draw/style.h"
 #include "gui/panels/panels.h"
 
 namespace weft::gui {
@@ -47,27 +46,25 @@ constexpr std::array kHelpOnTheRight = {HelpLine{"Runs"},
                                         HelpLine{"T", "Light or dark"},
                                         HelpLine{"?, F1", "This help"}};
 
-void put_help_column(std::span<const HelpLine> lines, float key_width,
-                     const timeline::Theme& theme) {
+void put_help_column(std::span<const HelpLine> lines, float key_width, const Theme& theme) {
   ImGui::BeginGroup();
   for (const HelpLine& line : lines) {
     if (line.action == nullptr) {
       ImGui::Dummy({0, 2});
-      put_text(line.keys, theme.text, timeline::Font::kBold, -1);
+      put_text(line.keys, theme.text, Font::kBold, -1);
       continue;
     }
-    put_text(line.keys, accent_color(theme), timeline::Font::kBody, -1);
+    put_text(line.keys, theme.accent, Font::kBody, -1);
     ImGui::SameLine(key_width);
-    put_text(line.action, theme.text, timeline::Font::kBody, -1);
+    put_text(line.action, theme.text, Font::kBody, -1);
   }
   ImGui::EndGroup();
 }
 
-void put_color_meaning(const timeline::Box& look, const char* meaning,
-                       const timeline::Theme& theme) {
+void put_color_meaning(Color color, const char* meaning, const Theme& theme) {
   const ImVec2 at = ImGui::GetCursorScreenPos();
-  const timeline::Rect swatch = {at.x, at.y + 2, at.x + 22, at.y + 15};
-  paint({.boxes = {{swatch, look.color, look.hatched}}}, swatch);
+  const Rect swatch = {at.x, at.y + 2, at.x + 22, at.y + 15};
+  paint({.boxes = {filled(swatch, color)}}, swatch);
   ImGui::Dummy({22, 14});
   ImGui::SameLine();
   put_text(meaning, theme.text);
@@ -76,20 +73,21 @@ void put_color_meaning(const timeline::Box& look, const char* meaning,
 }  // namespace
 
 void draw_help(App& app) {
-  const timeline::Theme& theme = app.theme;
+  const Theme& theme = app.theme;
   put_help_column(kHelpOnTheLeft, 152, theme);
   ImGui::SameLine(0, 36);
   put_help_column(kHelpOnTheRight, 124, theme);
   ImGui::Dummy({0, 2});
-  put_text("Colours", theme.text, timeline::Font::kBold);
-  put_color_meaning({.color = timeline::kComputeColor}, "Compute", theme);
-  put_color_meaning({.color = timeline::kCommunicationColor},
+  put_text("Colours", theme.text, Font::kBold);
+  put_color_meaning(timeline::kComputeColor, "Compute", theme);
+  put_color_meaning(timeline::kCommunicationColor,
                     "Communication. In a rank's strip, the part that compute hides", theme);
-  put_color_meaning({.color = timeline::kExposedColor, .hatched = true},
+  put_color_meaning(timeline::kExposedColor,
                     "Exposed communication: the rank computes nothing meanwhile", theme);
-  put_color_meaning({.color = theme.waiting},
-                    "Waiting for a peer that has not reached the collective", theme);
-  put_color_meaning({.color = timeline::kCopyColor}, "A local copy, which hides nothing", theme);
+  put_color_meaning(theme.waiting, "Waiting for a peer that has not reached the collective", theme);
+  put_color_meaning(timeline::kCopyColor, "A local copy, which hides nothing", theme);
+  put_color_meaning(timeline::kUnknownColor,
+                    "Unknown: a CUDA graph whose kernels were not recorded", theme);
 }
 
 }  // namespace weft::gui

@@ -8,8 +8,8 @@
 namespace weft::gui {
 namespace {
 
-void draw_page(App& app, View& view, const timeline::Rect& area) {
-  switch (app.tab()) {
+void draw_page(App& app, View& view, const Rect& area) {
+  switch (app.session.tab) {
     case Tab::kFindings:
       return draw_findings(app, view, area);
     case Tab::kDetails:
@@ -26,17 +26,16 @@ void draw_page(App& app, View& view, const timeline::Rect& area) {
 }
 
 /// A thin window along a panel's edge. Returns whether it is being dragged.
-bool draw_edge(const char* name, const timeline::Rect& area, ImGuiMouseCursor cursor,
-               const timeline::Theme& theme) {
+bool draw_edge(const char* name, const Rect& area, ImGuiMouseCursor cursor, const Theme& theme) {
   begin_panel(name, area, theme.panel);
   ImGui::InvisibleButton("edge", {area.width(), area.height()});
   const bool is_dragged = ImGui::IsItemActive();
   const bool is_lit = is_dragged || ImGui::IsItemHovered();
   if (is_lit) ImGui::SetMouseCursor(cursor);
-  timeline::Rect line = area;
+  Rect line = area;
   if (!is_lit && cursor == ImGuiMouseCursor_ResizeEW) line.left = line.right - 1;
   if (!is_lit && cursor == ImGuiMouseCursor_ResizeNS) line.bottom = line.top + 1;
-  paint({.boxes = {{line, is_lit ? accent_color(theme) : theme.grid}}}, area);
+  paint({.boxes = {{line, is_lit ? theme.accent : theme.grid}}}, area);
   ImGui::End();
   return is_dragged;
 }
@@ -49,9 +48,9 @@ void draw_panels(App& app) {
   const ImGuiIO& io = ImGui::GetIO();
   const auto places_now = [&] { return place_panels(app, io.DisplaySize.x, io.DisplaySize.y); };
   const Places places = places_now();
-  const timeline::Rect search = draw_toolbar(app, places.toolbar);
-  if (timeline::Rect runs = places.runs; runs.width() > 0) {
-    const timeline::Rect edge = {runs.right - kEdge, runs.top, runs.right, runs.bottom};
+  const Rect search = draw_toolbar(app, places.toolbar);
+  if (Rect runs = places.runs; runs.width() > 0) {
+    const Rect edge = {runs.right - kEdge, runs.top, runs.right, runs.bottom};
     runs.right = edge.left;
     draw_run_list(app, runs);
     if (draw_edge("runs edge", edge, ImGuiMouseCursor_ResizeEW, app.theme)) {
@@ -64,8 +63,8 @@ void draw_panels(App& app) {
   if (app.view() == nullptr) draw_notice(app, places_now().middle);
   if (app.view() != nullptr) draw_search(app, *app.view(), search);
   if (app.view() != nullptr) {
-    timeline::Rect tabs = places.tabs;
-    const timeline::Rect edge = {tabs.left, tabs.top, tabs.right, tabs.top + kEdge};
+    Rect tabs = places.tabs;
+    const Rect edge = {tabs.left, tabs.top, tabs.right, tabs.top + kEdge};
     tabs.top = edge.bottom;
     draw_tabs(app, tabs);
     if (draw_edge("dock edge", edge, ImGuiMouseCursor_ResizeNS, app.theme)) {

@@ -22,10 +22,9 @@ void draw_status_bar(App& app, const timeline::Rect& area);
 /// The dialog that is open, if any, over all else.
 void draw_dialog(App& app);
 
-/// These draw into the current ImGui window: the run's warnings as a button that lists them, and
+/// These draw into the current ImGui window: a name and a value on each line, within `width`, and
 /// the bodies of two dialogs.
-/// The first ends at `right`, and returns where it begins.
-float draw_warnings(const App& app, const model::Run& run, float right);
+void put_facts(const App& app, const Facts& facts, float width);
 void draw_help(App& app);
 void draw_file_chooser(App& app);
 

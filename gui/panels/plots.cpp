@@ -4,90 +4,35 @@
 #include <cmath>
 #include <utility>
 
-#include "gui/draw/fonts.h"
 #include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
-#include "gui/panels/size_plot.h"
 #include "gui/panels/widgets.h"
 #include "storage/model/text.h"
 
 namespace weft::gui {
 namespace {
 
-using timeline::Font;
-
-timeline::Box part_box(std::size_t part, const timeline::Rect& rect, const timeline::Theme& theme) {
-  const std::array colors = {timeline::kComputeColor, timeline::kCommunicationColor,
-                             timeline::kExposedColor, timeline::kCopyColor, theme.grid};
-  return {rect, colors[part], colors[part] == timeline::kExposedColor};
-}
-
-std::int64_t total_ns(const RankBar& bar) { return bar.span.length_ns(); }
-
-std::string describe_bar(const View& view, const RankBar& bar) {
-  std::string text =
-      view.document().timeline.ranks[bar.rank].name + ", " + model::format_duration(total_ns(bar));
-  for (std::size_t part = 0; part < kTimeParts.size(); ++part) {
-    text += fmt::format("\n{}  {}", kTimeParts[part], model::format_duration(bar.parts_ns[part]));
+/// Returns the index of the tooltip that it shows: of those at the pointer, the nearest.
+std::optional<std::size_t> paint_plot_scene(const App& app, const Scene& scene, const Rect& area) {
+  paint(scene, area);
+  if (!ImGui::IsWindowHovered()) return std::nullopt;
+  const ImVec2 mouse = ImGui::GetMousePos();
+  std::optional<std::size_t> nearest;
+  float least = HUGE_VALF;
+  for (std::size_t i = 0; i < scene.tooltips.size(); ++i) {
+    const Rect& rect = scene.tooltips[i].rect;
+    const float distance =
+        std::hypot(rect.left + rect.right - 2 * mouse.x, rect.top + rect.bottom - 2 * mouse.y);
+    if (!rect.contains(mouse.x, mouse.y) || distance >= least) continue;
+    nearest = i;
+    least = distance;
   }
-  return text;
+  if (nearest) put_tooltip(app, scene.tooltips[*nearest].text);
+  return nearest;
 }
 
-void add_parts_legend(timeline::Scene& scene, float x, float y, const timeline::Theme& theme) {
-  for (std::size_t part = 0; part < kTimeParts.size(); ++part) {
-    scene.boxes.push_back(part_box(part, {x, y - 5, x + 10, y + 5}, theme));
-    scene.texts.push_back({x + 14, y, kTimeParts[part], theme.muted_text});
-    x += 26 + text_width(kTimeParts[part], Font::kSmall);
-  }
-}
-
-/// Bars get thinner as ranks get more, and only as many are named as there is room for.
-void put_bars(App& app, View& view, const std::vector<RankBar>& bars, const timeline::Rect& area) {
-  constexpr float kNamePitch = 12;
-  const timeline::Theme& theme = app.theme;
-  const timeline::Rect plot = {area.left + 58, area.top, area.right - 56, area.bottom - 20};
-  const float pitch = std::clamp(plot.height() / static_cast<float>(bars.size()), 0.01F, 30.0F);
-  const auto named_every = static_cast<std::size_t>(std::ceil(kNamePitch / pitch));
-  std::int64_t longest_ns = 1;
-  for (const RankBar& bar : bars) longest_ns = std::max(longest_ns, total_ns(bar));
-  const auto x_of = [&](std::int64_t ns) {
-    return std::round(plot.left +
-                      plot.width() * static_cast<float>(ns) / static_cast<float>(longest_ns));
-  };
-  timeline::Scene scene;
-  for (std::size_t i = 0; i < bars.size(); ++i) {
-    const RankBar& bar = bars[i];
-    const float top = plot.top + pitch * static_cast<float>(i);
-    const float bottom = top + (pitch > 5 ? pitch * 0.8F : pitch);
-    std::int64_t sum_ns = 0;
-    for (std::size_t part = 0; part < kTimeParts.size(); ++part) {
-      const float left = x_of(sum_ns);
-      sum_ns += bar.parts_ns[part];
-      scene.boxes.push_back(
-          part_box(part, {left, std::round(top), x_of(sum_ns), std::round(bottom)}, theme));
-    }
-    if (i % named_every == 0) {
-      const float y = std::max((top + bottom) / 2, plot.top + 5);
-      scene.texts.push_back(
-          {area.left, y, view.document().timeline.ranks[bar.rank].name, theme.text});
-      scene.texts.push_back({area.right, y, model::format_duration(sum_ns), theme.muted_text,
-                             Font::kSmall, timeline::Align::kRight});
-    }
-    if (ImGui::IsWindowHovered() &&
-        ImGui::IsMouseHoveringRect({area.left, top}, {area.right, top + pitch})) {
-      put_tooltip(app, describe_bar(view, bar));
-      if (ImGui::IsMouseClicked(ImGuiMouseButton_Left)) view.zoom_to(bar.span, {&bar.rank, 1});
-    }
-  }
-  add_parts_legend(scene, plot.left,
-                   std::min(plot.bottom, plot.top + pitch * static_cast<float>(bars.size())) + 11,
-                   theme);
-  paint(scene, {area.left, area.top - 2, area.right, area.bottom});
-}
-
-void put_breakdown(App& app, View& view, const analysis::Report& report,
-                   const timeline::Rect& area) {
-  Inspector& inspector = app.inspector();
+void put_breakdown(App& app, View& view, const analysis::Report& report, const Rect& area) {
+  Inspector& inspector = app.session.inspector();
   const std::optional<std::size_t> step = inspector.plotted_step();
   ImGui::SetCursorScreenPos({area.left, area.top});
   put_text(step ? fmt::format("Time by rank, step {}", report.steps[*step].number)
@@ -99,16 +44,24 @@ void put_breakdown(App& app, View& view, const analysis::Report& report,
     ImGui::SameLine(0, 4);
     if (ImGui::SmallButton("step >")) inspector.turn_plotted_step(1);
   }
-  put_bars(app, view, inspector.breakdown(), {area.left, area.top + 24, area.right, area.bottom});
+  const Rect below = {area.left, area.top + 22, area.right, area.bottom};
+  const auto pixels = static_cast<std::size_t>(below.height() - timeline::kTimeBarsHeading);
+  const std::vector<timeline::TimeBar> bars = most_unusual(inspector.breakdown(), pixels);
+  Scene scene;
+  lay_out_time_bars(bars, {below, app.theme, text_width}, scene);
+  const std::optional<std::size_t> hovered = paint_plot_scene(app, scene, area);
+  if (!hovered || !ImGui::IsMouseClicked(ImGuiMouseButton_Left)) return;
+  const timeline::TimeBar& bar = bars[*hovered];
+  view.zoom_to(view.landmarks().aligned(bar.rank, bar.time.span), {&bar.rank, 1});
 }
 
-void put_plots(App& app, View& view, const analysis::Report& report, timeline::Rect area) {
+void put_plots(App& app, View& view, const analysis::Report& report, Rect area) {
   constexpr float kGap = 28;
   constexpr float kNarrowestPlot = 360;
   constexpr float kLowestPlot = 140;
-  const std::vector<SizePlot> plots = app.size_plots();
+  const std::vector<timeline::SizePlot> plots = app.session.size_plots();
   const bool has_breakdown = report.mean_span_ns > 0;
-  if (const std::string& error = app.inspector().sweep_error(); !error.empty()) {
+  if (const std::string& error = app.session.inspector().sweep_error(); !error.empty()) {
     put_text(error, app.theme.alert_text);
     area.top = ImGui::GetCursorScreenPos().y + ImGui::GetScrollY();
   }
@@ -122,8 +75,8 @@ void put_plots(App& app, View& view, const analysis::Report& report, timeline::R
   const float width = std::floor((area.width() - kGap * (count - 1)) / count);
   const bool is_stacked = width < kNarrowestPlot;
   const float height = std::max(area.height(), kLowestPlot);
-  timeline::Rect cell = {area.left, area.top - ImGui::GetScrollY(),
-                         is_stacked ? area.right : area.left + width, 0};
+  Rect cell = {area.left, area.top - ImGui::GetScrollY(),
+               is_stacked ? area.right : area.left + width, 0};
   cell.bottom = cell.top + height;
   float bottom = cell.bottom;
   const auto next_cell = [&] {
@@ -132,7 +85,12 @@ void put_plots(App& app, View& view, const analysis::Report& report, timeline::R
     bottom = cell.bottom;
     return std::exchange(cell, {cell.left + x, cell.top + y, cell.right + x, cell.bottom + y});
   };
-  for (const SizePlot& plot : plots) put_size_plot(app, plot, next_cell());
+  for (const timeline::SizePlot& plot : plots) {
+    const Rect own = next_cell();
+    Scene scene;
+    lay_out_size_plot(plot, {own, app.theme, text_width}, scene);
+    paint_plot_scene(app, scene, own);
+  }
   if (has_breakdown) put_breakdown(app, view, report, next_cell());
   ImGui::SetCursorScreenPos({area.left, bottom - 6});
   ImGui::Dummy({0, 0});
@@ -140,7 +98,7 @@ void put_plots(App& app, View& view, const analysis::Report& report, timeline::R
 
 }  // namespace
 
-void draw_plots(App& app, View& view, const timeline::Rect& area) {
+void draw_plots(App& app, View& view, const Rect& area) {
   begin_page("plots", app, area);
   if (const analysis::Report* report = report_or_placeholder(app, view)) {
     put_plots(app, view, *report, {area.left + 12, area.top + 8, area.right - 12, area.bottom - 4});

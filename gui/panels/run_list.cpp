@@ -2,8 +2,6 @@
 #include <imgui.h>
 
 #include "gui/draw/controls.h"
-#include "gui/draw/fonts.h"
-#include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
 #include "profiler/timeline/labels.h"
 #include "storage/model/text.h"
@@ -13,13 +11,10 @@ namespace {
 
 constexpr float kEntryHeight = 42;
 
-void paint_entry(const source::RunInfo& run, const timeline::Rect& area,
-                 const timeline::Theme& theme) {
-  using timeline::Font;
-  timeline::Scene scene;
+void paint_entry(const source::RunInfo& run, const Rect& area, const Theme& theme) {
+  Scene scene;
   const float left = area.left + 8;
-  const auto add_line = [&](const std::string& text, float x, float y, timeline::Color color,
-                            Font font) {
+  const auto add_line = [&](const std::string& text, float x, float y, Color color, Font font) {
     scene.texts.push_back(
         {x, area.top + y,
          timeline::elide(text, area.right - (font == Font::kSmall ? 26.0F : 6.0F) - x, font,
@@ -43,24 +38,25 @@ void paint_entry(const source::RunInfo& run, const timeline::Rect& area,
 
 void draw_run_menu(App& app, const source::RunInfo& run) {
   if (!ImGui::BeginPopup("menu")) return;
-  if (app.view() != nullptr && !app.is_current(run) &&
+  if (app.view() != nullptr && !app.session.is_current(run) &&
       ImGui::Selectable("Compare with the open run")) {
-    app.compare_with(run.name);
+    app.session.compare_with(run.name);
   }
-  if (ImGui::Selectable("Rename…")) app.show_dialog(Dialog::kRename, run.name);
-  if (ImGui::Selectable("Remove…")) app.show_dialog(Dialog::kRemove, run.name);
+  if (ImGui::Selectable("Rename…")) show_dialog(app, Dialog::kRename, run.name);
+  if (ImGui::Selectable("Remove…")) show_dialog(app, Dialog::kRemove, run.name);
   ImGui::EndPopup();
 }
 
 void draw_entry(App& app, const source::RunInfo& run) {
   constexpr float kMenuWidth = 30;
   ImGui::PushID(static_cast<int>(run.id));
-  const bool is_clicked = ImGui::Selectable("##run", app.is_current(run), 0, {0, kEntryHeight});
-  const timeline::Rect area = last_item_rect();
+  const bool is_clicked =
+      ImGui::Selectable("##run", app.session.is_current(run), 0, {0, kEntryHeight});
+  const Rect area = last_item_rect();
   const bool is_hovered = ImGui::IsItemHovered();
   const bool is_on_dots = is_hovered && ImGui::GetIO().MousePos.x > area.right - kMenuWidth;
   if (ImGui::IsItemVisible()) paint_entry(run, area, app.theme);
-  if (is_hovered || app.is_current(run)) {
+  if (is_hovered || app.session.is_current(run)) {
     paint_icon(Icon::kMore, area.right - kMenuWidth / 2, area.top + 33,
                is_on_dots ? app.theme.text : app.theme.muted_text);
   }
@@ -83,25 +79,24 @@ void draw_entry(App& app, const source::RunInfo& run) {
 void draw_run_filter(App& app, float width) {
   constexpr float kOrderWidth = 104;
   ImGui::AlignTextToFramePadding();
-  put_text("Runs", app.theme.text, timeline::Font::kBold, -1);
+  put_text("Runs", app.theme.text, Font::kBold, -1);
   if (ImGui::IsItemHovered())
-    ImGui::SetTooltip("%s", model::printable(app.store().string()).c_str());
+    ImGui::SetTooltip("%s", model::printable(app.runs.store.string()).c_str());
   ImGui::SameLine(ImGui::GetCursorPosX() + width - kOrderWidth);
-  RunFilter& filter = app.run_filter;
   ImGui::PushStyleColor(ImGuiCol_FrameBg, 0U);
   const int picked =
-      choice_box("##order", kRunOrderNames.at(static_cast<std::size_t>(filter.order)),
+      choice_box("##order", kRunOrderNames.at(static_cast<std::size_t>(app.runs.order)),
                  kRunOrderNames, kOrderWidth);
   ImGui::PopStyleColor();
-  if (picked >= 0) filter.order = static_cast<RunOrder>(picked);
-  text_box("##filter", "Filter", filter.text, width);
+  if (picked >= 0) app.runs.order = static_cast<RunOrder>(picked);
+  text_box("##filter", "Filter", app.runs.filter, width);
 }
 
 }  // namespace
 
-void draw_run_list(App& app, const timeline::Rect& area) {
+void draw_run_list(App& app, const Rect& area) {
   constexpr float kHeadHeight = 76;
-  const timeline::Theme& theme = app.theme;
+  const Theme& theme = app.theme;
   begin_panel("run filter", {area.left, area.top, area.right, area.top + kHeadHeight}, theme.panel,
               8);
   ImGui::Indent(4);
@@ -109,9 +104,9 @@ void draw_run_list(App& app, const timeline::Rect& area) {
   ImGui::End();
 
   begin_panel("runs", {area.left, area.top + kHeadHeight, area.right, area.bottom}, theme.panel, 8);
-  const auto shown = app.run_filter.apply(app.runs());
-  if (!app.store_error().empty()) {
-    put_text(app.store_error(), theme.alert_text);
+  const auto shown = app.runs.shown();
+  if (!app.runs.error.empty()) {
+    put_text(app.runs.error, theme.alert_text);
   } else if (shown.empty()) {
     put_text(" No run matches.", theme.muted_text);
   }

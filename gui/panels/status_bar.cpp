@@ -1,17 +1,16 @@
+#include <fmt/format.h>
+
 #include "gui/draw/controls.h"
-#include "gui/draw/fonts.h"
 #include "gui/draw/imgui_compat.h"
-#include "gui/draw/painter.h"
-#include "gui/draw/style.h"
 #include "gui/panels/panels.h"
 #include "profiler/timeline/labels.h"
+#include "profiler/timeline/layout/heading.h"
 #include "storage/model/text.h"
 
 namespace weft::gui {
 namespace {
 
-void add_status_hints(const timeline::Rect& room, const timeline::Theme& theme,
-                      timeline::Scene& scene) {
+void add_status_hints(const Rect& room, const Theme& theme, Scene& scene) {
   constexpr std::array<std::pair<const char*, const char*>, 7> kHints = {
       {{"W S", "zoom"},
        {"A D", "pan"},
@@ -23,8 +22,8 @@ void add_status_hints(const timeline::Rect& room, const timeline::Theme& theme,
   const float y = room.top + 14;
   float x = room.left;
   for (const auto& [keys, action] : kHints) {
-    const float action_x = x + text_width(keys, timeline::Font::kSmall) + 6;
-    const float end = action_x + text_width(action, timeline::Font::kSmall);
+    const float action_x = x + text_width(keys, Font::kSmall) + 6;
+    const float end = action_x + text_width(action, Font::kSmall);
     if (end > room.right) return;
     scene.texts.push_back({x, y, keys, theme.text});
     scene.texts.push_back({action_x, y, action, theme.muted_text});
@@ -32,12 +31,48 @@ void add_status_hints(const timeline::Rect& room, const timeline::Theme& theme,
   }
 }
 
+/// The run's warnings, as a button that lists them. It ends at `right`; returns where it begins.
+float draw_warnings(const App& app, const model::Run& run, float right) {
+  constexpr float kListWidth = 560;
+  if (run.warnings.empty()) return right;
+  const Theme& theme = app.theme;
+  const std::string first = run.warnings.size() == 1
+                                ? timeline::describe_warning(run.warnings.front())
+                                : fmt::format("{} warnings: {}", run.warnings.size(),
+                                              model::printable(run.warnings.front().message));
+  const auto lines = timeline::wrap(first, right / 2, Font::kSmall, text_width);
+  const std::string label = lines.front() + (lines.size() > 1 ? "…" : "");
+  const float top = ImGui::GetWindowPos().y;
+  const Rect chip = {right - text_width(label, Font::kSmall) - 16, top + 4, right, top + 22};
+  ImGui::SetCursorScreenPos({chip.left, chip.top});
+  if (ImGui::InvisibleButton("warnings", {chip.width(), chip.height()})) ImGui::OpenPopup("list");
+  const bool is_hovered = ImGui::IsItemHovered();
+  if (is_hovered) ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
+  ImGui::GetWindowDrawList()->AddRectFilled(
+      {chip.left, chip.top}, {chip.right, chip.bottom},
+      packed(timeline::mix(theme.panel, timeline::kExposedColor, is_hovered ? 0.2F : 0.1F)), 4);
+  paint({.texts = {{chip.left + 8, top + 14, label, theme.alert_text}}}, chip);
+
+  if (!ImGui::IsPopupOpen("list")) return chip.left;
+  ImGui::SetNextWindowPos({ImGui::GetIO().DisplaySize.x - 8, top - 4}, ImGuiCond_Always, {1, 1});
+  ImGui::SetNextWindowSizeConstraints({0, 0}, {kListWidth + 40, top - 48});
+  if (ImGui::BeginPopup("list")) {
+    put_text("What weft repaired, guessed or lost in this run", theme.text, Font::kBold, -1);
+    for (const model::Warning& warning : run.warnings) {
+      ImGui::Separator();
+      put_text(timeline::describe_warning(warning), theme.text, Font::kBody, kListWidth);
+    }
+    ImGui::EndPopup();
+  }
+  return chip.left;
+}
+
 /// Returns where the button ends.
-float draw_stop_button(App& app, const timeline::Rect& room) {
+float draw_stop_button(App& app, const Rect& room) {
   ImGui::SetCursorScreenPos({room.left, room.top + 4});
-  compat::push_font(font_for(timeline::Font::kSmall));
+  compat::push_font(font_for(Font::kSmall));
   ImGui::PushStyleVar(ImGuiStyleVar_FramePadding, {8, 2});
-  if (ImGui::Button("Stop")) app.stop_job();
+  if (ImGui::Button("Stop")) app.jobs.stop_command();
   ImGui::PopStyleVar();
   ImGui::PopFont();
   return last_item_rect().right;
@@ -45,13 +80,12 @@ float draw_stop_button(App& app, const timeline::Rect& room) {
 
 }  // namespace
 
-void draw_status_bar(App& app, const timeline::Rect& area) {
-  using timeline::Font;
-  const timeline::Theme& theme = app.theme;
+void draw_status_bar(App& app, const Rect& area) {
+  const Theme& theme = app.theme;
   begin_panel("status", area, theme.panel);
-  timeline::Scene scene;
+  Scene scene;
   scene.boxes.push_back({{area.left, area.top, area.right, area.top + 1}, theme.grid});
-  timeline::Rect room = {area.left + 12, area.top, area.right - 12, area.bottom};
+  Rect room = {area.left + 12, area.top, area.right - 12, area.bottom};
   const float y = area.top + 14;
   if (const View* view = app.view()) {
     const std::string span =
@@ -59,7 +93,7 @@ void draw_status_bar(App& app, const timeline::Rect& area) {
     scene.texts.push_back({room.right, y, span, theme.text, Font::kSmall, timeline::Align::kRight});
     room.right = draw_warnings(app, view->document().run, room.right - 104) - 12;
   }
-  const auto say = [&](const std::string& text, timeline::Color color) {
+  const auto say = [&](const std::string& text, Color color) {
     scene.texts.push_back(
         {room.left, y, timeline::elide(text, room.width(), Font::kSmall, text_width), color});
     if (ImGui::IsWindowHovered() && ImGui::GetIO().MousePos.x < room.right &&
@@ -67,15 +101,15 @@ void draw_status_bar(App& app, const timeline::Rect& area) {
       ImGui::SetTooltip("%s", text.c_str());
     }
   };
-  if (app.job() != nullptr) room.left = draw_stop_button(app, room) + 10;
-  if (const Job* job = app.job()) {
-    say(job->title() + "…  " + job->last_line(), accent_color(theme));
-  } else if (!app.message().text.empty()) {
-    say(app.message().text, app.message().is_error ? theme.alert_text : accent_color(theme));
+  if (app.jobs.has_command()) room.left = draw_stop_button(app, room) + 10;
+  if (app.jobs.has_command()) {
+    say(app.jobs.title() + "…  " + app.jobs.last_line(), theme.accent);
+  } else if (!app.message.text.empty()) {
+    say(app.message.text, app.message.is_error ? theme.alert_text : theme.accent);
   } else if (app.view() != nullptr) {
     add_status_hints(room, theme, scene);
   } else {
-    say("Store: " + model::printable(app.store().string()), theme.muted_text);
+    say("Store: " + model::printable(app.runs.store.string()), theme.muted_text);
   }
   paint(scene, area);
   ImGui::End();

@@ -8,7 +8,7 @@ namespace weft::gui {
 void draw_collectives(App& app, View& view, const timeline::Rect& area) {
   begin_page("collectives", app, area);
   if (report_or_placeholder(app, view) != nullptr) {
-    Inspector& inspector = app.inspector();
+    Inspector& inspector = app.session.inspector();
     if (inspector.collectives().size() == 0) {
       put_placeholder(app, "No collectives in this run",
                       "NCCL kernels, Gloo calls and weft's own ops are listed here, matched across "
@@ -24,7 +24,7 @@ void draw_collectives(App& app, View& view, const timeline::Rect& area) {
 void draw_kernels(App& app, View& view, const timeline::Rect& area) {
   begin_page("kernels", app, area);
   if (report_or_placeholder(app, view) != nullptr) {
-    Inspector& inspector = app.inspector();
+    Inspector& inspector = app.session.inspector();
     if (inspector.kernels().size() == 0) {
       put_placeholder(app, "No kernels in this run",
                       "Kernels, copies and host operators are totalled here. Record the trace with "

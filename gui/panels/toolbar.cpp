@@ -1,11 +1,9 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "gui/draw/controls.h"
-#include "gui/draw/fonts.h"
 #include "gui/draw/imgui_compat.h"
-#include "gui/draw/painter.h"
-#include "gui/draw/style.h"
 #include "gui/panels/panels.h"
 
 namespace weft::gui {
@@ -15,36 +13,37 @@ constexpr float kToolbarActionsWidth = 380;
 constexpr float kToolbarIconsWidth = 76;
 constexpr float kWidestSearch = 420;
 
-void begin_toolbar_part(const char* name, const timeline::Rect& area,
-                        const timeline::Theme& theme) {
+void begin_toolbar_part(const char* name, const Rect& area, const Theme& theme) {
   begin_panel(name, area, theme.panel);
   ImGui::SetCursorPos({8, std::floor((area.height() - ImGui::GetFrameHeight()) / 2)});
 }
 
 void draw_toolbar_actions(App& app) {
-  const auto action = [&](const char* label, const char* tip, Command command, bool enabled) {
+  const auto is_pressed = [](const char* label, const char* tip, bool enabled = true) {
     ImGui::SameLine(0, 2);
-    if (flat_button(label, tip, enabled)) app.perform(command);
+    return flat_button(label, tip, enabled);
   };
-  ImGui::BeginDisabled(app.runs().empty() && app.store_error().empty());
+  ImGui::BeginDisabled(app.runs.is_blank());
   if (icon_button(Icon::kSidebar, "Show or hide the runs (R)", app.theme)) {
-    app.perform(Command::kToggleRuns);
+    app.settings.runs_open = !app.settings.runs_open;
   }
   ImGui::EndDisabled();
   const bool has_run = app.view() != nullptr;
-  action("Open", "Open a trace file or folder (Ctrl+O)", Command::kOpen, true);
-  action("Benchmark", "Run a benchmark and see its timeline (Ctrl+B)", Command::kBenchmark, true);
-  action("Compare", "Compare with another run (C)", Command::kCompare, has_run);
-  action("Export", "Save what is in view as a picture, trace or table (Ctrl+E)", Command::kExport,
-         has_run);
-  action("Fit", "Show the whole run (0)", Command::kFit, has_run);
+  if (is_pressed("Open", "Open a trace file or folder (Ctrl+O)")) show_dialog(app, Dialog::kOpen);
+  if (is_pressed("Benchmark", "Run a benchmark and see its timeline (Ctrl+B)"))
+    show_dialog(app, Dialog::kBenchmark);
+  if (is_pressed("Compare", "Compare with another run (C)", has_run))
+    app.session.toggle_comparison();
+  if (is_pressed("Export", "Save what is in view as a picture, trace or table (Ctrl+E)", has_run))
+    show_dialog(app, Dialog::kExport);
+  if (is_pressed("Fit", "Show the whole run (0)", has_run)) app.view()->fit();
 }
 
 }  // namespace
 
-timeline::Rect draw_toolbar(App& app, const timeline::Rect& area) {
+Rect draw_toolbar(App& app, const Rect& area) {
   // Windows that overlap would hide each other when clicked, so the search box gets a gap.
-  timeline::Rect gap = {0, area.top, area.right - kToolbarIconsWidth, area.bottom - 1};
+  Rect gap = {0, area.top, area.right - kToolbarIconsWidth, area.bottom - 1};
   gap.left =
       app.view() == nullptr ? gap.right : std::max(gap.right - kWidestSearch, kToolbarActionsWidth);
   begin_toolbar_part("toolbar", {area.left, gap.top, gap.left, gap.bottom}, app.theme);
@@ -52,9 +51,9 @@ timeline::Rect draw_toolbar(App& app, const timeline::Rect& area) {
   ImGui::End();
 
   begin_toolbar_part("toolbar icons", {gap.right, gap.top, area.right, gap.bottom}, app.theme);
-  if (icon_button(Icon::kTheme, "Light or dark (T)", app.theme)) app.perform(Command::kToggleTheme);
+  if (icon_button(Icon::kTheme, "Light or dark (T)", app.theme)) app.set_dark(!app.settings.dark);
   ImGui::SameLine(0, 2);
-  if (icon_button(Icon::kHelp, "Keys and colours (?)", app.theme)) app.perform(Command::kHelp);
+  if (icon_button(Icon::kHelp, "Keys and colours (?)", app.theme)) show_dialog(app, Dialog::kHelp);
   ImGui::End();
 
   // It also shows through wherever a panel has just gone.
@@ -64,26 +63,52 @@ timeline::Rect draw_toolbar(App& app, const timeline::Rect& area) {
   return gap;
 }
 
-void draw_tabs(App& app, const timeline::Rect& area) {
-  using timeline::Font;
-  const timeline::Theme& theme = app.theme;
+void draw_search(App& app, View& view, const Rect& area) {
+  begin_panel("search", area, app.theme.panel);
+  Search& search = app.session.inspector().search;
+  const std::string status = search.status();
+  const float gap = 4;
+  const float button = ImGui::GetFrameHeight();
+  const float beside = status.empty() ? 0 : text_width(status, Font::kBody) + 2 * button + 4 * gap;
+
+  std::array<char, 256> text{};
+  search.typed().copy(text.data(), text.size() - 1);
+  ImGui::SetCursorPosY(std::floor(std::max(area.height() - button, 0.0F) / 2));
+  ImGui::SetNextItemWidth(std::max(area.width() - beside, 40.0F));
+  if (std::exchange(search.wants_keyboard, false)) ImGui::SetKeyboardFocusHere();
+  if (ImGui::InputTextWithHint("##search", "Search names  ( / )", text.data(), text.size(),
+                               ImGuiInputTextFlags_AutoSelectAll)) {
+    search.type(view, text.data());
+  }
+  if (!status.empty()) {
+    ImGui::SameLine(0, gap);
+    if (ImGui::ArrowButton("previous", ImGuiDir_Left)) search.step(view, -1);
+    ImGui::SameLine(0, gap);
+    if (ImGui::ArrowButton("next", ImGuiDir_Right)) search.step(view, 1);
+    ImGui::SameLine(0, gap);
+    put_text(status, app.theme.muted_text, Font::kBody, -1);
+  }
+  ImGui::End();
+}
+
+void draw_tabs(App& app, const Rect& area) {
+  const Theme& theme = app.theme;
   begin_panel("tabs", area, theme.panel);
-  timeline::Scene scene;
+  Scene scene;
   scene.boxes.push_back({{area.left, area.bottom - 1, area.right, area.bottom}, theme.grid});
   float x = area.left + 4;
   for (std::size_t i = 0; i < kTabNames.size(); ++i) {
     const auto tab = static_cast<Tab>(i);
-    if (!app.offers(tab)) continue;
+    if (!app.session.offers(tab)) continue;
     const float width = std::round(text_width(kTabNames[i], Font::kBold)) + 24;
     ImGui::SetCursorScreenPos({x, area.top});
-    if (ImGui::InvisibleButton(kTabNames[i], {width, area.height()})) app.show_tab(tab);
-    const bool is_shown = app.tab() == tab && app.settings.dock_open;
+    if (ImGui::InvisibleButton(kTabNames[i], {width, area.height()})) app.session.show_tab(tab);
+    const bool is_shown = app.session.tab == tab && app.settings.dock_open;
     scene.texts.push_back({x + width / 2, area.top + 11, kTabNames[i],
                            is_shown || ImGui::IsItemHovered() ? theme.text : theme.muted_text,
                            is_shown ? Font::kBold : Font::kBody, timeline::Align::kCenter});
     if (is_shown) {
-      scene.boxes.push_back(
-          {{x + 8, area.bottom - 2, x + width - 8, area.bottom}, accent_color(theme)});
+      scene.boxes.push_back({{x + 8, area.bottom - 2, x + width - 8, area.bottom}, theme.accent});
     }
     x += width;
   }
@@ -91,7 +116,7 @@ void draw_tabs(App& app, const timeline::Rect& area) {
   ImGui::SetCursorScreenPos({area.right - 38, area.top});
   ImGui::PushStyleVar(ImGuiStyleVar_FramePadding, {8, 3});
   if (icon_button(app.settings.dock_open ? Icon::kDown : Icon::kUp, "Fold or unfold (B)", theme)) {
-    app.perform(Command::kToggleDock);
+    app.settings.dock_open = !app.settings.dock_open;
   }
   ImGui::PopStyleVar();
   ImGui::End();

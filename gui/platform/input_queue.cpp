@@ -52,31 +52,28 @@ void build_instant_frames(App& app, int count) {
 
 void play_key(App& app, const KeyPress& press) {
   const bool is_typing = ImGui::GetIO().WantTextInput;
-  const bool in_dialog = app.dialog() != Dialog::kNone;
+  const bool in_dialog = app.dialogs.shown != Dialog::kNone;
   const int popups = ImGui::GetCurrentContext()->OpenPopupStack.Size;
   if (popups > (in_dialog ? 1 : 0)) {  // A menu is open, and only Esc acts.
     if (press.key == Key::kEscape) ImGui::ClosePopupToLevel(popups - 1, true);
     return;
   }
-  std::optional<Command> command = command_for(press, is_typing);
-  if (in_dialog && press.key == Key::kEscape) command = Command::kCancel;
-  if (in_dialog && press.key == Key::kTab) command.reset();
-  if (command) {
-    app.perform(*command);
+  if (const Command command = command_for(app, press, is_typing)) {
+    command(app);
   } else if (is_typing || in_dialog) {
     // As a tap, since the system repeats a key that is held.
     compat::set_key(press.key, true);
     build_instant_frames(app, 1);
     compat::set_key(press.key, false);
     // Enter has left the search box, and goes on to its first match.
-    const auto step = command_for(press, false);
-    if (!in_dialog && press.key == Key::kEnter && step) app.perform(*step);
+    const Command step = command_for(app, press, false);
+    if (!in_dialog && press.key == Key::kEnter && step != nullptr) step(app);
   }
 }
 
 void play_character(App& app, char32_t character) {
   if (ImGui::GetIO().WantTextInput) return ImGui::GetIO().AddInputCharacter(character);
-  if (const auto command = command_for(character)) app.perform(*command);
+  if (const Command command = command_for(app, character)) command(app);
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "gui/options.h"
 #include "gui/platform/renderer.h"
+#include "gui/state/settings.h"
 
 namespace weft::gui {
 

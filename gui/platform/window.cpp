@@ -74,10 +74,10 @@ void show_window(GLFWwindow* window, Size size, float units_per_logical_pixel) {
   glfwShowWindow(window);
 }
 
-/// Keeps what lies outside the frame in step with the App, and touches each only on a change.
-class Surroundings {
+/// Keeps the title, the cursor, the settings file and the state file in step with the App.
+class DesktopSync {
  public:
-  Surroundings(const App& app, GLFWwindow* window, std::filesystem::path state_file)
+  DesktopSync(const App& app, GLFWwindow* window, std::filesystem::path state_file)
       : window_(window), state_file_(std::move(state_file)), saved_(app.settings) {
     cursors_[ImGuiMouseCursor_TextInput] = glfwCreateStandardCursor(GLFW_IBEAM_CURSOR);
     cursors_[ImGuiMouseCursor_ResizeEW] = glfwCreateStandardCursor(GLFW_HRESIZE_CURSOR);
@@ -86,7 +86,8 @@ class Surroundings {
   }
 
   void update(App& app) {
-    const std::string title = app.source().empty() ? "weft" : app.source() + " - weft";
+    const std::string title =
+        app.session.source().empty() ? "weft" : app.session.source() + " - weft";
     if (std::exchange(title_, title) != title) {
       glfwSetWindowTitle(window_, model::printable(title).c_str());
     }
@@ -129,8 +130,8 @@ void take_window_size(App& app, GLFWwindow* window, float scale) {
   const ImVec2 size = {static_cast<float>(pixels.width) / scale,
                        static_cast<float>(pixels.height) / scale};
   ImGui::GetIO().DisplaySize = size;
-  app.settings.window_width = static_cast<int>(std::lround(size.x));
-  app.settings.window_height = static_cast<int>(std::lround(size.y));
+  app.settings.window = {static_cast<int>(std::lround(size.x)),
+                         static_cast<int>(std::lround(size.y))};
 }
 
 struct GlfwSession {
@@ -149,9 +150,8 @@ void run_window(App& app, const Options& options) {
   compat::set_clipboard([] { return glfwGetClipboardString(nullptr); },
                         [](const char* text) { glfwSetClipboardString(nullptr, text); });
   InputQueue input(window, units);
-  Surroundings surroundings(app, window, options.state_file);
-  const Size remembered = {app.settings.window_width, app.settings.window_height};
-  show_window(window, options.size.value_or(remembered), units);
+  DesktopSync desktop(app, window, options.state_file);
+  show_window(window, options.size.value_or(app.settings.window), units);
 
   while (glfwWindowShouldClose(window) == 0) {
     const bool was_busy = app.is_busy();
@@ -160,10 +160,10 @@ void run_window(App& app, const Options& options) {
     input.play(app);
     submit_frame();
     glfwSwapBuffers(window);
-    surroundings.update(app);
+    desktop.update(app);
     // Work that ended during this frame is drawn by one more.
     if (was_busy || app.is_busy()) {
-      glfwWaitEventsTimeout(app.job() != nullptr ? kJobPeriodS : kProgressPeriodS);
+      glfwWaitEventsTimeout(app.jobs.has_command() ? kJobPeriodS : kProgressPeriodS);
     } else {
       glfwWaitEvents();
     }

@@ -4,21 +4,21 @@
 
 #include "profiler/source/source.h"
 #include "storage/model/text.h"
-#include "weft/error.h"
 
 namespace weft::gui {
 
 Document::Document(model::Run source, const model::Progress& progress,
-                   std::size_t most_events_to_wait_for, const analysis::Rules& rules)
-    : opened_(std::move(source), rules, {}, stop_.get_token()),
+                   std::size_t most_events_to_wait_for, const analysis::Rules& rules,
+                   std::stop_source stop)
+    : stop_(std::move(stop)),
+      opened_(std::move(source), rules, {}, stop_.get_token()),
       run(opened_.run),
       timeline(opened_.analysis, progress),
-      unaligned_(timeline) {
-  const bool waits = run.event_count() <= most_events_to_wait_for;
-  if (waits && progress) progress("Analysing", 0);
-  findings_ =
-      std::async(waits ? std::launch::deferred : std::launch::async, [this] { return analyse(); });
-  if (waits) findings_.wait();
+      unaligned_(timeline),
+      findings_([this](const auto& /*stop*/, const auto& /*progress*/) { return analyse(); }) {
+  if (run.event_count() > most_events_to_wait_for) return;
+  if (progress) progress("Analysing", 0);
+  findings_.wait();
 }
 
 Document::Findings Document::analyse() {
@@ -28,7 +28,7 @@ Document::Findings Document::analyse() {
     for (analysis::RankReport& rank : report->ranks) {
       rank.exposure.pieces = std::vector<analysis::ExposedPiece>();  // Only the findings need them.
     }
-    result.landmarks.emplace(timeline, *report);
+    result.landmarks = std::make_unique<timeline::Landmarks>(timeline, *report);
     result.report = std::move(report);
   } catch (const std::exception& error) {
     result.error = model::printable(error.what());
@@ -43,45 +43,16 @@ const analysis::Analysis& Document::analysis() const {
   return opened_.analysis;
 }
 
-bool Document::is_analysing() const {
-  return findings_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-}
-
-const analysis::Report* Document::report() const {
-  return is_analysing() ? nullptr : findings_.get().report.get();
-}
-
-std::string Document::analysis_error() const { return is_analysing() ? "" : findings_.get().error; }
-
-const timeline::Landmarks& Document::landmarks() const {
-  if (is_analysing()) return unaligned_;
-  const std::optional<timeline::Landmarks>& aligned = findings_.get().landmarks;
-  return aligned ? *aligned : unaligned_;
-}
-
-Loader::Loader(const std::string& source, const std::filesystem::path& store,
-               const analysis::Rules& rules)
-    : result_(std::async(std::launch::async, [this, source, store, rules] {
-        const model::Progress progress = [this](std::string_view activity, double fraction) {
-          report(activity, fraction);
-        };
+std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::path& store,
+                             const analysis::Rules& rules) {
+  return std::make_unique<Loader>(
+      [=](const std::stop_token& stop, const model::Progress& progress) {
+        // The document's analysis may outlive the load, so it has a stop of its own.
+        std::stop_source own;
+        const std::stop_callback pass_on(stop, [&] { own.request_stop(); });
         return std::make_shared<const Document>(source::open(source, store, progress), progress,
-                                                Document::kMostEventsToWaitFor, rules);
-      })) {}
-
-Loader::Status Loader::status() const {
-  const std::lock_guard lock(mutex_);
-  return status_;
-}
-
-bool Loader::ends_within(std::chrono::milliseconds patience) const {
-  return result_.wait_for(patience) == std::future_status::ready;
-}
-
-void Loader::report(std::string_view activity, double fraction) {
-  if (cancelled_) throw Error(ErrorCode::kAborted, "opening was cancelled.");
-  const std::lock_guard lock(mutex_);
-  status_ = {std::string(activity), fraction};
+                                                Document::kMostEventsToWaitFor, rules, own);
+      });
 }
 
 }  // namespace weft::gui

@@ -1,13 +1,8 @@
 #pragma once
 
-#include <atomic>
-#include <chrono>
 #include <filesystem>
-#include <future>
-#include <memory>
-#include <mutex>
 
-#include "profiler/analysis/report.h"
+#include "gui/state/task.h"
 #include "profiler/source/analysed_run.h"
 #include "profiler/timeline/landmarks.h"
 
@@ -20,27 +15,30 @@ class Document {
   source::AnalysedRun opened_;
 
  public:
-  /// A run with more events than this is analysed on a thread of its own, and shown meanwhile.
+  /// A run with more events than this is shown while it is analysed.
   static constexpr std::size_t kMostEventsToWaitFor = 500'000;
 
+  /// Its analysis ends early if `stop` is requested, as it is when this is destroyed.
   explicit Document(model::Run source, const model::Progress& progress = {},
                     std::size_t most_events_to_wait_for = kMostEventsToWaitFor,
-                    const analysis::Rules& rules = {});
-  Document(const Document&) = delete;
-  Document& operator=(const Document&) = delete;
+                    const analysis::Rules& rules = {}, std::stop_source stop = {});
   ~Document() { stop_.request_stop(); }
 
   /// Whether report() is yet to come. Keep drawing frames while it is.
-  bool is_analysing() const;
+  bool is_analysing() const { return !findings_.is_done(); }
   /// Null while is_analysing(), and if the analysis failed. Its exposures have no pieces.
-  const analysis::Report* report() const;
+  const analysis::Report* report() const {
+    return is_analysing() ? nullptr : findings_.result().report.get();
+  }
   /// Why it failed, or empty.
-  std::string analysis_error() const;
+  std::string analysis_error() const { return is_analysing() ? "" : findings_.result().error; }
   void wait_for_analysis() const { findings_.wait(); }
   /// Waits until the report is made, since that ends by freeing stages.
   const analysis::Analysis& analysis() const;
   /// Clock offsets and steps. There are none until there is a report().
-  const timeline::Landmarks& landmarks() const;
+  const timeline::Landmarks& landmarks() const {
+    return report() != nullptr ? *findings_.result().landmarks : unaligned_;
+  }
 
   const model::Run& run;
   const timeline::Timeline timeline;
@@ -48,43 +46,20 @@ class Document {
  private:
   struct Findings {
     std::unique_ptr<const analysis::Report> report;
-    std::optional<timeline::Landmarks> landmarks;
+    std::unique_ptr<const timeline::Landmarks> landmarks;
     std::string error;
   };
 
   Findings analyse();
 
   timeline::Landmarks unaligned_;
-  std::shared_future<Findings> findings_;  // Last, so that it joins while the others live.
+  Task<Findings> findings_;  // Last, so that it joins while the others live.
 };
 
-/// Opens a SOURCE on a thread of its own. Destroying it cancels the work.
-class Loader {
- public:
-  struct Status {
-    std::string activity = "Opening";
-    double fraction = 0;
-  };
+using Loader = Task<std::shared_ptr<const Document>>;
 
-  Loader(const std::string& source, const std::filesystem::path& store,
-         const analysis::Rules& rules = {});
-  Loader(const Loader&) = delete;
-  Loader& operator=(const Loader&) = delete;
-  ~Loader() { cancelled_ = true; }
-
-  Status status() const;
-  bool ends_within(std::chrono::milliseconds patience) const;
-  /// Waits for the document, or throws what opening it threw. Call it once.
-  std::shared_ptr<const Document> take() { return result_.get(); }
-
- private:
-  void report(std::string_view activity, double fraction);
-
-  mutable std::mutex mutex_;
-  Status status_;
-  std::atomic<bool> cancelled_ = false;
-  // Last, so that it joins the thread while the other members live.
-  std::future<std::shared_ptr<const Document>> result_;
-};
+/// Starts to open a SOURCE.
+std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::path& store,
+                             const analysis::Rules& rules);
 
 }  // namespace weft::gui

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <optional>
-
-#include "gui/state/command.h"
+#include <cstdint>
 
 namespace weft::gui {
+
+struct App;
 
 /// The keys that edit text or have a command. Letters and digits are their ASCII capitals.
 enum class Key : std::uint8_t {
@@ -33,9 +33,12 @@ struct KeyPress {
   bool shift = false;
 };
 
+/// What a key does in the App's present state. Null if nothing.
+using Command = void (*)(App&);
+
 /// While a text box has the keyboard, only commands that it has no use for get through.
-std::optional<Command> command_for(const KeyPress& press, bool is_typing);
+Command command_for(App& app, const KeyPress& press, bool is_typing);
 /// Signs are bound by what was typed, since each keyboard has them elsewhere.
-std::optional<Command> command_for(char32_t character);
+Command command_for(App& app, char32_t character);
 
 }  // namespace weft::gui

@@ -30,7 +30,7 @@ Places place_panels(App& app, float width, float height) {
   places.status = {0, height - kStatusHeight, width, height};
   timeline::Rect& middle = places.middle;
   middle = {0, kToolbarHeight, width, places.status.top};
-  if (app.settings.runs_open && (!app.runs().empty() || !app.store_error().empty())) {
+  if (app.settings.runs_open && !app.runs.is_blank()) {
     middle.left = allowed_runs_width(app.settings.runs_width, width);
     places.runs = {0, middle.top, middle.left, middle.bottom};
   }

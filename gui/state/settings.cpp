@@ -18,8 +18,8 @@ void visit_settings(auto& settings, const auto& visit) {
   visit("dock_open", settings.dock_open, false, true);
   visit("runs_width", settings.runs_width, 100.0F, 2000.0F);
   visit("dock_share", settings.dock_share, 0.0F, 1.0F);
-  visit("window_width", settings.window_width, 640, 8192);
-  visit("window_height", settings.window_height, 360, 8192);
+  visit("window_width", settings.window.width, kSmallestSize.width, kLongestSide);
+  visit("window_height", settings.window.height, kSmallestSize.height, kLongestSide);
 }
 
 }  // namespace

@@ -1,10 +1,32 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
 
 namespace weft::gui {
+
+/// The pages of the dock below the timeline.
+enum class Tab : std::uint8_t { kFindings, kDetails, kCollectives, kKernels, kPlots, kDifferences };
+
+inline constexpr std::array kTabNames = {"Findings", "Details", "Collectives",
+                                         "Kernels",  "Plots",   "Differences"};
+
+struct Size {
+  int width = 1440;
+  int height = 860;
+
+  Size times(float scale) const {
+    return {static_cast<int>(static_cast<float>(width) * scale),
+            static_cast<int>(static_cast<float>(height) * scale)};
+  }
+  bool operator==(const Size&) const = default;
+};
+
+inline constexpr Size kSmallestSize = {640, 360};
+inline constexpr int kLongestSide = 8192;
 
 /// What is remembered from one start to the next. Lengths are logical pixels.
 struct Settings {
@@ -13,8 +35,7 @@ struct Settings {
   bool dock_open = true;
   float runs_width = 240;
   float dock_share = 0.32F;  ///< Of the height between the toolbar and the status bar.
-  int window_width = 1440;
-  int window_height = 860;
+  Size window;
   std::vector<std::string> recent;  ///< Absolute paths, newest first.
 
   void add_recent(const std::filesystem::path& path);

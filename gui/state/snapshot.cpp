@@ -11,7 +11,7 @@ void write_view_state(const View& view, model::JsonWriter& json) {
   json.field("run", run.name)
       .field("start_ns", window.start_ns - view.viewport().origin_ns)
       .field("span_ns", window.length_ns())
-      .field("rows", view.rows().size());
+      .field("rows", view.stack().rows().size());
   const Selection& selection = view.selection();
   if (const auto event = selection.event) {
     json.field("event", run.labels[run.ranks[event->rank].events.label[event->event]].name);
@@ -36,18 +36,17 @@ std::string snapshot(App& app, const Places& places, std::int64_t frames) {
   json.begin_object()
       .field("frames", frames)
       .field("busy", app.is_busy())
-      .field("runs", app.run_filter.apply(app.runs()).size())
-      .field("error", app.error())
-      .field("message", app.message().text)
-      .field("dialog", kDialogNames.at(static_cast<std::size_t>(app.dialog())))
-      .field("dialog_error", app.dialog_error())
-      .field("tab", kTabNames.at(static_cast<std::size_t>(app.tab())))
+      .field("runs", app.runs.shown().size())
+      .field("error", app.session.error())
+      .field("message", app.message.text)
+      .field("dialog", kDialogNames.at(static_cast<std::size_t>(app.dialogs.shown)))
+      .field("dialog_error", app.dialogs.error)
+      .field("tab", kTabNames.at(static_cast<std::size_t>(app.session.tab)))
       .field("dark", app.settings.dark);
   if (const View* view = app.view()) write_view_state(*view, json);
-  if (app.view() != nullptr) json.field("search", app.inspector().search.typed());
-  if (Comparison* comparison = app.comparison()) {
-    const Side other = comparison->focus() == Side::kAfter ? Side::kBefore : Side::kAfter;
-    json.field("compared_with", comparison->name(other));
+  if (app.view() != nullptr) json.field("search", app.session.inspector().search.typed());
+  if (Comparison* comparison = app.session.comparison()) {
+    json.field("compared_with", comparison->name(opposite(comparison->focus())));
   }
   write_place("runs", places.runs, json);
   write_place("middle", places.middle, json);

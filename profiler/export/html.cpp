@@ -145,14 +145,15 @@ void write_html(const analysis::Analysis& analysis, const ExportOptions& options
   out << html::page_head(run, options)
       << html::page_title(analysis, report, html::describe_window(options.window, run, timelines))
       << html::warning_box(run.warnings, "Warning")
-      << html::section("Benchmark", html::sweep_charts(sweep));
+      << html::section("Benchmark", html::sweep_charts(sweep, timelines.theme()));
   // A benchmark's trace is of other calls than its times, so it stands apart from them.
   out << (sweep.empty() ? html::headline_tiles(report)
                         : html::section("The traced calls", html::headline_tiles(report)));
   if (report.kernels.empty()) out << html::note("This run has no traced work to analyse.");
   out << html::section("Findings", html::finding_cards(report, timelines))
       << html::section("Timeline", timelines.whole_run())
-      << html::section("Where the time went", html::breakdown_charts(run, report))
+      << html::section("Where the time went",
+                       html::breakdown_charts(run, report, timelines.theme()))
       << html::section("Collectives", html::collective_table(report) + html::cause_table(report) +
                                           html::late_rank_table(run, report) +
                                           html::warning_box(report.collectives->notes, "Note"))

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "profiler/timeline/strip.h"
+#include "profiler/timeline/layout/strip.h"
 #include "profiler/timeline/theme.h"
 #include "storage/model/text.h"
 

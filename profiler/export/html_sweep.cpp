@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "profiler/export/html_markup.h"
-#include "profiler/timeline/viewport.h"
+#include "profiler/export/svg.h"
+#include "profiler/timeline/plots/size_plot.h"
 #include "storage/model/text.h"
 
 namespace weft::writers::html {
@@ -15,6 +15,7 @@ namespace {
 
 using Points = std::vector<analysis::SweepPoint>;
 
+// These bound the page's size.
 constexpr std::size_t kMostPoints = 48;
 constexpr std::size_t kMostVariants = 4;
 
@@ -25,110 +26,38 @@ std::string wrong_count(const analysis::SweepPoint& point) {
 }
 
 /// Evenly spread, with both ends.
-Points thinned(const Points& points) {
+template <typename Point>
+std::vector<Point> thinned(const std::vector<Point>& points) {
   if (points.size() <= kMostPoints) return points;
-  Points kept;
+  std::vector<Point> kept;
   for (std::size_t i = 0; i < kMostPoints; ++i) {
     kept.push_back(points[i * (points.size() - 1) / (kMostPoints - 1)]);
   }
   return kept;
 }
 
-/// Places run from 0 to 1.
-struct Axis {
-  std::vector<double> places;  ///< Of the points.
-  std::vector<std::pair<double, std::string>> ticks;
-};
-
-Axis size_axis(const Points& points) {
-  const auto log_of = [](std::int64_t bytes) { return std::log2(static_cast<double>(bytes)); };
-  const double low = log_of(points.front().bytes);
-  const double range = std::max(log_of(points.back().bytes) - low, 1e-9);
-  Axis axis;
-  for (const analysis::SweepPoint& point : points) {
-    const double place = (log_of(point.bytes) - low) / range;
-    axis.places.push_back(place);
-    if (!axis.ticks.empty() && place - axis.ticks.back().first < 0.14) continue;
-    axis.ticks.emplace_back(place, model::format_bytes(point.bytes));
+std::string size_charts(const Points& points, const timeline::Theme& theme) {
+  constexpr float kHeight = 290;
+  const timeline::NamedSweep sweep = {.points = points};
+  timeline::Scene scene;
+  std::size_t variants = 0;
+  timeline::Rect area = {0, 0, kInlineWidth / 2, kHeight};
+  for (const auto quantity : {timeline::Quantity::kGbps, timeline::Quantity::kNanoseconds}) {
+    timeline::SizePlot plot = timeline::plot_sweeps({&sweep, 1}, quantity);
+    std::erase_if(plot.curves,
+                  [](const timeline::Curve& curve) { return curve.points.size() < 2; });
+    if (plot.curves.empty()) continue;
+    variants = plot.curves.size();
+    plot.curves.resize(std::min(variants, kMostVariants));
+    for (timeline::Curve& curve : plot.curves) curve.points = thinned(curve.points);
+    timeline::lay_out_size_plot(plot, {area, theme, estimate_width}, scene);
+    area = {area.right, 0, kInlineWidth, kHeight};
   }
-  return axis;
-}
-
-Axis bandwidth_axis(const Points& points) {
-  double most = 1e-6;
-  for (const auto& point : points) most = std::max(most, point.busbw_gbps.value_or(0));
-  const std::vector<double> ticks = timeline::round_ticks(most, 5);
-  Axis axis;
-  for (const auto& point : points)
-    axis.places.push_back(point.busbw_gbps.value_or(0) / ticks.back());
-  for (const double tick : ticks) axis.ticks.emplace_back(tick / ticks.back(), figure(tick));
-  return axis;
-}
-
-Axis time_axis(const Points& points) {
-  Axis axis;
-  for (const auto& point : points) axis.places.push_back(std::log10(std::max(point.time_us, 1e-3)));
-  const auto ends = std::minmax_element(axis.places.begin(), axis.places.end());
-  const auto low = static_cast<int>(std::floor(*ends.first));
-  const int decades = static_cast<int>(std::floor(*ends.second)) + 1 - low;
-  for (double& place : axis.places) place = (place - low) / decades;
-  for (int i = 0; i <= decades; ++i) {
-    axis.ticks.emplace_back(1.0 * i / decades, microseconds(std::pow(10, low + i)));
-  }
-  return axis;
-}
-
-std::string line_chart(std::string_view title, const Points& points, const Axis& up) {
-  const auto x_of = [](double place) { return 64 + 446 * place; };
-  const auto y_of = [](double place) { return 230 - 218 * place; };
-  const Axis across = size_axis(points);
-  std::string svg =
-      fmt::format(R"(<div><h3>{}</h3><svg class="chart" viewBox="0 0 540 256" role="img">)", title);
-  for (const auto& [place, label] : up.ticks) {
-    svg += fmt::format(R"(<line x1="64" x2="510" y1="{0:.1f}" y2="{0:.1f}"/>)"
-                       R"(<text x="56" y="{0:.1f}" dy="4" text-anchor="end">{1}</text>)",
-                       y_of(place), label);
-  }
-  for (const auto& [place, label] : across.ticks) {
-    svg += fmt::format(R"(<line x1="{0:.1f}" x2="{0:.1f}" y1="12" y2="234"/>)"
-                       R"(<text x="{0:.1f}" y="250" text-anchor="middle">{1}</text>)",
-                       x_of(place), label);
-  }
-  std::string line;
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    const double x = x_of(across.places[i]);
-    const double y = y_of(up.places[i]);
-    line += fmt::format("{:.1f},{:.1f} ", x, y);
-    svg += fmt::format(R"(<circle class="compute" cx="{:.1f}" cy="{:.1f}" r="3.5">)"
-                       "<title>{}: {}, {} GB/s</title></circle>",
-                       x, y, model::format_bytes(points[i].bytes), microseconds(points[i].time_us),
-                       figure(points[i].busbw_gbps));
-  }
-  return fmt::format("{}<polyline points=\"{}\"/></svg></div>\n", svg, line);
-}
-
-std::string size_charts(const Points& points) {
-  std::map<std::string, Points> variants;
-  for (const analysis::SweepPoint& point : points) {
-    if (point.bytes > 0) variants[point.variant].push_back(point);
-  }
-  std::erase_if(variants, [](const auto& entry) { return entry.second.size() < 2; });
-  std::string markup;
-  std::size_t drawn = 0;
-  for (auto& [variant, all] : variants) {
-    if (++drawn > kMostVariants) {
-      return markup + note(fmt::format("{} of {} are drawn.", kMostVariants,
-                                       count_of(variants.size(), "variant")));
-    }
-    std::stable_sort(all.begin(), all.end(),
-                     [](const auto& a, const auto& b) { return a.bytes < b.bytes; });
-    const Points line = thinned(all);
-    markup +=
-        "<div class=\"pair\">" +
-        line_chart("Bus bandwidth in GB/s, " + text(variant, 60), line, bandwidth_axis(line)) +
-        line_chart("Time of a call", line, time_axis(line)) + "</div>\n";
-  }
-  return markup;
+  if (variants == 0) return "";
+  const std::string chart = inline_svg(scene, kInlineWidth, kHeight, "Bandwidth and time by size");
+  if (variants <= kMostVariants) return chart;
+  return chart +
+         note(fmt::format("{} of {} are drawn.", kMostVariants, count_of(variants, "variant")));
 }
 
 std::string point_table(const Points& points) {
@@ -171,7 +100,7 @@ std::string fused_table(const Points& points) {
 
 }  // namespace
 
-std::string sweep_charts(const Points& points) {
+std::string sweep_charts(const Points& points, const timeline::Theme& theme) {
   if (points.empty()) return "";
   const analysis::SweepPoint& first = points.front();
   std::string markup = note(
@@ -179,7 +108,7 @@ std::string sweep_charts(const Points& points) {
                   text(first.op, 60), first.ranks, text(first.backend, 60),
                   first.gpu.empty() ? "" : ", " + text(first.gpu, 60)));
   const Points listed = thinned(points);
-  markup += first.fused_us ? fused_table(listed) : size_charts(points) + point_table(listed);
+  markup += first.fused_us ? fused_table(listed) : size_charts(points, theme) + point_table(listed);
   if (listed.size() == points.size()) return markup;
   return markup +
          note(fmt::format("{} of {} are listed.", listed.size(), count_of(points.size(), "point")));

@@ -4,7 +4,7 @@
 
 #include "profiler/analysis/report.h"
 #include "profiler/export/export.h"
-#include "profiler/timeline/layout.h"
+#include "profiler/timeline/layout/layout.h"
 
 namespace weft::writers::html {
 
@@ -20,27 +20,26 @@ class Timelines {
   std::string evidence_of(const analysis::Finding& finding) const;
   /// "12.1 ms to 14.0 ms", on the pictures' axis.
   std::string describe(analysis::Interval window) const;
-  analysis::Interval extent() const { return lanes_.extent; }
+  analysis::Interval extent() const { return landmarks_.extent; }
+  const timeline::Theme& theme() const { return timeline::theme_for(options_->theme == "dark"); }
 
  private:
   struct View {
     analysis::Interval window;
     std::vector<std::size_t> ranks;
     std::size_t opened = 0;  ///< This rank shows its streams. In a small run, all do.
-    std::vector<analysis::EvidenceEvent> evidence;
+    std::vector<timeline::EventRef> evidence;
   };
 
-  std::int64_t offset_ns(std::size_t rank) const;
   std::vector<std::size_t> choose_ranks(const std::vector<std::size_t>& first,
                                         std::size_t most) const;
-  float add_rank(const View& view, std::size_t rank, timeline::Frame frame,
-                 timeline::Scene& scene) const;
+  void add_rows(const View& view, std::size_t rank, std::vector<timeline::Row>& rows) const;
   std::string draw(const View& view) const;
 
   const analysis::Report* report_;
   const ExportOptions* options_;
-  timeline::Timeline lanes_;
-  std::int64_t origin_ns_;
+  timeline::Timeline timeline_;
+  timeline::Landmarks landmarks_;
   std::vector<std::size_t> by_exposure_;  // The most exposed rank first.
 };
 

@@ -4,16 +4,15 @@
 #include <cmath>
 
 #include "profiler/analysis/report.h"
-#include "profiler/timeline/axis.h"
-#include "profiler/timeline/heading.h"
 #include "profiler/timeline/labels.h"
+#include "profiler/timeline/layout/heading.h"
 #include "weft/error.h"
 
 namespace weft::writers {
 namespace {
 
 constexpr float kPageMargin = 20;
-constexpr float kRowsBudget = 640;
+constexpr float kRowsBudget = 640;  // Ranks fold and shrink to fit in this height.
 constexpr float kNoteHeight = 16;
 
 timeline::Viewport viewport_for(const timeline::Landmarks& landmarks, analysis::Interval window) {
@@ -35,28 +34,25 @@ float baseline_of(const timeline::Text& text) {
 Picture compose_picture(const analysis::Analysis& analysis, const ExportOptions& options,
                         const timeline::MeasureText& measure) {
   constexpr auto kMedium = timeline::Medium::kPicture;
-  const timeline::Timeline lanes(analysis);
+  const timeline::Timeline indexed(analysis);
   const analysis::Report report = analysis::make_report(analysis);
-  const timeline::Landmarks landmarks(lanes, report);
+  const timeline::Landmarks landmarks(indexed, report);
   const auto rows = timeline::stack_rows(
-      lanes, timeline::default_arrangement(lanes, landmarks, kRowsBudget, kMedium), kMedium);
+      indexed, timeline::default_arrangement(landmarks, kRowsBudget, kMedium), kMedium);
   const auto width = static_cast<float>(options.width);
-  timeline::Frame frame = {
-      .area = {kPageMargin, kPageMargin, width - kPageMargin, 0},
-      .viewport = viewport_for(landmarks, options.window).counted_from(landmarks.origin_ns),
-      .theme = options.theme == "dark" ? timeline::kDarkTheme : timeline::kLightTheme,
-      .medium = kMedium,
-      .measure = measure,
-      .landmarks = &landmarks};
+  timeline::Frame frame = {.area = {kPageMargin, kPageMargin, width - kPageMargin, 0},
+                           .viewport = viewport_for(landmarks, options.window),
+                           .theme = timeline::theme_for(options.theme == "dark"),
+                           .medium = kMedium,
+                           .measure = measure,
+                           .landmarks = &landmarks};
 
   Picture picture = {.width = width};
   timeline::Scene& scene = picture.scene;
   scene.boxes.push_back({{}, frame.theme.background});
-  timeline::lay_out_heading(lanes, options.window, frame, scene);
-  frame.area.top += timeline::kHeadingHeight + timeline::axis_height(frame) + 4;
-  frame.area.bottom = frame.area.top + timeline::height_of(rows);
-  timeline::lay_out_axis(frame, scene);
-  timeline::lay_out_rows(lanes, rows, frame, scene);
+  timeline::lay_out_heading(options.window, frame, scene);
+  frame.area.top += timeline::kHeadingHeight;
+  timeline::lay_out_figure(rows, frame, scene);
 
   float y = frame.area.bottom;
   for (const model::Warning& warning : analysis.run().warnings) {

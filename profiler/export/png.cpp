@@ -100,8 +100,8 @@ class Canvas {
   }
 
   void set_color(timeline::Color color) {
-    const auto channel = [&](int shift) { return ((color.rgb >> shift) & 0xFF) / 255.0; };
-    cairo_set_source_rgba(cairo_.get(), channel(16), channel(8), channel(0), color.alpha / 255.0);
+    cairo_set_source_rgba(cairo_.get(), color.channel(16) / 255.0, color.channel(8) / 255.0,
+                          color.channel(0) / 255.0, color.alpha / 255.0);
   }
 
   void outline(const timeline::Rect& rect) {

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <ostream>
+#include <cmath>
+#include <numbers>
+#include <sstream>
 
 #include "profiler/export/picture.h"
 #include "storage/model/text.h"
@@ -39,14 +41,6 @@ std::string escape_xml(std::string_view text) {
   return escaped;
 }
 
-void write_box(const timeline::Box& box, std::ostream& out) {
-  std::string start = fmt::format(R"(<rect x="{:g}" y="{:g}" width="{:g}" height="{:g}")",
-                                  box.rect.left, box.rect.top, box.rect.width(), box.rect.height());
-  if (box.color.alpha != 255) start += fmt::format(R"( opacity="{:.2f}")", box.color.alpha / 255.0);
-  out << fmt::format("{} fill=\"#{:06x}\"/>\n", start, box.color.rgb);
-  if (box.hatched) out << start << " fill=\"url(#hatch)\"/>\n";
-}
-
 void write_text(const timeline::Text& text, std::ostream& out) {
   const float size = timeline::font_size(text.font);
   out << fmt::format(R"(<text x="{:g}" y="{:.0f}" font-size="{:g}" fill="#{:06x}")", text.x,
@@ -55,6 +49,43 @@ void write_text(const timeline::Text& text, std::ostream& out) {
   if (text.align == timeline::Align::kCenter) out << R"( text-anchor="middle")";
   if (text.align == timeline::Align::kRight) out << R"( text-anchor="end")";
   out << '>' << escape_xml(text.text) << "</text>\n";
+}
+
+void write_marker(const timeline::Marker& marker, std::ostream& out) {
+  out << fmt::format(R"(<polygon fill="#{:06x}" points=")", marker.color.rgb);
+  for (int corner = 0; corner < marker.corners; ++corner) {
+    const double angle = 2 * std::numbers::pi * corner / marker.corners;
+    out << fmt::format("{:.1f},{:.1f} ", marker.x + marker.radius * std::cos(angle),
+                       marker.y + marker.radius * std::sin(angle));
+  }
+  out << "\"/>\n";
+}
+
+std::string rect_start(const timeline::Rect& rect) {
+  return fmt::format(R"(<rect x="{:g}" y="{:g}" width="{:g}" height="{:g}")", rect.left, rect.top,
+                     rect.width(), rect.height());
+}
+
+void write_box(const timeline::Box& box, std::ostream& out) {
+  std::string start = rect_start(box.rect);
+  if (box.color.alpha != 255) start += fmt::format(R"( opacity="{:.2f}")", box.color.alpha / 255.0);
+  out << fmt::format("{} fill=\"#{:06x}\"/>\n", start, box.color.rgb);
+  if (box.hatched) out << start << " fill=\"url(#hatch)\"/>\n";
+}
+
+void write_scene(const timeline::Scene& scene, std::ostream& out) {
+  for (const timeline::Box& box : scene.boxes) write_box(box, out);
+  for (const timeline::Text& text : scene.texts) write_text(text, out);
+  for (const timeline::Line& line : scene.lines) {
+    out << fmt::format(
+        "<path d=\"M{:g} {:g}L{:g} {:g}\" stroke=\"#{:06x}\" stroke-width=\"{:g}\"/>\n",
+        line.from_x, line.from_y, line.to_x, line.to_y, line.color.rgb, timeline::kLineWidth);
+  }
+  for (const timeline::Marker& marker : scene.markers) write_marker(marker, out);
+  for (const timeline::Tooltip& tooltip : scene.tooltips) {
+    out << rect_start(tooltip.rect) << R"( opacity="0"><title>)" << escape_xml(tooltip.text)
+        << "</title></rect>\n";
+  }
 }
 
 }  // namespace
@@ -75,9 +106,14 @@ std::string hatch_definition() {
       timeline::kHatchColor.rgb, timeline::kHatchColor.alpha / 255.0);
 }
 
-void write_scene(const timeline::Scene& scene, std::ostream& out) {
-  for (const timeline::Box& box : scene.boxes) write_box(box, out);
-  for (const timeline::Text& text : scene.texts) write_text(text, out);
+std::string inline_svg(const timeline::Scene& scene, float width, float height,
+                       std::string_view label) {
+  std::ostringstream out;
+  out << fmt::format(
+      R"(<div class="scroll"><svg viewBox="0 0 {:g} {:g}" role="img" aria-label="{}">)", width,
+      height, label);
+  write_scene(scene, out);
+  return std::move(out).str() + "</svg></div>\n";
 }
 
 void write_svg(const analysis::Analysis& analysis, const ExportOptions& options,

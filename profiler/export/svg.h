@@ -13,8 +13,13 @@ void write_svg(const analysis::Analysis& analysis, const ExportOptions& options,
 /// The width of text in a font that the reader's machine chooses.
 float estimate_width(std::string_view text, timeline::Font font);
 
-/// The elements of a picture. Its document must hold hatch_definition() once.
-void write_scene(const timeline::Scene& scene, std::ostream& out);
+/// The width of the pictures in an HTML page.
+inline constexpr float kInlineWidth = 1100;
+
+/// A picture for an HTML page, which must hold hatch_definition() once. `label` says what it shows,
+/// and must be fit for a quoted attribute.
+std::string inline_svg(const timeline::Scene& scene, float width, float height,
+                       std::string_view label);
 std::string hatch_definition();
 
 }  // namespace weft::writers

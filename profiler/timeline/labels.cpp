@@ -8,7 +8,7 @@
 namespace weft::timeline {
 namespace {
 
-constexpr std::size_t kFewestCharacters = 6;
+constexpr std::size_t kFewestCharacters = 6;  // Fewer, around a cut, tell nothing of a name.
 
 bool is_signature(std::string_view name) {
   if (name.starts_with("void ")) return true;

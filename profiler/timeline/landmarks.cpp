@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "profiler/analysis/report.h"
-
 namespace weft::timeline {
 namespace {
 
-constexpr std::size_t kOverviewParts = 1024;
+constexpr std::size_t kOverviewParts = 1024;  // One for each bar of a minimap 2,048 pixels wide.
 
 void mark_slowest(std::vector<StepMark>& steps) {
   if (steps.size() < 2) return;
@@ -73,29 +71,46 @@ std::int64_t last_arrival_ns(const analysis::Collective& collective) {
   return collective.time.start_ns + collective.late_ns;
 }
 
-Landmarks::Landmarks(const Timeline& timeline)
-    : offsets_ns(timeline.ranks.size()), origin_ns(timeline.work_extent.start_ns) {
-  survey(timeline);
+Landmarks::Landmarks(const Timeline& indexed)
+    : timeline(&indexed), offsets_ns(indexed.ranks.size()) {
+  find_extents_and_overview();
+  origin_ns = work_extent.start_ns;
 }
 
-Landmarks::Landmarks(const Timeline& timeline, const analysis::Report& report)
-    : origin_ns(report.origin_ns),
+Landmarks::Landmarks(const Timeline& indexed, const analysis::Report& report)
+    : timeline(&indexed),
+      origin_ns(report.origin_ns),
       collectives(report.collectives.get()),
       late_rank(find_late_rank(report)) {
-  for (std::size_t rank = 0; rank < timeline.ranks.size(); ++rank) {
+  for (std::size_t rank = 0; rank < timeline->ranks.size(); ++rank) {
     offsets_ns.push_back(collectives->ranks[rank].clock_offset_ns);
-    waiting.push_back(find_waiting(timeline.ranks[rank].source->events, *collectives, rank));
+    waiting.push_back(find_waiting(timeline->ranks[rank].view->events, *collectives, rank));
     has_waiting = has_waiting || waiting.back().covered_ns(analysis::kAllTime) > 0;
   }
   steps = mark_steps(report, *this);
-  survey(timeline);
+  find_extents_and_overview();
 }
 
-void Landmarks::survey(const Timeline& timeline) {
+OverlapSum Landmarks::sum_overlap(analysis::Interval window) const {
+  OverlapSum sum;
+  for (std::size_t i = 0; i < timeline->ranks.size(); ++i) {
+    if (!timeline->ranks[i].is_shown()) continue;
+    const analysis::RankFigures figures = timeline->ranks[i].overlap_in(on_own_clock(i, window));
+    sum.compute_ns += static_cast<double>(figures.compute_ns);
+    sum.comm_ns += static_cast<double>(figures.comm_ns);
+    sum.exposed_ns += static_cast<double>(figures.exposed_comm_ns());
+    if (sum.ranks++ > 0 && figures.exposed_comm_ns() <= sum.most_exposed_ns) continue;
+    sum.most_exposed_rank = i;
+    sum.most_exposed_ns = figures.exposed_comm_ns();
+  }
+  return sum;
+}
+
+void Landmarks::find_extents_and_overview() {
   std::optional<analysis::Interval> all;
   std::optional<analysis::Interval> work;
-  for (std::size_t i = 0; i < timeline.ranks.size(); ++i) {
-    const RankLanes& rank = timeline.ranks[i];
+  for (std::size_t i = 0; i < timeline->ranks.size(); ++i) {
+    const IndexedRank& rank = timeline->ranks[i];
     if (!rank.is_shown()) continue;
     if (rank.extent) analysis::extend(all, aligned(i, *rank.extent));
     if (rank.work_extent) analysis::extend(work, aligned(i, *rank.work_extent));
@@ -105,10 +120,10 @@ void Landmarks::survey(const Timeline& timeline) {
 
   const auto parts = std::clamp<std::size_t>(work_extent.length_ns(), 1, kOverviewParts);
   const double part_ns = static_cast<double>(work_extent.length_ns()) / static_cast<double>(parts);
-  const double whole_ns = std::max(part_ns, 1.0) * static_cast<double>(timeline.ranks.size());
+  const double whole_ns = std::max(part_ns, 1.0) * static_cast<double>(timeline->ranks.size());
   overview.resize(parts);
   std::vector<std::int64_t> edges_ns(parts + 1);
-  for (std::size_t i = 0; i < timeline.ranks.size(); ++i) {
+  for (std::size_t i = 0; i < timeline->ranks.size(); ++i) {
     for (std::size_t edge = 0; edge <= parts; ++edge) {
       edges_ns[edge] = work_extent.start_ns - offsets_ns[i] +
                        static_cast<std::int64_t>(part_ns * static_cast<double>(edge));
@@ -119,9 +134,9 @@ void Landmarks::survey(const Timeline& timeline) {
         overview[part].*share += static_cast<float>(static_cast<double>(busy_ns[part]) / whole_ns);
       }
     };
-    add(timeline.ranks[i].compute, &Load::compute);
-    add(timeline.ranks[i].communication, &Load::communication);
-    add(timeline.ranks[i].exposed, &Load::exposed);
+    add(timeline->ranks[i].compute, &Load::compute);
+    add(timeline->ranks[i].communication, &Load::communication);
+    add(timeline->ranks[i].exposed, &Load::exposed);
   }
 }
 

@@ -14,6 +14,7 @@ struct Color {
   std::uint32_t rgb = 0;  ///< 0xRRGGBB
   std::uint8_t alpha = 255;
 
+  float channel(int shift) const { return static_cast<float>((rgb >> shift) & 0xFF); }
   bool operator==(const Color&) const = default;
 };
 
@@ -65,8 +66,7 @@ struct Text {
   Align align = Align::kLeft;
 };
 
-/// Its head is at the second point.
-struct Arrow {
+struct Line {
   float from_x = 0;
   float from_y = 0;
   float to_x = 0;
@@ -74,11 +74,31 @@ struct Arrow {
   Color color;
 };
 
-/// Paint the boxes in order, then the texts, then the arrows. Only a selection has arrows.
+inline constexpr float kLineWidth = 1.5F;
+
+/// A regular polygon with a corner to the right of its centre.
+struct Marker {
+  float x = 0;
+  float y = 0;
+  float radius = 0;
+  int corners = 0;
+  Color color;
+};
+
+struct Tooltip {
+  Rect rect;
+  std::string text;  ///< Lines of printable text.
+};
+
+/// Paint its parts in this order. Only plots have lines, markers and tooltips, and only a selection
+/// has arrows, whose heads are at their second points.
 struct Scene {
   std::vector<Box> boxes;
   std::vector<Text> texts;
-  std::vector<Arrow> arrows;
+  std::vector<Line> lines;
+  std::vector<Marker> markers;
+  std::vector<Line> arrows;
+  std::vector<Tooltip> tooltips;
 };
 
 }  // namespace weft::timeline

@@ -16,39 +16,70 @@ inline constexpr Color kMatchColor = {0xCC79A7};
 struct Theme {
   Color background;
   Color panel;
+  Color popup;
   Color grid;
   Color text;
   Color muted_text;
   Color alert_text;
-  Color host;  ///< Slices that are no work to the figures.
+  Color accent;  ///< Marks what is chosen or has the focus. It also reads as text.
+  Color host;    ///< Slices that are no work to the figures.
   Color idle;
   Color waiting;  ///< Communication before the last rank has joined it.
 };
 
 inline constexpr Theme kLightTheme = {.background = {0xFFFFFF},
                                       .panel = {0xF3F5F8},
+                                      .popup = {0xFFFFFF},
                                       .grid = {0xE0E4EA},
                                       .text = {0x1B2028},
                                       .muted_text = {0x5D6775},
                                       .alert_text = {0xB54A00},
+                                      .accent = kComputeColor,
                                       .host = {0xC5CDD9},
                                       .idle = {0xEAEDF1},
                                       .waiting = {0x4A5260}};
 
 inline constexpr Theme kDarkTheme = {.background = {0x14171C},
                                      .panel = {0x1D222A},
+                                     .popup = {0x1D222A},
                                      .grid = {0x2D343F},
                                      .text = {0xE8EBF0},
                                      .muted_text = {0x98A2B1},
                                      .alert_text = {0xFF9552},
+                                     .accent = {0x56B4E9},
                                      .host = {0x495466},
                                      .idle = {0x252B34},
                                      .waiting = {0xB4BCC8}};
 
-/// `from` moved towards `to` by `amount`, from 0 to 1.
-Color mix(Color from, Color to, float amount);
+constexpr const Theme& theme_for(bool dark) { return dark ? kDarkTheme : kLightTheme; }
 
-/// Near black or white, whichever reads better on `fill`.
-Color text_color_on(Color fill);
+/// Where a plot or a legend goes, and what it is drawn with.
+struct Canvas {
+  Rect area;
+  Theme theme;
+  MeasureText measure;
+};
+
+/// Exposed time is hatched wherever it is drawn.
+constexpr Box filled(const Rect& rect, Color color) {
+  return {rect, color, color == kExposedColor};
+}
+
+/// `from` moved towards `to` by `amount`, from 0 to 1.
+inline Color mix(Color from, Color to, float amount) {
+  Color mixed = {0, from.alpha};
+  for (const int shift : {0, 8, 16}) {
+    const float value = from.channel(shift) * (1 - amount) + to.channel(shift) * amount;
+    mixed.rgb |= (static_cast<std::uint32_t>(2 * value + 1) / 2) << shift;
+  }
+  return mixed;
+}
+
+/// Near black or white, whichever reads better on `fill`, by its Rec. 601 luma.
+inline Color text_color_on(Color fill) {
+  const float luma =
+      0.299F * fill.channel(16) + 0.587F * fill.channel(8) + 0.114F * fill.channel(0);
+  return luma > 135 ? kLightTheme.text : kLightTheme.background;
+}
 
 }  // namespace weft::timeline

@@ -1,7 +1,5 @@
 #include "profiler/timeline/timeline.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <mutex>
@@ -18,7 +16,7 @@ namespace {
 
 constexpr std::size_t kKindCount = static_cast<std::size_t>(Kind::kHost) + 1;
 
-LabelLook look_of(const model::Label& label) {
+LabelLook label_look(const model::Label& label) {
   std::string name = short_name(label.name);
   std::uint32_t hash = 2166136261U;  // FNV-1a, which is the same on every platform.
   for (const char c : name) {
@@ -35,11 +33,11 @@ std::string track_name(const model::Track& track) {
   return model::printable(is_bare_number ? "track " + name : name);
 }
 
-Kind busiest_kind(const RankLanes& rank, const std::vector<model::EventId>& ids) {
+Kind busiest_kind(const IndexedRank& rank, const std::vector<model::EventId>& ids) {
   std::array<double, kKindCount> busy_ns{};
   for (const model::EventId id : ids) {
     busy_ns[static_cast<std::size_t>(rank.kind_of(id))] +=
-        static_cast<double>(rank.source->events.duration_ns[id]) + 1;
+        static_cast<double>(rank.view->events.duration_ns[id]) + 1;
   }
   // Idling names a track only if it does nothing else.
   double& idle_ns = busy_ns[static_cast<std::size_t>(Kind::kIdle)];
@@ -47,16 +45,16 @@ Kind busiest_kind(const RankLanes& rank, const std::vector<model::EventId>& ids)
   return static_cast<Kind>(std::max_element(busy_ns.begin(), busy_ns.end()) - busy_ns.begin());
 }
 
-void add_tracks(RankLanes& rank) {
+void add_tracks(IndexedRank& rank) {
   struct Parts {
     std::vector<model::EventId> calls, work, host;
   };
-  const model::Events& events = rank.source->events;
+  const model::Events& events = rank.view->events;
   std::vector<std::uint8_t> is_drawn;
   for (const model::Label& label : rank.view->run.labels) {
     is_drawn.push_back(model::is_slice(label.phase) || label.phase == model::Phase::kInstant);
   }
-  std::vector<Parts> parts(rank.source->tracks.size());
+  std::vector<Parts> parts(rank.view->rank.tracks.size());
   for (model::EventId id = 0; id < events.size(); ++id) {
     if (is_drawn[events.label[id]] == 0 || !rank.view->is_chosen(id)) continue;
     const Kind kind = rank.kind_of(id);
@@ -67,11 +65,11 @@ void add_tracks(RankLanes& rank) {
     auto& others = kind == Kind::kCall ? part.calls : part.host;
     (is_work(kind) || kind == Kind::kIdle ? part.work : others).push_back(id);
   }
-  for (const model::TrackId track : source_order(rank.source->tracks)) {
+  for (const model::TrackId track : source_order(rank.view->rank.tracks)) {
     for (auto* ids : {&parts[track].calls, &parts[track].work, &parts[track].host}) {
       if (ids->empty()) continue;
       const Kind kind = busiest_kind(rank, *ids);
-      const std::string name = track_name(rank.source->tracks[track]);
+      const std::string name = track_name(rank.view->rank.tracks[track]);
       rank.tracks.push_back({kind == Kind::kCall ? "calls: " + name : name, kind,
                              pack_lanes(events, std::move(*ids))});
     }
@@ -84,11 +82,11 @@ void add_tracks(RankLanes& rank) {
     rank.tracks.push_back({counter.name(), Kind::kCounter, std::move(lanes), std::move(counter)});
   }
   std::stable_sort(rank.tracks.begin(), rank.tracks.end(),
-                   [](const TrackLanes& a, const TrackLanes& b) { return a.kind < b.kind; });
+                   [](const IndexedTrack& a, const IndexedTrack& b) { return a.kind < b.kind; });
 }
 
-RankLanes index_rank(const analysis::RankView& view) {
-  RankLanes rank = {.view = &view, .source = &view.rank, .name = rank_name(view.rank)};
+IndexedRank index_rank(const analysis::RankView& view) {
+  IndexedRank rank = {.view = &view, .name = rank_name(view.rank)};
   add_tracks(rank);
   rank.compute = Coverage(view.activity().compute);
   rank.communication = Coverage(view.activity().communication);
@@ -98,19 +96,8 @@ RankLanes index_rank(const analysis::RankView& view) {
 
 }  // namespace
 
-Kind RankLanes::kind_of(model::EventId event) const {
-  // In the order of analysis::Work.
-  constexpr std::array kKinds = {Kind::kHost, Kind::kCompute, Kind::kCommunication, Kind::kCopy,
-                                 Kind::kUnknown};
-  const Kind kind = kKinds[static_cast<std::size_t>(view->work[event])];
-  if (kind != Kind::kHost) return kind;
-  const analysis::Category category = view->role_of(event).category;
-  if (category == analysis::Category::kWeftWait) return Kind::kIdle;
-  return category == analysis::Category::kWeftCall ? Kind::kCall : kind;
-}
-
 std::string rank_name(const model::Rank& rank) {
-  return rank.number ? fmt::format("rank {}", *rank.number) : "rank ?";
+  return "rank " + (rank.number ? std::to_string(*rank.number) : "?");
 }
 
 std::vector<model::TrackId> source_order(const std::vector<model::Track>& tracks) {
@@ -131,18 +118,18 @@ const char* kind_name(Kind kind) {
   return kNames[static_cast<std::size_t>(kind)];
 }
 
-analysis::RankFigures RankLanes::overlap_in(analysis::Interval window) const {
+analysis::RankFigures IndexedRank::overlap_in(analysis::Interval window) const {
   const std::int64_t comm_ns = communication.covered_ns(window);
   return {.compute_ns = compute.covered_ns(window),
           .comm_ns = comm_ns,
           .overlapped_ns = comm_ns - exposed.covered_ns(window)};
 }
 
-std::optional<Place> RankLanes::locate(model::EventId event) const {
-  const std::int64_t start_ns = source->events.start_ns[event];
+std::optional<Place> IndexedRank::locate(model::EventId event) const {
+  const std::int64_t start_ns = view->events.start_ns[event];
   for (std::size_t track = 0; track < tracks.size(); ++track) {
     const std::vector<Lane>& lanes = tracks[track].lanes;
-    if (source->events.track[lanes.front().event(0)] != source->events.track[event]) continue;
+    if (view->events.track[lanes.front().event(0)] != view->events.track[event]) continue;
     for (std::size_t depth = 0; depth < lanes.size(); ++depth) {
       const Lane& lane = lanes[depth];
       for (std::size_t slice = lane.first_starting(start_ns, 0);
@@ -156,7 +143,7 @@ std::optional<Place> RankLanes::locate(model::EventId event) const {
 
 Timeline::Timeline(const analysis::Analysis& source, const model::Progress& progress)
     : run(&source.run()), ranks(run->ranks.size()) {
-  for (const model::Label& label : run->labels) labels.push_back(look_of(label));
+  for (const model::Label& label : run->labels) labels.push_back(label_look(label));
   const analysis::RankViews& views = source.ranks();
   std::mutex progress_mutex;
   double begun = 0;
@@ -167,25 +154,16 @@ Timeline::Timeline(const analysis::Analysis& source, const model::Progress& prog
     }
     ranks[i] = index_rank(views[i]);
   });
-
-  std::optional<analysis::Interval> all;
-  std::optional<analysis::Interval> work;
-  for (const RankLanes& rank : ranks) {
-    kinds_present_ |= rank.kinds_present;
-    if (rank.extent) analysis::extend(all, *rank.extent);
-    if (rank.work_extent) analysis::extend(work, *rank.work_extent);
-  }
-  extent = all.value_or(analysis::Interval{});
-  work_extent = work.value_or(extent);
+  for (const IndexedRank& rank : ranks) kinds_present_ |= rank.kinds_present;
 }
 
 std::size_t Timeline::memory_bytes() const {
   std::size_t bytes = 0;
   for (const LabelLook& label : labels) bytes += sizeof(label) + label.name.size();
-  for (const RankLanes& rank : ranks) {
+  for (const IndexedRank& rank : ranks) {
     bytes += rank.view->work.size() + rank.compute.memory_bytes() +
              rank.communication.memory_bytes() + rank.exposed.memory_bytes();
-    for (const TrackLanes& track : rank.tracks) {
+    for (const IndexedTrack& track : rank.tracks) {
       for (const Lane& lane : track.lanes) bytes += lane.memory_bytes();
     }
   }

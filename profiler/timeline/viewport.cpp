@@ -9,7 +9,7 @@
 namespace weft::timeline {
 namespace {
 
-constexpr double kShortestSpanNs = 10;
+constexpr double kShortestSpanNs = 10;  // Times are whole nanoseconds, so less shows no more.
 
 double round_step(double at_least) {
   const double power = std::pow(10.0, std::floor(std::log10(at_least)));

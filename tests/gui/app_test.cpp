@@ -25,22 +25,22 @@ struct StockedApp {
     for (const auto& [name, ranks] : {std::pair("run10", 1), {"Other", 3}, {"run9", 2}}) {
       model::Run run = test::sample_run(ranks);
       run.name = name;
-      source::save(run, app.store());
+      source::save(run, app.runs.store);
     }
-    app.weft_program = test::build_dir() / "bin/weft";
-    app.refresh_runs();
+    app.jobs.weft_program = test::build_dir() / "bin/weft";
+    app.runs.refresh();
     app.open("run9");
-    app.finish_loading();
+    app.session.finish_loading();
   }
 
   std::string listed() const {
     std::string names;
-    for (const auto* run : app.run_filter.apply(app.runs())) names += run->name + " ";
+    for (const auto* run : app.runs.shown()) names += run->name + " ";
     return names;
   }
 
   void confirm_and_wait() {
-    app.perform(Command::kConfirm);
+    confirm_dialog(app);
     poll_until_idle(app);
   }
 
@@ -52,30 +52,31 @@ struct StockedApp {
 
 TEST_CASE_FIXTURE(StockedApp, "the run browser sorts and filters") {
   CHECK(listed() == "run9 Other run10 ");
-  app.run_filter.order = RunOrder::kRanks;
+  app.runs.order = RunOrder::kRanks;
   CHECK(listed() == "Other run9 run10 ");
-  app.run_filter = {"TEST run", RunOrder::kName};
+  app.runs.filter = "TEST run";
+  app.runs.order = RunOrder::kName;
   CHECK(listed() == "run9 run10 ");
-  app.run_filter.order = RunOrder::kOldest;
+  app.runs.order = RunOrder::kOldest;
   CHECK(listed() == "run10 run9 ");
 }
 
 TEST_CASE_FIXTURE(StockedApp,
                   "a run is renamed unless the name is taken, and removed if confirmed") {
-  app.show_dialog(Dialog::kRename, "run9");
-  app.new_name = "Other";
+  show_dialog(app, Dialog::kRename, "run9");
+  app.dialogs.new_name = "Other";
   confirm_and_wait();
-  CHECK(app.dialog() == Dialog::kRename);
-  CHECK(app.dialog_error().find("Other") != std::string::npos);
-  app.new_name = "best";
+  CHECK(app.dialogs.shown == Dialog::kRename);
+  CHECK(app.dialogs.error.find("Other") != std::string::npos);
+  app.dialogs.new_name = "best";
   confirm_and_wait();
   CHECK(listed() == "best Other run10 ");
   REQUIRE(app.view() != nullptr);
   CHECK(app.view()->document().run.name == "best");
 
-  app.show_dialog(Dialog::kRemove, "Other");
-  app.perform(Command::kCancel);
-  app.show_dialog(Dialog::kRemove, "best");
+  show_dialog(app, Dialog::kRemove, "Other");
+  app.cancel();
+  show_dialog(app, Dialog::kRemove, "best");
   confirm_and_wait();
   CHECK(listed() == "Other run10 ");
   CHECK(app.view() == nullptr);
@@ -83,55 +84,57 @@ TEST_CASE_FIXTURE(StockedApp,
 
 TEST_CASE_FIXTURE(StockedApp, "every format exports, and holds the time in view or the whole run") {
   app.view()->zoom_to({test::kSampleEpochNs, test::kSampleEpochNs + 300'000});
-  app.export_form.file = folder / "any.svg";
+  app.dialogs.export_form.file = folder / "any.svg";
   const auto export_as = [&](const char* suffix) {
-    app.perform(Command::kExport);
-    app.export_form.set_suffix(suffix);
+    show_dialog(app, Dialog::kExport);
+    app.dialogs.export_form.set_suffix(suffix);
     confirm_and_wait();
     return test::read_file(folder / (std::string("run9") + suffix));
   };
   for (const char* suffix : {".svg", ".png", ".html", ".pftrace", ".json", ".json.gz", ".csv"}) {
     CHECK_FALSE(export_as(suffix).empty());
-    CHECK(app.export_form.suffix() == suffix);
+    CHECK(app.dialogs.export_form.suffix() == suffix);
   }
-  CHECK(app.export_form.replaces_a_file());
+  CHECK(app.dialogs.export_form.replaces_a_file());
   CHECK(export_as(".csv").find("gemm") != std::string::npos);
   CHECK(export_as(".csv").find("pull") == std::string::npos);
-  app.export_form.whole_run = true;
+  app.dialogs.export_form.whole_run = true;
   CHECK(export_as(".csv").find("pull") != std::string::npos);
 }
 
 TEST_CASE_FIXTURE(StockedApp,
                   "a benchmark's timeline opens, and a refused one returns to its form") {
-  app.bench_form = {.shape = "64,64", .name = "mine"};
-  app.perform(Command::kBenchmark);
+  app.dialogs.bench_form = {.shape = "64,64", .name = "mine"};
+  show_dialog(app, Dialog::kBenchmark);
   confirm_and_wait();
-  CHECK(app.dialog() == Dialog::kBenchmark);
-  CHECK(app.dialog_error().find("--shape") != std::string::npos);
-  CHECK(app.source() == "run9");
+  CHECK(app.dialogs.shown == Dialog::kBenchmark);
+  CHECK(app.dialogs.error.find("--shape") != std::string::npos);
+  CHECK(app.session.source() == "run9");
 
-  app.bench_form.shape = "64,64,64";
+  app.dialogs.bench_form.shape = "64,64,64";
   confirm_and_wait();
-  REQUIRE_MESSAGE(app.source() == "mine", app.message().text);
+  REQUIRE_MESSAGE(app.session.source() == "mine", app.message.text);
   CHECK(app.view()->document().run.ranks.size() == 2);
   CHECK(app.view()->document().run.event_count() > 0);
 }
 
 TEST_CASE_FIXTURE(StockedApp, "the demo can be stopped, and a missing weft is reported") {
-  app.run_demo();
-  REQUIRE(app.job() != nullptr);
-  app.stop_job();
+  app.jobs.run_demo();
+  REQUIRE(app.jobs.has_command());
+  app.jobs.stop_command();
   CHECK_FALSE(app.is_busy());
-  app.weft_program = folder / "absent";
-  app.run_demo();
-  CHECK(app.message().is_error);
-  CHECK(app.message().text.find("absent") != std::string::npos);
+  app.jobs.weft_program = folder / "absent";
+  app.jobs.run_demo();
+  CHECK(app.message.is_error);
+  CHECK(app.message.text.find("absent") != std::string::npos);
 }
 
 TEST_CASE("the benchmark form offers the ops that weft has") {
   const std::string help =
       test::run_shell(".", "weft bench --help | sed -n '/OP REQUIRED/,/^$/p'").out;
-  for (const char* op : kBenchOps) CHECK(help.find(std::string(" ") + op) != std::string::npos);
+  for (const model::Op op : kBenchOps) {
+    CHECK(help.find(std::string(" ") + op_name(op)) != std::string::npos);
+  }
   CHECK(std::count(help.begin(), help.end(), ',') + 1 == std::ssize(kBenchOps));
 }
 
@@ -148,9 +151,9 @@ TEST_CASE_FIXTURE(StockedApp, "dropped traces open and become recent, and broken
   REQUIRE(app.view() != nullptr);
   CHECK(app.view()->document().run.ranks.size() == 2);
   drop({first, folder.write("notes.txt", "no trace")});
-  CHECK(app.message().is_error);
+  CHECK(app.message.is_error);
   drop({folder / "notes.txt"});
-  CHECK(app.error().find("notes.txt") != std::string::npos);
+  CHECK(app.session.error().find("notes.txt") != std::string::npos);
   CHECK(app.settings.recent ==
         std::vector{canonical(folder / "job").string(), canonical(first).string()});
 }
@@ -176,7 +179,7 @@ TEST_CASE("the file browser lists folders first, and keeps its place after a bad
 
 TEST_CASE("settings come back as saved, and nonsense leaves the defaults") {
   const test::TempDir folder;
-  const Settings saved = {true, false, false, 300, 0.5F, 800, 600, {"/a b=c", "/d"}};
+  const Settings saved = {true, false, false, 300, 0.5F, {800, 600}, {"/a b=c", "/d"}};
   write_settings(saved, folder / "new/viewer.conf");
   CHECK(read_settings(folder / "new/viewer.conf") == saved);
   CHECK(read_settings(folder / "absent") == Settings());
@@ -198,12 +201,30 @@ TEST_CASE_FIXTURE(StockedApp, "dragged edges leave every panel some room") {
   }
 }
 
-TEST_CASE("zoom keys go by place and others by letter, and typing keeps its letters") {
+TEST_CASE_FIXTURE(StockedApp,
+                  "zoom keys go by place and others by letter, and typing keeps its letters") {
+  const auto press = [&](const KeyPress& key, bool is_typing) {
+    const Command command = command_for(app, key, is_typing);
+    if (command != nullptr) command(app);
+    return command != nullptr;
+  };
   const KeyPress french_w_place = {letter_key('Z'), letter_key('W')};
-  CHECK(command_for(french_w_place, false) == Command::kZoomIn);
-  CHECK_FALSE(command_for(french_w_place, true));
-  CHECK(command_for({letter_key('O'), letter_key('S'), true}, true) == Command::kOpen);
-  CHECK_FALSE(command_for({letter_key('A'), letter_key('A'), true}, true));
+  const double span_ns = app.view()->viewport().span_ns;
+  CHECK(press(french_w_place, false));
+  CHECK(app.view()->viewport().span_ns == doctest::Approx(span_ns / 1.4));
+  CHECK_FALSE(press(french_w_place, true));
+  CHECK_FALSE(press({letter_key('A'), letter_key('A'), true}, true));
+
+  CHECK(press({letter_key('O'), letter_key('S'), true}, true));
+  CHECK(app.dialogs.shown == Dialog::kOpen);
+  CHECK_FALSE(press(french_w_place, false));  // A dialog keeps the keys from the timeline.
+  CHECK(press({Key::kEscape}, true));
+  CHECK(app.dialogs.shown == Dialog::kNone);
+
+  app.session.close();
+  CHECK_FALSE(press(french_w_place, false));
+  CHECK(press({letter_key('T')}, false));
+  CHECK(app.settings.dark);
 }
 
 }  // namespace weft::gui

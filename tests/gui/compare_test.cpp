@@ -17,8 +17,8 @@ std::shared_ptr<const Document> job_document(const test::JobShape& shape) {
 
 void store_job(App& app, const test::JobShape& shape) {
   model::Run run = test::job_run(shape);
-  source::save(run, app.store());
-  app.refresh_runs();
+  source::save(run, app.runs.store);
+  app.runs.refresh();
 }
 
 }  // namespace
@@ -79,24 +79,24 @@ TEST_CASE("one command compares a fused run with its unfused twin, and ends that
   store_job(app, {.name = "demo-op-fused-2", .late_gemm_ns = 100'000});
   store_job(app, {.name = "demo-op-unfused"});
   app.open("demo-op-fused-2");
-  app.finish_loading();
-  CHECK(!app.can_compare_forms());
+  app.session.finish_loading();
+  CHECK(!app.session.can_compare_forms());
   store_job(app, {.name = "demo-op-unfused-2"});
 
-  app.perform(Command::kCompare);
-  app.finish_comparing();
-  REQUIRE(app.comparison() != nullptr);
-  CHECK(app.comparison()->name(Side::kBefore) == "demo-op-unfused-2");
-  CHECK(app.tab() == Tab::kDifferences);
-  app.comparison()->set_focus(Side::kBefore);
-  app.inspector().show_collective(0);
-  CHECK(app.comparison()->view(Side::kBefore).selection().collective == 0);
-  CHECK(app.comparison()->view(Side::kAfter).selection().empty());
+  app.session.toggle_comparison();
+  app.session.finish_comparing();
+  REQUIRE(app.session.comparison() != nullptr);
+  CHECK(app.session.comparison()->name(Side::kBefore) == "demo-op-unfused-2");
+  CHECK(app.session.tab == Tab::kDifferences);
+  app.session.comparison()->set_focus(Side::kBefore);
+  app.session.inspector().show_collective(0);
+  CHECK(app.session.comparison()->view(Side::kBefore).selection().collective == 0);
+  CHECK(app.session.comparison()->view(Side::kAfter).selection().empty());
 
-  app.perform(Command::kCompare);
-  CHECK(app.comparison() == nullptr);
-  app.compare_with("absent");
-  CHECK_THROWS_AS(app.finish_comparing(), Error);
+  app.session.toggle_comparison();
+  CHECK(app.session.comparison() == nullptr);
+  app.session.compare_with("absent");
+  CHECK_THROWS_AS(app.session.finish_comparing(), Error);
   CHECK(app.view()->document().run.name == "demo-op-fused-2");
 }
 

@@ -25,23 +25,22 @@ bool DrivenWindow::is_possible() { return has_program("Xvfb") && has_program("xd
 DrivenWindow::DrivenWindow(const TempDir& folder, const std::string& arguments, int scale)
     : folder_(folder.path()), scale_(scale) {
   const auto in_folder = [&](const std::string& line) {
-    return std::vector<std::string>{"/bin/sh", "-c",
-                                    fmt::format("cd '{}' && exec {}", folder_.string(), line)};
+    return system::Command{
+        .arguments = {"/bin/sh", "-c", fmt::format("cd '{}' && exec {}", folder_.string(), line)},
+        .output = system::Output::kErrors,
+        .own_group = true};
   };
   std::filesystem::remove(folder / "display");
   std::filesystem::remove(folder / "state.json");
   server_.emplace(
-      "Xvfb",
       in_folder(fmt::format("Xvfb -displayfd 1 -nolisten tcp -noreset -screen 0 {}x{}x24 >display",
                             1280 * scale, 720 * scale)));
   await([&] { return !whole_first_line(folder / "display").empty(); });
   display_ = ":" + whole_first_line(folder / "display");
-  viewer_.emplace(
-      "weft-view",
-      in_folder(fmt::format(
-          "env -u WAYLAND_DISPLAY DISPLAY={} XDG_CONFIG_HOME=\"$PWD\" '{}' --db weft.db "
-          "--size 1280x720 --scale {} --state-file state.json {}",
-          display_, (build_dir() / "bin/weft-view").string(), scale, arguments)));
+  viewer_.emplace(in_folder(
+      fmt::format("env -u WAYLAND_DISPLAY DISPLAY={} XDG_CONFIG_HOME=\"$PWD\" '{}' --db weft.db "
+                  "--size 1280x720 --scale {} --state-file state.json {}",
+                  display_, (build_dir() / "bin/weft-view").string(), scale, arguments)));
   await("busy", "false");
 }
 
@@ -85,7 +84,7 @@ void DrivenWindow::await(const std::function<bool()>& condition) const {
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) {
       FAIL("The window stays at ", whole_first_line(folder_ / "state.json"), " ",
-           viewer_ ? viewer_->last_line() : server_->last_line());
+           viewer_ ? viewer_->output() : server_->output());
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }

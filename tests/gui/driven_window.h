@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "gui/state/job.h"
+#include "profiler/system/process.h"
 #include "tests/support/files.h"
 
 namespace weft::test {
@@ -32,8 +32,8 @@ class DrivenWindow {
   std::filesystem::path folder_;
   int scale_;
   std::string display_;
-  std::optional<gui::Job> server_;
-  std::optional<gui::Job> viewer_;
+  std::optional<system::Process> server_;
+  std::optional<system::Process> viewer_;
 };
 
 }  // namespace weft::test

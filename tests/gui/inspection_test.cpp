@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "gui/state/inspector.h"
+#include "gui/state/session/inspector.h"
 #include "tests/gui/job_run.h"
 
 namespace weft::gui {
@@ -158,30 +158,17 @@ TEST_CASE("a click on a finding brings its evidence into view") {
 TEST_CASE("the breakdown turns through the steps and back to the whole run") {
   View view = inspected_view(test::job_run({}));
   Inspector inspector(view);
-  using Parts = decltype(RankBar::parts_ns);
+  using Parts = std::array<std::int64_t, 5>;
+  const auto parts_of = [&](std::size_t rank) {
+    const analysis::Breakdown time = inspector.breakdown().at(rank).time;
+    return Parts{time.compute_only_ns, time.overlapped_ns, time.exposed_comm_ns, time.copy_ns,
+                 time.idle_ns};
+  };
   inspector.turn_plotted_step(-1);
   CHECK(inspector.plotted_step() == 2);
-  CHECK(inspector.breakdown().at(0).parts_ns == Parts{100'000, 0, 500'000, 0, 0});
+  CHECK(parts_of(0) == Parts{100'000, 0, 500'000, 0, 0});
   inspector.turn_plotted_step(1);
-  CHECK(inspector.breakdown().at(1).parts_ns == Parts{1'200'000, 0, 600'000, 0, 800'000});
-}
-
-TEST_CASE("sweeps become curves in order of size, without the points that no axis can hold") {
-  const std::vector<NamedSweep> sweeps = {
-      {"run",
-       {{.op = "all_reduce", .bytes = 64, .busbw_gbps = 2},
-        {.op = "all_reduce", .bytes = 8, .busbw_gbps = 1},
-        {.op = "barrier", .bytes = 0, .busbw_gbps = 0},
-        {.op = "all_gather_matmul", .bytes = 32, .unfused_us = 30, .fused_us = 20},
-        {.op = "all_gather_matmul", .bytes = 64, .unfused_us = 30, .fused_us = 0}}}};
-  const SizePlot bandwidth = plot_bandwidth(sweeps);
-  REQUIRE(bandwidth.curves.size() == 1);
-  CHECK(bandwidth.curves[0].points.at(0).bytes == 8);
-  CHECK(bandwidth.curves[0].points.at(1).value == 2);
-  const SizePlot speedup = plot_speedup(sweeps);
-  REQUIRE(speedup.curves.at(0).points.size() == 1);
-  CHECK(speedup.curves[0].points[0].value == 1.5);
-  CHECK(timeline::round_ticks(13, 4) == std::vector<double>{0, 5, 10, 15});
+  CHECK(parts_of(1) == Parts{1'200'000, 0, 600'000, 0, 800'000});
 }
 
 }  // namespace weft::gui

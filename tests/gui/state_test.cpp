@@ -1,7 +1,6 @@
 #include <doctest/doctest.h>
 
 #include "gui/state/app.h"
-#include "gui/state/hover.h"
 #include "tests/profiler/timeline/sample_run.h"
 #include "tests/support/files.h"
 
@@ -15,7 +14,7 @@ View sample_view(int ranks, float height) {
 }
 
 void poll_until_loaded(App& app) {
-  REQUIRE(app.loader()->ends_within(std::chrono::seconds(60)));
+  REQUIRE(app.session.loader()->is_done(std::chrono::seconds(60)));
   app.poll();
 }
 
@@ -46,20 +45,20 @@ TEST_CASE("panning and zooming never lose the run") {
 
 TEST_CASE("a rank opens and folds, and the scroll stays within the rows") {
   View view = sample_view(10, 200);
-  REQUIRE(view.rows().size() == 10);
-  view.toggle(view.rows()[3]);
-  CHECK(view.rows().size() == 12);
-  view.scroll(1e6);
-  CHECK(view.scroll_y() == timeline::height_of(view.rows()) - 200);
-  CHECK(view.scroll_y() > 0);
-  view.toggle(view.rows()[3]);
-  CHECK(view.rows().size() == 10);
-  CHECK(view.scroll_y() == 0);  // Folded, the ranks shrink to fit.
+  REQUIRE(view.stack().rows().size() == 10);
+  view.stack().toggle(view.stack().rows()[3]);
+  CHECK(view.stack().rows().size() == 12);
+  view.stack().scroll(1e6);
+  CHECK(view.stack().scroll_y() == timeline::height_of(view.stack().rows()) - 200);
+  CHECK(view.stack().scroll_y() > 0);
+  view.stack().toggle(view.stack().rows()[3]);
+  CHECK(view.stack().rows().size() == 10);
+  CHECK(view.stack().scroll_y() == 0);  // Folded, the ranks shrink to fit.
 }
 
 TEST_CASE("hovering over a transfer tells how much of it is exposed") {
   const View view = sample_view(1, 400);
-  const Hover hover = describe(view, {view.rows()[2], 1}).value();
+  const Details hover = describe_hit(view, {view.stack().rows()[2], 1});
   const std::map<std::string, std::string> facts(hover.facts.begin(), hover.facts.end());
   CHECK(hover.title == "pull");
   CHECK(facts.at("on") == "rank 0, transfer");
@@ -70,32 +69,32 @@ TEST_CASE("hovering over a transfer tells how much of it is exposed") {
 TEST_CASE("the app lists stored runs, opens them, and survives a bad source") {
   const test::TempDir folder;
   App app(folder / "weft.db");
-  CHECK(app.runs().empty());
+  CHECK(app.runs.all.empty());
   for (const int ranks : {1, 3}) {
     model::Run run = test::sample_run(ranks);
-    source::save(run, app.store());
+    source::save(run, app.runs.store);
   }
-  app.perform(Command::kRefresh);
-  REQUIRE(app.runs().size() == 2);
+  app.runs.refresh();
+  REQUIRE(app.runs.all.size() == 2);
 
   app.open("absent");
   poll_until_loaded(app);
-  CHECK(app.error().find("absent") != std::string::npos);
+  CHECK(app.session.error().find("absent") != std::string::npos);
   CHECK(app.view() == nullptr);
 
-  app.open(app.runs()[0].name);
+  app.open(app.runs.all[0].name);
   poll_until_loaded(app);
   REQUIRE(app.view() != nullptr);
-  CHECK(app.error().empty());
+  CHECK(app.session.error().empty());
   CHECK(app.view()->document().run.ranks.size() == 3);
-  CHECK(app.is_current(app.runs()[0]));
+  CHECK(app.session.is_current(app.runs.all[0]));
 
-  app.open(app.runs()[1].name);
-  app.perform(Command::kCancel);
+  app.open(app.runs.all[1].name);
+  app.cancel();
   app.poll();
-  CHECK(app.loader() == nullptr);
+  CHECK(app.session.loader() == nullptr);
   CHECK(app.view() == nullptr);
-  CHECK(app.error().empty());
+  CHECK(app.session.error().empty());
 }
 
 }  // namespace weft::gui

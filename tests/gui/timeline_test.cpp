@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "gui/state/details.h"
-#include "gui/state/left_to_finish.h"
-#include "gui/state/view.h"
+#include "gui/state/session/details.h"
+#include "gui/state/session/view.h"
 #include "profiler/export/picture.h"
-#include "profiler/timeline/axis.h"
-#include "profiler/timeline/minimap.h"
-#include "profiler/timeline/overlay.h"
+#include "profiler/timeline/layout/axis.h"
+#include "profiler/timeline/layout/minimap.h"
+#include "profiler/timeline/layout/overlay.h"
 #include "tests/profiler/analysis/collectives/job.h"
 #include "tests/profiler/timeline/sample_run.h"
 
@@ -55,24 +54,23 @@ struct Screen {
   timeline::Frame frame() const {
     return {.area = {-timeline::kGutterWidth, 0, 1000, height},
             .viewport = view.viewport(),
-            .scroll_y = view.scroll_y(),
+            .scroll_y = view.stack().scroll_y(),
             .measure = test::six_pixels_a_byte,
             .landmarks = &view.landmarks(),
             .matches = &view.matches()};
   }
   Scene rows() const {
     Scene scene;
-    timeline::lay_out_rows(view.document().timeline, view.rows(), frame(), scene);
+    timeline::lay_out_rows(view.stack().rows(), frame(), scene);
     return scene;
   }
   Scene overlay() const {
     Scene scene;
-    timeline::lay_out_selection(view.document().timeline, view.rows(), view.selection(), frame(),
-                                scene);
+    timeline::lay_out_selection(view.stack().rows(), view.selection(), frame(), scene);
     return scene;
   }
   timeline::Hit hit(float x, float y) const {
-    return timeline::hit_test(view.document().timeline, view.rows(), frame(), x, y).value();
+    return timeline::hit_test(view.stack().rows(), frame(), x, y).value();
   }
 
   View view;
@@ -106,11 +104,11 @@ void add_piece(BuiltJob& job, int rank, const char* category, analysis::Interval
 TEST_CASE("ranks are drawn and hit on aligned clocks") {
   Screen screen(run_with_skewed_clock());
   CHECK(screen.view.landmarks().work_extent == analysis::Interval{0, 4900 * kUs});
-  screen.view.fold_all();
+  screen.view.stack().fold_all();
   screen.view.zoom_to({0, 1000 * kUs});
   CHECK(spans_in(screen.rows(), timeline::kExposedColor) == Spans{{200, 900}, {700, 900}});
-  CHECK(screen.hit(800, screen.view.rows()[1].top + 30).event == 4U);
-  CHECK(screen.hit(300, screen.view.rows()[1].top + 10).event == 2U);
+  CHECK(screen.hit(800, screen.view.stack().rows()[1].top + 30).event == 4U);
+  CHECK(screen.hit(300, screen.view.stack().rows()[1].top + 10).event == 2U);
 }
 
 TEST_CASE("a picture is on aligned clocks too") {
@@ -131,20 +129,35 @@ TEST_CASE("a run that is shown before its analysis takes that in when it ends") 
   CHECK(view.span_of({1, 4}) == analysis::Interval{700 * kUs, 900 * kUs});
 }
 
-TEST_CASE("a run that is closed during its analysis is destroyed on another thread") {
-  struct Analysed {
-    ~Analysed() { destroyer.set_value(std::this_thread::get_id()); }
-    bool is_analysing() const { return is_busy; }
-    bool is_busy = false;
-    std::promise<std::thread::id> destroyer;
-  };
-  for (const bool is_busy : {false, true}) {
-    auto analysed = std::make_unique<Analysed>();
-    analysed->is_busy = is_busy;
-    auto destroyer = analysed->destroyer.get_future();
-    left_to_finish(std::move(analysed)).reset();
-    CHECK((destroyer.get() != std::this_thread::get_id()) == is_busy);
+TEST_CASE("a task that is let go is asked to stop, and its progress then throws") {
+  std::promise<void> started;
+  bool was_aborted = false;
+  {
+    const Task<int> task([&](const std::stop_token& stop, const model::Progress& progress) {
+      progress("Reading", 0.5);
+      started.set_value();
+      while (!stop.stop_requested()) std::this_thread::yield();
+      try {
+        progress("Reading", 1);
+      } catch (const Error& error) {
+        was_aborted = error.code() == ErrorCode::kAborted;
+      }
+      return 0;
+    });
+    started.get_future().wait();
+    CHECK(task.status().fraction == 0.5);
+    CHECK_FALSE(task.is_done());
   }
+  CHECK(was_aborted);
+}
+
+TEST_CASE("a document stops its analysis when asked, and when it is closed") {
+  std::stop_source stop;
+  const model::Progress cancel = [&](std::string_view, double) { stop.request_stop(); };
+  CHECK_THROWS_AS(Document(run_with_straggler(2), cancel, 0, {}, stop), Error);
+  stop = {};
+  CHECK(Document(run_with_straggler(2), nullptr, 0, {}, stop).run.ranks.size() == 2);
+  CHECK(stop.stop_requested());
 }
 
 TEST_CASE("a window counts from the first work, and must touch the run") {
@@ -181,7 +194,7 @@ TEST_CASE("a kernel's details name its launch") {
 
 TEST_CASE("a click lights a collective on every rank, with its waiting and its last rank") {
   Screen screen(run_with_straggler(3));
-  screen.view.fold_all();
+  screen.view.stack().fold_all();
   screen.view.zoom_to({0, 1000 * kUs});
   screen.view.click(screen.hit(500, 30));
   REQUIRE(screen.view.selection().collective);
@@ -241,7 +254,7 @@ TEST_CASE("on a device, a chunk's arrow joins the work that its ranges launched"
 
 TEST_CASE("hundreds of ranks open as a heat map that fits, with the late one named") {
   const Screen screen(run_with_straggler(256), 320);
-  const auto& rows = screen.view.rows();
+  const auto& rows = screen.view.stack().rows();
   REQUIRE(rows.size() == 257);
   CHECK(timeline::height_of(rows) <= 320);
   CHECK((rows[0].pinned && rows[0].rank == 255));
@@ -253,19 +266,19 @@ TEST_CASE("hundreds of ranks open as a heat map that fits, with the late one nam
 TEST_CASE("a pinned track stays at the top, and hidden rows come back") {
   Screen screen(run_with_straggler(8), 200);
   View& view = screen.view;
-  view.open_all();
-  const std::size_t all = view.rows().size();
-  const timeline::Row stream = view.rows()[2];
-  view.toggle_pin(stream);
-  view.scroll(400);
+  view.stack().open_all();
+  const std::size_t all = view.stack().rows().size();
+  const timeline::Row stream = view.stack().rows()[2];
+  view.stack().toggle_pin(stream.key());
+  view.stack().scroll(400);
   CHECK(screen.hit(100, 10).row.key() == stream.key());
   CHECK(screen.hit(100, 10).event == 4U);
-  view.hide(stream);
-  CHECK(view.rows().size() == all - 1);
-  view.hide(view.rows()[0]);
-  CHECK(view.rows().size() == all - all / 8);
-  view.show_hidden();
-  CHECK(view.rows().size() == all);
+  view.stack().hide(stream.key());
+  CHECK(view.stack().rows().size() == all - 1);
+  view.stack().hide(view.stack().rows()[0].key());
+  CHECK(view.stack().rows().size() == all - all / 8);
+  view.stack().show_hidden();
+  CHECK(view.stack().rows().size() == all);
 }
 
 TEST_CASE("revealing an event opens its rank, scrolls to it and pans to it") {
@@ -283,8 +296,8 @@ TEST_CASE("zooming to a finding's evidence opens its first rank and scrolls to i
   Screen screen(run_with_straggler(40), 200);
   const auto shows_stream_of = [&](std::size_t rank) {
     for (int y = 0; y < 200; ++y) {
-      const auto hit = timeline::hit_test(screen.view.document().timeline, screen.view.rows(),
-                                          screen.frame(), 500, static_cast<float>(y));
+      const auto hit = timeline::hit_test(screen.view.stack().rows(), screen.frame(), 500,
+                                          static_cast<float>(y));
       if (hit && hit->row.rank == rank && hit->row.key().track && hit->event == 2U) return true;
     }
     return false;
@@ -324,8 +337,7 @@ TEST_CASE("steps are marked where they start") {
 TEST_CASE("matches are marked on strips and on the minimap, and the rest fades") {
   Screen screen(run_with_straggler(1));
   screen.view.zoom_to({0, 1000 * kUs});
-  const timeline::Color gemm =
-      timeline::slice_color(screen.view.document().timeline, {0, 2}, timeline::kLightTheme);
+  const timeline::Color gemm = timeline::slice_color({0, 2}, screen.frame());
   const std::size_t before = spans_in(screen.rows(), gemm).size();
   screen.view.highlight(std::array{EventRef{0, 4}});
   CHECK(spans_in(screen.rows(), gemm).size() < before);

@@ -97,7 +97,8 @@ TEST_CASE("a sweep with no trace is a page of bandwidths") {
                       R"({"results":[{"bytes":1024,"time_us":2,"busbw_gbps":0.5},)"
                       R"({"bytes":4096,"time_us":4,"busbw_gbps":1}]})"}}};
   const std::string page = page_of(run);
-  CHECK(page_says(page, R"(<polyline points="64.0,121.0 510.0,12.0 "/>)"));
+  // The plot spans x 70 to 524 and y 252 to 30, and the line goes from half its height to all.
+  CHECK(page_says(page, R"(<path d="M70 141L524 30")"));
   CHECK(page_says(page, "4 KiB"));
   CHECK(!page_says(page, "Findings"));
 }

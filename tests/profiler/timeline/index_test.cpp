@@ -4,8 +4,8 @@
 #include <numeric>
 #include <random>
 
-#include "profiler/timeline/coverage.h"
-#include "profiler/timeline/lane.h"
+#include "profiler/timeline/index/coverage.h"
+#include "profiler/timeline/index/lane.h"
 
 namespace weft::timeline {
 

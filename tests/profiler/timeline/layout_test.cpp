@@ -1,11 +1,11 @@
-#include "profiler/timeline/layout.h"
+#include "profiler/timeline/layout/layout.h"
 
 #include <doctest/doctest.h>
 
 #include <algorithm>
 
 #include "profiler/timeline/labels.h"
-#include "profiler/timeline/strip.h"
+#include "profiler/timeline/layout/strip.h"
 #include "tests/profiler/timeline/sample_run.h"
 
 namespace weft::timeline {
@@ -17,21 +17,23 @@ using test::kSampleEpochNs;
 struct Page {
   explicit Page(const model::Run& run)
       : analysis(run),
-        lanes(analysis),
-        rows(stack_rows(lanes, {std::vector(run.ranks.size(), Detail::kAll)}, Medium::kWindow)) {}
+        indexed(analysis),
+        rows(stack_rows(indexed, {std::vector(run.ranks.size(), Detail::kAll)}, Medium::kWindow)) {}
 
   Scene scene() const {
     Scene laid_out;
-    lay_out_rows(lanes, rows, frame, laid_out);
+    lay_out_rows(rows, frame, laid_out);
     return laid_out;
   }
 
   analysis::Analysis analysis;
-  Timeline lanes;
+  Timeline indexed;
+  Landmarks landmarks{indexed};
   std::vector<Row> rows;
   Frame frame = {.area = {-kGutterWidth, 0, 1000, 400},
                  .viewport = {kSampleEpochNs, 0, 1'000'000},
-                 .measure = test::six_pixels_a_byte};
+                 .measure = test::six_pixels_a_byte,
+                 .landmarks = &landmarks};
 };
 
 bool says(const Scene& scene, std::string_view text) {
@@ -56,12 +58,12 @@ TEST_CASE("a point finds the event under it, and nothing in a gap") {
   const model::Run run = test::sample_run();
   const Page page(run);
   const auto event_at = [&](std::size_t row, float x) {
-    return hit_test(page.lanes, page.rows, page.frame, x, page.rows[row].top + 5).value().event;
+    return hit_test(page.rows, page.frame, x, page.rows[row].top + 5).value().event;
   };
   CHECK(event_at(1, 500) == 0U);
   CHECK(event_at(2, 500) == 1U);
   CHECK_FALSE(event_at(2, 300));
-  CHECK_FALSE(hit_test(page.lanes, page.rows, page.frame, 500, 399));
+  CHECK_FALSE(hit_test(page.rows, page.frame, 500, 399));
 }
 
 TEST_CASE("boxes are bounded by pixels, and one long slice among many stays visible") {
@@ -89,7 +91,7 @@ TEST_CASE("one long kernel among millions of short ones is drawn at every zoom")
   const model::EventId long_one = test::add_sample(run, 0, "ncclDevKernel_AllReduce", "kernel",
                                                    kLongStartNs, kLongStartNs + 500);
   Page page(run);
-  const Color color = slice_color(page.lanes, {0, long_one}, page.frame.theme);
+  const Color color = slice_color({0, long_one}, page.frame);
   for (std::int64_t span_ns = 10; span_ns < 100'000'000; span_ns += span_ns / 2) {
     for (const float pixel : {1.0F, 0.5F}) {
       CAPTURE(span_ns);
@@ -130,9 +132,9 @@ TEST_CASE("when ranks do not fit, the one with the most exposed communication op
   model::Run run = test::sample_run(3);
   test::add_sample(run, 1, "pull", "weft_comm", 1'000'000, 1'100'000);
   const analysis::Analysis analysis(run);
-  const Timeline lanes(analysis);
+  const Timeline indexed(analysis);
   const auto details = [&](float height) {
-    return default_arrangement(lanes, Landmarks(lanes), height, Medium::kWindow).details;
+    return default_arrangement(Landmarks(indexed), height, Medium::kWindow).details;
   };
   CHECK(details(1000) == std::vector(3, Detail::kStreams));
   CHECK(details(200) == std::vector{Detail::kStrip, Detail::kStrip, Detail::kStreams});

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "gui/state/run_list.h"
+#include "gui/state/session/compare.h"
+#include "gui/state/settings.h"
+#include "storage/model/text.h"
+
+namespace weft::gui {
+
+/// How the last action ended, for the status bar.
+struct Message {
+  std::string text;
+  bool is_error = false;
+
+  /// Calls `action`, and becomes what that throws.
+  void catch_error(const auto& action) {
+    try {
+      action();
+    } catch (const std::exception& error) {
+      *this = {model::printable(error.what()), true};
+    }
+  }
+};
+
+/// What is open: a run, perhaps another to compare it with, and the tab below them.
+class Session {
+ public:
+  Session(const RunList& runs, Settings& settings, Message& message)
+      : runs_(runs), settings_(settings), message_(message) {}
+
+  /// Starts to load, in place of whatever else is open or loading.
+  void open(std::string source);
+  void close();
+  /// Ends a load, or else the selection, or else the search.
+  void cancel();
+  /// These two wait for the open run, and for the other and the differences. They throw what a
+  /// load threw.
+  void finish_loading();
+  void finish_comparing();
+  void poll();
+  bool is_busy() const;
+
+  const std::string& source() const { return source_; }
+  bool is_current(const source::RunInfo& run) const {
+    return source_ == run.name || source_ == std::to_string(run.id);
+  }
+  /// At most one of these three is set.
+  const Loader* loader() const { return loader_.get(); }
+  View* view();  ///< In a comparison, the side with the focus.
+  const std::string& error() const { return failure_.text; }
+  /// That of view(), which must be set.
+  Inspector& inspector();
+
+  /// Starts to load a run to compare the open one with, which takes the other side.
+  void compare_with(const std::string& source, Side side = Side::kAfter);
+  /// Whether the open run holds both forms of a fused op, or the store has its other form.
+  bool can_compare_forms() const;
+  void compare_forms();
+  /// Ends a comparison; or compares forms if it can, and otherwise offers the stored runs.
+  void toggle_comparison();
+  const Loader* other_loader() const { return other_loader_.get(); }
+  Comparison* comparison() { return comparison_.get(); }
+
+  bool offers(Tab page) const {
+    return page != Tab::kDifferences || page == tab || comparison_ || other_loader_;
+  }
+  /// Also opens the dock.
+  void show_tab(Tab page);
+  /// Those that have any points. In a comparison they hold both runs' sweeps. It needs a view().
+  std::vector<timeline::SizePlot> size_plots();
+
+  analysis::Rules rules;  ///< For every run that is opened from now on.
+  Tab tab = Tab::kFindings;
+
+ private:
+  void stop_comparing();
+  void take_other_run();
+
+  const RunList& runs_;
+  Settings& settings_;
+  Message& message_;
+  std::string source_;
+  Message failure_;
+  std::unique_ptr<Loader> loader_;
+  std::optional<View> view_;
+  std::optional<Inspector> inspector_;
+  std::unique_ptr<Loader> other_loader_;
+  Side other_side_ = Side::kAfter;
+  std::unique_ptr<Comparison> comparison_;  // After view_, which it points to.
+};
+
+}  // namespace weft::gui
