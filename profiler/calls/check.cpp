@@ -111,12 +111,15 @@ class Checker {
     }
   }
 
+  /// The ranks that it casts doubt on are judged no further in this series.
   void report(Series& series, Fault fault) {
     std::set<int> ranks(fault.absent.begin(), fault.absent.end());
-    for (const CallId id : fault.absent.empty() ? fault.calls : std::vector<CallId>())
-      ranks.insert(id.rank);
-    for (const CallId id : fault.is_tie ? fault.majority : std::vector<CallId>())
-      ranks.insert(id.rank);
+    for (const CallId id : fault.calls) {
+      if (fault.absent.empty()) ranks.insert(id.rank);
+    }
+    for (const CallId id : fault.majority) {
+      if (fault.is_tie) ranks.insert(id.rank);
+    }
     for (SeriesMember& member : series) member.is_judged &= !ranks.contains(member.rank);
     checked_.faults.push_back(std::move(fault));
   }

@@ -72,8 +72,15 @@ std::string fault_words(const Plan& plan, const calls::Fault& fault) {
   if (fault.kind == FaultKind::kDeadlock) return deadlock_words(plan, fault.calls);
   const std::string own = side_words(plan, fault.calls);
   if (fault.kind == FaultKind::kNeverJoined) {
-    return fmt::format("{}, which is never joined by rank{} {}", own,
-                       fault.absent.size() == 1 ? "" : "s", analysis::ranges_text(fault.absent));
+    const CallId id = fault.calls[0];
+    const auto earlier =
+        std::ranges::count_if(std::span(plan.ranks[id.rank]).first(id.index), [&](auto& call) {
+          const Signature& one = plan.signature(call);
+          return one.group == signature_at(plan, id).group && !traits(one.op).is_message;
+        });
+    return fmt::format("{}, which is never joined by rank{} {}, after {} collectives of that group",
+                       own, fault.absent.size() == 1 ? "" : "s",
+                       analysis::ranges_text(fault.absent), earlier);
   }
   if (fault.kind == FaultKind::kUnmatchedMessage) {
     const bool sends = signature_at(plan, fault.calls[0]).op == Op::kSend;
@@ -101,6 +108,9 @@ std::string advice_on(const Plan& plan, FaultKind first) {
 std::vector<calls::Progress> check_calls(const PlanBuilder& plan) {
   auto [ranks, faults] = calls::check(job_of(plan));
   if (faults.empty()) return std::move(ranks);
+  // Beside another fault, a circle may only follow from that.
+  const auto is_circle = [](const calls::Fault& one) { return one.kind == FaultKind::kDeadlock; };
+  if (!is_circle(faults[0])) std::erase_if(faults, is_circle);
   std::vector<std::string> words;
   for (std::size_t at = 0; at < std::min(faults.size(), kFaultsNamed); ++at)
     words.push_back(fault_words(plan, faults[at]));

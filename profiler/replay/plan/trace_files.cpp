@@ -9,8 +9,7 @@ namespace {
 
 using MaybeCount = std::optional<std::int64_t>;
 
-/// A larger number is no rank, but a filler or damage.
-constexpr std::int64_t kNoRealRank = 1 << 20;
+constexpr std::int64_t kNoRealRank = 1 << 20;  // Below it, products of ranks cannot overflow.
 
 /// 0 if no file lists a group of the whole job.
 std::int64_t stated_job_size(const std::vector<TraceFile>& files) {

@@ -14,11 +14,9 @@
 namespace weft::analysis {
 namespace {
 
-constexpr std::int64_t kCoarsestStampNs = 1000;  // Some traces are in whole microseconds.
-constexpr std::size_t kFewestEndsForSpread = 3;
 /// Enough ends for a median that a few stragglers do not move.
 constexpr std::size_t kEndsPerPoint = 8;
-constexpr std::size_t kMostPoints = 64;  // Keeps offset_at() quick.
+constexpr std::size_t kMostPoints = 64;  // Bounds what is kept for each rank.
 /// NTP slews a clock by at most 500 ppm, and two can go opposite ways.
 constexpr double kFastestDrift = 1e-3;
 /// Following mere jitter gains little, so drift must divide the error by this.
@@ -79,7 +77,7 @@ RankClock fix_from(ClockEvidence evidence) {
   RankClock fix{median_point(ends).offset_ns};
   std::int64_t error_ns = error_of(fix, ends);
   // However few the ends, no rank ends before the last has started.
-  if (ends.size() < kFewestEndsForSpread) error_ns = std::max(error_ns, evidence.shortest_ns);
+  if (std::ssize(ends) < kFewestPairsForSpread) error_ns = std::max(error_ns, evidence.shortest_ns);
   const RankClock drifting{fix.clock_offset_ns, {}, drift_of(ends)};
   if (!drifting.drift.empty() && kLeastDriftGain * error_of(drifting, ends) < error_ns) {
     fix = drifting;

@@ -308,14 +308,12 @@ void name_group(MatchState& state, const Peers& peers, StreamGroups& named) {
 void match_streams(MatchState& state, std::vector<CallList>& lists, StreamGroups& named) {
   std::vector<Peers> sure;
   for (CallList& list : lists) place_stream(state, std::move(list), sure, kShareToFormGroup);
-  std::ranges::stable_partition(sure, [](const Peers& peers) { return peers.size() > 1; });
   std::vector<Peers> groups;
   for (Peers& peers : sure) {
-    if (peers.size() > 1) {
-      groups.push_back(std::move(peers));
-    } else {
-      place_stream(state, std::move(peers[0]), groups, kShareToJoinGroup);
-    }
+    if (peers.size() > 1) groups.push_back(std::exchange(peers, {}));
+  }
+  for (Peers& lone : sure) {
+    if (!lone.empty()) place_stream(state, std::move(lone[0]), groups, kShareToJoinGroup);
   }
   for (Peers& peers : groups) {
     for (const Peers& part : split_by_listed_groups(state, std::move(peers))) {

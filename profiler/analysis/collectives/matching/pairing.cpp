@@ -17,8 +17,7 @@ namespace weft::analysis {
 namespace {
 
 constexpr std::int64_t kSampledPairs = 16;  // A fixed number keeps the trial of all shifts linear.
-/// How far apart the ranks of one collective may end: this, or a part of its length if that is
-/// more.
+/// How far apart the ranks of one collective may end: this, or a part of a long call.
 constexpr std::int64_t kEndNoiseNs = 25'000;
 constexpr std::int64_t kLengthsPerEndNoise = 10;
 constexpr std::int64_t kNsPerNsOfDrift = 20'000;  // 50 ppm.
@@ -26,10 +25,7 @@ constexpr std::int64_t kNsPerNsOfDrift = 20'000;  // 50 ppm.
 /// Where the stamps are too noisy to show so little, the larger part will do.
 constexpr std::int64_t kGapsPerSpread = 100;
 constexpr std::int64_t kGapsPerNoisySpread = 10;
-/// With a free choice of offset, one pair has no spread and two have hardly any.
-constexpr std::int64_t kFewestPairsForSpread = 3;
-constexpr double kLeastSpreadNs = 1000;  // Some traces are in whole microseconds.
-constexpr double kAlikeSpreadRatio = 2;  // Samples of one jitter can differ so much.
+constexpr double kAlikeSpreadRatio = 2;  // Within this, neither shift counts as the steadier.
 /// n leads are r times steadier by chance about once in r^(n - 1) shifts. It must be this rare.
 constexpr double kOddsAgainstChance = 1000;
 
@@ -116,6 +112,7 @@ class Pairer {
       const std::int64_t place = place_at(calls_[index].time.end_ns);
       for (const std::int64_t shift : {place - index, place - index - 1}) {
         const auto fit = try_shift(shift, true);
+        // On two clocks, a lone pair among several calls may be chance.
         const bool enough =
             fit && (terms_.is_one_clock || fit->pairs >= std::min<std::int64_t>(2, shorter_));
         if (enough && fit->spread_ns <= limit_ns) return fit;
@@ -141,7 +138,7 @@ class Pairer {
     const std::int64_t high = std::max<std::int64_t>(0, surplus);
     for (std::int64_t shift = low; shift <= high; ++shift) consider(shift);
     for (std::int64_t lost = 1; lost < shorter_; ++lost) {
-      if (best && best->spread_ns <= kStampNoiseNs / 2) break;
+      if (best && best->spread_ns <= kStampNoiseNs / 2) break;  // As steady as stamps can show.
       consider(low - lost);
       consider(high + lost);
     }
@@ -155,8 +152,8 @@ class Pairer {
 
   bool is_better(const ShiftFit& fit, const ShiftFit& best) const {
     if (terms_.is_one_clock) return fit.spread_ns < best.spread_ns;
-    const double gain = (static_cast<double>(best.spread_ns) + kLeastSpreadNs) /
-                        (static_cast<double>(fit.spread_ns) + kLeastSpreadNs);
+    const double gain = static_cast<double>(best.spread_ns + kCoarsestStampNs) /
+                        static_cast<double>(fit.spread_ns + kCoarsestStampNs);
     if (fit.pairs == best.pairs && std::max(gain, 1 / gain) < kAlikeSpreadRatio) {
       return std::abs(fit.offset_ns) < std::abs(best.offset_ns);
     }

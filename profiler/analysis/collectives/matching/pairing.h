@@ -6,8 +6,11 @@
 /// points, have holes, and disagree about the time.
 namespace weft::analysis {
 
+/// With a free choice of offset, one pair has no spread and two have hardly any.
+inline constexpr std::int64_t kFewestPairsForSpread = 3;
 /// With a free choice of shift and offset, fewer calls than this of any two streams end together.
 inline constexpr std::int64_t kFewestPairsForOffset = 8;
+inline constexpr std::int64_t kCoarsestStampNs = 1000;  ///< Some traces have whole microseconds.
 /// How far two stamps of one moment on one host may differ.
 inline constexpr std::int64_t kStampNoiseNs = 5'000;
 

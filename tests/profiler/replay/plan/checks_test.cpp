@@ -30,8 +30,9 @@ TEST_CASE("ranks that differ in size, type, root or order are named with their c
 }
 
 TEST_CASE("a collective that a rank never joins is named") {
-  check_refusal({{all_reduce_of(4), all_reduce_of(8)}, {all_reduce_of(4)}},
-                {"call 1 of rank 0 is all_reduce of 8", "never joined by rank 1"});
+  check_refusal(
+      {{all_reduce_of(4), all_reduce_of(8)}, {all_reduce_of(4)}},
+      {"call 1 of rank 0 is all_reduce of 8", "never joined by rank 1, after 1 collectives"});
 }
 
 TEST_CASE("several faults are listed, each with what differs and whether it is a tie") {
