@@ -14,6 +14,9 @@ using timeline::Theme;
 /// In ImGui's byte order.
 std::uint32_t packed(Color color);
 
+/// Makes ImGui's widgets match the timeline.
+void apply_style(const Theme& theme);
+
 /// Makes room for so many in all in the current ImGui window.
 void reserve_quads(int count);
 

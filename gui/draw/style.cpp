@@ -1,5 +1,3 @@
-#include "gui/draw/style.h"
-
 #include <imgui.h>
 
 #include "gui/draw/painter.h"

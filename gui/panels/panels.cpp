@@ -3,7 +3,6 @@
 #include <imgui.h>
 
 #include "gui/draw/painter.h"
-#include "gui/draw/style.h"
 
 namespace weft::gui {
 namespace {

@@ -1,8 +1,8 @@
 #include "profiler/timeline/labels.h"
 
 #include <algorithm>
-#include <vector>
 
+#include "profiler/analysis/words.h"
 #include "storage/model/text.h"
 
 namespace weft::timeline {
@@ -19,32 +19,10 @@ bool is_signature(std::string_view name) {
          name.substr(0, bracket).find(' ') == std::string_view::npos;
 }
 
-std::string without_brackets(std::string_view name) {
-  std::string bare;
-  int depth = 0;
-  for (const char c : name) {
-    if (c == '<' || c == '(') {
-      ++depth;
-    } else if ((c == '>' || c == ')') && depth > 0) {
-      --depth;
-    } else if (depth == 0) {
-      bare += c;
-    }
-  }
-  // What "(anonymous namespace)::" leaves behind.
-  for (auto at = bare.find("::::"); at != std::string::npos; at = bare.find("::::", at)) {
-    bare.erase(at, 2);
-  }
-  if (bare.starts_with("void ")) bare.erase(0, 5);
-  if (bare.starts_with("::")) bare.erase(0, 2);
-  return bare;
-}
-
 }  // namespace
 
 std::string short_name(std::string_view name) {
-  const std::string bare = is_signature(name) ? without_brackets(name) : std::string();
-  return model::printable(bare.empty() ? name : bare);
+  return is_signature(name) ? analysis::brief_name(name) : model::printable(name);
 }
 
 std::string elide(std::string_view text, float width, Font font, const MeasureText& measure) {

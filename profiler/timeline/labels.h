@@ -8,7 +8,8 @@
 
 namespace weft::timeline {
 
-/// A printable name without a C++ signature's return type, template arguments and parameters.
+/// A C++ signature's brief_name(). Other names stay whole, since the end of a Python frame's is its
+/// function. Printable.
 std::string short_name(std::string_view name);
 
 /// `text`, with its middle cut out if it is wider than `width`. Empty if too little would be left.

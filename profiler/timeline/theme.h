@@ -79,7 +79,8 @@ inline Color mix(Color from, Color to, float amount) {
 inline Color text_color_on(Color fill) {
   const float luma =
       0.299F * fill.channel(16) + 0.587F * fill.channel(8) + 0.114F * fill.channel(0);
-  return luma > 135 ? kLightTheme.text : kLightTheme.background;
+  constexpr float kLightestForWhite = 135;  // Between the exposed colour's 119 and amber's 162.
+  return luma > kLightestForWhite ? kLightTheme.text : kLightTheme.background;
 }
 
 }  // namespace weft::timeline

@@ -22,7 +22,9 @@ LabelLook label_look(const model::Label& label) {
   for (const char c : name) {
     if (c < '0' || c > '9') hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
   }
-  return {std::move(name), static_cast<float>((hash >> 8) % 4) * 0.05F};
+  constexpr std::uint32_t kTints = 4;
+  constexpr float kTintStep = 0.05F;  // Slight, since the hue must still tell the kind.
+  return {std::move(name), static_cast<float>((hash >> 8) % kTints) * kTintStep};
 }
 
 std::string track_name(const model::Track& track) {

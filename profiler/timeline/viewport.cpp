@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 namespace weft::timeline {
 namespace {
@@ -27,6 +28,7 @@ Viewport Viewport::showing(analysis::Interval window, std::int64_t origin_ns) {
 }
 
 std::int64_t Viewport::time_at(double fraction) const {
+  // Just short of the end, so that rounding cannot pass it.
   constexpr auto kFarthestNs = static_cast<double>(analysis::kAllTime.end_ns) * 0.99;
   const double offset_ns = std::clamp(start_ns + fraction * span_ns, -kFarthestNs, kFarthestNs);
   return origin_ns + std::llround(offset_ns);
@@ -70,7 +72,7 @@ std::vector<Tick> make_ticks(const Viewport& viewport, int most) {
 }
 
 std::vector<double> round_ticks(double most, int count) {
-  if (!(most > 0)) return {0, 1};
+  if (!(most >= std::numeric_limits<double>::min())) return {0, 1};  // A step would round to 0.
   const double step = round_step(most / std::max(count, 1));
   std::vector<double> ticks = {0};
   while (ticks.back() < most) ticks.push_back(step * static_cast<double>(ticks.size()));

@@ -17,10 +17,11 @@ namespace {
 constexpr std::size_t kSamplesPerBlock = 128;
 
 std::optional<double> counter_value(std::string_view text) {
+  constexpr double kLargestValue = 1e18;  // A count of bytes must fit in an int64.
   double value = 0;
   const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
   const bool is_number = parsed.ec == std::errc() && parsed.ptr == text.data() + text.size();
-  return is_number && std::abs(value) < 1e18 ? std::optional(value) : std::nullopt;
+  return is_number && std::abs(value) < kLargestValue ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace

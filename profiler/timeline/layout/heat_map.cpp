@@ -1,5 +1,3 @@
-#include "profiler/timeline/layout/heat_map.h"
-
 #include <algorithm>
 #include <array>
 #include <bit>

@@ -6,7 +6,6 @@
 
 #include "profiler/timeline/labels.h"
 #include "profiler/timeline/layout/axis.h"
-#include "profiler/timeline/layout/heat_map.h"
 #include "profiler/timeline/layout/strip.h"
 
 namespace weft::timeline {
@@ -16,6 +15,7 @@ constexpr float kLabelPadding = 4;
 constexpr float kNarrowestLabelled = 24;  // Saves measuring names that have no room.
 constexpr float kHitSlack = 3;            // Pixels, so that a thin slice can be pointed at.
 constexpr float kUnmatchedFade = 0.75F;
+constexpr double kLongestBucketNs = 1e18;  // It must fit in an int64.
 
 Rect slice_rect(analysis::Interval time, float top, const Frame& frame) {
   Rect rect = frame.rect_of(time, top + 1, top + kLaneHeight - 1);
@@ -45,7 +45,7 @@ void add_slice(EventRef event, Rect rect, const Frame& frame, Scene& scene) {
 void add_lane(std::size_t rank, const Lane& lane, float top, const Frame& frame, Scene& scene) {
   const double pixel_ns = frame.viewport.span_ns * frame.pixel / frame.plot().width();
   const auto bucket_ns = static_cast<std::int64_t>(
-      std::bit_floor(static_cast<std::uint64_t>(std::clamp(pixel_ns * 2, 1.0, 1e18))));
+      std::bit_floor(static_cast<std::uint64_t>(std::clamp(pixel_ns * 2, 1.0, kLongestBucketNs))));
   const std::vector<Lane::Bucket> buckets = lane.buckets(frame.viewport.window(), bucket_ns);
   // Far-apart reads overlap only in a loop as tight as this.
   std::vector<model::EventId> events(buckets.size());

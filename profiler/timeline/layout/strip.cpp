@@ -10,7 +10,7 @@
 namespace weft::timeline {
 namespace {
 
-constexpr int kShades = 6;
+constexpr int kShades = 6;  // Few, so that neighbouring cells merge into one box.
 constexpr float kLowestTwoLineStrip = 36;
 
 /// One box for each stretch of cells that are about equally busy.

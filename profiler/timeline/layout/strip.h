@@ -46,6 +46,10 @@ void add_match_marks(std::size_t rank, const Cells& cells, const Rect& band, con
 /// busy pixel is paler. `frame` is for the rank's own times.
 void lay_out_strip(const IndexedRank& rank, const Row& row, const Frame& frame, Scene& scene);
 
+/// Those of `rows` that are strips too low for a name. Each is a line of cells, coloured by what
+/// matters most in them, beside a bar of the rank's exposed time in view. Some ranks are named.
+void lay_out_heat_map(std::span<const Row> rows, const Frame& frame, Scene& scene);
+
 /// A whole percentage that never rounds to none or all: those near are "<1%" and ">99%".
 std::string describe_share(double pct);
 

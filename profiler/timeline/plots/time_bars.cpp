@@ -76,6 +76,7 @@ std::vector<TimeBar> most_unusual(std::vector<TimeBar> bars, std::size_t most) {
 void lay_out_time_bars(std::span<const TimeBar> bars, const Canvas& canvas, Scene& scene) {
   constexpr float kColumnWidth = 70;
   constexpr float kTextHeight = 14;
+  constexpr float kTallestWithoutGap = 5;       // A gap would be a pixel, or at times none.
   constexpr float kNarrowestForFigures = 1000;  // Every column then leaves room for the legend.
   const auto& [area, theme, measure] = canvas;
   std::vector<TimePart> parts = time_parts(theme);
@@ -112,7 +113,7 @@ void lay_out_time_bars(std::span<const TimeBar> bars, const Canvas& canvas, Scen
   for (std::size_t i = 0; i < bars.size(); ++i) {
     const Breakdown& time = bars[i].time;
     const float top = plot.top + pitch * static_cast<float>(i);
-    const float bottom = top + (pitch > 5 ? pitch * 0.75F : pitch);  // Thin bars have no gap.
+    const float bottom = top + (pitch > kTallestWithoutGap ? pitch * 0.75F : pitch);
     std::int64_t sum_ns = 0;
     for (const TimePart& part : parts) {
       const float left = x_of(sum_ns);

@@ -166,7 +166,8 @@ TEST_CASE("lines break at spaces, and not inside a figure") {
 }
 
 TEST_CASE("names lose their signature, then their namespaces, then their middle") {
-  CHECK(short_name("void at::(anonymous namespace)::add<float, 4>(int, A<B>)") == "at::add");
+  CHECK(short_name("void at::(anonymous namespace)::add<float, 4>(int, A<B>)") == "add");
+  CHECK(short_name("void at::add<float, 4>(int, A<B>)") == "at::add");
   CHECK(short_name("Memcpy HtoD (Pinned -> Device)") == "Memcpy HtoD (Pinned -> Device)");
   CHECK(fit_name("at::native::reduce", 60, test::six_pixels_a_byte) == "reduce");
   CHECK(fit_name("ééééééééééé", 90, test::six_pixels_a_byte) == "éééé…éé");

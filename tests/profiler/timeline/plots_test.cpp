@@ -37,6 +37,7 @@ TEST_CASE("sweeps become curves in order of size, without the points that no axi
   REQUIRE(speedup.curves.at(0).points.size() == 1);
   CHECK(speedup.curves[0].points[0].value == 1.5);
   CHECK(round_ticks(13, 4) == std::vector<double>{0, 5, 10, 15});
+  CHECK(round_ticks(5e-324, 4) == std::vector<double>{0, 1});
 }
 
 TEST_CASE("times that grow tenfold with each doubling of size lie on a straight line") {
