@@ -39,7 +39,7 @@ void paint_legend(const App& app, Comparison& comparison, const Rect& area) {
 /// to stop comparing.
 bool draw_side_bar(const App& app, Comparison& comparison, Side side, const Rect& area) {
   constexpr float kControlsWidth = kAnchorWidth + 200;
-  constexpr float kLegendWidth = 408;
+  constexpr float kLegendWidth = 416;
   const Theme& theme = app.theme;
   const bool is_before = side == Side::kBefore;
   const bool has_focus = comparison.focus() == side;
@@ -66,7 +66,7 @@ bool draw_side_bar(const App& app, Comparison& comparison, Side side, const Rect
     stops = ImGui::Button("Close");
   } else if (!is_before) {
     paint_legend(app, comparison,
-                 {area.right - kLegendWidth, area.top + 5, area.right, area.bottom});
+                 {area.right - kLegendWidth, area.top + 5, area.right - 8, area.bottom});
   }
   ImGui::PopStyleVar();
   ImGui::End();

@@ -107,6 +107,15 @@ TEST_CASE("in a real window, a finding is clicked, names are searched and runs a
   window.await("compared_with", "");
 }
 
+TEST_CASE("in a real window, a click on a rank's bar zooms to its time") {
+  if (!DrivenWindow::is_possible()) return;
+  const test::TempDir folder;
+  store_run_for_window(folder, "first");
+  const DrivenWindow window(folder, "first --tab plots");
+  window.click("page", 900, 60);
+  window.await("span_ns", "1250000");  // Rank 0's millisecond, and an eighth on either side.
+}
+
 TEST_CASE("in a real window, a view is exported, opened as a file and remembered") {
   if (!DrivenWindow::is_possible()) return;
   const test::TempDir folder;

@@ -76,7 +76,7 @@ std::vector<TimeBar> most_unusual(std::vector<TimeBar> bars, std::size_t most) {
 void lay_out_time_bars(std::span<const TimeBar> bars, const Canvas& canvas, Scene& scene) {
   constexpr float kColumnWidth = 70;
   constexpr float kTextHeight = 14;
-  constexpr float kTallestWithoutGap = 5;       // A gap would be a pixel, or at times none.
+  constexpr float kTallestThinBar = 5;          // It has no room for a gap or for hatching.
   constexpr float kNarrowestForFigures = 1000;  // Every column then leaves room for the legend.
   const auto& [area, theme, measure] = canvas;
   std::vector<TimePart> parts = time_parts(theme);
@@ -90,6 +90,7 @@ void lay_out_time_bars(std::span<const TimeBar> bars, const Canvas& canvas, Scen
     plot.left = std::max(plot.left, area.left + std::ceil(measure(bar.name, Font::kSmall)) + 12);
   }
   const float pitch = std::min(plot.height() / static_cast<float>(bars.size()), kTallestTimeBar);
+  const bool is_thin = pitch <= kTallestThinBar;
   const auto named_every = static_cast<std::size_t>(std::ceil(kTextHeight / pitch));
   const std::size_t columns =
       area.width() < kNarrowestForFigures || named_every > 1 ? 0 : parts.size();
@@ -113,13 +114,14 @@ void lay_out_time_bars(std::span<const TimeBar> bars, const Canvas& canvas, Scen
   for (std::size_t i = 0; i < bars.size(); ++i) {
     const Breakdown& time = bars[i].time;
     const float top = plot.top + pitch * static_cast<float>(i);
-    const float bottom = top + (pitch > kTallestWithoutGap ? pitch * 0.75F : pitch);
+    const float bottom = top + (is_thin ? pitch : pitch * 0.75F);
     std::int64_t sum_ns = 0;
     for (const TimePart& part : parts) {
       const float left = x_of(sum_ns);
       sum_ns += time.*part.ns;
       const Rect rect = {left, std::round(top), x_of(sum_ns), std::round(bottom)};
-      if (rect.width() > 0) scene.boxes.push_back(filled(rect, part.color));
+      if (rect.width() > 0)
+        scene.boxes.push_back(is_thin ? Box{rect, part.color} : filled(rect, part.color));
     }
     scene.tooltips.push_back(
         {{area.left, top, area.right, top + pitch}, describe_bar(bars[i], parts)});
