@@ -10,10 +10,20 @@
 namespace weft::gui {
 namespace {
 
+using tables::Column;
 using timeline::Font;
 
 constexpr float kTableRowHeight = 21;
 constexpr float kNarrowestText = 90;
+
+/// In logical pixels. Columns of long text share what these leave.
+float width_of(const Column& column) {
+  constexpr float kSortMark = 14;
+  if (column.is_text()) return text_width("matmul_reduce_scatter", Font::kBody);
+  const char* widest = column.unit == tables::Unit::kMomentNs ? "99999.999 ms" : "9.99 MB/s";
+  return std::max(text_width(widest, Font::kBody),
+                  text_width(column.title, Font::kBody) + kSortMark);
+}
 
 void align_right(float width) {
   const float spare = ImGui::GetContentRegionAvail().x - width;
@@ -30,17 +40,18 @@ void put_headings(const App& app, SortedTable& table) {
     const ImVec2 from = ImGui::GetCursorScreenPos();
     const float width = ImGui::GetContentRegionAvail().x;
     if (ImGui::Selectable("##sort")) {
-      table.sort(i, is_sorted ? !table.is_descending() : static_cast<bool>(column.value));
+      table.sort(i, is_sorted ? !table.is_descending() : !column.is_text());
       ImGui::SetScrollY(0);
     }
+    if (ImGui::IsItemHovered()) put_tooltip(app, column.description);
     ImGui::PopID();
     const float title_width = text_width(column.title, Font::kBody);
-    const float left = column.value ? from.x + width - title_width : from.x;
+    const float left = column.is_text() ? from.x : from.x + width - title_width;
     const std::uint32_t color = packed(is_sorted ? app.theme.text : app.theme.muted_text);
     ImDrawList& list = *ImGui::GetWindowDrawList();
     list.AddText({left, from.y}, color, column.title.c_str());
     if (!is_sorted) continue;
-    const float x = column.value ? left - 8 : left + title_width + 8;
+    const float x = column.is_text() ? left + title_width + 8 : left - 8;
     const float y = from.y + ImGui::GetTextLineHeight() / 2 + 1;
     const float tip = table.is_descending() ? 3 : -3;
     list.AddTriangleFilled({x - tip, y - tip}, {x + tip, y - tip}, {x, y + tip}, color);
@@ -61,7 +72,7 @@ bool put_table_row(const App& app, const SortedTable& table, std::size_t row, bo
     }
     const std::string text = column.text(row);
     const float width = ImGui::GetContentRegionAvail().x;
-    if (column.value) align_right(text_width(text, Font::kBody));
+    if (!column.is_text()) align_right(text_width(text, Font::kBody));
     put_line(text, app.theme.text, Font::kBody, width + 1);
   }
   return is_clicked;
@@ -124,7 +135,7 @@ std::optional<std::size_t> put_table(const char* name, const App& app, SortedTab
   const std::vector<Column>& columns = table.columns();
   float least_width = 0;
   for (const Column& column : columns) {
-    least_width += (column.width > 0 ? column.width : kNarrowestText) + 8;
+    least_width += (column.is_long_text() ? kNarrowestText : width_of(column)) + 8;
   }
   const bool fits = least_width <= (width > 0 ? width : ImGui::GetContentRegionAvail().x);
   const ImGuiTableFlags flags = ImGuiTableFlags_ScrollY | ImGuiTableFlags_RowBg |
@@ -143,10 +154,10 @@ std::optional<std::size_t> put_table(const char* name, const App& app, SortedTab
   if (ImGui::BeginTable(name, static_cast<int>(columns.size()), flags, {width, 0},
                         fits ? 0 : least_width)) {
     for (const Column& column : columns) {
-      const bool is_fixed = column.width > 0;
+      const bool is_fixed = !column.is_long_text();
       ImGui::TableSetupColumn(
           "", is_fixed ? ImGuiTableColumnFlags_WidthFixed : ImGuiTableColumnFlags_WidthStretch,
-          is_fixed ? column.width : 1);
+          is_fixed ? width_of(column) : 1);
     }
     ImGui::TableSetupScrollFreeze(0, 1);
     put_headings(app, table);

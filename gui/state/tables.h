@@ -2,7 +2,7 @@
 
 #include "gui/state/document.h"
 #include "gui/state/sorted_table.h"
-#include "profiler/analysis/diff/diff.h"
+#include "profiler/tables/diff.h"
 
 /// A table reads its document or its diff when it is shown, so that must outlive it. Those that
 /// take a document need its report.
@@ -24,7 +24,6 @@ SortedTable tabulate_figures(const analysis::Diff& diff);
 /// Its collectives and kernels, the largest change first.
 SortedTable tabulate_changes(const analysis::Diff& diff);
 
-/// "+12.5%", or "new" for a rise from nothing.
-std::string change_text(const analysis::Change& change);
+using tables::change_text;
 
 }  // namespace weft::gui

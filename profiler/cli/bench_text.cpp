@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "profiler/bench/workloads/workload.h"
+#include "profiler/cli/common.h"
 #include "profiler/cli/launched_verb.h"
-#include "profiler/cli/table.h"
 
 namespace weft::cli {
 namespace {

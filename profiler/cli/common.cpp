@@ -1,28 +1,49 @@
 #include "profiler/cli/common.h"
 
-#include <fmt/format.h>
+#include <sstream>
 
 #include "profiler/cli/progress_line.h"
-#include "profiler/cli/table.h"
-#include "storage/model/text.h"
 
 namespace weft::cli {
-namespace {
-
-void write_run_info(model::JsonWriter& json, const source::RunInfo& run) {
-  json.begin_object().field("id", run.id).field("name", run.name).field("kind", run.kind);
-  json.field("created_utc", run.created_utc);
-  json.field("rank_count", run.rank_count).field("event_count", run.event_count);
-  json.field("note", run.note.empty() ? std::nullopt : std::optional(run.note));
-  json.field("same_as", run.same_as.empty() ? std::nullopt : std::optional(run.same_as));
-  write_caveats(json, run.attributes, run.warnings);
-  json.end_object();
-}
-
-}  // namespace
 
 Option json_option(bool& target) {
   return {"--json", &target, "", "Print one JSON object instead of text"};
+}
+
+Option csv_option(bool& target) {
+  return {"--csv", &target, "", "Print CSV that is safe in a spreadsheet"};
+}
+
+void refuse_both(bool is_both, std::string_view choices) {
+  if (!is_both) return;
+  throw Error(ErrorCode::kInvalidArgument, fmt::format("give either {}, not both.", choices));
+}
+
+std::vector<Option> RuleOptions::after(std::vector<Option> others) {
+  others.insert(
+      others.end(),
+      {{"--comm", &communication, "PATTERN", "Count names like this as communication"},
+       {"--compute", &compute, "PATTERN", "Count names like this as compute"},
+       {"--ignore", &ignore, "PATTERN", "Leave names like this out of the figures"},
+       {"--rules", &files, "FILE", "Read such rules from a file; see `weft classes --help`"}});
+  return others;
+}
+
+analysis::Rules RuleOptions::read() const {
+  analysis::Rules rules;
+  const auto add = [&](const auto& patterns, analysis::Work work, const char* flag) {
+    for (const std::string& pattern : patterns) {
+      rules.push_back(analysis::make_rule(work, pattern, flag));
+    }
+  };
+  add(ignore, analysis::Work::kNone, "--ignore");
+  add(compute, analysis::Work::kCompute, "--compute");
+  add(communication, analysis::Work::kCommunication, "--comm");
+  for (const std::string& file : files) {
+    const analysis::Rules more = analysis::read_rules(file);
+    rules.insert(rules.end(), more.begin(), more.end());
+  }
+  return rules;
 }
 
 std::vector<Option> SourceOptions::before(const std::vector<Option>& others) {
@@ -48,35 +69,15 @@ std::unique_ptr<source::AnalysedRun> SourceOptions::open(const Context& context)
   return opened;
 }
 
-std::optional<std::string> paced_link(const model::Attributes& attributes) {
-  const auto found = attributes.find(model::attribute::kPacedLink);
-  if (found == attributes.end()) return std::nullopt;
-  return found->second;
+void print_lines(const std::string& text) {
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) fmt::print("{}\n", model::printable(line));
 }
 
 void print_warnings(const std::vector<model::Warning>& warnings) {
   for (const model::Warning& warning : warnings) {
-    fmt::print(stderr, "warning: {} [{}{}]\n", model::printable(warning.message),
-               model::printable(warning.code),
-               warning.count == 1 ? "" : ", " + counted(warning.count, "time"));
+    fmt::print(stderr, "warning: {}\n", tables::warning_text(warning));
   }
-}
-
-void write_warnings(model::JsonWriter& json, const std::vector<model::Warning>& warnings) {
-  json.begin_array();
-  for (const model::Warning& warning : warnings) {
-    json.begin_object().field("code", warning.code).field("count", warning.count);
-    json.field("message", warning.message).end_object();
-  }
-  json.end_array();
-}
-
-void write_caveats(model::JsonWriter& json, const model::Attributes& attributes,
-                   const std::vector<model::Warning>& warnings) {
-  const std::optional<std::string> link = paced_link(attributes);
-  json.field("paced", link.has_value()).field("paced_link", link);
-  json.field("simulated", attributes.contains(model::attribute::kSimulatedGpu));
-  write_warnings(json.key("warnings"), warnings);
 }
 
 void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& context) {
@@ -86,19 +87,6 @@ void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& c
   const bool usual_store = context.store == source::store_path("");
   fmt::print(stream, "Next: weft report {}{}\n", run.id,
              usual_store ? "" : " --db " + model::printable(context.store.string()));
-}
-
-void print_run_json(const source::RunInfo& run) {
-  model::JsonWriter json;
-  write_run_info(json, run);
-  fmt::print("{}\n", json.text());
-}
-
-void print_runs_json(const std::vector<source::RunInfo>& runs) {
-  model::JsonWriter json;
-  json.begin_object().key("runs").begin_array();
-  for (const source::RunInfo& run : runs) write_run_info(json, run);
-  fmt::print("{}\n", json.end_array().end_object().text());
 }
 
 }  // namespace weft::cli

@@ -1,22 +1,44 @@
 #pragma once
 
-#include <cstdio>
-#include <optional>
-#include <string>
-#include <vector>
+#include <fmt/format.h>
 
-#include "profiler/cli/rule_options.h"
+#include <cstdio>
+
 #include "profiler/cli/verb.h"
 #include "profiler/source/analysed_run.h"
 #include "profiler/source/source.h"
-#include "storage/model/json_writer.h"
+#include "profiler/tables/caveats.h"
+#include "profiler/tables/formats.h"
+#include "storage/model/text.h"
+#include "weft/error.h"
 
 /// Options and output that several verbs share.
 namespace weft::cli {
 
+using model::counted;
+using model::shortened;
+using tables::write_caveats;
+using tables::write_warnings;
+
 inline constexpr const char* kSourceHelp = "A stored run's name or id, or a trace file or folder";
 
 Option json_option(bool& target);
+Option csv_option(bool& target);
+/// Throws Error(kInvalidArgument) if both of two choices were made.
+void refuse_both(bool is_both, std::string_view choices);
+
+/// --comm, --compute, --ignore and --rules.
+struct RuleOptions {
+  std::vector<std::string> communication;
+  std::vector<std::string> compute;
+  std::vector<std::string> ignore;
+  std::vector<std::string> files;
+
+  /// `others`, then these.
+  std::vector<Option> after(std::vector<Option> others);
+  /// In the order in which they are tried: --ignore, --compute, --comm, the files.
+  analysis::Rules read() const;
+};
 
 /// SOURCE, and the options that narrow it.
 struct SourceOptions {
@@ -30,26 +52,13 @@ struct SourceOptions {
   std::unique_ptr<source::AnalysedRun> open(const Context& context) const;
 };
 
-/// The rate of the run's link, if it was paced.
-std::optional<std::string> paced_link(const model::Attributes& attributes);
+/// Makes each line printable.
+void print_lines(const std::string& text);
 
 /// To stderr, a line each.
 void print_warnings(const std::vector<model::Warning>& warnings);
 
-/// One array.
-void write_warnings(model::JsonWriter& json, const std::vector<model::Warning>& warnings);
-
-/// The fields `paced`, `paced_link`, `simulated` and `warnings`, which go wherever a run's figures
-/// do.
-void write_caveats(model::JsonWriter& json, const model::Attributes& attributes,
-                   const std::vector<model::Warning>& warnings);
-
 /// Says where a new run is, and what to type next.
 void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& context);
-
-/// One object.
-void print_run_json(const source::RunInfo& run);
-/// One object with the array `runs`.
-void print_runs_json(const std::vector<source::RunInfo>& runs);
 
 }  // namespace weft::cli

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "profiler/cli/table.h"
+#include "storage/model/text.h"
 
 namespace weft::cli {
 namespace {
@@ -33,8 +33,8 @@ void ProgressLine::show(std::string_view activity, double fraction) {
   const auto now = std::chrono::steady_clock::now();
   if (now < next_show_) return;
   next_show_ = now + (on_terminal_ ? kTerminalPause : kLogPause);
-  const std::string line =
-      fmt::format("{:3.0f}% {}", 100 * std::clamp(fraction, 0.0, 1.0), shortened(activity, 70));
+  const std::string line = fmt::format("{:3.0f}% {}", 100 * std::clamp(fraction, 0.0, 1.0),
+                                       model::shortened(activity, 70));
   std::fputs((on_terminal_ ? kEraseLine + line : line + '\n').c_str(), stderr);
   needs_erasing_ = on_terminal_;
 }

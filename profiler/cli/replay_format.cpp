@@ -4,18 +4,12 @@
 
 #include "profiler/cli/common.h"
 #include "profiler/cli/launched_verb.h"
-#include "profiler/cli/table.h"
 #include "profiler/replay/plan/describe.h"
-#include "storage/model/text.h"
 
 namespace weft::cli {
 namespace {
 
 constexpr std::size_t kMostReplayRows = 40;
-
-std::string replay_time(std::optional<double> us) {
-  return us ? model::format_duration(std::llround(*us * 1e3)) : "-";
-}
 
 std::string replay_heading(const replay::Replay& done) {
   std::int64_t calls = 0;
@@ -28,37 +22,36 @@ std::string replay_heading(const replay::Replay& done) {
   return text + backend_lines(done.backend, done.settings.communicator) + '\n';
 }
 
-std::vector<std::string> replay_cells(const replay::SummaryRow& row) {
-  const std::string op = op_name(row.op);
-  return {row.recorded_op ? fmt::format("{} (for {})", op, op_name(*row.recorded_op)) : op,
-          row.op == replay::Op::kBarrier ? "-" : name_of(row.dtype),
-          model::format_bytes(row.bytes),
-          std::to_string(row.ranks),
-          model::format_count(row.calls),
-          replay_time(row.replayed.percentile_us(50)),
-          replay_time(row.replayed.percentile_us(90)),
-          replay_time(row.replayed.percentile_us(99)),
-          fmt::format("{:.2f}", row.algbw_gbps()),
-          fmt::format("{:.2f}", row.busbw_gbps())};
-}
-
 std::string replay_table(const replay::Replay& done) {
-  std::vector<std::string> headings = {"op",  "type", "size", "ranks",      "calls",
-                                       "p50", "p90",  "p99",  "algbw GB/s", "busbw GB/s"};
-  if (done.plan.has_times) headings.insert(headings.end(), {"recorded p50", "recorded p99"});
-  Table table("ll" + std::string(headings.size() - 2, 'r'), headings);
-  const std::span<const replay::SummaryRow> rows = done.summary.rows;
-  for (const replay::SummaryRow& row : rows.first(std::min(rows.size(), kMostReplayRows))) {
-    std::vector<std::string> cells = replay_cells(row);
-    if (done.plan.has_times) {
-      cells.insert(cells.end(),
-                   {replay_time(row.recorded_us(50)), replay_time(row.recorded_us(99))});
-    }
-    table.add_row(std::move(cells));
+  using replay::SummaryRow;
+  using enum tables::Unit;
+  const auto in_ns = [](std::optional<double> us) { return us ? std::optional(*us * 1e3) : us; };
+  tables::Table table;
+  const auto rows = rows_of(table, done.summary.rows);
+  rows.add({"op", kWord, "What was called, and what it stands for"}, [](const SummaryRow& row) {
+    const std::string op = op_name(row.op);
+    return row.recorded_op ? fmt::format("{} (for {})", op, op_name(*row.recorded_op)) : op;
+  });
+  rows.add({"type", kWord, "Of its elements"}, [](auto& row) {
+    return tables::known_if(row.op != replay::Op::kBarrier, name_of(row.dtype));
+  });
+  rows.add({"size", kBytes, "The larger of its input and output"}, &SummaryRow::bytes);
+  rows.add({"ranks", kCount, "The size of its group"}, &SummaryRow::ranks);
+  rows.add({"calls", kCount, "How many"}, &SummaryRow::calls);
+  for (const int percent : {50, 90, 99}) {
+    rows.add({fmt::format("p{}_ns", percent), kNs, "A percentile of the replayed times"},
+             [=](auto& row) { return in_ns(row.replayed.percentile_us(percent)); });
   }
-  if (rows.size() <= kMostReplayRows) return table.text();
-  return fmt::format("{}... and {} more that took less time; --json has all.\n", table.text(),
-                     rows.size() - kMostReplayRows);
+  rows.add({"algbw_gbps", kGbps, "Its size over its time"}, &SummaryRow::algbw_gbps);
+  rows.add({"busbw_gbps", kGbps, "That, scaled to one link"}, &SummaryRow::busbw_gbps);
+  for (const int percent : {50, 99}) {
+    rows.add({fmt::format("recorded_p{}_ns", percent), kNs, "A percentile of the recorded times"},
+             [=](auto& row) { return in_ns(row.recorded_us(percent)); });
+  }
+  const std::string text = terminal_text(table.first(kMostReplayRows), true);
+  if (table.size <= kMostReplayRows) return text;
+  return fmt::format("{}... and {} more that took less time; --json has all.\n", text,
+                     table.size - kMostReplayRows);
 }
 
 std::optional<std::int64_t> if_checked(const replay::Replay& done, std::int64_t wrong) {
@@ -70,7 +63,7 @@ std::optional<std::int64_t> if_checked(const replay::Replay& done, std::int64_t 
 std::string replay_text(const replay::Replay& done) {
   return fmt::format(
       "{}{}\n# One pass: {}. Wrong elements: {}.\n", replay_heading(done), replay_table(done),
-      replay_time(done.summary.pass_us),
+      tables::duration_text(done.summary.pass_us * 1e3),
       done.settings.checks ? model::format_count(done.summary.wrong) : "not checked");
 }
 

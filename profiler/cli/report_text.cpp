@@ -1,24 +1,28 @@
-#include <fmt/format.h>
+#include "profiler/cli/report_text.h"
 
 #include <algorithm>
+#include <set>
 
 #include "profiler/analysis/words.h"
-#include "profiler/cli/report_format.h"
-#include "profiler/cli/report_tables.h"
-#include "profiler/cli/table.h"
-#include "storage/model/text.h"
+#include "profiler/cli/common.h"
 
 namespace weft::cli {
 namespace {
 
 using analysis::Report;
 using model::format_duration;
+using tables::kScreenColumns;
+using tables::Results;
 
+// These keep a report to one screen.
 constexpr std::int64_t kScreenLines = 36;
 constexpr std::size_t kRanksShown = 8;
 constexpr std::size_t kRanksShownIfTight = 4;
 constexpr std::size_t kFindingsShown = 3;
 constexpr std::size_t kNotesShown = 2;
+constexpr std::size_t kRowsShown = 3;
+constexpr std::size_t kRangesShown = 8;
+constexpr std::size_t kPredictionsShown = 2;  // Beside the bounds.
 
 std::string share_text(std::int64_t part, std::int64_t whole) {
   return analysis::percent_text(static_cast<double>(part), static_cast<double>(whole));
@@ -45,12 +49,8 @@ std::string heading_text(const analysis::Analysis& analysis) {
       "{}: {}, {} ({})\n", model::printable(run.name), counted(std::ssize(run.ranks), "rank"),
       counted(static_cast<std::int64_t>(analysis.event_count()), "event"),
       model::printable(run.kind));
-  if (const auto link = paced_link(run.attributes)) {
-    text += fmt::format("Link paced to {}: transfers were slowed on purpose.\n",
-                        model::printable(*link));
-  }
-  if (run.attributes.contains(model::attribute::kSimulatedGpu)) {
-    text += "Simulated GPU: a CPU stood in for it, so the times say nothing about hardware.\n";
+  for (const tables::Caveat& caveat : tables::caveats_of(run.attributes)) {
+    text += caveat.sentence + '\n';
   }
   if (!analysis.selection().ranks.empty())
     text += fmt::format("Ranks: {}\n", analysis.selection().ranks);
@@ -108,8 +108,8 @@ std::string verdict_text(const Report& report) {
   return paragraph("", text);
 }
 
-std::string findings_text(const model::Run& run, const Report& report, std::int64_t origin_ns,
-                          bool all) {
+std::string findings_text(const model::Run& run, const Report& report, bool all) {
+  const std::int64_t origin_ns = report.origin_ns;
   std::string text;
   const std::size_t count = report.findings.size();
   for (std::size_t i = 0; i < (all ? count : std::min(count, kFindingsShown)); ++i) {
@@ -136,7 +136,7 @@ std::string causes_text(const Report& report) {
   std::string text;
   for (const analysis::Cause cause : analysis::kCauses) {
     const analysis::CauseTotal& total = report.causes[static_cast<std::size_t>(cause)];
-    if (total.ns <= exposed_ns / 200) continue;
+    if (total.ns <= exposed_ns / 200) continue;  // It would round to 0%.
     text += fmt::format("{}{} {}", text.empty() ? "" : ", ", share_text(total.ns, exposed_ns),
                         analysis::cause_text(cause));
     if (cause == analysis::Cause::kUnknown) continue;
@@ -166,61 +166,134 @@ std::string waiting_text(const Report& report) {
   return paragraph("Across ranks: ", text);
 }
 
-std::string overlap_cost_text(const analysis::OverlapCost& cost) {
-  if (cost.overlapped_calls == 0) return "";
-  if (!cost.estimate) {
-    return paragraph("Overlap cost: ", fmt::format("too little evidence: {}.", cost.doubt));
-  }
-  return paragraph(
-      "Overlap cost: ",
-      fmt::format(
-          "kernels take {:.2f}x as long (quartiles {:.2f}x, {:.2f}x; covers {:.0f}% of {}).",
-          cost.estimate->slowdown, cost.estimate->low, cost.estimate->high, cost.coverage_pct(),
-          cost.examined_ns < cost.overlapped_ns ? "a sample" : "overlapped time"));
-}
-
 std::string notes_text(const Report& report, bool all) {
   const std::vector<model::Warning>& notes = report.collectives->notes;
   std::string text;
   for (std::size_t i = 0; i < notes.size(); ++i) {
     if (i == kNotesShown && !all) {
-      return text + fmt::format("And {} (--all).\n", counted(std::ssize(notes) - 2, "more note"));
+      return text + fmt::format("And {} (--all).\n",
+                                counted(static_cast<std::int64_t>(notes.size() - i), "more note"));
     }
     text += paragraph("Note: ", model::printable(notes[i].message) + '.');
   }
   return text;
 }
 
-std::string predictions_text(const Report& report, bool all) {
+std::string predictions_text(Results results, bool all) {
+  const Report& report = results.report;
   if (report.predictions.empty()) return "";
   const analysis::Prediction& first = report.predictions.front();
-  Table table("rrll",
-              {"predicted", "change", "range",
-               fmt::format("what if ({} {} now{})", first.steps > 0 ? "a step takes" : "it takes",
-                           format_duration(first.before_ns),
-                           report.counted_ranks > 1 ? ", on the mean rank" : "")});
-  std::vector<std::string> caveats;
-  std::size_t changes = 0;
-  for (const analysis::Prediction& one : report.predictions) {
-    if (!one.is_bound && ++changes > 2 && !all) continue;
-    const double ratio = static_cast<double>(one.after.ns) /
-                         static_cast<double>(std::max<std::int64_t>(one.before_ns, 1));
-    table.add_row({format_duration(one.after.ns), fmt::format("{:+.1f}%", 100 * (ratio - 1)),
-                   format_duration(one.after.low_ns) + " to " + format_duration(one.after.high_ns),
-                   all ? one.what : shortened(one.what, 60)});
-    if (std::find(caveats.begin(), caveats.end(), one.caveat) == caveats.end()) {
-      caveats.push_back(one.caveat);
-    }
-  }
-  std::string text = table.text();
+  tables::Table table = predictions_table(results).where([&](std::size_t row) {
+    return all || row < kPredictionsShown || report.predictions[row].is_bound;
+  });
+  table["what"].title += fmt::format(
+      " ({} {} now{})", first.steps > 0 ? "a step takes" : "it takes",
+      format_duration(first.before_ns), report.counted_ranks > 1 ? ", on the mean rank" : "");
+  std::string text = terminal_text(table, all);
   if (all) {
-    for (const std::string& caveat : caveats) text += paragraph("", model::printable(caveat));
-  } else if (std::any_of(report.ranks.begin(), report.ranks.end(), [](const auto& rank) {
-               return rank.figures.basis == analysis::Basis::kDevice;
-             })) {
+    std::set<std::string> told;
+    for (const analysis::Prediction& one : report.predictions) {
+      if (told.insert(one.caveat).second) text += paragraph("", model::printable(one.caveat));
+    }
+  } else if (std::ranges::any_of(results.analysis.ranks(), &analysis::RankView::on_device)) {
     text += "No GPU run has validated these predictions.\n";
   }
   return text;
+}
+
+/// Ranks or steps, each with a bar. The headings are its legend.
+std::string time_table(tables::Table table) {
+  constexpr double kBarWidth = 20;
+  constexpr auto kParts = std::to_array<std::pair<const char*, char>>({{"exposed_comm_ns", '#'},
+                                                                       {"overlapped_ns", '+'},
+                                                                       {"compute_only_ns", '='},
+                                                                       {"copy_ns", '.'},
+                                                                       {"idle_ns", '.'},
+                                                                       {"unknown_ns", '?'}});
+  const auto ns_of = [&](const char* part, std::size_t row) {
+    return table[part].number(row).value_or(0);
+  };
+  double longest_ns = 1;
+  for (std::size_t row = 0; row < table.size; ++row)
+    longest_ns = std::max(longest_ns, ns_of("span_ns", row));
+  for (const auto& part : kParts) table[part.first].title += part.second;
+  row_numbers(table).add({"", tables::Unit::kWord, "The span by kind"}, [&](std::size_t row) {
+    std::string bar;
+    double until_ns = 0;
+    // Each part ends where its running total does, so that rounding never adds up.
+    for (const auto& part : kParts) {
+      until_ns += ns_of(part.first, row);
+      bar.resize(static_cast<std::size_t>(std::lround(kBarWidth * until_ns / longest_ns)),
+                 part.second);
+    }
+    return bar;
+  });
+  return terminal_text(table, true);
+}
+
+/// The largest, the median and the smallest.
+tables::Table spread_of(const tables::Table& table, std::string_view column) {
+  const std::vector<std::uint32_t> order = table.order_by(table[column], true);
+  return table.with_rows({order.front(), order[(order.size() - 1) / 2], order.back()});
+}
+
+std::string ranks_text(Results results, std::size_t most_rows) {
+  if (results.report.kernels.empty()) return "";
+  tables::Table table = ranks_table(results).where("recorded", 1);
+  table["rank"].spelling = [rank = table["rank"], basis = table["basis"]](std::size_t row) {
+    return rank.text(row) + (basis.text(row) == "host" ? "*" : "");
+  };
+  const char* footnote = table.where("basis", "host").size > 0
+                             ? "* Measured on the host, since the rank has no device work.\n"
+                             : "";
+  if (table.size <= most_rows) return time_table(table) + footnote;
+  return fmt::format("{}The most exposed, the median and the least exposed of {}.\n{}",
+                     time_table(spread_of(table, "exposed_comm_ns")),
+                     counted(results.report.counted_ranks, "rank"), footnote);
+}
+
+tables::Table by_step(const tables::Table& table) {
+  return table.with_rows(table.order_by(table["step"], false));
+}
+
+/// Each on its slowest rank.
+std::string steps_text(Results results, bool all) {
+  std::set<std::array<model::Value, 3>> slowest;
+  for (const analysis::StepSummary& step : results.report.steps) {
+    if (all || step.is_whole)
+      slowest.insert({step.number, std::int64_t{step.slowest}, step.time.span.start_ns});
+  }
+  const tables::Table steps = steps_table(results);
+  const tables::Table table = by_step(steps.where([&](std::size_t row) {
+    return slowest.contains(
+        {steps["step"].value(row), steps["rank_index"].value(row), steps["start_ns"].value(row)});
+  }));
+  if (!all && table.size < 2) return "";  // The ranks' table has said it.
+  if (all || table.size <= kRowsShown) return time_table(table);
+  return fmt::format("{}The slowest, the median and the fastest of {}{}.\n",
+                     time_table(spread_of(table, "span_ns")), counted(std::ssize(slowest), "step"),
+                     results.run.ranks.size() > 1 ? ", each on its slowest rank" : "");
+}
+
+std::string totals_text(Results results, bool all) {
+  tables::Table table = collective_totals_table(results);
+  if (all || table.size <= kRowsShown) return terminal_text(table, all);
+  table["op"].title = fmt::format("top {} of {}", kRowsShown, table.size);
+  return terminal_text(table.first(kRowsShown), false);
+}
+
+std::string kernels_text(Results results, analysis::Work work, bool all) {
+  tables::Table table =
+      tables::kernels_table(results.run, results.report.kernels).where("work", work_name(work));
+  table["name"].title = fmt::format("{}{}", work_name(work),
+                                    results.run.ranks.size() > 1 ? ", summed over the ranks" : "");
+  return terminal_text(all ? table : table.first(kRowsShown), all);
+}
+
+std::string clocks_text(Results results) {
+  const tables::Table table =
+      ranks_table(results).only({"rank", "clock_offset_ns", "clock_error_ns"});
+  return table.where("clock_offset_ns", 0).size == table.size ? "" : as_text(table, true);
 }
 
 /// Sections with blank lines between them. One that is not needed is left out if it does not fit.
@@ -259,43 +332,47 @@ class Screen {
 
 }  // namespace
 
-std::string report_as_text(const analysis::Analysis& analysis, const Report& report,
-                           ReportDetail detail) {
-  const model::Run& run = analysis.run();
+std::string report_as_text(Results results, ReportDetail detail) {
+  const Report& report = results.report;
   const bool all = detail.all;
-  const std::int64_t origin_ns = report.origin_ns;
-  Screen screen(all || detail.collectives || detail.per_step);
-  screen.add(heading_text(analysis) + verdict_text(report) +
-             findings_text(run, report, origin_ns, all));
+  const bool is_endless = all || detail.collectives || detail.per_step;
+  Screen screen(is_endless);
+  screen.add(heading_text(results.analysis) + verdict_text(report) +
+             findings_text(results.run, report, all));
   if (!all && report.findings.size() > kFindingsShown) {
     screen.leave_out(
         counted(std::ssize(report.findings) - std::int64_t{kFindingsShown}, "finding"));
   }
-  screen.add(causes_text(report) + waiting_text(report) + overlap_cost_text(report.overlap_cost) +
+  const std::string overlap_cost = tables::overlap_cost_text(report.overlap_cost);
+  screen.add(causes_text(report) + waiting_text(report) +
+             (overlap_cost.empty() ? "" : paragraph("Overlap cost: ", overlap_cost)) +
              notes_text(report, all || detail.collectives));
-  const std::string totals = detail.collectives ? "" : collective_totals_table(report, all);
-  std::string ranks = ranks_table(run, report, all ? run.ranks.size() : kRanksShown);
-  if (!screen.has_room_for(ranks + '\n' + totals)) {
-    ranks = ranks_table(run, report, kRanksShownIfTight);
-  }
+  const std::string totals = detail.collectives ? "" : totals_text(results, all);
+  std::string ranks = ranks_text(results, all ? report.ranks.size() : kRanksShown);
+  if (!screen.has_room_for(ranks + '\n' + totals)) ranks = ranks_text(results, kRanksShownIfTight);
   screen.add_if_room("ranks", ranks);
   screen.add_if_room("collectives", totals);
-  screen.add_if_room("what if", predictions_text(report, all));
-  if (!detail.per_step) screen.add_if_room("steps", steps_table(run, report, all));
-  screen.add_if_room("kernels", kernels_table(run, report, analysis::Work::kCompute, all));
-  screen.add_if_room("ranges", ranges_table(run, report, all));
+  screen.add_if_room("what if", predictions_text(results, all));
+  if (!detail.per_step) screen.add_if_room("steps", steps_text(results, all));
+  screen.add_if_room("kernels", kernels_text(results, analysis::Work::kCompute, all));
+  const tables::Table ranges = ranges_table(results);
+  screen.add_if_room("ranges", terminal_text(all ? ranges : ranges.first(kRangesShown), all));
   if (all) {
-    screen.add(kernels_table(run, report, analysis::Work::kCommunication, all));
-    screen.add(kernels_table(run, report, analysis::Work::kLocalCopy, all));
-    screen.add(slowdown_table(run, report));
+    screen.add(kernels_text(results, analysis::Work::kCommunication, all));
+    screen.add(kernels_text(results, analysis::Work::kLocalCopy, all));
+    screen.add(terminal_text(slowdowns_table(results), all));
   }
-  if (detail.per_step) screen.add(rank_steps_table(run, report));
+  if (detail.per_step) {
+    const std::string steps = time_table(by_step(steps_table(results)));
+    screen.add(steps.empty() ? "No steps: name the range that marks one with --step-name.\n"
+                             : steps);
+  }
   if (detail.collectives) {
-    screen.add(collective_totals_table(report, true));
-    screen.add(collectives_table(run, report, origin_ns));
-    screen.add(clocks_table(run, report));
+    screen.add(totals_text(results, true));
+    screen.add(terminal_text(collectives_table(results), true));
+    screen.add(clocks_text(results));
   }
-  if (all || detail.collectives || detail.per_step) return screen.text();
+  if (is_endless) return screen.text();
   return fmt::format("{}More: --all ({}every row), --collectives, --per-step\n", screen.text(),
                      screen.left_out());
 }

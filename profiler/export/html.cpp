@@ -8,15 +8,19 @@
 #include "profiler/export/html_breakdown.h"
 #include "profiler/export/html_markup.h"
 #include "profiler/export/html_sweep.h"
-#include "profiler/export/html_tables.h"
 #include "profiler/export/html_timelines.h"
 #include "profiler/export/svg.h"
+#include "profiler/tables/caveats.h"
+#include "profiler/tables/report.h"
 #include "storage/model/text.h"
 
 namespace weft::writers {
 namespace html {
 namespace {
 
+// These bound the page's size.
+constexpr std::size_t kMostTableRows = 12;
+constexpr std::size_t kMostLateRanks = 5;
 constexpr std::size_t kMostFindings = 10;
 constexpr std::size_t kFindingsDrawn = 5;
 constexpr std::size_t kFindingsOpen = 2;
@@ -39,12 +43,8 @@ std::string page_title(const analysis::Analysis& analysis, const analysis::Repor
                        std::string_view window) {
   const model::Run& run = analysis.run();
   std::string labels;
-  if (const auto rate = run.attributes.find(model::attribute::kPacedLink);
-      rate != run.attributes.end()) {
-    labels += fmt::format(R"(<span class="label">paced link: {}</span>)", text(rate->second, 60));
-  }
-  if (run.attributes.contains(model::attribute::kSimulatedGpu)) {
-    labels += R"(<span class="label">simulated GPU</span>)";
+  for (const tables::Caveat& caveat : tables::caveats_of(run.attributes)) {
+    labels += fmt::format(R"(<span class="label">{}</span>)", text(caveat.label, 80));
   }
   std::string facts = text(run.kind, 40);
   if (analysis.event_count() > 0) {
@@ -92,11 +92,7 @@ std::string warning_box(const std::vector<model::Warning>& warnings, std::string
   if (warnings.empty()) return "";
   std::string lines;
   for (std::size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) {
-    const model::Warning& warning = warnings[i];
-    lines +=
-        fmt::format("<p><b>{}:</b> {} <small>[{}{}]</small></p>\n", title, text(warning.message),
-                    text(warning.code, 60),
-                    warning.count == 1 ? "" : ", " + model::format_count(warning.count) + " times");
+    lines += fmt::format("<p><b>{}:</b> {}</p>\n", title, text(tables::warning_text(warnings[i])));
   }
   if (warnings.size() > kMostWarnings) {
     lines += note(fmt::format("And {} more.", warnings.size() - kMostWarnings));
@@ -127,6 +123,39 @@ std::string finding_cards(const analysis::Report& report, const Timelines& timel
   return cards + note(fmt::format("And {} more.", report.findings.size() - kMostFindings));
 }
 
+/// Empty if `body` is.
+std::string led_by(const std::string& lead, const std::string& body) {
+  return body.empty() ? "" : lead + body;
+}
+
+std::string collective_tables(tables::Results results) {
+  return led_by(
+             note("Times are means over the ranks. Bandwidth leaves out the waiting for peers, "
+                  "where "
+                  "their calls are in the trace. A dash is a figure that the trace does not tell."),
+             table(collective_totals_table(results), kMostTableRows)) +
+         led_by("<h3>Why it was exposed, on the mean rank</h3>",
+                table(mean_causes_table(results), kMostTableRows)) +
+         led_by("<h3>Who the others waited for</h3>",
+                table(late_ranks_table(results), kMostLateRanks)) +
+         warning_box(results.collectives.notes, "Note");
+}
+
+std::string prediction_table(tables::Results results) {
+  return led_by(
+      note("These are predictions, not measurements, and their savings do not add up. Times are "
+           "of the mean step, or with 0 steps of the whole trace."),
+      table(predictions_table(results), kMostTableRows));
+}
+
+std::string kernel_table(tables::Results results) {
+  std::vector<analysis::KernelTotal> kernels = results.report.kernels;
+  std::erase_if(kernels, [](auto& one) { return one.work == analysis::Work::kCommunication; });
+  const std::string cost = text(tables::overlap_cost_text(results.report.overlap_cost));
+  return led_by(note("Summed over the ranks." + led_by(" Overlap cost: ", cost)),
+                table(tables::kernels_table(results.run, kernels), kMostTableRows));
+}
+
 std::string describe_window(analysis::Interval window, const model::Run& run,
                             const Timelines& timelines) {
   if (window == analysis::kAllTime || run.ranks.empty()) return "";
@@ -154,11 +183,9 @@ void write_html(const analysis::Analysis& analysis, const ExportOptions& options
       << html::section("Timeline", timelines.whole_run())
       << html::section("Where the time went",
                        html::breakdown_charts(run, report, timelines.theme()))
-      << html::section("Collectives", html::collective_table(report) + html::cause_table(report) +
-                                          html::late_rank_table(run, report) +
-                                          html::warning_box(report.collectives->notes, "Note"))
-      << html::section("What if", html::prediction_table(report))
-      << html::section("Kernels", html::kernel_table(run, report))
+      << html::section("Collectives", html::collective_tables({analysis, report}))
+      << html::section("What if", html::prediction_table({analysis, report}))
+      << html::section("Kernels", html::kernel_table({analysis, report}))
       << "<footer>Made by weft. Communication is exposed while its rank computes nothing."
          "</footer>\n</body></html>\n";
 }

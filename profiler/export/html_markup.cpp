@@ -67,39 +67,64 @@ svg{display:block;width:100%;height:auto;min-width:720px}
 .chart polyline{fill:none;stroke:var(--compute);stroke-width:2}
 )css";
 
+/// A name is short, with all of it on hover.
+std::string cell_markup(const tables::Column& column, std::size_t row) {
+  if (column.unit != tables::Unit::kName) return text(column.text(row));
+  return fmt::format(R"(<span title="{}">{}</span>)", text(column.whole_text(row), 600),
+                     text(column.text(row), 120));
+}
+
+/// For each row its exposed time, then the rest of its total. None if the table has neither.
+std::vector<std::string> time_bars(const tables::Table& rows) {
+  const auto ns_of = [&](std::string_view name, std::size_t row) {
+    const auto column = std::ranges::find(rows.columns, name, &tables::Column::name);
+    return column == rows.columns.end() ? std::nullopt : column->number(row);
+  };
+  const auto total_ns = [&](std::size_t row) {
+    return ns_of("total_ns", row).value_or(ns_of("exposed_ns", row).value_or(0));
+  };
+  double longest_ns = 0;
+  for (std::size_t row = 0; row < rows.size; ++row)
+    longest_ns = std::max(longest_ns, total_ns(row));
+  std::vector<std::string> bars;
+  for (std::size_t row = 0; row < rows.size && longest_ns > 0; ++row) {
+    const std::optional<double> exposed_ns = ns_of("exposed_ns", row);
+    bars.push_back(
+        "<div class=\"bar\">" + bar(exposed_ns.value_or(0), longest_ns, "exposed") +
+        bar(total_ns(row) - exposed_ns.value_or(0), longest_ns, exposed_ns ? "comm" : "compute") +
+        "</div>");
+  }
+  return bars;
+}
+
 }  // namespace
 
-std::string text(std::string_view raw, std::size_t most_bytes) {
-  std::size_t end = std::min(raw.size(), most_bytes);
-  while (end > 0 && end < raw.size() && (static_cast<unsigned char>(raw[end]) & 0xC0U) == 0x80) {
-    --end;
-  }
+std::string text(std::string_view raw, std::size_t width) {
   std::string escaped;
-  for (const char c : model::printable(raw.substr(0, end))) {
+  for (const char c : model::shortened(raw, width)) {
     if (std::string_view("&<>\"'").find(c) == std::string_view::npos) {
       escaped += c;
     } else {
       escaped += fmt::format("&#{};", static_cast<int>(c));
     }
   }
-  return end < raw.size() ? escaped + "…" : escaped;
+  return escaped;
 }
 
 std::string css_color(timeline::Color color) { return fmt::format("#{:06x}", color.rgb); }
 
 std::string count_of(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", model::format_count(static_cast<std::int64_t>(count)), noun,
-                     count == 1 ? "" : "s");
+  return model::counted(static_cast<std::int64_t>(count), noun);
 }
 
 std::string share_of(std::int64_t part, std::int64_t whole) {
-  if (whole <= 0) return "–";
+  if (whole <= 0) return "-";
   return text(
       timeline::describe_share(100 * (static_cast<double>(part) / static_cast<double>(whole))));
 }
 
 std::string figure(std::optional<double> value) {
-  if (!value || !std::isfinite(*value)) return "–";
+  if (!value || !std::isfinite(*value)) return "-";
   return std::abs(*value) >= 100 ? fmt::format("{:.0f}", *value) : fmt::format("{:.3g}", *value);
 }
 
@@ -129,6 +154,27 @@ std::string table(std::string_view alignments, const std::vector<std::vector<std
     markup += "</tr>\n";
   }
   return markup + "</table></div>\n";
+}
+
+std::string table(const tables::Table& all, std::size_t most_rows) {
+  const tables::Table shown = all.first(most_rows).in(tables::kPage).without_unknown_columns();
+  std::string alignments;
+  std::vector<std::vector<std::string>> rows(shown.size + 1);
+  for (const tables::Column& column : shown.columns) {
+    alignments += column.is_long_text() ? 'w' : column.is_text() ? 'l' : 'r';
+    rows[0].push_back(
+        fmt::format(R"(<span title="{}">{}</span>)", text(column.description), text(column.title)));
+    for (std::size_t row = 0; row < shown.size; ++row)
+      rows[row + 1].push_back(cell_markup(column, row));
+  }
+  if (const std::vector<std::string> bars = time_bars(shown); !bars.empty()) {
+    alignments += alignments.find('w') == std::string::npos ? 'w' : 'l';
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      rows[row].push_back(row == 0 ? "" : bars[row - 1]);
+  }
+  if (shown.size == all.size) return table(alignments, rows);
+  return table(alignments, rows) +
+         note(fmt::format("The first {} of {}.", shown.size, count_of(all.size, "row")));
 }
 
 std::string style_sheet(bool dark) {

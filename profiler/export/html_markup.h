@@ -6,14 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "profiler/tables/table.h"
 #include "profiler/timeline/scene.h"
-#include "storage/model/run.h"
 
 /// The pieces that every part of the page is made of.
 namespace weft::writers::html {
 
-/// Any bytes as text for an element or a quoted attribute, cut after about `most_bytes`.
-std::string text(std::string_view raw, std::size_t most_bytes = 1000);
+/// Any bytes as text for an element or a quoted attribute, cut to `width` characters.
+std::string text(std::string_view raw, std::size_t width = 1000);
 
 /// "#0072b2".
 std::string css_color(timeline::Color color);
@@ -37,6 +37,10 @@ std::string section(std::string_view title, std::string_view body);
 /// `alignments` has for each column 'l', 'r', or 'w' for the one that takes the spare width. The
 /// first row is the headings. Empty if there is no other.
 std::string table(std::string_view alignments, const std::vector<std::vector<std::string>>& rows);
+
+/// The page's columns of the first `most_rows` rows, with a bar for their times if they have any.
+/// Empty if there is no row.
+std::string table(const tables::Table& all, std::size_t most_rows);
 
 /// The page's CSS.
 std::string style_sheet(bool dark);

@@ -1,1 +1,1 @@
-weft_room(source USES weft_import weft_analysis weft_sqlite)
+weft_room(source USES weft_import weft_tables weft_sqlite)

@@ -9,7 +9,7 @@
 
 #include "profiler/import/import.h"
 #include "profiler/import/numbering.h"
-#include "profiler/source/summaries.h"
+#include "profiler/source/stored_figures.h"
 #include "storage/model/text.h"
 #include "storage/sqlite/store.h"
 #include "weft/error.h"
@@ -89,7 +89,9 @@ void check_can_save(const std::filesystem::path& store, const std::string& name)
 std::int64_t save(model::Run& run, const std::filesystem::path& store,
                   const model::Progress& progress) {
   if (run.name.empty()) run.name = "run";
-  return store::save_run(store, run, summarise(run), progress);
+  const StoredFigures figures(run);
+  return store::save_run(
+      store, run, [&] { return figures.tables(); }, progress);
 }
 
 RunInfo import_traces(std::span<const std::filesystem::path> paths, const std::string& name,

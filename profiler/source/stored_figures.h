@@ -1,16 +1,32 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <optional>
 #include <vector>
 
-#include "storage/model/run.h"
+#include "profiler/analysis/report.h"
 #include "storage/model/temporary.h"
+#include "storage/sqlite/store.h"
 
 namespace weft::source {
 
-/// A store whose tables have today's figures. Those that an earlier weft saved are derived again:
-/// once, in the store itself, or if that is read-only each time, in a temporary copy.
+/// The store's tables for a run, which must outlive it. Its report is made on another thread, while
+/// the caller saves the events.
+class StoredFigures {
+ public:
+  explicit StoredFigures(model::Run& run);
+
+  /// Waits for the report. They are valid while this lives.
+  store::DerivedTables tables() const;
+
+ private:
+  analysis::Analysis analysis_;
+  std::shared_future<analysis::Report> report_;  // Last, so that it joins while the analysis lives.
+};
+
+/// A store whose tables have today's figures and columns. Those that another weft saved are derived
+/// again: once, in the store itself, or if that is read-only each time, in a temporary copy.
 class CurrentStore {
  public:
   explicit CurrentStore(const std::filesystem::path& store);

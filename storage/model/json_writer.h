@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 
 namespace weft::model {
 
@@ -29,6 +30,7 @@ class JsonWriter {
   JsonWriter& value(const std::optional<T>& maybe) {
     return maybe ? value(*maybe) : raw("null");
   }
+  JsonWriter& value(std::monostate /*unknown*/) { return raw("null"); }
   /// A value that is JSON already.
   JsonWriter& raw(std::string_view json);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -37,7 +38,12 @@ bool is_unprintable(char32_t point) {
          (point >= 0x2066 && point <= 0x2069) || point == 0xFFFE || point == 0xFFFF;
 }
 
+bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80; }
+
 std::string rewrite_utf8(std::string_view text, bool escape_controls) {
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) {
+    return std::string(text);
+  }
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
@@ -60,6 +66,21 @@ std::string rewrite_utf8(std::string_view text, bool escape_controls) {
 std::string valid_utf8(std::string_view text) { return rewrite_utf8(text, false); }
 
 std::string printable(std::string_view text) { return rewrite_utf8(text, true); }
+
+std::size_t character_count(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
+}
+
+std::string shortened(std::string_view text, std::size_t width) {
+  constexpr std::string_view kEllipsis = "...";
+  std::string whole = printable(text);
+  if (character_count(whole) <= width) return whole;
+  std::size_t bytes = 0;
+  for (std::size_t kept = 0; bytes < whole.size(); ++bytes) {
+    if (starts_character(whole[bytes]) && ++kept + kEllipsis.size() > width) break;
+  }
+  return whole.substr(0, bytes).append(kEllipsis);
+}
 
 std::string csv_cell(std::string_view raw) {
   // Excel holds 32,767 characters in a cell, and starts a new row with the rest, unquoted.
@@ -97,6 +118,10 @@ std::string format_count(std::int64_t count) {
   const std::size_t sign = count < 0 ? 1 : 0;
   for (std::size_t end = text.size(); end > sign + 3; end -= 3) text.insert(end - 3, 1, ',');
   return text;
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
 }
 
 }  // namespace weft::model

@@ -1,17 +1,17 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
+
+#include "storage/model/value.h"
 
 namespace weft::store {
 
-/// Null, a number, or valid UTF-8. A blob is spelled in hexadecimal.
-using Value = std::variant<std::monostate, std::int64_t, double, std::string>;
+/// A query's text is valid UTF-8, and a blob is spelled in hexadecimal.
+using model::Value;
 
 struct QuerySink {
   std::function<void(const std::vector<std::string>& names)> columns;  ///< Once, before any row.

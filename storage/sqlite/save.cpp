@@ -4,6 +4,7 @@
 
 #include "storage/sqlite/blocks.h"
 #include "storage/sqlite/catalog.h"
+#include "storage/sqlite/derived.h"
 #include "storage/sqlite/schema.h"
 #include "storage/sqlite/store.h"
 #include "weft/error.h"
@@ -24,9 +25,9 @@ std::string free_name(Database& database, const std::string& wanted) {
 void describe_run(Database& database, std::int64_t id, const model::Run& run) {
   Statement(database,
             "UPDATE runs SET kind = ?, rank_count = ?, event_count = ?, checksum = ?, "
-            "fingerprint = ?, figures_version = ? WHERE id = ?")
+            "fingerprint = ? WHERE id = ?")
       .with(run.kind, run.ranks.size(), run.event_count(), description_checksum(run),
-            fingerprint(run), kFiguresVersion, id)
+            fingerprint(run), id)
       .next();
   Statement attribute(database, "INSERT INTO run_attributes VALUES (?, ?, ?)");
   for (const auto& [key, value] : run.attributes) attribute.with(id, key, value).next();
@@ -46,20 +47,11 @@ class RankWriter {
  public:
   RankWriter(Database& database, std::int64_t run_id)
       : run_id_(run_id),
-        rank_(database, "INSERT INTO ranks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
         attribute_(database, "INSERT INTO rank_attributes VALUES (?, ?, ?, ?)"),
         track_(database, "INSERT INTO tracks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"),
-        kernel_(database, "INSERT INTO kernel_totals VALUES (?, ?, ?, ?, ?, ?, ?)"),
-        step_(database, "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"),
-        collective_(database,
-                    "INSERT INTO collectives VALUES (?, ?, ?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?)"),
         block_(database, "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)") {}
 
-  void write_rows(std::size_t index, const model::Rank& rank, const RankSummary& summary) {
-    rank_
-        .with(run_id_, index, rank.number, rank.events.size(), summary.basis, summary.device_events,
-              summary.span_ns, summary.compute_ns, summary.comm_ns, summary.overlapped_ns)
-        .next();
+  void write_rows(std::size_t index, const model::Rank& rank) {
     for (const auto& [key, value] : rank.attributes) {
       attribute_.with(run_id_, index, key, value).next();
     }
@@ -68,26 +60,6 @@ class RankWriter {
       track_
           .with(run_id_, index, id, row.process_id, row.thread_id, row.process_name,
                 row.thread_name, row.process_order, row.thread_order)
-          .next();
-    }
-    for (const KernelRow& row : summary.kernels) {
-      const std::int64_t label = row.label;
-      kernel_.with(run_id_, index, label, row.work, row.calls, row.total_ns, row.exposed_ns).next();
-    }
-  }
-
-  void write_steps_and_collectives(std::size_t index, const RankSummary& summary) {
-    for (std::size_t i = 0; i < summary.steps.size(); ++i) {
-      const StepRow& row = summary.steps[i];
-      step_
-          .with(run_id_, index, i, row.step, row.start_ns, row.duration_ns, row.compute_ns,
-                row.comm_ns, row.overlapped_ns)
-          .next();
-    }
-    for (const CollectiveRow& row : summary.collectives) {
-      collective_
-          .with(run_id_, index, row.collective_id, row.op, row.group, row.bytes, row.event,
-                row.start_ns, row.duration_ns, row.wait_ns, row.exposed_ns)
           .next();
     }
   }
@@ -111,31 +83,33 @@ class RankWriter {
 
  private:
   std::int64_t run_id_;
-  Statement rank_;
   Statement attribute_;
   Statement track_;
-  Statement kernel_;
-  Statement step_;
-  Statement collective_;
   Statement block_;
   BlockCodec codec_;
 };
 
-void write_run(Database& database, std::int64_t id, model::Run& run,
-               std::span<const RankSummary> summaries, const model::Progress& progress) {
-  if (summaries.size() != run.ranks.size()) {
-    throw Error(ErrorCode::kInvalidArgument, "a run needs one summary for each rank.");
-  }
+void write_run(Database& database, std::int64_t id, model::Run& run, const Derive& derive,
+               const model::Progress& progress) {
   describe_run(database, id, run);
   RankWriter writer(database, id);
   for (std::size_t i = 0; i < run.ranks.size(); ++i) {
     if (progress)
       progress("Saving", static_cast<double>(i) / static_cast<double>(run.ranks.size()));
     run.ranks[i].events.args.seal();
-    writer.write_rows(i, run.ranks[i], summaries[i]);
-    writer.write_steps_and_collectives(i, summaries[i]);
+    writer.write_rows(i, run.ranks[i]);
     writer.write_events(i, run.ranks[i].events);
   }
+  const DerivedTables tables = derive();
+  database.execute(missing_columns_sql(database, tables));
+  for (const DerivedTable& table : tables) insert_rows(database, id, table);
+  Statement ranks(database, "SELECT count(*) FROM ranks WHERE run_id = ?");
+  if (!ranks.with(id).next() || ranks.integer(0) != std::ssize(run.ranks)) {
+    throw Error(ErrorCode::kInvalidArgument, "a run needs a row of `ranks` for each rank.");
+  }
+  Statement(database, "UPDATE runs SET figures_version = ?, columns_hash = ? WHERE id = ?")
+      .with(kFiguresVersion, columns_hash(tables), id)
+      .next();
 }
 
 }  // namespace
@@ -145,8 +119,8 @@ void check_can_save(const std::filesystem::path& file, std::string_view name) {
   check_writable(file);
 }
 
-std::int64_t save_run(const std::filesystem::path& file, model::Run& run,
-                      std::span<const RankSummary> summaries, const model::Progress& progress) {
+std::int64_t save_run(const std::filesystem::path& file, model::Run& run, const Derive& derive,
+                      const model::Progress& progress) {
   check_run_name(run.name);
   Database database = open_to_write(file);
   Transaction transaction(database, Transaction::Kind::kWrite);
@@ -157,33 +131,52 @@ std::int64_t save_run(const std::filesystem::path& file, model::Run& run,
       .with(name)
       .next();
   const std::int64_t id = database.integer("SELECT last_insert_rowid()");
-  write_run(database, id, run, summaries, progress);
+  write_run(database, id, run, derive, progress);
   transaction.commit();
   run.name = name;
   return id;
 }
 
-std::vector<std::int64_t> runs_with_old_figures(const std::filesystem::path& file) {
+std::vector<std::int64_t> runs_with_old_figures(const std::filesystem::path& file,
+                                                const DerivedTables& tables) {
   std::optional<Database> database = open_to_read(file);
   if (!database) return {};
-  const bool has_versions = database->integer("PRAGMA user_version") > 1;
-  Statement old(*database, has_versions ? "SELECT id FROM runs WHERE figures_version < ?"
-                                        : "SELECT id FROM runs WHERE 1 < ?");
+  constexpr std::int64_t kFirstFormatWithHash = 3;
+  std::string sql = "SELECT id FROM runs";
+  if (database->integer("PRAGMA user_version") >= kFirstFormatWithHash) {
+    sql += fmt::format(" WHERE figures_version < {} OR columns_hash != {}", kFiguresVersion,
+                       columns_hash(tables));
+  }
   std::vector<std::int64_t> ids;
-  for (old.with(kFiguresVersion); old.next();) ids.push_back(old.integer(0));
+  for (Statement old(*database, sql.c_str()); old.next();) ids.push_back(old.integer(0));
   return ids;
 }
 
+bool lacks_columns(const std::filesystem::path& file, const DerivedTables& tables) {
+  std::optional<Database> database = open_to_read(file);
+  return database && !missing_columns_sql(*database, tables).empty();
+}
+
+void add_columns(const std::filesystem::path& file, const DerivedTables& tables) {
+  Database database = open_to_write(file);
+  Transaction transaction(database, Transaction::Kind::kWrite);
+  database.execute(missing_columns_sql(database, tables));
+  transaction.commit();
+}
+
 void replace_run(const std::filesystem::path& file, std::int64_t id, model::Run& run,
-                 std::span<const RankSummary> summaries) {
+                 const DerivedTables& tables) {
   Database database = open_to_write(file);
   Transaction transaction(database, Transaction::Kind::kWrite);
   if (!find_run_id(database, std::to_string(id))) return;  // It was removed meanwhile.
-  for (const char* table : {"run_attributes", "warnings", "labels", "ranks", "rank_attributes",
-                            "tracks", "kernel_totals", "steps", "collectives", "blocks"}) {
-    database.execute(fmt::format("DELETE FROM {} WHERE run_id = {}", table, id));
+  database.execute(missing_columns_sql(database, tables));
+  std::vector<std::string> names = {"run_attributes",  "warnings", "labels",
+                                    "rank_attributes", "tracks",   "blocks"};
+  for (const DerivedTable& table : tables) names.push_back(table.name);
+  for (const std::string& name : names) {
+    database.execute(fmt::format("DELETE FROM {} WHERE run_id = {}", name, id));
   }
-  write_run(database, id, run, summaries, {});
+  write_run(database, id, run, [&] { return tables; }, {});
   transaction.commit();
 }
 

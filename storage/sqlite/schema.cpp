@@ -138,7 +138,9 @@ CREATE TABLE blocks (
   PRIMARY KEY (run_id, rank_index, field, first_event)
 );
 )",
-    "ALTER TABLE runs ADD COLUMN figures_version INTEGER NOT NULL DEFAULT 1"};
+    "ALTER TABLE runs ADD COLUMN figures_version INTEGER NOT NULL DEFAULT 1",
+    // From here on, derived tables and their columns are added as they are declared.
+    "ALTER TABLE runs ADD COLUMN columns_hash INTEGER NOT NULL DEFAULT 0"};
 
 constexpr std::int64_t kFormat = std::ssize(kMigrations);
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "storage/model/progress.h"
 #include "storage/model/run.h"
+#include "storage/model/value.h"
 #include "storage/sqlite/run_info.h"
 
 /// One SQLite file of many runs; docs/store.md gives the format. Each call opens the file anew, so
@@ -17,48 +19,25 @@
 /// left as it is. Only save_run() creates a file.
 namespace weft::store {
 
-struct KernelRow {
-  model::LabelId label = 0;
-  std::string_view work;
-  std::int64_t calls = 0;
-  std::int64_t total_ns = 0;
-  std::int64_t exposed_ns = 0;
+struct DerivedColumn {
+  std::string name;
+  const char* type = "";  ///< "INTEGER", "REAL" or "TEXT".
+  std::function<model::Value(std::size_t row)> value;
 };
 
-struct StepRow {
-  std::int64_t step = 0;  ///< Its number, as --steps takes it.
-  std::int64_t start_ns = 0;
-  std::int64_t duration_ns = 0;
-  std::int64_t compute_ns = 0;
-  std::int64_t comm_ns = 0;
-  std::int64_t overlapped_ns = 0;
+/// Figures of one run, kept for SQL clients; weft itself derives them afresh. The store gains the
+/// table or a column if it lacks it.
+struct DerivedTable {
+  std::string name;
+  std::size_t size = 0;
+  std::vector<DerivedColumn> columns;
 };
 
-/// One rank's part in a collective.
-struct CollectiveRow {
-  std::int64_t collective_id = 0;  ///< The same on all the ranks that take part.
-  std::string op;
-  std::string group;  ///< Empty if unknown.
-  std::optional<std::int64_t> bytes;
-  std::int64_t event = 0;
-  std::int64_t start_ns = 0;
-  std::int64_t duration_ns = 0;
-  std::optional<std::int64_t> wait_ns;
-  std::int64_t exposed_ns = 0;
-};
+/// One of them is `ranks`, whose `rank_index`, `rank` and `event_count` also serve to load the run.
+using DerivedTables = std::vector<DerivedTable>;
 
-/// What is derived from a rank's events, kept for SQL clients. weft itself derives it afresh.
-struct RankSummary {
-  std::string_view basis;
-  std::int64_t device_events = 0;
-  std::int64_t span_ns = 0;
-  std::int64_t compute_ns = 0;
-  std::int64_t comm_ns = 0;
-  std::int64_t overlapped_ns = 0;
-  std::vector<KernelRow> kernels;
-  std::vector<StepRow> steps;
-  std::vector<CollectiveRow> collectives;
-};
+/// Called once the run's events are written.
+using Derive = std::function<DerivedTables()>;
 
 /// Oldest first.
 std::vector<RunInfo> list_runs(const std::filesystem::path& file);
@@ -76,20 +55,26 @@ bool is_run_name(std::string_view name);
 /// Throws what save_run() would for this file and name, and changes nothing.
 void check_can_save(const std::filesystem::path& file, std::string_view name);
 
-/// Saves the run, with one summary for each rank, whole or not at all, and returns its id. If
-/// run.name is taken it gains a suffix ("-2").
-std::int64_t save_run(const std::filesystem::path& file, model::Run& run,
-                      std::span<const RankSummary> summaries, const model::Progress& progress = {});
+/// Saves the run whole or not at all, and returns its id. If run.name is taken it gains a suffix
+/// ("-2").
+std::int64_t save_run(const std::filesystem::path& file, model::Run& run, const Derive& derive,
+                      const model::Progress& progress = {});
 
 /// Rises when weft corrects a figure that it stores.
 inline constexpr std::int64_t kFiguresVersion = 2;
 
-/// The ids of the runs whose summaries an earlier weft derived.
-std::vector<std::int64_t> runs_with_old_figures(const std::filesystem::path& file);
+// The next three look only at the tables' columns.
+
+/// The ids of the runs that have earlier figures, or other columns than these.
+std::vector<std::int64_t> runs_with_old_figures(const std::filesystem::path& file,
+                                                const DerivedTables& tables);
+/// False if there is no store.
+bool lacks_columns(const std::filesystem::path& file, const DerivedTables& tables);
+void add_columns(const std::filesystem::path& file, const DerivedTables& tables);
 
 /// Writes `run` over run `id`, whole or not at all. Its id, name, note and date stay.
 void replace_run(const std::filesystem::path& file, std::int64_t id, model::Run& run,
-                 std::span<const RankSummary> summaries);
+                 const DerivedTables& tables);
 
 /// One state of the store, in a new file.
 void copy_store(const std::filesystem::path& file, const std::filesystem::path& copy);

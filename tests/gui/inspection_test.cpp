@@ -22,7 +22,7 @@ std::map<std::string, std::string> by_name(const Facts& facts) {
 
 std::vector<std::string> cells(const SortedTable& table, std::string_view title) {
   std::vector<std::string> texts;
-  for (const Column& column : table.columns()) {
+  for (const tables::Column& column : table.columns()) {
     for (std::size_t place = 0; column.title == title && place < table.size(); ++place) {
       texts.push_back(column.text(table.row_at(place)));
     }
@@ -36,10 +36,12 @@ using Texts = std::vector<std::string>;
 
 TEST_CASE("a table sorts by value, keeps ties in order, and puts unknowns last either way") {
   const std::vector<std::optional<double>> ns = {2000, std::nullopt, 900, 2000};
-  SortedTable table(
-      {text_column("Name", 0, [](std::size_t row) { return std::string(1, "badc"[row]); }),
-       duration_column("Time", [&](std::size_t row) { return ns[row]; })},
-      ns.size());
+  tables::Table declared;
+  const auto times = rows_of(declared, ns);
+  row_numbers(declared).add({"name", tables::Unit::kWord, "A letter"},
+                            [](std::size_t row) { return std::string(1, "badc"[row]); });
+  times.add({"time_ns", tables::Unit::kNs, "Its time"}, std::identity());
+  SortedTable table(declared);
   table.sort(1, false);
   CHECK(cells(table, "Name") == Texts{"d", "b", "c", "a"});
   table.sort(1, true);

@@ -23,6 +23,13 @@ constexpr int kMostSizes = 8;
 /// With fewer later steps, nothing shows that a slow first one is not the usual.
 constexpr std::size_t kStepsAfterWarmUp = 3;
 
+/// The bound from paired steps is a second chance to see a change, so it is made stricter.
+constexpr double kPairedNoiseFactor = 2;
+/// If a step grows by less than this share of its extra work, waiting absorbed most of that work.
+constexpr double kLeastGrowthUnderLoad = 0.5;
+/// Times are shown in whole nanoseconds, so a smaller change would read as none.
+constexpr double kLeastListedChangeNs = 1;
+
 struct MetricSpec {
   const char* name;
   const char* text;
@@ -61,8 +68,7 @@ std::optional<double> noise_step_by_step(const Profile& before, const Profile& a
     changes.push_back(after.samples[i].*value - factor * was.*value);
   }
   const std::optional<double> noise_ns = noise_of_mean(changes);
-  // Doubled, since this is a second chance to see a change.
-  return noise_ns ? std::optional(2 * *noise_ns) : std::nullopt;
+  return noise_ns ? std::optional(kPairedNoiseFactor * *noise_ns) : std::nullopt;
 }
 
 FigureChange compare_figure(const Profile& before, const Profile& after, Metric metric) {
@@ -83,10 +89,9 @@ std::vector<UsageChange> largest_changes(const std::map<Key, UsageChange>& all) 
   };
   std::vector<UsageChange> rows;
   for (const auto& [key, row] : all) {
-    if (size(row) >= 1) rows.push_back(row);
+    if (size(row) >= kLeastListedChangeNs) rows.push_back(row);
   }
-  std::stable_sort(rows.begin(), rows.end(),
-                   [&](const UsageChange& a, const UsageChange& b) { return size(a) > size(b); });
+  std::ranges::stable_sort(rows, std::greater(), size);
   return rows;
 }
 
@@ -139,22 +144,25 @@ std::size_t steps_to_leave_out(const RunSummary& before, const RunSummary& after
   return std::min(std::max<std::size_t>(before.warm_up_steps, has_one ? 1 : 0), count - 1);
 }
 
-Profile without_first_steps(const RunSummary& run, std::size_t count) {
-  if (count == 0) return run.steps;
-  Profile profile = run.later_steps;
-  profile.samples.assign(run.steps.samples.begin() + static_cast<std::ptrdiff_t>(count),
-                         run.steps.samples.end());
+Profile compared_part(const RunSummary& run, const Diff& diff) {
+  if (!diff.is_per_step) return run.whole;
+  Profile profile = diff.warm_up_steps == 0 ? run.steps : run.later_steps;
+  profile.samples.assign(
+      run.steps.samples.begin() + static_cast<std::ptrdiff_t>(diff.warm_up_steps),
+      run.steps.samples.end());
   return profile;
 }
 
 /// A server's step includes its wait for requests, which slower passes merely shorten.
 void check_same_load(Diff& diff) {
-  const Change& step = diff.figures[0].change;
-  const Change& exposed = diff.figures[1].change;
-  const Change& compute = diff.figures[3].change;
+  const auto change_of = [&](Metric metric) {
+    return std::ranges::find(diff.figures, metric, &FigureChange::metric)->change;
+  };
+  const Change exposed = change_of(Metric::kExposedComm);
+  const Change compute = change_of(Metric::kCompute);
   const double busier_ns = compute.delta_ns() + exposed.delta_ns();
   if (busier_ns <= kLeastUnrepeatedChange * (compute.before_ns + exposed.before_ns) ||
-      step.delta_ns() > busier_ns / 2) {
+      change_of(Metric::kStepTime).delta_ns() > kLeastGrowthUnderLoad * busier_ns) {
     return;
   }
   diff.mismatches.push_back({"different_load",
@@ -167,9 +175,7 @@ StepSpread spread_of(const Profile& steps) {
   const std::vector<double> times_ns = values_of(steps, Metric::kStepTime);
   StepSpread spread{std::ssize(times_ns), median_of(times_ns), p95_of(times_ns), {}};
   for (const Sample& step : steps.samples) {
-    if (step.time_ns > kOutlierFactor * spread.median_ns) {
-      spread.outliers.push_back(step);
-    }
+    if (step.time_ns > kOutlierFactor * spread.median_ns) spread.outliers.push_back(step);
   }
   return spread;
 }
@@ -178,10 +184,8 @@ void compare_traces(const RunSummary& before, const RunSummary& after, Diff& dif
   diff.is_per_step =
       !before.steps.samples.empty() && !after.steps.samples.empty() && diff.metric != Metric::kSpan;
   diff.warm_up_steps = diff.is_per_step ? steps_to_leave_out(before, after) : 0;
-  const Profile was =
-      diff.is_per_step ? without_first_steps(before, diff.warm_up_steps) : before.whole;
-  const Profile is =
-      diff.is_per_step ? without_first_steps(after, diff.warm_up_steps) : after.whole;
+  const Profile was = compared_part(before, diff);
+  const Profile is = compared_part(after, diff);
   if (was.samples.empty() || is.samples.empty()) {
     diff.mismatches.push_back(
         {"no_work",
@@ -310,6 +314,12 @@ Outcome FigureChange::outcome() const {
   return change.delta_ns() > 0 ? Outcome::kSlower : Outcome::kFaster;
 }
 
+std::vector<model::Warning> Diff::warnings() const {
+  std::vector<model::Warning> all;
+  for (const Mismatch& one : mismatches) all.push_back({one.code, 1, one.message});
+  return all;
+}
+
 Diff compare_runs(const RunSummary& before, const RunSummary& after, const DiffOptions& options) {
   Diff diff{.metric = options.metric.value_or(best_metric(before, after, options.is_narrowed)),
             .mismatches = find_mismatches(before, after)};
@@ -320,8 +330,7 @@ Diff compare_runs(const RunSummary& before, const RunSummary& after, const DiffO
   } else {
     compare_traces(before, after, diff);
   }
-  const bool is_forbidden = std::any_of(diff.mismatches.begin(), diff.mismatches.end(),
-                                        [](const Mismatch& one) { return one.forbids_verdict; });
+  const bool is_forbidden = std::ranges::any_of(diff.mismatches, &Mismatch::forbids_verdict);
   if (diff.headline && (options.anyway || !is_forbidden)) diff.verdict = diff.headline->outcome();
   return diff;
 }
@@ -333,7 +342,7 @@ bool exceeds_limit(const Diff& diff, const DiffOptions& options, double limit_pc
                 "--step-name, or choose a figure of the whole trace, as in --metric span.");
   }
   if (diff.headline) {
-    constexpr double kRoundingPct = 1e-9;
+    constexpr double kRoundingPct = 1e-9;  // So that a rise of exactly the limit passes.
     const std::optional<double> pct = diff.headline->change.pct();
     if (!pct || *pct > limit_pct + kRoundingPct) return true;
   }

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "profiler/analysis/diff/mismatches.h"
 #include "profiler/analysis/diff/summary.h"
 
 /// What changed between two runs. docs/diff.md has the method.
@@ -72,6 +71,15 @@ struct StepSpread {
   std::vector<Sample> outliers;  ///< Far slower than the usual step, in order.
 };
 
+/// A way in which two runs differ, other than in speed.
+struct Mismatch {
+  std::string code;     ///< docs/diff.md lists them.
+  std::string message;  ///< May quote a trace.
+  bool forbids_verdict = false;
+};
+
+std::vector<Mismatch> find_mismatches(const RunSummary& before, const RunSummary& after);
+
 struct Diff {
   Outcome verdict = Outcome::kIncomparable;
   Metric metric = Metric::kStepTime;
@@ -85,6 +93,8 @@ struct Diff {
   std::vector<UsageChange> host_ranges;
   std::vector<PointChange> points;  ///< Those that both sweeps have, under Metric::kBenchTime.
   std::vector<Mismatch> mismatches;
+
+  std::vector<model::Warning> warnings() const;  ///< The mismatches.
 };
 
 struct DiffOptions {

@@ -1,9 +1,10 @@
-#include "profiler/analysis/diff/mismatches.h"
-
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+
+#include "profiler/analysis/diff/diff.h"
 
 namespace weft::analysis {
 namespace {
@@ -12,23 +13,25 @@ constexpr auto kLossWarnings =
     std::to_array<std::string_view>({"cut_off", "broken_stream", "damaged_spool", "lost_events",
                                      "dropped_gpu_records", "gpu_not_captured", "event_limit"});
 
-std::string attribute_or(const RunSummary& run, const char* key, const char* otherwise) {
-  const auto found = run.attributes.find(key);
-  return found == run.attributes.end() ? otherwise : found->second;
-}
+/// Captures of one job differ by a step or two at their ends, but not by half.
+constexpr double kLeastKeptShare = 0.5;
+/// With less, most of a run's kernel time has nothing to be compared with.
+constexpr double kLeastSharedKernelTime = 0.5;
+/// A compiler may replace most kernels of one program, so only runs that share next to none get no
+/// verdict.
+constexpr double kLeastSharedForVerdict = 0.1;
 
 /// One fact about a run, as text. Empty if the run does not tell.
-struct Trait {
+struct RunFact {
   const char* code;
   const char* subject;
   bool forbids_verdict;
   std::string (*of)(const RunSummary&);
 };
 
-std::string device_list(const RunSummary& run) {
-  std::string text;
-  for (const std::string& device : run.devices) text += (text.empty() ? "" : ", ") + device;
-  return text;
+std::string link_pace(const RunSummary& run) {
+  const auto found = run.attributes.find(model::attribute::kPacedLink);
+  return found == run.attributes.end() ? "unpaced" : found->second;
 }
 
 std::string place_of_work(const RunSummary& run) {
@@ -36,17 +39,15 @@ std::string place_of_work(const RunSummary& run) {
   return run.has_device_work ? "a device" : "the host";
 }
 
-constexpr std::array<Trait, 6> kTraits = {
+constexpr std::array<RunFact, 6> kRunFacts = {
     {{"different_ranks", "The number of ranks", true,
       [](const RunSummary& run) { return std::to_string(run.ranks); }},
      {"different_world_size", "The size of the job", true,
       [](const RunSummary& run) { return run.world_size; }},
-     {"different_devices", "The device", true, device_list},
+     {"different_devices", "The device", true,
+      [](const RunSummary& run) { return fmt::to_string(fmt::join(run.devices, ", ")); }},
      {"different_basis", "Where the work ran", true, place_of_work},
-     {"different_pacing", "The link's pace", true,
-      [](const RunSummary& run) {
-        return attribute_or(run, model::attribute::kPacedLink, "unpaced");
-      }},
+     {"different_pacing", "The link's pace", true, link_pace},
      {"different_backend", "The back end", false,
       [](const RunSummary& run) { return run.sweep.empty() ? "" : run.sweep.front().backend; }}}};
 
@@ -83,14 +84,14 @@ void check_lost_nothing(const RunSummary& before, const RunSummary& after,
                         std::vector<Mismatch>& found) {
   const std::int64_t was = before.fewest_steps.value_or(0);
   const std::int64_t is = after.fewest_steps.value_or(0);
-  if (2 * is < was) {
+  if (static_cast<double>(is) < kLeastKeptShare * static_cast<double>(was)) {
     found.push_back(
         {"short_capture",
          fmt::format("The capture is much shorter: a rank has {1} whole steps, where each had {0}.",
                      was, is),
          true});
   }
-  if (2 * after.least_comm_share < before.least_comm_share ||
+  if (after.least_comm_share < kLeastKeptShare * before.least_comm_share ||
       (!before.whole.collectives.empty() && after.whole.collectives.empty())) {
     found.push_back(
         {"lost_communication",
@@ -104,13 +105,13 @@ void check_lost_nothing(const RunSummary& before, const RunSummary& after,
 
 std::vector<Mismatch> find_mismatches(const RunSummary& before, const RunSummary& after) {
   std::vector<Mismatch> found;
-  for (const Trait& trait : kTraits) {
-    const std::string was = trait.of(before);
-    const std::string is = trait.of(after);
+  for (const RunFact& fact : kRunFacts) {
+    const std::string was = fact.of(before);
+    const std::string is = fact.of(after);
     if (was.empty() || is.empty() || was == is) continue;
-    found.push_back({trait.code,
-                     fmt::format("{} differs: {} before, {} after.", trait.subject, was, is),
-                     trait.forbids_verdict});
+    found.push_back({fact.code,
+                     fmt::format("{} differs: {} before, {} after.", fact.subject, was, is),
+                     fact.forbids_verdict});
   }
   if (before.whole.samples.empty() || after.whole.samples.empty()) return found;
   check_is_whole(before, found);
@@ -118,13 +119,12 @@ std::vector<Mismatch> find_mismatches(const RunSummary& before, const RunSummary
   check_lost_nothing(before, after, found);
   const double was = shared_kernel_share(before.whole, after.whole);
   const double is = shared_kernel_share(after.whole, before.whole);
-  // A compiler may replace most kernels of one program, so only near strangers get no verdict.
-  if (std::min(was, is) < 0.5) {
+  if (std::min(was, is) < kLeastSharedKernelTime) {
     found.push_back({"different_work",
                      fmt::format("The work differs: the kernels that both runs have take {:.0f}% "
                                  "of kernel time before, and {:.0f}% after.",
                                  100 * was, 100 * is),
-                     std::max(was, is) < 0.1});
+                     std::max(was, is) < kLeastSharedForVerdict});
   }
   return found;
 }

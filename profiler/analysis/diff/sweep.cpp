@@ -52,7 +52,10 @@ SweepPoint point_of(simdjson::dom::element result) {
 }
 
 bool is_sound(const SweepPoint& point) {
-  const auto is_time = [](std::optional<double> us) { return !us || (*us >= 0 && *us < 1e15); };
+  constexpr double kLongestUs = 1e15;  // In nanoseconds it still fits 64 bits.
+  const auto is_time = [](std::optional<double> us) {
+    return !us || (*us >= 0 && *us < kLongestUs);
+  };
   return point.bytes >= 0 && is_time(point.time_us) && is_time(point.gemm_us) &&
          is_time(point.unfused_us) && is_time(point.fused_us);
 }

@@ -38,6 +38,7 @@ const std::vector<PromisedFlags> kPromisedFlags = {
     {"note a text", "--clear --json", ""},
     {"query sql", "--csv --json", ""},
     {"report a", "--collectives --per-step --all --json", kPartFlags},
+    {"report a", "--csv", "--table"},
     {"diff a b", "--anyway --all --json", "--fail-above --metric" + kPartFlags},
     {"classes a", "--all --json", kPartFlags},
     {"export a -o a.svg", "--json", "--width --scale --theme" + kPartFlags},

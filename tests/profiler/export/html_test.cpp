@@ -5,7 +5,8 @@
 #include <set>
 #include <sstream>
 
-#include "tests/profiler/timeline/sample_run.h"
+#include "profiler/export/html_markup.h"
+#include "tests/profiler/tables/sample_results.h"
 
 namespace weft::writers {
 namespace {
@@ -43,6 +44,19 @@ TEST_CASE("the page has the run's figures and labels, and refers to nothing outs
   }
   for (const char* part : {"://", "src=", "href=", "@import", "<script"}) {
     CHECK_MESSAGE(!page_says(page, part), part);
+  }
+}
+
+TEST_CASE_FIXTURE(test::SampleResults, "every column of every table appears on the page") {
+  for (const tables::NamedTable& named : tables::report_tables()) {
+    const tables::Table table = named.make(results());
+    const std::string markup = html::table(table, 1);
+    for (const tables::Column& column : table.in(tables::kPage).columns) {
+      if (column.value(0) == tables::Value()) continue;
+      INFO(named.name, ".", column.name);
+      CHECK(page_says(markup, html::text(column.description) + "\">" + column.title + "<"));
+      CHECK(page_says(markup, ">" + html::text(column.text(0)) + "<"));
+    }
   }
 }
 

@@ -190,11 +190,11 @@ TEST_CASE("a migration applies only the missing steps, all or none") {
   save_to(folder / "db", sample_run(10));
   Database database(folder / "db", false);
   const char* add_column = "ALTER TABLE runs ADD COLUMN stars DEFAULT 5";
-  CHECK_THROWS(migrate(database, std::array{"applied", "applied", add_column, "wrong"}));
+  CHECK_THROWS(migrate(database, std::array{"applied", "applied", "applied", add_column, "wrong"}));
   CHECK(describe_stored(folder / "db", "1") == describe(sample_run(10)));
-  migrate(database, std::array{"applied", "applied", add_column});
+  migrate(database, std::array{"applied", "applied", "applied", add_column});
   CHECK(database.integer("SELECT stars FROM runs") == 5);
-  CHECK(database.integer("PRAGMA user_version") == 3);
+  CHECK(database.integer("PRAGMA user_version") == 4);
   CHECK_THROWS_WITH(remove_first(folder / "db"), doctest::Contains("Update weft"));
 }
 

@@ -101,17 +101,29 @@ TEST_CASE("a query cannot write, to the store or beside it") {
   CHECK_FALSE(std::filesystem::exists(folder / "other"));
 }
 
-TEST_CASE("a collective's unknown values are null") {
+TEST_CASE("a derived table or column is added when it is declared, and earlier runs are then old") {
   const test::TempDir folder;
+  const auto file = folder / "db";
   model::Run run = sample_run(1);
-  std::vector<RankSummary> summaries(2);
-  summaries[0].collectives = {{7, "all_reduce", "tp", 64, 0, 10, 20, 5, 15}, {8, "send"}};
-  save_run(folder / "db", run, summaries);
-  CHECK(count_of(folder / "db",
-                 "collectives WHERE (collective_id, op, group_name, bytes, start_ns, duration_ns, "
-                 "wait_ns, exposed_ns) = (7, 'all_reduce', 'tp', 64, 10, 20, 5, 15)") == 1);
-  CHECK(count_of(folder / "db", "collectives WHERE coalesce(group_name, bytes, wait_ns) IS NULL") ==
-        1);
+  save_to(file, sample_run(1));
+  DerivedTables tables = sample_tables(run);
+  CHECK(runs_with_old_figures(file, tables).empty());
+  CHECK_FALSE(lacks_columns(file, tables));
+
+  tables[0].columns.push_back({"order", "REAL", [](std::size_t) { return 0.5; }});
+  tables.push_back(sample_table("extra", 3, {{"words", "'; --"}, {"unknown", {}}}));
+  CHECK(lacks_columns(file, tables));
+  save_run(file, run, [&] { return tables; });
+  CHECK(runs_with_old_figures(file, tables) == std::vector<std::int64_t>{1});
+  CHECK(count_of(file, "ranks WHERE \"order\" = 0.5") == 2);
+
+  for (int again = 0; again < 2; ++again) replace_run(file, 1, run, tables);
+  CHECK(runs_with_old_figures(file, tables).empty());
+  CHECK(count_of(file, "extra WHERE words = '''; --' AND unknown IS NULL") == 6);
+  remove_runs(file, std::vector<std::string>{"1"});
+  CHECK(count_of(file, "extra") == 3);
+  CHECK_THROWS_WITH(save_run(file, run, [] { return DerivedTables(); }),
+                    doctest::Contains("for each rank"));
 }
 
 TEST_CASE("the extension gives the sqlite3 shell and Python the same tables") {

@@ -61,15 +61,22 @@ int check_lines(const std::filesystem::path& file, const std::string& expected) 
 
 }  // namespace
 
-TEST_CASE("a store of format 1 opens whole, and takes another run") {
+TEST_CASE("a store of an earlier format opens whole, and takes another run") {
+  std::string name = "format-1";
+  std::size_t run_count = 6;
+  SUBCASE("format 1") {}
+  SUBCASE("format 2") {
+    name = "format-2";
+    run_count = 2;
+  }
   const auto released = test::source_dir() / "tests/storage/sqlite/released";
-  const std::string bytes = test::read_file(released / "format-1.db");
-  const std::string expected = test::read_file(released / "format-1.txt");
+  const std::string bytes = test::read_file(released / (name + ".db"));
+  const std::string expected = test::read_file(released / (name + ".txt"));
   const test::TempDir folder;
   const auto file = folder.write("db", bytes);
   const std::vector<RunInfo> runs = list_runs(file);
   constexpr int kTables = 13;
-  REQUIRE(runs.size() == 6);
+  REQUIRE(runs.size() == run_count);
   CHECK(runs[0].note == "Paced, so the link is simulated");
   CHECK(check_lines(file, expected) == std::ssize(runs) + kTables);
   CHECK((test::read_file(file) == bytes));

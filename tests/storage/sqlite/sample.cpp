@@ -26,10 +26,38 @@ model::Run sample_run(std::size_t count) {
   return run;
 }
 
+DerivedTable sample_table(std::string name, std::size_t rows,
+                          const std::map<std::string, model::Value>& values) {
+  DerivedTable table{std::move(name), rows, {}};
+  table.columns.push_back(
+      {"rank_index", "INTEGER", [](std::size_t row) { return static_cast<std::int64_t>(row); }});
+  for (const auto& entry : values)
+    table.columns.push_back({entry.first, "", [entry](std::size_t) { return entry.second; }});
+  return table;
+}
+
+DerivedTables sample_tables(const model::Run& run) {
+  DerivedTable ranks = sample_table("ranks", run.ranks.size(),
+                                    {{"basis", "device"},
+                                     {"device_events", 5},
+                                     {"span_ns", 100},
+                                     {"compute_ns", 40},
+                                     {"comm_ns", 20},
+                                     {"overlapped_ns", 5}});
+  ranks.columns.push_back({"rank", "INTEGER", [&run](std::size_t row) {
+                             const std::optional<int> number = run.ranks[row].number;
+                             return number ? model::Value(*number) : model::Value();
+                           }});
+  ranks.columns.push_back({"event_count", "INTEGER", [&run](std::size_t row) {
+                             return static_cast<std::int64_t>(run.ranks[row].events.size());
+                           }});
+  return {ranks};
+}
+
 std::int64_t save_to(const std::filesystem::path& file, model::Run run,
                      const model::Progress& progress) {
-  const std::vector<RankSummary> summaries(run.ranks.size(), {"device", 5, 100, 40, 20, 5});
-  return save_run(file, run, summaries, progress);
+  return save_run(
+      file, run, [&] { return sample_tables(run); }, progress);
 }
 
 std::string describe(const model::Run& run) {

@@ -62,7 +62,7 @@ TEST_CASE("plain SQL finds the store's marks and the figures") {
   save_to(folder / "db", sample_run(1));
   Database database(folder / "db", false);
   CHECK(database.integer("PRAGMA application_id") == 0x77656674);
-  CHECK(database.integer("PRAGMA user_version") == 2);
+  CHECK(database.integer("PRAGMA user_version") == 3);
   CHECK(database.integer("SELECT exposed_comm_ns FROM ranks WHERE rank = 3") == 15);
   CHECK(database.integer("SELECT overlap_pct FROM ranks WHERE rank IS NULL") == 25);
 }

@@ -1,17 +1,11 @@
 #include "storage/sqlite/query.h"
 
-#include <fmt/format.h>
-
-#include <memory>
 #include <utility>
 
 #include "profiler/cli/buffered_output.h"
 #include "profiler/cli/common.h"
-#include "profiler/cli/table.h"
 #include "profiler/cli/verbs.h"
 #include "profiler/source/stored_figures.h"
-#include "storage/model/text.h"
-#include "weft/error.h"
 
 namespace weft::cli {
 namespace {
@@ -31,13 +25,6 @@ struct QueryOptions {
   bool csv = false;
 };
 
-std::string value_text(const store::Value& value, const char* null) {
-  if (const auto* text = std::get_if<std::string>(&value)) return *text;
-  if (const auto* number = std::get_if<std::int64_t>(&value)) return std::to_string(*number);
-  if (const auto* number = std::get_if<double>(&value)) return fmt::format("{}", *number);
-  return null;
-}
-
 void print_query_text(const std::string& sql, const std::filesystem::path& file) {
   ColumnNames names;
   std::string alignments;
@@ -46,21 +33,22 @@ void print_query_text(const std::string& sql, const std::filesystem::path& file)
     names = columns;
     alignments.assign(names.size(), 'r');
   };
-  store::query(file, sql,
-               {start, [&](QueryRow values) {
-                  if (rows.size() == kMaxTextRows) {
-                    throw Error(
-                        ErrorCode::kInvalidArgument,
-                        fmt::format("the result has over {}. Add a LIMIT, or use --csv or --json.",
-                                    counted(kMaxTextRows, "row")));
-                  }
-                  std::vector<std::string>& row = rows.emplace_back();
-                  for (const store::Value& value : values) {
-                    if (std::holds_alternative<std::string>(value)) alignments[row.size()] = 'l';
-                    row.push_back(shortened(value_text(value, "null"), kTextCellWidth));
-                  }
-                }});
-  Table table(alignments, names);
+  const auto add_row = [&](QueryRow values) {
+    if (rows.size() == kMaxTextRows) {
+      throw Error(ErrorCode::kInvalidArgument,
+                  fmt::format("the result has over {}. Add a LIMIT, or use --csv or --json.",
+                              counted(kMaxTextRows, "row")));
+    }
+    std::vector<std::string>& row = rows.emplace_back();
+    for (const store::Value& value : values) {
+      if (std::holds_alternative<std::string>(value)) alignments[row.size()] = 'l';
+      // SQL's own word, since a dash could be text.
+      row.push_back(value == store::Value() ? "null"
+                                            : shortened(tables::plain_text(value), kTextCellWidth));
+    }
+  };
+  store::query(file, sql, {start, add_row});
+  tables::TextGrid table(alignments, names);
   for (std::vector<std::string>& row : rows) table.add_row(std::move(row));
   fmt::print("{}", table.text());
 }
@@ -69,12 +57,7 @@ void print_query_csv(const std::string& sql, const std::filesystem::path& file) 
   BufferedOutput output;
   std::string text;
   const auto add_row = [&](QueryRow values) {
-    for (const store::Value& value : values) {
-      if (&value != values.data()) text += ',';
-      const auto* words = std::get_if<std::string>(&value);
-      text += words != nullptr ? model::csv_cell(*words) : value_text(value, "");
-    }
-    text += '\n';
+    text += tables::csv_line(values);
     if (text.size() >= kQueryChunkBytes) output.write(std::exchange(text, {}));
   };
   const auto start = [&](const ColumnNames& names) {
@@ -93,13 +76,7 @@ void print_query_json(const std::string& sql, const std::filesystem::path& file)
     for (const std::string& name : names) json.value(name);
     json.end_array().key("rows").begin_array();
   };
-  const auto add_value = [&](const auto& value) {
-    if constexpr (std::is_same_v<decltype(value), const std::monostate&>) {
-      json.raw("null");
-    } else {
-      json.value(value);
-    }
-  };
+  const auto add_value = [&](const auto& value) { json.value(value); };
   const auto add_row = [&](QueryRow values) {
     json.begin_array();
     for (const store::Value& value : values) std::visit(add_value, value);
@@ -112,9 +89,7 @@ void print_query_json(const std::string& sql, const std::filesystem::path& file)
 }
 
 int run_query(const QueryOptions& options, const Context& context) {
-  if (options.json && options.csv) {
-    throw Error(ErrorCode::kInvalidArgument, "give either --json or --csv, not both.");
-  }
+  refuse_both(options.json && options.csv, "--json or --csv");
   const source::CurrentStore current(context.store);
   print_warnings(current.warnings());
   if (options.json) {
@@ -135,15 +110,16 @@ Verb query_verb() {
       .name = "query",
       .summary = "Run read-only SQL on the store",
       .details =
-          R"help(Tables: runs, ranks, steps, collectives, kernel_totals, events, args, labels, tracks,
-warnings, run_attributes, rank_attributes. docs/store.md describes them.
+          R"help(Tables: runs, findings, predictions, ranks, steps, causes, collectives, kernel_totals,
+events, args, labels, tracks, warnings, run_attributes, rank_attributes.
+docs/store.md describes them.
 
 Examples:
   weft query "PRAGMA table_xinfo(events)"
   weft query "SELECT run_id, rank, exposed_comm_ns FROM ranks" --csv
   weft query "SELECT name, duration_ns FROM events WHERE run_id = 1 ORDER BY 2 DESC LIMIT 5")help",
       .options = {{"SQL", &options->sql, "", "One SQLite statement", true},
-                  {"--csv", &options->csv, "", "Print CSV that is safe in a spreadsheet"},
+                  csv_option(options->csv),
                   json_option(options->json)},
       .run = [options](const Context& context) { return run_query(*options, context); }};
 }

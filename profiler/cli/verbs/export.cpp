@@ -1,12 +1,7 @@
 #include "profiler/export/export.h"
 
-#include <fmt/format.h>
-
-#include <memory>
-
 #include "profiler/cli/common.h"
 #include "profiler/cli/verbs.h"
-#include "storage/model/text.h"
 
 namespace weft::cli {
 namespace {

@@ -1,12 +1,7 @@
-#include <fmt/format.h>
-
-#include <memory>
-#include <sstream>
-
-#include "profiler/cli/report_format.h"
+#include "profiler/cli/common.h"
+#include "profiler/cli/report_text.h"
 #include "profiler/cli/verbs.h"
 #include "profiler/job/job.h"
-#include "storage/model/text.h"
 
 namespace weft::cli {
 namespace {
@@ -14,16 +9,35 @@ namespace {
 struct ReportOptions {
   SourceOptions source;
   ReportDetail detail;
+  std::string table;
   bool json = false;
+  bool csv = false;
 };
 
+std::string report_output(tables::Results results, const ReportOptions& options) {
+  if (options.table.empty()) {
+    return options.json ? report_as_json(results, options.detail.collectives)
+                        : report_as_text(results, options.detail);
+  }
+  const tables::NamedTable& named = tables::find_table(options.table);
+  if (options.json) return table_as_json(results, named);
+  for (const tables::Caveat& caveat : tables::caveats_of(results.run.attributes)) {
+    fmt::print(stderr, "note: {}\n", caveat.sentence);
+  }
+  const tables::Table table = named.make(results).in(tables::kListing);
+  return options.csv ? as_csv(table) : as_text(table, true);
+}
+
 int run_report(const ReportOptions& options, const Context& context) {
+  refuse_both(options.json && options.csv, "--json or --csv");
+  if (options.csv || !options.table.empty())
+    tables::find_table(options.table);  // Before long work.
   const auto opened = options.source.open(context);
   const model::Attributes& attributes = opened->run.attributes;
   const auto table = attributes.find(job::kTableAttribute);
-  if (!options.json && opened->run.event_count() == 0 && table != attributes.end()) {
-    std::istringstream lines(table->second);
-    for (std::string line; std::getline(lines, line);) fmt::print("{}\n", model::printable(line));
+  const bool is_prose = !options.json && options.table.empty();
+  if (is_prose && opened->run.event_count() == 0 && table != attributes.end()) {
+    print_lines(table->second);
     fmt::print("# This run has no timeline, so there is no overlap to report.\n");
     return kExitDone;
   }
@@ -33,9 +47,7 @@ int run_report(const ReportOptions& options, const Context& context) {
   }
   const analysis::Report report =
       analysis::make_report(opened->analysis, opened->analysis.window());
-  fmt::print("{}", options.json
-                       ? report_as_json(opened->analysis, report, options.detail.collectives)
-                       : report_as_text(opened->analysis, report, options.detail));
+  fmt::print("{}", report_output({opened->analysis, report}, options));
   return kExitDone;
 }
 
@@ -53,13 +65,16 @@ Examples:
   weft report traces/
   weft report baseline --ranks 0,4-7 --window 2ms:10ms
   weft report baseline --steps 3-5 --per-step
-  weft report 3 --collectives --json)",
+  weft report 3 --collectives --json
+  weft report baseline --table causes --csv)",
       .options = options->source.before(
           {{"--collectives", &options->detail.collectives, "",
             "List every collective, and who came last"},
            {"--per-step", &options->detail.per_step, "", "List each step of each rank"},
            {"--all", &options->detail.all, "",
             "List every finding, rank, step and kernel, with whole names"},
+           {"--table", &options->table, "NAME", tables::table_names()},
+           csv_option(options->csv),
            json_option(options->json)}),
       .run = [options](const Context& context) { return run_report(*options, context); }};
 }

@@ -1,0 +1,1 @@
+weft_room(tables USES weft_analysis)
