@@ -54,7 +54,7 @@ std::string size_charts(const Points& points, const timeline::Theme& theme) {
     area = {area.right, 0, kInlineWidth, kHeight};
   }
   if (variants == 0) return "";
-  const std::string chart = inline_svg(scene, kInlineWidth, kHeight, "Bandwidth and time by size");
+  std::string chart = inline_svg(scene, kInlineWidth, kHeight, "Bandwidth and time by size");
   if (variants <= kMostVariants) return chart;
   return chart +
          note(fmt::format("{} of {} are drawn.", kMostVariants, count_of(variants, "variant")));
