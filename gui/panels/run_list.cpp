@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include <imgui.h>
 
 #include "gui/draw/controls.h"
@@ -30,9 +29,9 @@ void paint_entry(const source::RunInfo& run, const Rect& area, const Theme& them
     scene.boxes.push_back({{left, area.top + 25, x - 6, area.top + 41}, timeline::kPacedColor});
     add_line(caveat, left + 5, 33, timeline::text_color_on(timeline::kPacedColor), Font::kSmall);
   }
-  add_line(fmt::format("{} rank{} · {} events", run.rank_count, run.rank_count == 1 ? "" : "s",
-                       model::format_count(run.event_count)),
-           x, 33, theme.muted_text, Font::kSmall);
+  add_line(
+      model::counted(run.rank_count, "rank") + " · " + model::counted(run.event_count, "event"), x,
+      33, theme.muted_text, Font::kSmall);
   paint(scene, area);
 }
 

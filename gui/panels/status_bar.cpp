@@ -1,10 +1,8 @@
-#include <fmt/format.h>
-
 #include "gui/draw/controls.h"
 #include "gui/draw/imgui_compat.h"
 #include "gui/panels/panels.h"
+#include "profiler/tables/caveats.h"
 #include "profiler/timeline/labels.h"
-#include "profiler/timeline/layout/heading.h"
 #include "storage/model/text.h"
 
 namespace weft::gui {
@@ -36,10 +34,8 @@ float draw_warnings(const App& app, const model::Run& run, float right) {
   constexpr float kListWidth = 560;
   if (run.warnings.empty()) return right;
   const Theme& theme = app.theme;
-  const std::string first = run.warnings.size() == 1
-                                ? timeline::describe_warning(run.warnings.front())
-                                : fmt::format("{} warnings: {}", run.warnings.size(),
-                                              model::printable(run.warnings.front().message));
+  const std::string first = model::counted(std::ssize(run.warnings), "warning") + ": " +
+                            model::printable(run.warnings.front().message);
   const auto lines = timeline::wrap(first, right / 2, Font::kSmall, text_width);
   const std::string label = lines.front() + (lines.size() > 1 ? "…" : "");
   const float top = ImGui::GetWindowPos().y;
@@ -60,7 +56,7 @@ float draw_warnings(const App& app, const model::Run& run, float right) {
     put_text("What weft repaired, guessed or lost in this run", theme.text, Font::kBold, -1);
     for (const model::Warning& warning : run.warnings) {
       ImGui::Separator();
-      put_text(timeline::describe_warning(warning), theme.text, Font::kBody, kListWidth);
+      put_text(tables::warning_text(warning), theme.text, Font::kBody, kListWidth);
     }
     ImGui::EndPopup();
   }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "profiler/export/html_markup.h"
 #include "profiler/export/svg.h"
@@ -19,7 +18,7 @@ using Points = std::vector<analysis::SweepPoint>;
 constexpr std::size_t kMostPoints = 48;
 constexpr std::size_t kMostVariants = 4;
 
-std::string microseconds(double us) { return model::format_duration(std::llround(us * 1e3)); }
+std::string microseconds(double us) { return tables::duration_text(us * 1e3); }
 
 std::string wrong_count(const analysis::SweepPoint& point) {
   return point.wrong ? model::format_count(*point.wrong) : "unchecked";
@@ -42,8 +41,8 @@ std::string size_charts(const Points& points, const timeline::Theme& theme) {
   timeline::Scene scene;
   std::size_t variants = 0;
   timeline::Rect area = {0, 0, kInlineWidth / 2, kHeight};
-  for (const auto quantity : {timeline::Quantity::kGbps, timeline::Quantity::kNanoseconds}) {
-    timeline::SizePlot plot = timeline::plot_sweeps({&sweep, 1}, quantity);
+  for (const auto unit : {tables::Unit::kGbps, tables::Unit::kNs}) {
+    timeline::SizePlot plot = timeline::plot_sweeps({&sweep, 1}, unit);
     std::erase_if(plot.curves,
                   [](const timeline::Curve& curve) { return curve.points.size() < 2; });
     if (plot.curves.empty()) continue;
@@ -92,7 +91,7 @@ std::string fused_table(const Points& points) {
     rows.push_back({"", "unfused", bars(unfused_us), microseconds(unfused_us), "", "", ""});
     rows.push_back(
         {"", "fused", bars(fused_us), microseconds(fused_us), figure(unfused_us / fused_us) + "×",
-         point.overlap_efficiency ? fmt::format("{:.2f}", *point.overlap_efficiency) : "–",
+         point.overlap_efficiency ? fmt::format("{:.2f}", *point.overlap_efficiency) : "-",
          wrong_count(point)});
   }
   return table("llwrrrr", rows) + note("The hatched part is the time beyond the GEMM alone.");

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "profiler/analysis/report.h"
+#include "profiler/tables/caveats.h"
 #include "profiler/timeline/labels.h"
 #include "profiler/timeline/layout/heading.h"
 #include "weft/error.h"
@@ -56,8 +57,8 @@ Picture compose_picture(const analysis::Analysis& analysis, const ExportOptions&
 
   float y = frame.area.bottom;
   for (const model::Warning& warning : analysis.run().warnings) {
-    for (auto& line : timeline::wrap(timeline::describe_warning(warning), frame.area.width(),
-                                     timeline::Font::kSmall, measure)) {
+    for (auto& line : timeline::wrap("Warning: " + tables::warning_text(warning),
+                                     frame.area.width(), timeline::Font::kSmall, measure)) {
       y += kNoteHeight;
       scene.texts.push_back({kPageMargin, y, std::move(line), frame.theme.alert_text});
     }

@@ -1,1 +1,1 @@
-weft_room(timeline FOLDERS index layout plots USES weft_analysis)
+weft_room(timeline FOLDERS index layout plots USES weft_tables)

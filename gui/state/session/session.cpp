@@ -108,8 +108,8 @@ std::vector<timeline::SizePlot> Session::size_plots() {
     if (!other.empty() && other != inspector_->sweep())
       sweeps.push_back({comparison_->name(comparison_->other_side()), other});
   }
-  std::vector plots = {plot_sweeps(sweeps, timeline::Quantity::kGbps),
-                       plot_sweeps(sweeps, timeline::Quantity::kSpeedup)};
+  std::vector plots = {plot_sweeps(sweeps, tables::Unit::kGbps),
+                       plot_sweeps(sweeps, tables::Unit::kFactor)};
   const analysis::Report* report = view()->document().report();
   if (report != nullptr && inspector().sweep().empty()) {
     plots.push_back(timeline::plot_traced_bandwidth(*report->collectives));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "profiler/tables/caveats.h"
 #include "profiler/timeline/labels.h"
 #include "profiler/timeline/layout/axis.h"
 #include "profiler/timeline/layout/strip.h"
@@ -14,16 +15,12 @@
 namespace weft::timeline {
 namespace {
 
-std::string caveat_of(const model::Run& run) {
-  if (run.attributes.contains(model::attribute::kSimulatedGpu)) return "simulated GPU";
-  const auto rate = run.attributes.find(model::attribute::kPacedLink);
-  return rate != run.attributes.end() ? "paced link: " + model::printable(rate->second) : "";
-}
-
 /// Returns where it ends.
 float add_title(const Frame& frame, float width, Font font, Scene& scene) {
   const model::Run& run = *frame.timeline().run;
-  const std::string caveat = elide(caveat_of(run), width - 16, Font::kBold, frame.measure);
+  const std::vector<tables::Caveat> caveats = tables::caveats_of(run.attributes);
+  const std::string caveat =
+      caveats.empty() ? "" : elide(caveats.back().label, width - 16, Font::kBold, frame.measure);
   const float caveat_width = caveat.empty() ? 0 : frame.measure(caveat, Font::kBold) + 16;
   const std::string title =
       elide(model::printable(run.name), width - caveat_width - 14, font, frame.measure);
@@ -42,8 +39,8 @@ void add_totals(analysis::Interval window, float left, float y, const Frame& fra
   const OverlapSum sum = frame.landmarks->sum_overlap(window);
   const std::int64_t span_ns = frame.landmarks->work_extent.clipped_to(window).length_ns();
   std::vector<std::string> parts = {
-      fmt::format("{} rank{} · {}", sum.ranks, sum.ranks == 1 ? "" : "s",
-                  model::format_duration(span_ns)),
+      model::counted(static_cast<std::int64_t>(sum.ranks), "rank") + " · " +
+          model::format_duration(span_ns),
       sum.comm_ns == 0 ? " · no communication"
                        : fmt::format(" · {} of communication is exposed",
                                      describe_share(100 * (sum.exposed_ns / sum.comm_ns)))};
@@ -80,12 +77,6 @@ void lay_out_figure(std::span<const Row> rows, Frame& frame, Scene& scene) {
   frame.area.bottom = frame.area.top + height_of(rows);
   lay_out_axis(frame, scene);
   lay_out_rows(rows, frame, scene);
-}
-
-std::string describe_warning(const model::Warning& warning) {
-  std::string text = "Warning: " + model::printable(warning.message);
-  if (warning.count < 2) return text;
-  return fmt::format("{} ({} times)", text, model::format_count(warning.count));
 }
 
 }  // namespace weft::timeline

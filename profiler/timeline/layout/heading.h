@@ -19,7 +19,4 @@ void lay_out_headline(const Frame& frame, Scene& scene);
 /// leaves frame.area around the rows.
 void lay_out_figure(std::span<const Row> rows, Frame& frame, Scene& scene);
 
-/// "Warning: MESSAGE (3 times)", printable.
-std::string describe_warning(const model::Warning& warning);
-
 }  // namespace weft::timeline

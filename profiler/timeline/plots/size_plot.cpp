@@ -11,15 +11,10 @@
 namespace weft::timeline {
 namespace {
 
+using tables::duration_text;
+using tables::Unit;
+
 constexpr int kHighestPower = 62;  // Of two, that an int64 holds.
-
-std::string quantity_text(Quantity quantity, double value) {
-  if (quantity == Quantity::kNanoseconds) return model::format_duration(std::llround(value));
-  const char* unit = quantity == Quantity::kGbps ? " GB/s" : "x";
-  return value < 100 ? fmt::format("{:.3g}{}", value, unit) : fmt::format("{:.0f}{}", value, unit);
-}
-
-std::string microseconds_text(double us) { return quantity_text(Quantity::kNanoseconds, us * 1e3); }
 
 /// Leaves out a point that no axis can hold.
 void add_point(SizePlot& plot, const std::string& name, CurvePoint point) {
@@ -31,25 +26,25 @@ void add_point(SizePlot& plot, const std::string& name, CurvePoint point) {
   curve->points.insert(after, std::move(point));
 }
 
-std::optional<CurvePoint> point_of(const analysis::SweepPoint& point, Quantity quantity) {
-  if (point.fused_us.has_value() != (quantity == Quantity::kSpeedup)) return std::nullopt;
+std::optional<CurvePoint> point_of(const analysis::SweepPoint& point, Unit unit) {
+  if (point.fused_us.has_value() != (unit == Unit::kFactor)) return std::nullopt;
   if (point.fused_us && point.unfused_us) {
     return {{point.bytes, *point.unfused_us / *point.fused_us,
-             fmt::format("{} unfused, {} fused ({})", microseconds_text(*point.unfused_us),
-                         microseconds_text(*point.fused_us), model::printable(point.variant))}};
+             fmt::format("{} unfused, {} fused ({})", duration_text(*point.unfused_us * 1e3),
+                         duration_text(*point.fused_us * 1e3), model::printable(point.variant))}};
   }
-  if (quantity == Quantity::kNanoseconds) return {{point.bytes, point.time_us * 1e3, ""}};
+  if (unit == Unit::kNs) return {{point.bytes, point.time_us * 1e3, ""}};
   if (point.fused_us || !point.busbw_gbps) return std::nullopt;
-  return {{point.bytes, *point.busbw_gbps, microseconds_text(point.time_us) + " a call"}};
+  return {{point.bytes, *point.busbw_gbps, duration_text(point.time_us * 1e3) + " a call"}};
 }
 
 /// Sizes run from one power of two to another, times between powers of ten, and the rest from 0.
 struct SizeAxes {
   SizeAxes(const SizePlot& plot, const Rect& area)
-      : rect(area), is_logarithmic(plot.quantity == Quantity::kNanoseconds) {
+      : rect(area), is_logarithmic(plot.unit == Unit::kNs) {
     constexpr float kClosestTicks = 24;
     double least = HUGE_VAL;
-    double most = plot.quantity == Quantity::kSpeedup ? 1 : 0;
+    double most = plot.unit == Unit::kFactor ? 1 : 0;
     for (const Curve& curve : plot.curves) {
       for (const CurvePoint& point : curve.points) {
         const double power = std::log2(static_cast<double>(point.bytes));
@@ -89,7 +84,7 @@ struct SizeAxes {
   std::vector<double> ticks;
 };
 
-void add_size_axes(const SizeAxes& axes, Quantity quantity, const Theme& theme, Scene& scene) {
+void add_size_axes(const SizeAxes& axes, Unit unit, const Theme& theme, Scene& scene) {
   constexpr float kClosestSizes = 56;  // Room for "512 KiB".
   const Rect& rect = axes.rect;
   const auto add_level = [&](double value, Color color) {
@@ -98,10 +93,10 @@ void add_size_axes(const SizeAxes& axes, Quantity quantity, const Theme& theme, 
   };
   for (const double tick : axes.ticks) {
     add_level(tick, theme.grid);
-    scene.texts.push_back({rect.left - 8, axes.y_of(tick), quantity_text(quantity, tick),
+    scene.texts.push_back({rect.left - 8, axes.y_of(tick), tick == 0 ? "0" : spell(unit, tick),
                            theme.muted_text, Font::kSmall, Align::kRight});
   }
-  if (quantity == Quantity::kSpeedup) add_level(1, theme.muted_text);
+  if (unit == Unit::kFactor) add_level(1, theme.muted_text);
   const auto powers = static_cast<float>(axes.most_power - axes.least_power);
   const int every =
       static_cast<int>(std::ceil(powers * kClosestSizes / std::max(rect.width(), 1.0F)));
@@ -133,7 +128,7 @@ void add_curve(const SizePlot& plot, std::size_t index, const SizeAxes& axes, co
     const float y = axes.y_of(point.value);
     if (last) scene.lines.push_back({last->x, last->y, x, y, last->color});
     last = scene.markers.emplace_back(marker_of(index, x, y));
-    const std::string value = quantity_text(plot.quantity, point.value);
+    const std::string value = spell(plot.unit, point.value);
     scene.tooltips.push_back({{x - kReach, y - kReach, x + kReach, y + kReach},
                               fmt::format("{}, {}: {}\n{}", curve.name,
                                           model::format_bytes(point.bytes), value, point.note)});
@@ -145,17 +140,19 @@ void add_curve(const SizePlot& plot, std::size_t index, const SizeAxes& axes, co
 
 }  // namespace
 
-SizePlot plot_sweeps(std::span<const NamedSweep> sweeps, Quantity quantity) {
-  constexpr std::array kTitles = {"Bus bandwidth by message size",
-                                  "Speed-up from fusing, by message size",
-                                  "Time of a call by message size"};
-  SizePlot plot = {kTitles[static_cast<std::size_t>(quantity)], quantity};
+SizePlot plot_sweeps(std::span<const NamedSweep> sweeps, Unit unit) {
+  constexpr std::size_t kLongestName = 120;  // Each tooltip repeats it.
+  const char* what = unit == Unit::kFactor ? "Speed-up from fusing,"
+                     : unit == Unit::kNs   ? "Time of a call"
+                                           : "Bus bandwidth";
+  SizePlot plot = {fmt::format("{} by message size", what), unit};
   for (const NamedSweep& sweep : sweeps) {
     for (const analysis::SweepPoint& point : sweep.points) {
       // A fused op's variant holds its shape, which is what its sweep varies.
       const std::string op = point.fused_us ? point.op : point.op + " " + point.variant;
-      if (const std::optional<CurvePoint> plotted = point_of(point, quantity)) {
-        add_point(plot, model::printable(sweeps.size() > 1 ? sweep.name + ": " + op : op),
+      if (const std::optional<CurvePoint> plotted = point_of(point, unit)) {
+        add_point(plot,
+                  model::shortened(sweeps.size() > 1 ? sweep.name + ": " + op : op, kLongestName),
                   *plotted);
       }
     }
@@ -184,7 +181,7 @@ void lay_out_size_plot(const SizePlot& plot, const Canvas& canvas, Scene& scene)
   scene.texts.push_back({area.left, area.top + 9,
                          elide(plot.title, area.width(), Font::kBold, measure), theme.text,
                          Font::kBold});
-  add_size_axes(axes, plot.quantity, theme, scene);
+  add_size_axes(axes, plot.unit, theme, scene);
   float x = area.left + 4;
   for (std::size_t i = 0; i < plot.curves.size(); ++i) {
     add_curve(plot, i, axes, theme, scene);

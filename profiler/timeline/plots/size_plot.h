@@ -4,6 +4,7 @@
 
 #include "profiler/analysis/collectives/collectives.h"
 #include "profiler/analysis/diff/sweep.h"
+#include "profiler/tables/table.h"
 #include "profiler/timeline/theme.h"
 
 /// Values against message size, on a logarithmic axis. All text is printable.
@@ -20,12 +21,10 @@ struct Curve {
   std::vector<CurvePoint> points;  ///< By size.
 };
 
-/// Times have a logarithmic axis, and speed-ups a line at 1.
-enum class Quantity : std::uint8_t { kGbps, kSpeedup, kNanoseconds };
-
 struct SizePlot {
   std::string title;
-  Quantity quantity = Quantity::kGbps;
+  tables::Unit unit =
+      tables::Unit::kGbps;    ///< kNs has a logarithmic axis, and kFactor a line at 1.
   std::vector<Curve> curves;  ///< None is empty.
 };
 
@@ -35,8 +34,8 @@ struct NamedSweep {
   std::span<const analysis::SweepPoint> points;
 };
 
-/// The speed-up of the fused ops, or the bus bandwidth or the time of the others.
-SizePlot plot_sweeps(std::span<const NamedSweep> sweeps, Quantity quantity);
+/// The fused ops' speed-up (kFactor), or the others' bus bandwidth (kGbps) or time (kNs).
+SizePlot plot_sweeps(std::span<const NamedSweep> sweeps, tables::Unit unit);
 /// Algorithm bandwidth of a trace's collectives, waiting left out.
 SizePlot plot_traced_bandwidth(const analysis::Collectives& collectives);
 

@@ -40,7 +40,7 @@ TEST_CASE("paced runs and warnings are labelled") {
   run.attributes[model::attribute::kPacedLink] = "500 MB/s";
   run.warn("dropped", "Events were dropped.", 3);
   CHECK(holds(svg_of(run), ">paced link: 500 MB/s<"));
-  CHECK(holds(svg_of(run), ">Warning: Events were dropped. (3 times)<"));
+  CHECK(holds(svg_of(run), ">Warning: Events were dropped. [dropped, 3 times]<"));
 }
 
 TEST_CASE("markup and control characters in names stay text") {

@@ -29,11 +29,11 @@ TEST_CASE("sweeps become curves in order of size, without the points that no axi
       {.op = "all_gather_matmul", .bytes = 32, .unfused_us = 30, .fused_us = 20},
       {.op = "all_gather_matmul", .bytes = 64, .unfused_us = 30, .fused_us = 0}};
   const std::vector<NamedSweep> sweeps = {{"run", points}};
-  const SizePlot bandwidth = plot_sweeps(sweeps, Quantity::kGbps);
+  const SizePlot bandwidth = plot_sweeps(sweeps, tables::Unit::kGbps);
   REQUIRE(bandwidth.curves.size() == 1);
   CHECK(bandwidth.curves[0].points.at(0).bytes == 8);
   CHECK(bandwidth.curves[0].points.at(1).value == 2);
-  const SizePlot speedup = plot_sweeps(sweeps, Quantity::kSpeedup);
+  const SizePlot speedup = plot_sweeps(sweeps, tables::Unit::kFactor);
   REQUIRE(speedup.curves.at(0).points.size() == 1);
   CHECK(speedup.curves[0].points[0].value == 1.5);
   CHECK(round_ticks(13, 4) == std::vector<double>{0, 5, 10, 15});
@@ -41,7 +41,7 @@ TEST_CASE("sweeps become curves in order of size, without the points that no axi
 }
 
 TEST_CASE("times that grow tenfold with each doubling of size lie on a straight line") {
-  const SizePlot plot = {"time", Quantity::kNanoseconds, {{"op", {{2, 1e3}, {4, 1e4}, {8, 1e5}}}}};
+  const SizePlot plot = {"time", tables::Unit::kNs, {{"op", {{2, 1e3}, {4, 1e4}, {8, 1e5}}}}};
   Scene scene;
   lay_out_size_plot(plot, canvas_of(500, 300), scene);
   REQUIRE(scene.lines.size() == 2);
