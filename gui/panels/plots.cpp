@@ -101,7 +101,7 @@ void put_plots(App& app, View& view, const analysis::Report& report, Rect area) 
 void draw_plots(App& app, View& view, const Rect& area) {
   begin_page("plots", app, area);
   if (const analysis::Report* report = report_or_placeholder(app, view)) {
-    put_plots(app, view, *report, {area.left + 12, area.top + 8, area.right - 12, area.bottom - 4});
+    put_plots(app, view, *report, {area.left + 12, area.top + 8, area.right - 18, area.bottom - 4});
   }
   ImGui::End();
 }
