@@ -20,7 +20,7 @@ constexpr float kNarrowestText = 90;
 float width_of(const Column& column) {
   constexpr float kSortMark = 14;
   if (column.is_text()) return text_width("matmul_reduce_scatter", Font::kBody);
-  const char* widest = column.unit == tables::Unit::kMomentNs ? "99999.999 ms" : "9.99 MB/s";
+  const char* widest = column.unit == tables::Unit::kMomentNs ? "99999.999 ms" : "1023.9 MiB";
   return std::max(text_width(widest, Font::kBody),
                   text_width(column.title, Font::kBody) + kSortMark);
 }

@@ -45,6 +45,7 @@ th{color:var(--muted);font-weight:500}
 th,td{padding:5px 9px;border-bottom:1px solid var(--grid);white-space:nowrap;text-align:left}
 .r{text-align:right}
 .w{width:100%;min-width:200px;white-space:normal}
+.w~.w{min-width:400px}
 .bar{display:flex;height:14px;min-width:110px}
 .bar i{display:block}
 .legend{font-size:13px;margin:8px 0}
