@@ -12,7 +12,7 @@ void draw_collectives(App& app, View& view, const timeline::Rect& area) {
     if (inspector.collectives().size() == 0) {
       put_placeholder(app, "No collectives in this run",
                       "NCCL kernels, Gloo calls and weft's own ops are listed here, matched across "
-                      "ranks. To count other kernels as communication, open the run with --rule.");
+                      "ranks. To count other kernels as communication, open the run with --comm.");
     } else if (const auto row = put_table("collectives", app, inspector.collectives(),
                                           view.selection().collective)) {
       inspector.show_collective(*row);

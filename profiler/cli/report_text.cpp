@@ -24,6 +24,9 @@ constexpr std::size_t kRowsShown = 3;
 constexpr std::size_t kRangesShown = 8;
 constexpr std::size_t kPredictionsShown = 2;  // Beside the bounds.
 
+/// Some idle time is usual, so the verdict tells only of more than this share of the span.
+constexpr double kNotableIdleShare = 1.0 / 3;
+
 std::string share_text(std::int64_t part, std::int64_t whole) {
   return analysis::percent_text(static_cast<double>(part), static_cast<double>(whole));
 }
@@ -101,7 +104,9 @@ std::string verdict_text(const Report& report) {
                       report.counted_ranks > 1 ? " a rank" : "",
                       share_text(mean_ns, report.mean_span_ns));
   if (report.findings.empty()) text += " No cause costs enough to be a finding.";
-  if (report.mean_idle_ns > std::max(mean_ns, report.mean_span_ns / 3)) {
+  const auto notable_ns =
+      static_cast<std::int64_t>(kNotableIdleShare * static_cast<double>(report.mean_span_ns));
+  if (report.mean_idle_ns > std::max(mean_ns, notable_ns)) {
     text +=
         fmt::format(" Another {} is idle.", share_text(report.mean_idle_ns, report.mean_span_ns));
   }

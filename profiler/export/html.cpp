@@ -52,11 +52,9 @@ std::string page_title(const analysis::Analysis& analysis, const analysis::Repor
     if (!report.steps.empty()) facts += count_of(report.steps.size(), "step") + " · ";
     facts += count_of(analysis.event_count(), "event");
   }
-  const auto on_host = static_cast<std::size_t>(
-      std::count_if(report.ranks.begin(), report.ranks.end(), [](const auto& rank) {
-        return rank.counts() && rank.figures.basis == analysis::Basis::kHost;
-      }));
-  if (on_host > 0) facts += " · " + count_of(on_host, "rank") + " measured on the host";
+  const auto on_host = std::ranges::count_if(
+      analysis.ranks(), [](auto& rank) { return rank.counts() && !rank.on_device(); });
+  if (on_host > 0) facts += " · " + model::counted(on_host, "rank") + " measured on the host";
   if (!window.empty()) facts += fmt::format(" · only {}", window);
   return fmt::format("<h1>{}{}</h1>\n{}", text(run.name, 200), labels, note(facts));
 }
@@ -64,12 +62,11 @@ std::string page_title(const analysis::Analysis& analysis, const analysis::Repor
 std::string headline_tiles(const analysis::Report& report) {
   if (report.kernels.empty()) return "";
   const std::int64_t ranks = report.counted_ranks;
-  std::int64_t span_ns = 0;
+  const std::int64_t span_ns = report.mean_span_ns;
   std::int64_t comm_ns = 0;
   std::int64_t exposed_ns = 0;
   for (const analysis::RankReport& rank : report.ranks) {
     if (!rank.counts()) continue;
-    span_ns += rank.figures.span_ns / ranks;
     comm_ns += rank.figures.comm_ns / ranks;
     exposed_ns += rank.figures.exposed_comm_ns() / ranks;
   }

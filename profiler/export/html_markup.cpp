@@ -48,24 +48,10 @@ th,td{padding:5px 9px;border-bottom:1px solid var(--grid);white-space:nowrap;tex
 .w~.w{min-width:400px}
 .bar{display:flex;height:14px;min-width:110px}
 .bar i{display:block}
-.legend{font-size:13px;margin:8px 0}
-.legend span{margin-right:18px;white-space:nowrap;display:inline-block}
-.legend i{display:inline-block;width:18px;height:12px;margin-right:6px;vertical-align:-1px}
-.compute{background:var(--compute);fill:var(--compute)}
-.comm{background:var(--comm);fill:var(--comm)}
-.copy{background:var(--copy);fill:var(--copy)}
-.unknown{background:var(--unknown);fill:var(--unknown)}
-.idle{background:var(--host);fill:var(--host)}
-.exposed{fill:var(--exposed);background:repeating-linear-gradient(135deg,#fff8 0 1px,#fff0 1px 4px)
-var(--exposed)}
-.evidence{border:2px solid var(--text)}
+.compute{background:var(--compute)}
+.comm{background:var(--comm)}
+.exposed{background:repeating-linear-gradient(135deg,#fff8 0 1px,#fff0 1px 4px) var(--exposed)}
 svg{display:block;width:100%;height:auto;min-width:720px}
-.pair{display:flex;flex-wrap:wrap;gap:0 20px}
-.pair>div{flex:1 1 420px}
-.pair svg{min-width:0}
-.chart text{font-size:12px;fill:var(--muted)}
-.chart line{stroke:var(--grid)}
-.chart polyline{fill:none;stroke:var(--compute);stroke-width:2}
 )css";
 
 /// A name is short, with all of it on hover.
@@ -85,8 +71,7 @@ std::vector<std::string> time_bars(const tables::Table& rows) {
     return ns_of("total_ns", row).value_or(ns_of("exposed_ns", row).value_or(0));
   };
   double longest_ns = 0;
-  for (std::size_t row = 0; row < rows.size; ++row)
-    longest_ns = std::max(longest_ns, total_ns(row));
+  for (std::size_t i = 0; i < rows.size; ++i) longest_ns = std::max(longest_ns, total_ns(i));
   std::vector<std::string> bars;
   for (std::size_t row = 0; row < rows.size && longest_ns > 0; ++row) {
     const std::optional<double> exposed_ns = ns_of("exposed_ns", row);
@@ -111,8 +96,6 @@ std::string text(std::string_view raw, std::size_t width) {
   }
   return escaped;
 }
-
-std::string css_color(timeline::Color color) { return fmt::format("#{:06x}", color.rgb); }
 
 std::string count_of(std::size_t count, std::string_view noun) {
   return model::counted(static_cast<std::int64_t>(count), noun);
@@ -165,13 +148,11 @@ std::string table(const tables::Table& all, std::size_t most_rows) {
     alignments += column.is_long_text() ? 'w' : column.is_text() ? 'l' : 'r';
     rows[0].push_back(
         fmt::format(R"(<span title="{}">{}</span>)", text(column.description), text(column.title)));
-    for (std::size_t row = 0; row < shown.size; ++row)
-      rows[row + 1].push_back(cell_markup(column, row));
+    for (std::size_t i = 0; i < shown.size; ++i) rows[i + 1].push_back(cell_markup(column, i));
   }
   if (const std::vector<std::string> bars = time_bars(shown); !bars.empty()) {
     alignments += alignments.find('w') == std::string::npos ? 'w' : 'l';
-    for (std::size_t row = 0; row < rows.size(); ++row)
-      rows[row].push_back(row == 0 ? "" : bars[row - 1]);
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i].push_back(i == 0 ? "" : bars[i - 1]);
   }
   if (shown.size == all.size) return table(alignments, rows);
   return table(alignments, rows) +
@@ -182,7 +163,7 @@ std::string style_sheet(bool dark) {
   const timeline::Theme& theme = dark ? timeline::kDarkTheme : timeline::kLightTheme;
   std::string css = ":root{";
   const auto define = [&](const char* name, timeline::Color color) {
-    css += fmt::format("--{}:{};", name, css_color(color));
+    css += fmt::format("--{}:#{:06x};", name, color.rgb);
   };
   define("back", theme.background);
   define("panel", theme.panel);
@@ -190,12 +171,9 @@ std::string style_sheet(bool dark) {
   define("text", theme.text);
   define("muted", theme.muted_text);
   define("alert", theme.alert_text);
-  define("host", theme.host);
   define("compute", timeline::kComputeColor);
   define("comm", timeline::kCommunicationColor);
   define("exposed", timeline::kExposedColor);
-  define("copy", timeline::kCopyColor);
-  define("unknown", timeline::kUnknownColor);
   define("paced", timeline::kPacedColor);
   return css + "}" + kStyleRules;
 }

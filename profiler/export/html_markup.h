@@ -7,16 +7,12 @@
 #include <vector>
 
 #include "profiler/tables/table.h"
-#include "profiler/timeline/scene.h"
 
 /// The pieces that every part of the page is made of.
 namespace weft::writers::html {
 
 /// Any bytes as text for an element or a quoted attribute, cut to `width` characters.
 std::string text(std::string_view raw, std::size_t width = 1000);
-
-/// "#0072b2".
-std::string css_color(timeline::Color color);
 
 /// "1 rank", "1,024 ranks".
 std::string count_of(std::size_t count, std::string_view noun);

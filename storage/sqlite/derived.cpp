@@ -3,16 +3,19 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <map>
+
 #include "storage/sqlite/schema.h"
 
 namespace weft::store {
 namespace {
 
-/// Empty if the table has no such column, and true if SQLite works it out from others.
-std::optional<bool> is_generated(Database& database, std::string_view table,
-                                 std::string_view column) {
-  Statement found(database, "SELECT hidden FROM pragma_table_xinfo(?) WHERE name = ?");
-  return found.with(table, column).next() ? std::optional(found.integer(0) != 0) : std::nullopt;
+/// A table's columns, each with whether SQLite works it out from the others.
+std::map<std::string, bool> stored_columns(Database& database, std::string_view table) {
+  std::map<std::string, bool> is_generated;
+  Statement rows(database, "SELECT name, hidden FROM pragma_table_xinfo(?)");
+  for (rows.with(table); rows.next();) is_generated[rows.text(0)] = rows.integer(1) != 0;
+  return is_generated;
 }
 
 /// Text is not copied.
@@ -44,14 +47,15 @@ std::int64_t columns_hash(const DerivedTables& tables) {
 std::string missing_columns_sql(Database& database, const DerivedTables& tables) {
   std::string sql;
   for (const DerivedTable& table : tables) {
-    if (!is_generated(database, table.name, "run_id").has_value()) {
+    const auto stored = stored_columns(database, table.name);
+    if (stored.empty()) {
       sql += fmt::format(
           "CREATE TABLE {0} (run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE);"
           "CREATE INDEX {0}_by_run ON {0} (run_id);",
           table.name);
     }
     for (const DerivedColumn& column : table.columns) {
-      if (is_generated(database, table.name, column.name).has_value()) continue;
+      if (stored.contains(column.name)) continue;
       sql += fmt::format(R"(ALTER TABLE {} ADD COLUMN "{}" {};)", table.name, column.name,
                          column.type);
     }
@@ -60,11 +64,12 @@ std::string missing_columns_sql(Database& database, const DerivedTables& tables)
 }
 
 void insert_rows(Database& database, std::int64_t run_id, const DerivedTable& table) {
+  const auto is_generated = stored_columns(database, table.name);
   std::vector<DerivedColumn> columns;
   std::string names;
   std::string parameters;
   for (const DerivedColumn& column : table.columns) {
-    if (is_generated(database, table.name, column.name) == true) continue;
+    if (is_generated.at(column.name)) continue;
     columns.push_back(column);
     names += fmt::format(R"(, "{}")", column.name);
     parameters += ", ?";

@@ -30,8 +30,8 @@ std::string report_output(tables::Results results, const ReportOptions& options)
 
 int run_report(const ReportOptions& options, const Context& context) {
   refuse_both(options.json && options.csv, "--json or --csv");
-  if (options.csv || !options.table.empty())
-    tables::find_table(options.table);  // Before long work.
+  // A wrong name is told before the long work.
+  if (options.csv || !options.table.empty()) tables::find_table(options.table);
   const auto opened = options.source.open(context);
   const model::Attributes& attributes = opened->run.attributes;
   const auto table = attributes.find(job::kTableAttribute);
