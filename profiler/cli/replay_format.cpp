@@ -48,7 +48,7 @@ std::string replay_table(const replay::Replay& done) {
     rows.add({fmt::format("recorded_p{}_ns", percent), kNs, "A percentile of the recorded times"},
              [=](auto& row) { return in_ns(row.recorded_us(percent)); });
   }
-  const std::string text = terminal_text(table.first(kMostReplayRows), true);
+  std::string text = terminal_text(table.first(kMostReplayRows), true);
   if (table.size <= kMostReplayRows) return text;
   return fmt::format("{}... and {} more that took less time; --json has all.\n", text,
                      table.size - kMostReplayRows);

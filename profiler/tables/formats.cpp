@@ -45,7 +45,7 @@ std::string TextGrid::text(std::size_t width) const {
 
 std::string as_text(const Table& table, bool is_whole) {
   std::vector<Column> columns = table.columns;
-  std::ranges::stable_partition(columns, std::not_fn(&Column::is_long_text));
+  std::stable_partition(columns.begin(), columns.end(), std::not_fn(&Column::is_long_text));
   std::string alignments;
   std::vector<std::string> cells;
   for (const Column& column : columns) {

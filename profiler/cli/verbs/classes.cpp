@@ -20,7 +20,7 @@ std::string classes_as_text(const tables::Table& classes, bool all) {
   const tables::Table shown = classes.where([&](std::size_t row) {
     return all || ++counts[classes["rule"].value(row)] <= kNamesPerRule;
   });
-  const std::string text = as_text(shown.in(tables::kTerminal), all);
+  std::string text = as_text(shown.in(tables::kTerminal), all);
   if (shown.size == classes.size) return text;
   return fmt::format("{}These are each rule's {} longest; --all lists {} more.\n", text,
                      kNamesPerRule, classes.size - shown.size);

@@ -96,7 +96,7 @@ std::string usage_changes(tables::Table table, const analysis::Diff& diff, bool 
   if (table.size == 0) return "";
   table.columns.front().title += diff.is_per_step ? ", mean per rank and step" : ", mean per rank";
   const tables::Table shown = all ? table : table.first(kChangesShown);
-  const std::string text = '\n' + terminal_text(shown, all);
+  std::string text = '\n' + terminal_text(shown, all);
   if (shown.size == table.size) return text;
   return fmt::format("{}{} more: add --all.\n", text, table.size - shown.size);
 }
