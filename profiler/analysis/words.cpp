@@ -53,19 +53,12 @@ std::string ranks_text(const model::Run& run, const std::vector<std::uint32_t>& 
   if (count > 2 && count == run.ranks.size()) {
     return fmt::format("all {} ranks", model::format_count(std::ssize(rank_indices)));
   }
-  const auto number = [&](std::size_t i) -> std::int64_t {
-    return run.ranks[rank_indices[i]].number.value_or(-2);
-  };
-  std::string text = "ranks ";
-  std::size_t first = 0;
-  for (std::size_t ranges = 0; first < count && ranges < kRankRangesNamed; ++ranges) {
-    std::size_t last = first;
-    while (last + 1 < count && number(last + 1) == number(last) + 1) ++last;
-    text += (first == 0 ? "" : ", ") + rank_text(run, rank_indices[first]);
-    if (last > first) text += '-' + rank_text(run, rank_indices[last]);
-    first = last + 1;
-  }
-  return first == count ? text : fmt::format("{} and {} more", text, count - first);
+  std::vector<int> numbers;
+  numbers.reserve(count);
+  // An unknown number must not be the one before 0.
+  for (const std::uint32_t index : rank_indices)
+    numbers.push_back(run.ranks[index].number.value_or(-2));
+  return "ranks " + ranges_text(numbers, kRankRangesNamed);
 }
 
 std::string brief_name(std::string_view name) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "profiler/analysis/overlap.h"
+#include "profiler/analysis/figures/breakdown.h"
 #include "profiler/bench/benchmark.h"
 #include "profiler/bench/flags.h"
 #include "profiler/bench/workloads/workload.h"
@@ -73,7 +73,7 @@ Demo sum_up(std::vector<Comparison> comparisons) {
   for (const Comparison& comparison : comparisons) {
     wrong += comparison.result.wrong();
     for (const model::Run* run : {&comparison.unfused.run, &comparison.fused.run}) {
-      for (const model::Warning& one : run->warnings) all.warn(one.code, one.message, one.count);
+      for (const model::Warning& one : run->warnings) all.warn(one);
     }
   }
   return {std::move(comparisons), wrong, std::move(all.warnings)};

@@ -16,7 +16,7 @@ void correct_nsight_ranks(model::Run& run) {
   std::set<std::filesystem::path> files;
   for (const model::Rank& rank : run.ranks) files.insert(file_of(rank));
   const auto is_by_order = [&](const model::Warning& warning) {
-    return warning.code == "rank_guessed" && warning.count == std::ssize(files) &&
+    return warning.is("rank_guessed") && warning.count == std::ssize(files) &&
            warning.message.ends_with("order of the files");
   };
   const bool were_placed = std::erase_if(run.warnings, is_by_order) > 0;
@@ -43,7 +43,7 @@ void correct_stored_ranks(model::Run& run) {
   if (run.kind != "kineto") return;
   categorise_ascend_rows(run);
   const auto is_mistake = [](const model::Warning& warning) {
-    return warning.code == "several_devices" || warning.code == "duplicate_rank";
+    return warning.code == "several_devices" || warning.is("duplicate_rank");
   };
   const auto is_corrected = [](const model::Rank& rank) {
     return rank.attributes.contains(model::attribute::kJob) ||

@@ -137,7 +137,7 @@ void describe_in_run(const Job& job, int ranks, Outcome& outcome) {
   model::Run& run = outcome.run;
   run.kind = job.flags.verb;
   // A launcher's spools are always read before their processes exit.
-  std::erase_if(run.warnings, [&](auto& one) { return job.member && one.code == "cut_short"; });
+  std::erase_if(run.warnings, [&](auto& one) { return job.member && one.is("cut_short"); });
   if (!outcome.failure) drop_stages(run);
   add_silent_ranks(run, ranks);
   const std::optional<std::string> link = paced_link(job.options);

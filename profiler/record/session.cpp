@@ -7,7 +7,7 @@
 #include <cstring>
 #include <vector>
 
-#include "profiler/import/spool_reader.h"
+#include "profiler/import/spool/spool_reader.h"
 #include "profiler/source/own_files.h"
 #include "profiler/spool/format.h"
 #include "weft/error.h"

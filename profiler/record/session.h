@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/import/clock_offset.h"
+#include "profiler/import/spool/clock_offset.h"
 #include "profiler/system/process.h"
 #include "storage/model/run.h"
 #include "storage/model/temporary.h"

@@ -12,7 +12,7 @@ struct AnalysedRun {
       : run(analysis::with_rules(std::move(source), rules)),
         analysis(run, std::move(selection), std::move(stop)) {
     for (const auto& warnings : {describe_rules(rules, analysis), analysis.warnings()}) {
-      for (const model::Warning& one : warnings) run.warn(one.code, one.message, one.count);
+      for (const model::Warning& one : warnings) run.warn(one);
     }
   }
 

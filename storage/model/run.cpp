@@ -23,15 +23,13 @@ void set_capture_starts(Attributes& rank_attributes, const std::vector<std::int6
   rank_attributes[attribute::kCaptureStarts] = fmt::format("[{}]", fmt::join(starts_ns, ","));
 }
 
-void add_warning(std::vector<Warning>& warnings, std::string_view code, std::string_view message,
-                 std::int64_t count) {
-  for (Warning& warning : warnings) {
-    if (warning.code == code) {
-      warning.count += count;
-      return;
-    }
+void add_warning(std::vector<Warning>& warnings, Warning warning) {
+  const auto known = std::ranges::find(warnings, warning.code, &Warning::code);
+  if (known != warnings.end()) {
+    known->count += warning.count;
+  } else if (warning.count > 0) {
+    warnings.push_back(std::move(warning));
   }
-  if (count > 0) warnings.push_back({std::string(code), count, std::string(message)});
 }
 
 std::size_t Run::event_count() const {

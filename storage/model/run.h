@@ -10,6 +10,7 @@
 
 #include "storage/model/args.h"
 #include "storage/model/labels.h"
+#include "storage/model/warnings.h"
 
 namespace weft::model {
 
@@ -84,17 +85,6 @@ std::string_view rank_attribute(const Rank& rank, std::string_view key);
 
 void set_capture_starts(Attributes& rank_attributes, const std::vector<std::int64_t>& starts_ns);
 
-/// A repair, a guess or a loss. It is stored with the run and shown wherever its figures are.
-struct Warning {
-  std::string code;
-  std::int64_t count = 1;
-  std::string message;  ///< Describes the first case.
-};
-
-/// Adds to the count of the warning with this code, or starts one. A count of 0 starts none.
-void add_warning(std::vector<Warning>& warnings, std::string_view code, std::string_view message,
-                 std::int64_t count = 1);
-
 struct Run {
   std::string name;
   std::string kind;  ///< Where it came from: "kineto", "bench", ...
@@ -103,7 +93,8 @@ struct Run {
   LabelTable labels;
   std::vector<Rank> ranks;  ///< By number; those without one come last.
 
-  void warn(std::string_view code, std::string_view message, std::int64_t count = 1) {
+  void warn(const Warning& warning) { add_warning(warnings, warning); }
+  void warn(WarningCode code, std::string_view message, std::int64_t count = 1) {
     add_warning(warnings, code, message, count);
   }
   std::size_t event_count() const;

@@ -5,7 +5,7 @@
 #include <array>
 #include <fstream>
 
-#include "profiler/import/spool_reader.h"
+#include "profiler/import/spool/spool_reader.h"
 #include "profiler/spool/device_format.h"
 #include "profiler/spool/format.h"
 #include "tests/fuzz/targets.h"

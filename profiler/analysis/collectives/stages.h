@@ -30,7 +30,7 @@ struct MatchState : Collectives {
     return ranks[ref.rank_index].offset_at(call(ref).time.end_ns);
   }
   Interval aligned_time(CallRef ref) const { return call(ref).time.moved_by(offset_ns(ref)); }
-  void note(std::string_view code, std::string_view message, std::int64_t count = 1) {
+  void note(model::WarningCode code, std::string_view message, std::int64_t count = 1) {
     model::add_warning(notes, code, message, count);
   }
 };

@@ -316,7 +316,8 @@ Outcome FigureChange::outcome() const {
 
 std::vector<model::Warning> Diff::warnings() const {
   std::vector<model::Warning> all;
-  for (const Mismatch& one : mismatches) all.push_back({one.code, 1, one.message});
+  for (const Mismatch& one : mismatches)
+    all.push_back({std::string(one.code.text), 1, one.message});
   return all;
 }
 

@@ -73,8 +73,8 @@ struct StepSpread {
 
 /// A way in which two runs differ, other than in speed.
 struct Mismatch {
-  std::string code;     ///< docs/diff.md lists them.
-  std::string message;  ///< May quote a trace.
+  model::WarningCode code;  ///< docs/diff.md lists them.
+  std::string message;      ///< May quote a trace.
   bool forbids_verdict = false;
 };
 

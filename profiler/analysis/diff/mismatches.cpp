@@ -10,8 +10,8 @@ namespace weft::analysis {
 namespace {
 
 constexpr auto kLossWarnings =
-    std::to_array<std::string_view>({"cut_off", "broken_stream", "damaged_spool", "lost_events",
-                                     "dropped_gpu_records", "gpu_not_captured", "event_limit"});
+    std::to_array<model::WarningCode>({"cut_off", "broken_stream", "damaged_spool", "lost_events",
+                                       "dropped_gpu_records", "gpu_not_captured", "event_limit"});
 
 /// Captures of one job differ by a step or two at their ends, but not by half.
 constexpr double kLeastKeptShare = 0.5;
@@ -23,7 +23,7 @@ constexpr double kLeastSharedForVerdict = 0.1;
 
 /// One fact about a run, as text. Empty if the run does not tell.
 struct RunFact {
-  const char* code;
+  model::WarningCode code;
   const char* subject;
   bool forbids_verdict;
   std::string (*of)(const RunSummary&);
@@ -71,7 +71,7 @@ void check_is_whole(const RunSummary& run, std::vector<Mismatch>& found) {
                      true});
   }
   const auto damage = std::ranges::find_if(run.warnings, [](const model::Warning& warning) {
-    return std::ranges::count(kLossWarnings, warning.code) > 0;
+    return std::ranges::count(kLossWarnings, warning.code, &model::WarningCode::text) > 0;
   });
   if (damage == run.warnings.end()) return;
   found.push_back(

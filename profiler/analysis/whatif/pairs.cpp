@@ -127,7 +127,7 @@ PairCosts costs_of(const RankTrace& rank, const Pair& pair,
                   .bytes = static_cast<double>(call.bytes.value_or(0))};
   const bool knows_type = call.bytes && whole_elems(call) > 0;
   const double element_bytes = knows_type ? costs.bytes / whole_elems(call) : kUsualElementBytes;
-  costs.element_bytes = static_cast<std::size_t>(element_bytes);
+  if (const auto type = model::element_type(call.dtype)) costs.element_bytes = type->bytes;
   for (const EventId gemm : pair.gemms) {
     costs.gemm_ns += static_cast<double>(rank.view.events.duration_ns[gemm]);
     const GemmFacts& known = facts.at(gemm);

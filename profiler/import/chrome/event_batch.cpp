@@ -160,13 +160,13 @@ model::TrackId EventBatch::track_of(const EventFields& fields) {
   return tracks.intern(fields.process, fields.thread);
 }
 
-void EventBatch::warn(std::string_view code, std::uint64_t offset, std::string_view problem) {
+void EventBatch::warn(model::WarningCode code, std::uint64_t offset, std::string_view problem) {
   for (model::Warning& warning : warnings) {
-    if (warning.code != code) continue;
+    if (!warning.is(code)) continue;
     ++warning.count;
     return;
   }
-  warnings.push_back({std::string(code), 1, about_event(offset, problem)});
+  warnings.push_back({std::string(code.text), 1, about_event(offset, problem)});
 }
 
 }  // namespace weft::readers

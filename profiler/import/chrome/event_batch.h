@@ -41,7 +41,7 @@ class EventBatch {
   /// Keeps the event, or counts in a warning why not.
   void add(const EventFields& fields);
   /// Counts "the event at byte `offset` `problem`".
-  void warn(std::string_view code, std::uint64_t offset, std::string_view problem);
+  void warn(model::WarningCode code, std::uint64_t offset, std::string_view problem);
 
   model::Events events;
   model::LabelTable labels;

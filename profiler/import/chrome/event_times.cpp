@@ -158,12 +158,12 @@ class TimeSettler {
     warn(begin, "unmatched_begin", "begins a range that never ends; it lasts to the trace's end");
   }
 
-  void leave_out(std::size_t event, std::string_view code, std::string_view problem) {
+  void leave_out(std::size_t event, model::WarningCode code, std::string_view problem) {
     left_out_[event] = true;
     warn(event, code, problem);
   }
 
-  void warn(std::size_t event, std::string_view code, std::string_view problem) {
+  void warn(std::size_t event, model::WarningCode code, std::string_view problem) {
     run_.warn(code, about_event(offset_of_(event), problem));
   }
 

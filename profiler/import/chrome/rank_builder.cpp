@@ -120,7 +120,7 @@ void RankBuilder::append(const EventBatch& batch) {
   if (events.start_ns.capacity() != capacity) return_freed_memory(events);
   for (const auto& [subject, value] : batch.notes) notes_[subject] = value;
   for (const model::Warning& warning : batch.warnings) {
-    run_.warn(warning.code, warning.message, warning.count);
+    run_.warn(warning);
   }
 }
 

@@ -34,7 +34,7 @@ class RankBuilder {
   /// Keeps the top-level value, which is one line of valid JSON, if there is a use for it.
   void set_header(std::string_view key, std::string_view json);
   void append(const EventBatch& batch);
-  void warn(std::string_view code, std::string_view message) { run_.warn(code, message); }
+  void warn(model::WarningCode code, std::string_view message) { run_.warn(code, message); }
   void mark_cut_off(std::uint64_t offset);
 
   /// A run of one rank.

@@ -69,13 +69,14 @@ void restore_rank(Described described, model::Run& run, TrackHomes& homes) {
 void restore_warnings(Described described, model::Run& run) {
   const std::vector<model::Warning> of_this_file = std::exchange(run.warnings, {});
   for (const Described warning : simdjson::dom::array(described["warnings"])) {
-    run.warn(described_text(warning, "code"), described_text(warning, "message"),
-             described_number(warning, "count", 0, kMaxStatedCount));
+    run.warn({std::string(described_text(warning, "code")),
+              described_number(warning, "count", 0, kMaxStatedCount),
+              std::string(described_text(warning, "message"))});
   }
   for (const model::Warning& warning : of_this_file) {
     // These are about the events themselves, and were counted when they were first read.
-    if (warning.code == "unknown_category" || warning.code == "missing_name") continue;
-    run.warn(warning.code, warning.message, warning.count);
+    if (warning.is("unknown_category") || warning.is("missing_name")) continue;
+    run.warn(warning);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <map>
 
 #include <array>
-#include "profiler/import/execution_trace.h"
+#include "profiler/import/execution/execution_trace.h"
 #include "profiler/import/format.h"
 #include "profiler/import/input_error.h"
 #include "profiler/import/json/loose.h"

@@ -76,7 +76,7 @@ std::optional<int> NsightRanks::stated_rank(std::int64_t process) const {
 std::optional<model::Event> NsightRanks::timed(const NsightRows& row, const EventLabel& event) {
   const auto start = row.integer("start");
   const auto end = event.phase == model::Phase::kSlice ? row.integer("end") : start;
-  const auto warn_of = [&](std::string_view code, std::string_view problem) {
+  const auto warn_of = [&](model::WarningCode code, std::string_view problem) {
     warn(code, fmt::format("the {} event \"{}\" {}", event.category, excerpt(event.name), problem));
   };
   if (!start || !end || !is_capture_time(start) || !is_capture_time(end)) {

@@ -24,7 +24,7 @@ class NsightRanks {
   /// Of all that is stated of a process, the rank in the largest group holds, unless it is
   /// disputed.
   void state_rank(std::int64_t process, std::int64_t rank, std::int64_t group_size);
-  void warn(std::string_view code, std::string_view message) { run_.warn(code, message); }
+  void warn(model::WarningCode code, std::string_view message) { run_.warn(code, message); }
 
   model::Run finish() &&;
 

@@ -50,7 +50,7 @@ void merge_runs(model::Run part, model::Run& into) {
   if (into.kind.empty()) into.kind = part.kind;
   into.attributes.merge(part.attributes);
   for (const model::Warning& warning : part.warnings) {
-    into.warn(warning.code, warning.message, warning.count);
+    into.warn(warning);
   }
   const auto labels = merge_labels(part.labels, into.labels);
   for (model::Rank& rank : part.ranks) {

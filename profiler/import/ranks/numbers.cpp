@@ -160,7 +160,7 @@ void check_for_missing_ranks(model::Run& run) {
   // One file alone is plainly one rank, and nothing is compared across ranks.
   if (ranks < 2 || ranks >= world_size) return;
   // A run that weft exported brings the warning with it.
-  const auto is_told = [](const model::Warning& told) { return told.code == "missing_ranks"; };
+  const auto is_told = [](const model::Warning& told) { return told.is("missing_ranks"); };
   if (std::any_of(run.warnings.begin(), run.warnings.end(), is_told)) return;
   run.warn("missing_ranks",
            fmt::format("only {} of the job's {} ranks are here, so the one that came last to a "

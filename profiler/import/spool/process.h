@@ -4,7 +4,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "profiler/import/clock_offset.h"
+#include "profiler/import/spool/clock_offset.h"
 #include "profiler/import/spool/records.h"
 #include "storage/model/run.h"
 
@@ -41,7 +41,7 @@ class SpoolDecoder {
   model::TrackId track(std::uint32_t thread_id);
 
   /// `what` continues a sentence that names the process.
-  void warn(std::string_view code, std::string_view what, std::uint64_t count = 1);
+  void warn(model::WarningCode code, std::string_view what, std::uint64_t count = 1);
   void warn_of_damage(std::uint64_t count = 1);
 
   const SpooledProcess& process;

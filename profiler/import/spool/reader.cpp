@@ -7,7 +7,7 @@
 #include "profiler/import/format.h"
 #include "profiler/import/input_error.h"
 #include "profiler/import/spool/process.h"
-#include "profiler/import/spool_reader.h"
+#include "profiler/import/spool/spool_reader.h"
 
 namespace weft::readers {
 namespace {
@@ -154,7 +154,7 @@ model::TrackId SpoolDecoder::track(std::uint32_t thread_id) {
   return entry->second;
 }
 
-void SpoolDecoder::warn(std::string_view code, std::string_view what, std::uint64_t count) {
+void SpoolDecoder::warn(model::WarningCode code, std::string_view what, std::uint64_t count) {
   const spool::FileHeader& header = process.contents.header;
   const std::string number = header.rank >= 0 ? fmt::format(" (rank {})", header.rank) : "";
   run.warn(code, fmt::format("Process {}{} {}.", header.process_id, number, what),

@@ -32,7 +32,7 @@ class PlanBuilder : public Plan {
   std::uint32_t add_group(std::string_view group_name, std::vector<std::int64_t> members = {});
   std::uint32_t add_signature(const Signature& signature);
 
-  void assume(std::string_view code, std::string_view message, std::int64_t count = 1) {
+  void assume(model::WarningCode code, std::string_view message, std::int64_t count = 1) {
     model::add_warning(assumptions, code, message, count);
   }
   /// Throws Error(kBadInput), naming the source.

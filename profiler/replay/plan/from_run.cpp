@@ -122,7 +122,7 @@ class RunReader {
   std::vector<const Call*> calls_by_issue(const analysis::RankView& view) {
     std::vector<const Call*> calls;
     for (const Call& call : found_.ranks[view.index].calls) {
-      const auto leave_out = [&](std::string_view code, std::string_view why) {
+      const auto leave_out = [&](model::WarningCode code, std::string_view why) {
         plan_.assume(code,
                      fmt::format("calls {}, such as one {}, are left out", why, op_name(call.op)));
       };
@@ -252,9 +252,10 @@ PlanBuilder plan_from_run(const std::string& source, const PlanOptions& options)
   plan.name = run.name;
   plan.has_times = true;
   for (const model::Warning& warning : run.warnings)
-    plan.assume(warning.code, readers::about_file(run.name, warning.message), warning.count);
+    add_warning(plan.assumptions,
+                {warning.code, warning.count, readers::about_file(run.name, warning.message)});
   for (const model::Warning& note : analysed.collectives()->notes) {
-    if (note.code == "inferred_groups") plan.assume(note.code, note.message, note.count);
+    if (note.is("inferred_groups")) add_warning(plan.assumptions, note);
   }
   RunReader reader(plan, analysed);
   for (const analysis::RankView& view : analysed.ranks()) {

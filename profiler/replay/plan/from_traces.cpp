@@ -157,7 +157,8 @@ PlanBuilder plan_from_traces(const std::string& source,
   plan.name = readers::run_name_of(source);
   for (const TraceFile& file : files) {
     for (const model::Warning& warning : file.trace.warnings)
-      plan.assume(warning.code, readers::about_file(file.path, warning.message));
+      add_warning(plan.assumptions,
+                  {warning.code, 1, readers::about_file(file.path, warning.message)});
   }
   TraceReader(plan, files).add_calls();
   return plan;

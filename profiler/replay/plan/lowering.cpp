@@ -33,7 +33,8 @@ struct Lowering {
     if (recorded.op != result.op) {
       result.recorded_op = recorded.op;
       const std::string name = op_name(recorded.op);
-      plan.assume("as_" + name, name + " is replayed as one " + op_name(result.op));
+      add_warning(plan.assumptions,
+                  {"as_" + name, 1, name + " is replayed as one " + op_name(result.op)});
     }
     op_family(result.op) == Op::kAllToAll ? set_parts() : set_sizes();
     set_type();

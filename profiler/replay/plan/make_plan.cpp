@@ -2,7 +2,7 @@
 
 #include "profiler/analysis/selection.h"
 #include "profiler/analysis/words.h"
-#include "profiler/import/execution_trace.h"
+#include "profiler/import/execution/execution_trace.h"
 #include "profiler/import/input_error.h"
 #include "profiler/import/input_files.h"
 #include "profiler/replay/plan/builder.h"

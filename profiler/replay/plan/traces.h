@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profiler/import/execution_trace.h"
+#include "profiler/import/execution/execution_trace.h"
 #include "profiler/replay/plan/builder.h"
 
 /// From the nodes of PyTorch's execution traces to each rank's calls.

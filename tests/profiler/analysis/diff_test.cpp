@@ -37,7 +37,7 @@ Diff diff_of(const model::Run& before, const model::Run& after, const DiffOption
 
 bool tells_of(const Diff& diff, std::string_view code) {
   return std::any_of(diff.mismatches.begin(), diff.mismatches.end(),
-                     [&](const Mismatch& one) { return one.code == code; });
+                     [&](const Mismatch& one) { return one.code.text == code; });
 }
 
 model::Run sweep_run(const std::vector<std::pair<int, double>>& sizes_and_us) {

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "profiler/import/spool_reader.h"
+#include "profiler/import/spool/spool_reader.h"
 
 namespace weft::test {
 

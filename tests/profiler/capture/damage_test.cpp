@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "profiler/import/import.h"
-#include "profiler/import/spool_reader.h"
+#include "profiler/import/spool/spool_reader.h"
 #include "profiler/spool/format.h"
 #include "tests/profiler/capture/captured.h"
 #include "weft/error.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "profiler/import/clock_offset.h"
+#include "profiler/import/spool/clock_offset.h"
 #include "profiler/source/source.h"
 #include "tests/support/command.h"
 #include "tests/support/files.h"

@@ -38,7 +38,7 @@ TEST_CASE("paced runs and warnings are labelled") {
   model::Run run = test::sample_run();
   CHECK_FALSE(holds(svg_of(run), "paced"));
   run.attributes[model::attribute::kPacedLink] = "500 MB/s";
-  run.warn("dropped", "Events were dropped.", 3);
+  run.warn({"dropped", 3, "Events were dropped."});
   CHECK(holds(svg_of(run), ">paced link: 500 MB/s<"));
   CHECK(holds(svg_of(run), ">Warning: Events were dropped. [dropped, 3 times]<"));
 }
@@ -49,7 +49,7 @@ TEST_CASE("markup and control characters in names stay text") {
   run.name = name + "\xFF";
   run.attributes[model::attribute::kPacedLink] = name;
   run.ranks[0].tracks[0].thread_name = name;
-  run.warn("odd", name);
+  run.warn({"odd", 1, name});
   test::add_sample(run, 0, name, "weft_compute", 0, 1'000'000);
   const test::TempDir folder;
   export_run(run, folder / "run.svg");

@@ -86,7 +86,7 @@ model::Run tangled_run() {
   model::Rank& rank = run.ranks.back();
   rank.tracks.push_back({kHostile, kHostile, kHostile, kHostile});
   run.attributes[model::attribute::kPacedLink] = kHostile;
-  run.warn("odd", kHostile, 3);
+  run.warn({"odd", 3, kHostile});
   std::mt19937 random(1);
   for (int i = 0; i < 500; ++i) {
     const auto start = static_cast<std::int64_t>(random() % 200);

@@ -59,9 +59,9 @@ TEST_CASE("a damaged or miscounted block of args is an error") {
 
 TEST_CASE("warnings of one code add up and keep the first message") {
   Run run;
-  run.warn("a", "first");
-  run.warn("b", "other");
-  run.warn("a", "second", 4);
+  run.warn({"a", 1, "first"});
+  run.warn({"b", 1, "other"});
+  run.warn({"a", 4, "second"});
   REQUIRE(run.warnings.size() == 2);
   CHECK(run.warnings[0].count == 5);
   CHECK(run.warnings[0].message == "first");

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <span>
 
-#include "profiler/import/clock_offset.h"
+#include "profiler/import/spool/clock_offset.h"
 #include "storage/model/run.h"
 
 namespace weft::readers {

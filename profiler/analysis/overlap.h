@@ -1,3 +1,0 @@
-#pragma once
-
-#include "profiler/analysis/figures/breakdown.h"
