@@ -11,7 +11,6 @@
 #include "profiler/bench/workloads/workload.h"
 #include "profiler/cli/bench_text.h"
 #include "profiler/cli/common.h"
-#include "profiler/cli/table.h"
 #include "profiler/cli/verbs.h"
 #include "profiler/export/export.h"
 #include "profiler/record/processes.h"
@@ -62,7 +61,8 @@ std::vector<DemoPicture> draw_paced_runs(const std::vector<Comparison>& comparis
 }
 
 std::string comparison_table(const std::vector<Comparison>& comparisons) {
-  Table table("llrrrrrr", {"", "", "GEMM", "time", "time", "exposed", "exposed", "overlap"});
+  tables::TextGrid table("llrrrrrr",
+                         {"", "", "GEMM", "time", "time", "exposed", "exposed", "overlap"});
   table.add_row({"op", "link", "alone", "unfused", "fused", "unfused", "fused", "efficiency"});
   for (const Comparison& comparison : comparisons) {
     const auto time = [&](bench::Form form) {
@@ -96,7 +96,7 @@ much noise from other programs. Shared memory leaves little to hide, so a paced 
 in for a slower interconnect.
 
 )");
-  Table saved("ll", {"saved run (paced)", "timeline"});
+  tables::TextGrid saved("ll", {"saved run (paced)", "timeline"});
   for (const DemoPicture& picture : pictures) saved.add_row({picture.run, picture.file});
   fmt::print("{}\n", saved.text());
 }

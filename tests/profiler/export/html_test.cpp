@@ -67,7 +67,7 @@ TEST_CASE("markup in a trace's names stays text on the page") {
   run.attributes[model::attribute::kBench] =
       R"({"results":[{"op":"<u>","dtype":"<u>","backend":"<u>","gpu":"<u>","bytes":8,"time_us":1},)"
       R"({"op":"<u>","dtype":"<u>","bytes":16,"time_us":2}]})";
-  run.warn(name, name);
+  run.warn({name, 1, name});
   run.ranks.back().tracks[0].thread_name = name;
   test::add_sample(run, 0, name, "weft_compute", 1'000'000, 9'000'000);
   test::add_sample(run, 1, name, "weft_comm", 9'000'000, 19'000'000);

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "profiler/cli/common.h"
-
-namespace weft::cli {
-
-using Table = tables::TextGrid;
-
-}  // namespace weft::cli
