@@ -1,4 +1,4 @@
 find_package(simdjson REQUIRED)
-weft_room(analysis FOLDERS roles ranks steps figures whatif findings diff
+weft_room(analysis FOLDERS roles ranks steps graph figures whatif findings diff
           collectives collectives/calls collectives/matching collectives/figures
           USES weft_system weft_calls PRIVATE simdjson::simdjson)

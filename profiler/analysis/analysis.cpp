@@ -45,6 +45,10 @@ const std::shared_ptr<const Collectives>& Analysis::collectives() const {
   });
 }
 
+const Graph& Analysis::graph() const {
+  return graph_.get([&] { return build_graph(ranks(), steps(), *collectives()); });
+}
+
 std::int64_t Analysis::origin_ns() const {
   return origin_ns_.get([&] {
     std::optional<Interval> span;
@@ -77,6 +81,7 @@ std::size_t Analysis::event_count() const {
 void Analysis::free_memory() {
   ranks();
   for (RankView& view : ranks_.result()) view.forget_stages();
+  graph_.forget();
   if (selection_.steps.empty()) steps_.forget();  // Chosen steps cannot be found again.
 }
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <stop_token>
 
-#include "profiler/analysis/collectives/collectives.h"
+#include "profiler/analysis/graph/graph.h"
 #include "profiler/analysis/selection.h"
 
 namespace weft::analysis {
@@ -26,6 +26,8 @@ class Analysis {
   const Steps& steps() const;
   /// Each rank's calls, which of them are one collective, and the clocks that follow from that.
   const std::shared_ptr<const Collectives>& collectives() const;
+  /// What waits for what, over all ranks.
+  const Graph& graph() const;
 
   /// Time 0, whatever is selected: the start of the run's first work, else of its first event.
   std::int64_t origin_ns() const;
@@ -38,8 +40,8 @@ class Analysis {
   /// Those of the selected steps.
   std::size_t event_count() const;
 
-  /// Frees the launches, the activity and the steps, which no other thread may be using. They are
-  /// worked out again if they are asked for.
+  /// Frees the launches, the activity, the steps and the graph, which no other thread may be using.
+  /// They are worked out again if they are asked for.
   void free_memory();
 
  private:
@@ -52,6 +54,7 @@ class Analysis {
   Stage<RankViews> ranks_;
   Stage<Steps> steps_;
   Stage<std::shared_ptr<const Collectives>> collectives_;
+  Stage<Graph> graph_;
   Stage<std::int64_t> origin_ns_;
 };
 

@@ -14,8 +14,8 @@ RankReport report_rank(const Analysis& analysis, std::size_t rank, Interval alig
   const RankView& view = analysis.ranks()[rank];
   const Interval window = analysis.on_own_clock(rank, aligned_window);
   return {break_down(view, analysis.steps().ranks[rank], window), total_kernels(view, window),
-          explain_exposure(view, analysis.collectives()->ranks[rank], window), view.is_shown,
-          view.is_empty};
+          explain_exposure(view, analysis.collectives()->ranks[rank], analysis.graph(), window),
+          view.is_shown, view.is_empty};
 }
 
 std::vector<StepSummary> summarise_steps(const std::vector<RankReport>& ranks) {
@@ -89,19 +89,27 @@ Report make_report(const Analysis& analysis, Interval window) {
   Report report{.collectives =
                     filter_collectives(analysis.collectives(), analysis.ranks(), window)};
   report.ranks.resize(analysis.ranks().size());
-  system::for_each_index(2 + report.ranks.size(), [&](std::size_t job) {
-    if (job == 0) {
-      report.overlap_cost = find_overlap_cost(analysis, window);
-    } else if (job == 1) {
-      report.predictions = predict(analysis, *analysis.collectives(), window);
-      report.origin_ns = analysis.origin_ns();
-    } else {
-      report.ranks[job - 2] = report_rank(analysis, job - 2, window);
-    }
+  std::optional<StepClock> clock;
+  const std::array<std::function<void()>, 3> jobs = {
+      [&] {
+        clock.emplace(analysis, window);
+        report.path = find_critical_path(analysis, Scenario(analysis.graph()),
+                                         traced_schedule(analysis.graph()), clock->traced());
+      },
+      [&] { report.overlap_cost = find_overlap_cost(analysis, window); },
+      [&] { report.origin_ns = analysis.origin_ns(); }};
+  system::for_each_index(jobs.size(), [&](std::size_t job) { jobs.at(job)(); });
+  system::for_each_index(1 + report.ranks.size(), [&](std::size_t job) {
+    if (job == 0) report.predictions = predict(analysis, *clock);
+    if (job > 0) report.ranks[job - 1] = report_rank(analysis, job - 1, window);
   });
+  report.step_ns = clock->traced().mean_ns;
+  report.edges = std::ssize(analysis.graph().edges);
+  report.inferred_edges = analysis.graph().inferred_edges;
+  report.dropped_edges = analysis.graph().dropped_edges;
   sum_up_ranks(report);
   if (analysis.collectives()->matched.empty()) report.ranges = total_ranges(analysis, window);
-  report.findings = find_findings(analysis, report);
+  report.findings = find_findings(analysis, *clock, report);
   return report;
 }
 

@@ -11,6 +11,7 @@
 #include "profiler/analysis/figures/overlap_cost.h"
 #include "profiler/analysis/figures/totals.h"
 #include "profiler/analysis/findings/finding.h"
+#include "profiler/analysis/graph/critical_path.h"
 #include "profiler/analysis/whatif/whatif.h"
 
 namespace weft::analysis {
@@ -35,13 +36,19 @@ struct StepSummary {
 
 /// Everything that is derived from a run, for the terminal, the page and the window alike.
 struct Report {
-  std::vector<Finding> findings;   ///< The most costly first. Empty for a healthy run.
+  std::vector<Finding> findings;   ///< The largest gain first. Empty for a healthy run.
   std::vector<RankReport> ranks;   ///< One for each of run.ranks.
   std::vector<StepSummary> steps;  ///< By number.
   /// Summed over the ranks: the most exposed first, then the longest.
   std::vector<KernelTotal> kernels;
   std::array<CauseTotal, kCauses.size()> causes{};  ///< Means over the ranks, in kCauses' order.
   std::shared_ptr<const Collectives> collectives;   ///< See filter_collectives().
+  CriticalPath path;
+  std::int64_t edges = 0;  ///< Of the graph, as are the next two.
+  std::int64_t inferred_edges = 0;
+  std::int64_t dropped_edges = 0;
+  /// What a finding's gain is a share of: mean_step_ns, or without steps the longest span.
+  std::int64_t step_ns = 0;
   OverlapCost overlap_cost;
   std::vector<Prediction> predictions;
   std::int64_t origin_ns = 0;     ///< Analysis::origin_ns().

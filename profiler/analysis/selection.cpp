@@ -147,6 +147,19 @@ std::optional<std::string> NumberList::first_missing(
   return std::nullopt;
 }
 
+void NumberList::check_ranks(std::string_view option, const model::Run& run) const {
+  std::vector<std::int64_t> numbers;
+  for (const model::Rank& rank : run.ranks) {
+    if (rank.number) numbers.push_back(*rank.number);
+  }
+  if (const auto missing = first_missing(numbers)) {
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        fmt::format("{}: {} has no rank {}. {}.", option, model::printable(run.name), *missing,
+                    numbers.empty() ? "It states no rank numbers" : describe_numbers(numbers)));
+  }
+}
+
 void Selection::check() const {
   const std::array lists = {NumberList("--ranks", ranks), NumberList("--steps", steps)};
   offsets();
@@ -175,16 +188,7 @@ Interval Selection::window_in(const model::Run& run, std::int64_t origin_ns) con
 void Selection::filter_ranks(const model::Run& run, RankViews& views) const {
   const NumberList chosen("--ranks", ranks);
   if (chosen.empty()) return;
-  std::vector<std::int64_t> numbers;
-  for (const model::Rank& rank : run.ranks) {
-    if (rank.number) numbers.push_back(*rank.number);
-  }
-  if (const auto missing = chosen.first_missing(numbers)) {
-    throw Error(ErrorCode::kInvalidArgument,
-                fmt::format("--ranks: {} has no rank {}. {}.", model::printable(run.name), *missing,
-                            numbers.empty() ? "It states no rank numbers: leave --ranks out"
-                                            : describe_numbers(numbers)));
-  }
+  chosen.check_ranks("--ranks", run);
   for (RankView& view : views) view.is_shown &= view.rank.number && chosen.holds(*view.rank.number);
 }
 

@@ -20,6 +20,8 @@ class NumberList {
   bool holds(std::int64_t number) const;
   /// The first part that holds none of `numbers`, as "7" or "4 to 7".
   std::optional<std::string> first_missing(const std::vector<std::int64_t>& numbers) const;
+  /// Throws Error(kInvalidArgument), naming `option`, if a part holds none of the run's ranks.
+  void check_ranks(std::string_view option, const model::Run& run) const;
 
  private:
   struct Range {

@@ -77,6 +77,9 @@ inline constexpr auto kWarningCodes = std::to_array<std::string_view>({
     "probable_collective",
     "unknown_clocks",
     "unknown_groups",
+    // What if.
+    "nothing_changed",
+    "predicted",
     // Comparing runs.
     "broken_capture",
     "different_backend",

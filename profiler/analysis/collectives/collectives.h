@@ -92,6 +92,10 @@ struct RankClock {
   std::vector<ClockPoint> drift;
 
   std::int64_t offset_at(std::int64_t time_ns) const;
+  /// Both ends follow a drifting clock, so that ranges still nest.
+  Interval aligned(Interval own) const {
+    return {own.start_ns + offset_at(own.start_ns), own.end_ns + offset_at(own.end_ns)};
+  }
 };
 
 struct RankCalls : RankClock {

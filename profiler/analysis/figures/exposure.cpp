@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "profiler/analysis/figures/stalls.h"
+#include "profiler/analysis/sorting.h"
 
 // Each cause in turn claims what is left of the exposed time, so every nanosecond gets exactly one.
 namespace weft::analysis {
@@ -74,6 +74,72 @@ std::vector<ExposedPiece> list_communication(const RankView& view, const RankCal
   return pieces;
 }
 
+/// Asks the graph why compute stood still during communication on a stream of its own.
+class Stalls {
+ public:
+  Stalls(const RankView& view, const RankCalls& clock, const Graph& graph,
+         const std::vector<bool>& computes)
+      : view_(view), clock_(clock), graph_(graph) {
+    const GraphRank& rank = graph.ranks[view.index];
+    for (NodeId id = rank.first_work; id < rank.first_host; ++id) {
+      const Node& node = graph.nodes[id];
+      if (node.work == Work::kCompute ||
+          (node.work != Work::kCommunication && computes[view.events.track[node.event]])) {
+        followers_.emplace_back(node.time.start_ns, node.event, id);
+      }
+    }
+    for (const HostPiece& piece : rank.pieces) {
+      if (piece.kind == TimeKind::kCompute)
+        followers_.emplace_back(piece.start_ns, piece.event, kNoNode);
+    }
+    sort_by_merging_runs(followers_, std::less());
+  }
+
+  /// Sets the cause of `piece`, whether that was observed, and the compute that comes next.
+  void explain(ExposedPiece& piece) const {
+    const Interval time = clock_.aligned(piece.time);
+    const auto next = std::ranges::partition_point(
+        followers_, [&](auto& one) { return std::get<0>(one) < time.end_ns; });
+    const NodeId follower = next == followers_.end() ? kNoNode : std::get<2>(*next);
+    if (next != followers_.end()) piece.other = std::get<1>(*next);
+    const Edge* launch = nullptr;
+    for (const Edge& edge :
+         follower == kNoNode ? std::span<const Edge>() : graph_.edges_to(follower)) {
+      const Node& from = graph_.nodes[edge.from];
+      const bool is_last =
+          from.time.end_ns + edge.lag_ns + graph_.nodes[follower].delay_ns == std::get<0>(*next);
+      if (edge.kind == EdgeKind::kLaunch && from.time.end_ns > time.start_ns) launch = &edge;
+      if (from.work != Work::kCommunication || from.time.end_ns <= time.start_ns) continue;
+      if (is_last || edge.is_observed) return set(piece, Cause::kResultNeeded, edge.is_observed);
+    }
+    const NodeId host = graph_.host_node_at(view_.index, time.end_ns);
+    if (host != kNoNode && graph_.nodes[host].kind == NodeKind::kHostWait &&
+        graph_.nodes[host].time.end_ns >= time.end_ns &&
+        graph_.nodes[host - 1].time.end_ns < time.end_ns) {
+      const auto is_recorded = [](const Edge& edge) {
+        return edge.kind != EdgeKind::kThreadOrder && edge.is_observed;
+      };
+      return set(piece, Cause::kResultNeeded,
+                 std::ranges::any_of(graph_.edges_to(host), is_recorded));
+    }
+    if (launch != nullptr) return set(piece, Cause::kLateLaunch, launch->is_observed);
+    // On the host, compute that resumes by itself was held up by nothing but its own thread.
+    if (next != followers_.end() && follower == kNoNode) set(piece, Cause::kLateLaunch, false);
+  }
+
+ private:
+  static void set(ExposedPiece& piece, Cause cause, bool is_observed) {
+    piece.cause = cause;
+    piece.is_observed = is_observed;
+  }
+
+  const RankView& view_;
+  const RankCalls& clock_;
+  const Graph& graph_;
+  std::vector<std::tuple<std::int64_t, EventId, NodeId>>
+      followers_;  // Compute, and copies on its streams.
+};
+
 bool starts_sooner(const ExposedPiece& a, const ExposedPiece& b) {
   return a.time.start_ns < b.time.start_ns;
 }
@@ -115,7 +181,8 @@ const char* cause_text(Cause cause) {
   return kTexts[static_cast<std::size_t>(cause)];
 }
 
-Exposure explain_exposure(const RankView& view, const RankCalls& calls, Interval window) {
+Exposure explain_exposure(const RankView& view, const RankCalls& calls, const Graph& graph,
+                          Interval window) {
   IntervalSet left = view.activity().exposed.intersect(IntervalSet({window}));
   if (left.intervals().empty()) return {};
   const std::vector<bool> computes = find_compute_streams(view);
@@ -130,7 +197,7 @@ Exposure explain_exposure(const RankView& view, const RankCalls& calls, Interval
   std::optional<Stalls> stalls;
   for (ExposedPiece& piece : exposure.pieces) {
     if (piece.cause == Cause::kUnknown) {
-      if (!stalls) stalls.emplace(view, computes);
+      if (!stalls) stalls.emplace(view, calls, graph, computes);
       stalls->explain(piece);
     }
     CauseTotal& total = exposure.totals[static_cast<std::size_t>(piece.cause)];

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "profiler/analysis/collectives/collectives.h"
+#include "profiler/analysis/graph/graph.h"
 #include "profiler/analysis/ranks/rank_view.h"
 
 namespace weft::analysis {
@@ -50,6 +50,7 @@ struct Exposure {
 };
 
 /// Counts only what lies within `window`, which is on the rank's own clock.
-Exposure explain_exposure(const RankView& view, const RankCalls& calls, Interval window);
+Exposure explain_exposure(const RankView& view, const RankCalls& calls, const Graph& graph,
+                          Interval window);
 
 }  // namespace weft::analysis

@@ -25,6 +25,8 @@ inline const char* certainty_name(Certainty certainty) {
 /// The kind of finding whose rank the timeline marks.
 inline constexpr std::string_view kLateRankFinding = "late_rank";
 
+inline constexpr const char* kSmallRunsFinding = "small_collectives";
+
 /// An event that shows a finding.
 struct EvidenceEvent {
   std::uint32_t rank = 0;  ///< An index into run.ranks.
@@ -38,10 +40,14 @@ struct Finding {
   std::string message;
   std::string advice;  ///< What to try.
   Certainty certainty = Certainty::kInferred;
-  std::int64_t cost_ns = 0;             ///< The mean over all ranks of the time that it costs each.
-  std::vector<std::uint32_t> ranks;     ///< Where to look, as indices into run.ranks.
+  /// Over the whole trace: the exposed time that it accounts for, as a mean over the ranks, or for
+  /// the host its time on the critical path.
+  std::int64_t cost_ns = 0;
+  std::int64_t gain_ns = 0;          ///< How much shorter a replay with its advice makes the step.
+  std::vector<std::uint32_t> ranks;  ///< Where to look, as indices into run.ranks.
   std::vector<EvidenceEvent> evidence;  ///< Of the worst case.
   Interval window;                      ///< Holds the worst case, on aligned clocks.
+  bool is_repeat = false;               ///< An earlier finding names the same cause.
 };
 
 }  // namespace weft::analysis

@@ -75,7 +75,17 @@ enum class Tag : std::uint8_t {
   kProfilerStep,
   kCaptureStart,
   kHostSync,
+  kDeviceSync,  ///< A host sync that waits for all streams.
   kStreamWait,
+  kStreamWaitCall,  ///< It asks for a stream wait, and names neither stream.
+  kDataLoader,
+  kGarbageCollection,
+  kOptimizerStep,
+  kDdpForward,
+  kBackward,
+  kFsdp,
+  kSourceLine,    ///< A frame of Python's, with its file and line.
+  kLibraryLine,   ///< One of those that is not the user's.
   kGemmOperator,  ///< Its args have the shapes.
   kBiasFirst,     ///< A GEMM operator whose first input is the bias.
   kMemorySample,
@@ -88,6 +98,7 @@ enum class Tag : std::uint8_t {
   kMemcpy,
   kPeerCopy,
   kDeviceCopy,
+  kCopyToHost,
   kBarrier,
   kTorchKernel,  ///< Those that flatten and check a collective's tensors are among them.
   kCclKernel,    ///< Of NCCL or a library like it, and not a custom all-reduce.

@@ -28,18 +28,6 @@ std::vector<std::int64_t> pinned_steps(const model::Rank& rank, std::string_view
   return fits ? fields : std::vector<std::int64_t>();
 }
 
-/// The stream that computes most. It runs the steps in order, while others may prefetch.
-model::TrackId main_stream_of(const RankView& view) {
-  std::vector<std::pair<double, double>> loads(view.rank.tracks.size());  // Compute, then the rest.
-  for (std::size_t event = 0; event < view.work.size(); ++event) {
-    if (view.work[event] == Work::kNone) continue;
-    auto& [compute_ns, other_ns] = loads[view.events.track[event]];
-    (view.work[event] == Work::kCompute ? compute_ns : other_ns) +=
-        static_cast<double>(view.events.duration_ns[event]);
-  }
-  return static_cast<model::TrackId>(std::ranges::max_element(loads) - loads.begin());
-}
-
 /// A host can launch many steps ahead, and then the device sets the pace. It gets to a step when
 /// all earlier work is done, or when its main stream begins the step.
 void delay_starts_to_device(const RankView& view, RankSteps& found) {
@@ -106,6 +94,17 @@ void mark_cut_steps(std::vector<Step>& steps) {
 }
 
 }  // namespace
+
+model::TrackId main_stream_of(const RankView& view) {
+  std::vector<std::pair<double, double>> loads(view.rank.tracks.size());  // Compute, then the rest.
+  for (std::size_t event = 0; event < view.work.size(); ++event) {
+    if (view.work[event] == Work::kNone) continue;
+    auto& [compute_ns, other_ns] = loads[view.events.track[event]];
+    (view.work[event] == Work::kCompute ? compute_ns : other_ns) +=
+        static_cast<double>(view.events.duration_ns[event]);
+  }
+  return static_cast<model::TrackId>(std::ranges::max_element(loads) - loads.begin());
+}
 
 void chain_steps(const RankView& view, std::string_view name, bool is_loop, RankSteps& found) {
   std::vector<Step>& steps = found.steps;

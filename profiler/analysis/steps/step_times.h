@@ -8,6 +8,9 @@
 /// How long steps last. `name` is that of find_steps().
 namespace weft::analysis {
 
+/// The stream that computes most. It runs the steps in order, while others may prefetch.
+model::TrackId main_stream_of(const RankView& view);
+
 /// Sets each step's `has_next` and `owns_until_ns`.
 void chain_steps(const RankView& view, std::string_view name, bool is_loop, RankSteps& found);
 

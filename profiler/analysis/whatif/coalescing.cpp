@@ -1,7 +1,7 @@
 // One call in place of many pays their fixed cost once. That cost is what is left of a call's
 // transfer time when its bytes have moved at a good link's rate.
 
-#include "profiler/analysis/whatif/coalescing.h"
+#include "profiler/analysis/whatif/pairs.h"
 
 #include <algorithm>
 #include <span>
@@ -40,7 +40,7 @@ Site site_of_run(const RankTrace& rank, std::span<const Call> run) {
   // At best the launches and waits between the calls go too. Calls in flight at once count once.
   const auto most_ns =
       static_cast<double>(rest.length_ns() - rank.activity.compute.covered_ns(rest));
-  return {.step = run[0].step,
+  return {.first_call = static_cast<std::size_t>(run.data() - rank.calls().data()),
           .time = {run[0].time.start_ns, rest.end_ns},
           .saving = estimate_of(std::min(fixed_cost_ns(spared, rate), most_ns),
                                 fixed_cost_ns(spared, rate / kSlowLinkFactor) * kLeastSparedShare,

@@ -151,7 +151,7 @@ Site site_of(const RankTrace& rank, const Pair& pair, const PairCosts& costs) {
   PairCosts worst = costs;
   if (!call.wait_ns) worst.transfer_ns = 0;  // It may all be waiting, which fusing does not cure.
   const double noise_ns = kTimeNoise * (costs.gemm_ns + costs.transfer_ns);
-  Site site{.step = call.step,
+  Site site{.first_call = static_cast<std::size_t>(&call - rank.calls().data()),
             .time = {std::min(call.time.start_ns, rank.view.time_of(pair.gemms[0]).start_ns),
                      std::max(call.time.end_ns, rank.view.time_of(pair.gemms.back()).end_ns)},
             .saving = estimate_of(

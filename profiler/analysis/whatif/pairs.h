@@ -12,4 +12,7 @@ enum PairKind : std::uint8_t { kGatherThenGemm, kGemmThenScatter, kGemmThenAllRe
 /// save. By PairKind.
 std::array<std::vector<Site>, kPairKinds> find_pairs(const RankTrace& rank);
 
+/// The runs of small all-reduces that one call could replace, with what that would save.
+std::vector<Site> find_small_runs(const RankTrace& rank);
+
 }  // namespace weft::analysis::whatif

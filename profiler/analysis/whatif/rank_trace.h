@@ -24,7 +24,7 @@ struct RankTrace {
 
 /// One place where a change would apply.
 struct Site {
-  StepIndex step = kNoStep;
+  std::size_t first_call = 0;  ///< It has `count` calls from this one.
   Interval time;
   Estimate saving;
   std::int64_t count = 1;
@@ -32,6 +32,8 @@ struct Site {
   bool has_unknown_wait = false;
   bool has_unknown_shape = false;
   bool has_unknown_group = false;
+  std::uint32_t rank = 0;
+  bool is_measured = false;  ///< It lies in a whole step.
 };
 
 /// Of the call's time beyond its wait for peers, the part with no compute beside it.

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "profiler/analysis/whatif/bounds.h"
-#include "profiler/analysis/whatif/coalescing.h"
+#include <fmt/format.h>
+#include <cmath>
+#include <map>
+#include <numeric>
 #include "profiler/analysis/whatif/pairs.h"
-#include "profiler/analysis/whatif/savings.h"
 #include "storage/model/text.h"
 
 namespace weft::analysis {
@@ -41,131 +42,194 @@ constexpr std::array<ChangeText, kChanges> kChangeTexts = {{
      "A bound: every rank is as quick as the quickest."},
     {"perfect_overlap", "Overlap is perfect", nullptr,
      "Start collectives earlier, on a stream of their own.",
-     "A bound: it ignores what depends on what."},
+     "A bound: nothing waits for a transfer."},
 }};
 
-/// A rank's periods within the window, by StepIndex. Without steps there is just one.
-using Periods = std::vector<std::optional<Period>>;
-
-std::optional<Period> period_within(std::int64_t number, std::optional<Interval> span,
-                                    Interval window) {
-  if (!span || span->clipped_to(window).length_ns() == 0) return std::nullopt;
-  return Period{number, span->clipped_to(window)};
-}
-
-bool any_step_has_work(const std::vector<RankSteps>& steps) {
-  return std::any_of(steps.begin(), steps.end(), [](const RankSteps& rank) {
-    return std::any_of(rank.steps.begin(), rank.steps.end(),
-                       [](const Step& step) { return step.device.has_value(); });
-  });
-}
-
-class Forecast {
+/// A change's sites within the whole steps, on the ranks that are shown.
+class SiteList {
  public:
-  /// `steps` is null to take the trace as a whole.
-  void add_rank(const RankTrace& rank, const RankSteps* steps, Interval window) {
-    has_steps_ = steps != nullptr;
-    is_gpu_ |= rank.view.on_device();
-    Periods periods;
-    if (has_steps_) {
-      const bool any_whole = std::ranges::any_of(steps->steps, &Step::is_whole);
-      for (const Step& step : steps->steps) {
-        const bool counts = step.device && (step.is_whole || !any_whole);
-        periods.push_back(counts ? period_within(step.number, step.time, window) : std::nullopt);
-      }
-    } else {
-      periods.push_back(period_within(0, rank.view.work_span(), window));
+  void add(const RankTrace& rank, const StepClock& clock, std::vector<Site> sites) {
+    const std::vector<Period>& periods = clock.periods_of(rank.view.index);
+    for (Site& site : sites) {
+      site.time = rank.collectives.ranks[rank.view.index].aligned(site.time);
+      site.rank = rank.view.index;
+      const auto period = std::ranges::partition_point(
+          periods, [&](const Period& one) { return one.time.end_ns <= site.time.start_ns; });
+      site.is_measured = period != periods.end() && period->time.start_ns <= site.time.start_ns;
+      sites_.push_back(std::move(site));
     }
-    add_bounds(rank, periods);
-    const auto pairs = find_pairs(rank);
-    for (std::size_t kind = 0; kind < pairs.size(); ++kind) {
-      add_sites(rank, periods, pairs.at(kind), savings_.at(kind));
-    }
-    add_sites(rank, periods, find_small_runs(rank), savings_[kCoalesce]);
   }
 
-  std::vector<Prediction> finish() const {
-    std::vector<Prediction> predictions;
-    for (std::size_t change = 0; change < kChanges; ++change) {
-      if (savings_.at(change).empty()) continue;
-      Prediction prediction = describe(change);
-      if (prediction.is_bound && prediction.total_saving_ns <= 0) continue;
-      predictions.push_back(std::move(prediction));
+  bool empty() const { return std::ranges::none_of(sites_, &Site::is_measured); }
+
+  std::int64_t apply(Scenario& scenario, std::int64_t Estimate::*saving) const {
+    for (const Site& site : sites_) {
+      const std::span nodes = std::span(scenario.graph().ranks[site.rank].call_nodes)
+                                  .subspan(site.first_call, static_cast<std::size_t>(site.count));
+      double whole_ns = 0;
+      for (const NodeId node : nodes) whole_ns += scenario.durations_ns[node];
+      const double factor =
+          std::max(1 - static_cast<double>(site.saving.*saving) / std::max(whole_ns, 1.0), 0.0);
+      for (const NodeId node : nodes) scenario.durations_ns[node] *= factor;
     }
-    std::stable_sort(
-        predictions.begin(), predictions.end(), [](const Prediction& a, const Prediction& b) {
-          return a.is_bound != b.is_bound ? b.is_bound : a.total_saving_ns > b.total_saving_ns;
-        });
-    return predictions;
+    return std::ssize(sites_);
+  }
+
+  /// Fills in the count, the evidence and what the trace left unknown.
+  void describe(Prediction& prediction) const {
+    std::map<std::uint32_t, std::int64_t> counts;
+    const Site* largest = nullptr;
+    for (const Site& site : sites_) {
+      if (!site.is_measured) continue;
+      prediction.count = std::max(prediction.count, counts[site.rank] += site.count);
+      if (largest == nullptr || site.saving.ns > largest->saving.ns) largest = &site;
+    }
+    for (const auto& entry : counts) prediction.ranks.push_back(entry.first);
+    for (const EventId event : largest->events)
+      prediction.evidence.push_back({largest->rank, event});
+    prediction.window = largest->time;
+    const auto warn_if = [&](bool Site::*is_so, const char* caveat) {
+      if (std::ranges::any_of(sites_, is_so)) prediction.caveat += caveat;
+    };
+    warn_if(&Site::has_unknown_wait,
+            " Without the other ranks' traces, waiting counts as transfer.");
+    warn_if(&Site::has_unknown_shape, " The trace lacks the GEMM's shape.");
+    warn_if(&Site::has_unknown_group, " The group's size is a guess.");
   }
 
  private:
-  void add_bounds(const RankTrace& rank, const Periods& periods) {
-    const Bounds bounds(rank);
-    for (const std::optional<Period>& period : periods) {
-      if (!period) continue;
-      StepSpans& step = spans_[period->number];
-      step.total_ns +=
-          static_cast<double>(period->span.length_ns() -
-                              (has_steps_ ? 0 : rank.view.unprofiled.covered_ns(period->span)));
-      ++step.ranks;
-      if (const Site site = bounds.without_waiting(period->span); site.saving.ns > 0) {
-        savings_[kNoStraggler].add(rank, *period, site);
-      }
-      if (const Site site = bounds.with_perfect_overlap(period->span); site.saving.ns > 0) {
-        savings_[kPerfectOverlap].add(rank, *period, site);
-      }
-    }
-  }
-
-  void add_sites(const RankTrace& rank, const Periods& periods, const std::vector<Site>& sites,
-                 Savings& savings) const {
-    for (const Site& site : sites) {
-      const std::size_t index = has_steps_ ? site.step : 0;
-      if (index >= periods.size()) continue;
-      const std::optional<Period>& period = periods[index];
-      if (period && site.time.clipped_to(period->span) == site.time)
-        savings.add(rank, *period, site);
-    }
-  }
-
-  Prediction describe(std::size_t change) const {
-    const ChangeText& text = kChangeTexts.at(change);
-    Prediction prediction{.kind = text.kind,
-                          .what = text.what,
-                          .advice = text.advice,
-                          .caveat = text.caveat,
-                          .is_bound = text.unit == nullptr};
-    savings_.at(change).settle(spans_, change == kNoStraggler, prediction);
-    if (!has_steps_) prediction.steps = 0;
-    if (!prediction.is_bound) {
-      prediction.what += " (" + model::format_count(prediction.count) + " " + text.unit +
-                         (prediction.count == 1 ? ")" : "s)");
-    }
-    if (is_gpu_) prediction.caveat += " No GPU run has validated this prediction.";
-    return prediction;
-  }
-
-  std::array<Savings, kChanges> savings_;
-  std::map<std::int64_t, StepSpans> spans_;
-  bool has_steps_ = false;
-  bool is_gpu_ = false;
+  std::vector<Site> sites_;
 };
+
+/// By Change, up to the bounds.
+std::array<SiteList, kNoStraggler> find_sites(const Analysis& analysis, const StepClock& clock) {
+  std::array<SiteList, kNoStraggler> lists;
+  for (const RankView& view : analysis.ranks()) {
+    if (analysis.collectives()->ranks[view.index].calls.empty()) continue;
+    const RankTrace rank(view, *analysis.collectives());
+    auto pairs = find_pairs(rank);
+    for (std::size_t kind = 0; kind < pairs.size(); ++kind)
+      lists.at(kind).add(rank, clock, std::move(pairs.at(kind)));
+    lists[kCoalesce].add(rank, clock, find_small_runs(rank));
+  }
+  return lists;
+}
+
+/// With no rank waiting for another: the quickest rank's step, up to the mean, which is the work
+/// shared evenly.
+Estimate without_waiting(const Analysis& analysis, const StepClock& clock) {
+  Scenario scenario(analysis.graph());
+  for (const Edge& edge : analysis.graph().edges) {
+    const bool is_from_peers = analysis.graph().nodes[edge.from].kind == NodeKind::kJoin;
+    if (is_from_peers && edge.kind == EdgeKind::kCollective) scenario.cut(edge);
+  }
+  const std::vector<std::int64_t> means_ns = clock.measure(scenario, scenario.replay()).means_ns;
+  const std::int64_t quickest_ns = std::ranges::min(means_ns);
+  const double mean_ns =
+      std::reduce(means_ns.begin(), means_ns.end(), 0.0) / static_cast<double>(means_ns.size());
+  return {quickest_ns, quickest_ns, std::llround(mean_ns)};
+}
+
+/// With transfers that nothing waits for, though a step still lasts as long as they do. At the
+/// range's other end, what is hidden slows the compute beside it.
+Estimate with_perfect_overlap(const Analysis& analysis, const StepClock& clock) {
+  constexpr double kHidingCost = 0.1;  // About the share of a GPU's SMs that NCCL takes.
+  Scenario scenario(analysis.graph());
+  const StepTimes& traced = clock.traced();
+  std::vector<Interval> transfers;
+  for (NodeId id = 0; id < analysis.graph().nodes.size(); ++id) {
+    const Node& node = analysis.graph().nodes[id];
+    if (node.work != Work::kCommunication) continue;
+    scenario.durations_ns[id] = 0;
+    if (node.rank == traced.rank) transfers.push_back(node.time);
+  }
+  const IntervalSet moving(std::move(transfers));
+  std::int64_t moving_ns = 0;
+  for (const Period& period : traced.periods)
+    moving_ns += moving.covered_ns(period.time) / std::ssize(traced.periods);
+  const std::int64_t after_ns =
+      std::max(clock.measure(scenario, scenario.replay()).mean_ns, moving_ns);
+  return {after_ns, after_ns,
+          after_ns + std::llround(kHidingCost * static_cast<double>(traced.mean_ns - after_ns))};
+}
+
+void describe_bound(const Collectives& all, bool by_waiting, Interval window,
+                    Prediction& prediction) {
+  const Call* worst = nullptr;
+  const auto weight = [&](const Call& call) {
+    return by_waiting ? call.wait_ns.value_or(0) : call.exposed_ns;
+  };
+  for (std::uint32_t rank = 0; rank < all.ranks.size(); ++rank) {
+    std::int64_t count = 0;
+    for (const Call& call : all.ranks[rank].calls) {
+      if (weight(call) == 0 || !all.ranks[rank].aligned(call.time).touches(window)) continue;
+      prediction.count = std::max(prediction.count, ++count);
+      if (worst != nullptr && weight(call) <= weight(*worst)) continue;
+      worst = &call;
+      prediction.evidence = {{rank, call.events[0]}};
+      prediction.window = all.ranks[rank].aligned(call.time);
+    }
+    if (count > 0) prediction.ranks.push_back(rank);
+  }
+}
 
 }  // namespace
 }  // namespace whatif
 
-std::vector<Prediction> predict(const Analysis& analysis, const Collectives& collectives,
-                                Interval window) {
-  const std::vector<RankSteps>& steps = analysis.steps().ranks;
-  const bool has_steps = whatif::any_step_has_work(steps);
-  whatif::Forecast forecast;
-  for (const RankView& view : analysis.ranks()) {
-    if (collectives.ranks[view.index].calls.empty() || !view.is_shown) continue;
-    forecast.add_rank({view, collectives}, has_steps ? &steps[view.index] : nullptr,
-                      analysis.on_own_clock(view.index, window));
+std::int64_t fuse_pairs(const Analysis& analysis, Scenario& scenario) {
+  const auto lists = whatif::find_sites(analysis, StepClock(analysis, kAllTime));
+  std::int64_t count = 0;
+  for (std::size_t kind = 0; kind < whatif::kPairKinds; ++kind)
+    count += lists.at(kind).apply(scenario, &Estimate::ns);
+  return count;
+}
+
+std::vector<Prediction> predict(const Analysis& analysis, const StepClock& clock) {
+  using namespace whatif;
+  const StepTimes& traced = clock.traced();
+  if (analysis.collectives()->matched.empty() || traced.periods.empty()) return {};
+  const auto lists = find_sites(analysis, clock);
+  std::vector<Prediction> predictions;
+  for (std::size_t change = 0; change < kChanges; ++change) {
+    const ChangeText& text = kChangeTexts.at(change);
+    Prediction one{text.kind,
+                   text.what,
+                   text.advice,
+                   text.caveat,
+                   text.unit == nullptr,
+                   clock.has_steps() ? std::ssize(traced.periods) : 0,
+                   0,
+                   traced.mean_ns};
+    if (one.is_bound) {
+      if (change == kNoStraggler && analysis.collectives()->wait_ns == 0) continue;
+      one.after = change == kNoStraggler ? without_waiting(analysis, clock)
+                                         : with_perfect_overlap(analysis, clock);
+      if (one.after.ns >= one.before_ns) continue;
+      describe_bound(*analysis.collectives(), change == kNoStraggler,
+                     {traced.periods.front().time.start_ns, traced.periods.back().time.end_ns},
+                     one);
+    } else {
+      const SiteList& sites = lists.at(change);
+      if (sites.empty()) continue;
+      const auto after_ns = [&](std::int64_t Estimate::*saving) {
+        Scenario scenario(analysis.graph());
+        sites.apply(scenario, saving);
+        return clock.measure(scenario, scenario.replay()).mean_ns;
+      };
+      one.after = {after_ns(&Estimate::ns), after_ns(&Estimate::high_ns),
+                   after_ns(&Estimate::low_ns)};
+      sites.describe(one);
+      one.what += fmt::format(" ({} {}{})", model::format_count(one.count), text.unit,
+                              one.count == 1 ? "" : "s");
+    }
+    one.total_saving_ns = one.saving().ns * std::ssize(traced.periods);
+    if (analysis.ranks()[traced.rank].on_device())
+      one.caveat += " No GPU run has validated this prediction.";
+    predictions.push_back(std::move(one));
   }
-  return forecast.finish();
+  std::ranges::stable_sort(
+      predictions, {}, [](const Prediction& one) { return std::pair(one.is_bound, one.after.ns); });
+  return predictions;
 }
 
 }  // namespace weft::analysis

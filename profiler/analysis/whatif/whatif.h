@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "profiler/analysis/analysis.h"
 #include "profiler/analysis/findings/finding.h"
+#include "profiler/analysis/graph/step_clock.h"
 
 /// How long a step would take after a change. docs/what-if.md has the method and its limits.
 namespace weft::analysis {
@@ -29,13 +29,12 @@ struct Prediction {
   std::string caveat;  ///< What it assumes; for a GPU trace also that no GPU run has validated it.
   bool is_bound = false;  ///< The most that could be gained, not what a change would gain.
 
-  /// The times are means over this many steps: those concerned. With 0 they are of the whole
-  /// trace or window.
+  /// The times are means over this many whole steps, on the slowest rank. With 0 they are its span.
   std::int64_t steps = 0;
   std::int64_t count = 0;      ///< The pairs or calls concerned, over those steps, on one rank.
   std::int64_t before_ns = 0;  ///< The step as it was traced.
   Estimate after;              ///< The step after the change. Longer if the change would hurt.
-  /// The saving in all those steps together, as a mean over the ranks: a finding's cost.
+  /// The saving in all those steps together.
   std::int64_t total_saving_ns = 0;
 
   std::vector<std::uint32_t> ranks;     ///< Where to look, as indices into run.ranks.
@@ -47,8 +46,10 @@ struct Prediction {
   }
 };
 
-/// The changes, the largest saving first, then the bounds. Only what lies in `window` counts.
-std::vector<Prediction> predict(const Analysis& analysis, const Collectives& collectives,
-                                Interval window);
+/// The changes, the largest saving first, then the bounds. Each is a replay.
+std::vector<Prediction> predict(const Analysis& analysis, const StepClock& clock);
+
+/// Fuses each exposed collective with the GEMM beside it, and returns how many there are.
+std::int64_t fuse_pairs(const Analysis& analysis, Scenario& scenario);
 
 }  // namespace weft::analysis

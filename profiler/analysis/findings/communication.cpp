@@ -1,0 +1,272 @@
+// Findings about transfers. Each piece of advice is one that was replayed, and gained.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "profiler/analysis/findings/search.h"
+#include "profiler/analysis/words.h"
+#include "storage/model/text.h"
+
+namespace weft::analysis {
+namespace {
+
+constexpr double kMiB = 1 << 20;
+/// How far from today's size the buckets that are tried lie.
+constexpr std::array kBucketFactors = {1.0 / 16, 1.0 / 4, 4.0, 16.0, 64.0};
+/// A smaller transfer is mostly latency on any link, so fewer bytes would not help it.
+constexpr std::int64_t kLeastBytesToShrink = 256 << 10;
+
+/// The calls of one op from one issuer, with their exposed transfers as a mean over the ranks.
+struct CallSet {
+  const Call* example = nullptr;
+  std::array<double, kCauses.size()> causes_ns{};
+  double exposed_ns = 0;
+  double observed_ns = 0;
+  std::set<std::uint32_t> ranks;
+  std::vector<CallRef> calls;
+  std::int64_t most_bytes = 0;
+  std::uint32_t worst_rank = 0;
+  ExposedPiece worst;
+};
+
+/// The most exposed first.
+std::vector<CallSet> group_calls(const Report& report) {
+  const Collectives& all = *report.collectives;
+  std::map<std::pair<Op, std::string_view>, CallSet> sets;
+  const auto set_of = [&](const Call& call) -> CallSet& {
+    return sets[{call.op, call.is_gradient_bucket ? "DDP" : ""}];
+  };
+  for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
+    for (std::uint32_t i = 0; i < all.ranks[rank].calls.size(); ++i) {
+      const Call& call = all.ranks[rank].calls[i];
+      set_of(call).calls.push_back({rank, i});
+    }
+    if (!report.ranks[rank].counts()) continue;
+    for (const ExposedPiece& piece : report.ranks[rank].exposure.pieces) {
+      if (piece.call == kNoIndex || piece.cause == Cause::kPeerWait) continue;
+      const Call& call = all.call({rank, piece.call});
+      CallSet& set = set_of(call);
+      const double ns =
+          static_cast<double>(piece.time.length_ns()) / static_cast<double>(report.counted_ranks);
+      set.causes_ns.at(static_cast<std::size_t>(piece.cause)) += ns;
+      set.exposed_ns += ns;
+      set.observed_ns += piece.is_observed ? ns : 0;
+      set.ranks.insert(rank);
+      set.most_bytes = std::max(set.most_bytes, call.bytes.value_or(0));
+      if (piece.time.length_ns() <= set.worst.time.length_ns()) continue;
+      set.example = &call;
+      set.worst = piece;
+      set.worst_rank = rank;
+    }
+  }
+  std::vector<CallSet> sorted;
+  for (auto& entry : sets) {
+    if (entry.second.example != nullptr) sorted.push_back(std::move(entry.second));
+  }
+  std::ranges::stable_sort(sorted, std::greater(), &CallSet::exposed_ns);
+  return sorted;
+}
+
+/// "all_reduce of up to 4 MiB from DDP's gradient buckets"
+std::string describe_calls(const CallSet& set) {
+  const Call& call = *set.example;
+  std::string text = call.op == Op::kUnknown ? "communication" : op_name(call.op);
+  if (set.most_bytes > 0) text += " of up to " + model::format_bytes(set.most_bytes);
+  if (call.is_gradient_bucket) return text + " from DDP's gradient buckets";
+  return call.issuer.empty() ? text : text + " from " + brief_name(call.issuer);
+}
+
+struct Cure {
+  std::int64_t gain_ns = 0;
+  std::string advice;
+  const char* kind = nullptr;  ///< If it is not that of the cause.
+};
+
+Edit scale_calls(const FindingSearch& search, const CallSet& set, double factor) {
+  return [&search, &set, factor](Scenario& scenario) {
+    const Graph& graph = scenario.graph();
+    std::vector<std::vector<EventId>> events(graph.ranks.size());
+    for (const CallRef ref : set.calls) {
+      for (const EventId event : search.report.collectives->call(ref).events)
+        events[ref.rank_index].push_back(event);
+    }
+    for (std::vector<EventId>& own : events) std::ranges::sort(own);
+    for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+      const Node& node = graph.nodes[id];
+      if (node.work == Work::kCommunication &&
+          std::ranges::binary_search(events[node.rank], node.event)) {
+        scenario.durations_ns[id] *= factor;
+      }
+    }
+  };
+}
+
+Cure cure_buckets(const FindingSearch& search, const CallSet& set) {
+  const Analysis& analysis = search.analysis;
+  Cure best{search.gain_ns([&](Scenario& scenario) { skip_repeated_buckets(analysis, scenario); }),
+            "Each micro-batch reduces all gradients. Run all but the last under `with "
+            "model.no_sync():`."};
+  if (search.matters(best.gain_ns)) return best;
+  for (const double factor : kBucketFactors) {
+    const double mb =
+        std::max(std::round(factor * static_cast<double>(set.most_bytes) / kMiB), 1.0);
+    const bool is_larger = mb * kMiB > static_cast<double>(set.most_bytes);
+    if (is_larger != (factor > 1)) continue;
+    const std::int64_t gain_ns =
+        search.gain_ns([&](Scenario& scenario) { resize_buckets(analysis, scenario, mb * kMiB); });
+    if (gain_ns <= best.gain_ns) continue;
+    best = {gain_ns,
+            is_larger
+                ? fmt::format(
+                      "Raise DDP's bucket_cap_mb to about {}: each bucket pays a fixed cost.", mb)
+                : fmt::format("Lower DDP's bucket_cap_mb to about {}, so that more is sent during "
+                              "the backward pass.",
+                              mb),
+            is_larger ? kSmallRunsFinding : nullptr};
+  }
+  return best;
+}
+
+Cure choose_cure(const FindingSearch& search, const CallSet& set, std::int64_t most_ns) {
+  const Call& call = *set.example;
+  const Analysis& analysis = search.analysis;
+  Cure cure;
+  if (call.is_gradient_bucket && set.most_bytes > 0) cure = cure_buckets(search, set);
+  if (call.op == Op::kAllGather &&
+      std::ranges::any_of(analysis.roles(), [](auto& role) { return role.is(Tag::kFsdp); })) {
+    cure = {search.gain_ns([&](Scenario& scenario) { prefetch_gathers(analysis, scenario); }),
+            "Gather the next layer during this one: FSDP's forward_prefetch=True and "
+            "BackwardPrefetch.BACKWARD_PRE, or "
+            "FSDP2's set_modules_to_forward_prefetch()."};
+  }
+  if (search.matters(cure.gain_ns)) return cure;
+  const bool is_wide = model::element_type(call.dtype).value_or(model::ElementType{}).bytes >= 4;
+  const char* how = "a faster link or a collective made for these sizes";
+  if (set.most_bytes >= kLeastBytesToShrink) {
+    how = call.is_gradient_bucket && is_wide ? "register DDP's bf16_compress_hook"
+          : is_wide                          ? "send it in bfloat16, or use a faster link"
+                                             : "send less, or use a faster link";
+  } else if (set.most_bytes > 0 || call.op == Op::kBarrier) {
+    how = "these sizes pay mostly latency, so make half as many calls";
+  }
+  return {search.gain_ns(scale_calls(search, set, 0.5)),
+          fmt::format(
+              "Halve its time: {}. Hiding all of it behind independent work would gain at most {}.",
+              how, model::format_duration(most_ns))};
+}
+
+void add_exposed_calls(FindingSearch& search, const CallSet& set) {
+  // By Cause. Where the host launches too late, the transfer is not what holds the step.
+  constexpr std::array<std::pair<const char*, const char*>, kCauses.size()> kWords = {{
+      {"", ""},
+      {"compute_stream", "It is queued on the compute stream, so nothing can run beside it."},
+      {"result_needed", "Compute stands still until it ends, since it waits for the result."},
+      {"late_launch", "The host launches nothing to run beside it."},
+      {"unknown_cause", "No compute runs beside it, for no cause that the trace shows."},
+  }};
+  const std::int64_t most_ns = search.gain_ns(scale_calls(search, set, 0));
+  if (!search.matters(most_ns)) return;
+  Cure cure = choose_cure(search, set, most_ns);
+  if (!search.matters(cure.gain_ns)) return;
+  const auto& [kind, why] =
+      kWords.at(std::ranges::max_element(set.causes_ns) - set.causes_ns.begin());
+  Finding finding{
+      cure.kind != nullptr ? cure.kind : kind,
+      fmt::format("The step waits for {}. {}{}", describe_calls(set), why,
+                  set.example->wait_ns
+                      ? ""
+                      : " Without its peers' calls, waiting for them counts here too."),
+      std::move(cure.advice),
+      2 * set.observed_ns > set.exposed_ns ? Certainty::kObserved : Certainty::kInferred,
+      static_cast<std::int64_t>(set.exposed_ns),
+      cure.gain_ns,
+      {set.ranks.begin(), set.ranks.end()}};
+  search.show(finding, {set.worst_rank, set.worst.event});
+  if (set.worst.cause != Cause::kUnknown) search.show(finding, {set.worst_rank, set.worst.other});
+  search.findings.push_back(std::move(finding));
+}
+
+void add_overlap_cost(FindingSearch& search) {
+  const OverlapCost& cost = search.report.overlap_cost;
+  if (!cost.estimate || !search.could_matter(cost.estimate->cost_ns / search.report.counted_ranks))
+    return;
+  const double factor =
+      1 - static_cast<double>(cost.estimate->cost_ns) / static_cast<double>(cost.overlapped_ns);
+  const std::int64_t gain_ns = search.gain_ns([&](Scenario& scenario) {
+    const Graph& graph = scenario.graph();
+    for (const RankView& view : search.analysis.ranks()) {
+      const auto is_beside = [&](EventId event) {
+        const Interval time = view.time_of(event);
+        return 2 * view.activity().communication.covered_ns(time) >= time.length_ns();
+      };
+      for (NodeId id = graph.ranks[view.index].first_work; id < graph.ranks[view.index].first_host;
+           ++id) {
+        if (graph.nodes[id].work == Work::kCompute && is_beside(graph.nodes[id].event))
+          scenario.durations_ns[id] *= factor;
+      }
+      if (view.on_device()) continue;
+      scale_host(scenario, view.index, factor, [&](const HostPiece& piece) {
+        return piece.kind == TimeKind::kCompute && is_beside(piece.event);
+      });
+    }
+  });
+  if (!search.matters(gain_ns)) return;
+  const KernelSlowdown& kernel = cost.kernels.front();
+  Finding finding{
+      "overlap_slowdown",
+      fmt::format("Kernels take {:.2f}x as long beside communication as like ones do alone "
+                  "(quartiles {:.2f}x and {:.2f}x; "
+                  "{:.0f}% of overlapped time was compared). {} loses the most.",
+                  cost.estimate->slowdown, cost.estimate->low, cost.estimate->high,
+                  cost.coverage_pct(), brief_name(search.analysis.run().labels[kernel.label].name)),
+      search.analysis.ranks()[kernel.slow.rank].on_device()
+          ? "Leave communication fewer SMs (NCCL_MAX_CTAS), or move it to the copy engines."
+          : "On a CPU, overlap pays only with cores to spare: leave each rank one for "
+            "communication.",
+      Certainty::kInferred,
+      cost.estimate->cost_ns / search.report.counted_ranks,
+      gain_ns,
+      {kernel.slow.rank}};
+  search.show(finding, kernel.slow);
+  finding.evidence.push_back(kernel.solo);
+  search.findings.push_back(std::move(finding));
+}
+
+void add_predictions(FindingSearch& search) {
+  using model::format_duration;
+  for (const Prediction& one : search.report.predictions) {
+    if (one.is_bound || !search.matters(one.saving().ns)) continue;
+    const bool coalesces = one.kind == kCoalescing;
+    if (coalesces && std::ranges::count(search.findings, kSmallRunsFinding, &Finding::kind) > 0)
+      continue;
+    search.findings.push_back(
+        {coalesces ? kSmallRunsFinding : one.kind,
+         fmt::format("{}: {} would take {} ({} to {}) instead of {}. {}", one.what,
+                     one.steps > 0 ? "a step" : "it all", format_duration(one.after.ns),
+                     format_duration(one.after.low_ns), format_duration(one.after.high_ns),
+                     format_duration(one.before_ns), one.caveat),
+         one.advice, Certainty::kPredicted, one.total_saving_ns, one.saving().ns, one.ranks,
+         one.evidence, one.window});
+  }
+}
+
+}  // namespace
+
+void find_slow_communication(FindingSearch& search) {
+  // Where nothing is computed at all, as in a benchmark, nothing could have hidden anything.
+  const bool computes = std::ranges::any_of(search.report.ranks,
+                                            [](auto& rank) { return rank.figures.compute_ns > 0; });
+  if (computes && search.could_matter(search.report.path.of(TimeKind::kCommunication))) {
+    for (const CallSet& set : group_calls(search.report)) {
+      if (search.could_matter(static_cast<std::int64_t>(set.exposed_ns)))
+        add_exposed_calls(search, set);
+    }
+  }
+  add_overlap_cost(search);
+  add_predictions(search);
+}
+
+}  // namespace weft::analysis

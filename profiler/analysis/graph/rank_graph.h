@@ -1,0 +1,71 @@
+#pragma once
+
+#include <vector>
+
+#include "profiler/analysis/graph/graph.h"
+
+/// One rank's part of the graph while it is built: on its own clock, with nodes counted from 0.
+namespace weft::analysis {
+
+/// How soon one thing must follow another to count as released by it. A stream wait ends within
+/// microseconds; a thread must be woken and get a core.
+inline constexpr std::int64_t kDeviceReactionNs = 20'000;
+inline constexpr std::int64_t kHostReactionNs = 500'000;
+
+/// A kernel, a copy or communication, or other work on a thread that does not drive the rank.
+struct Task {
+  EventId event = 0;
+  Interval time;
+  EventId launch = kNoEvent;
+  std::int64_t launched_ns = 0;   ///< When it could first have started, as far as the host goes.
+  std::uint32_t call = kNoIndex;  ///< In the rank's calls.
+  NodeId first = 0;               ///< Edges lead to this node,
+  NodeId last = 0;                ///< and leave this one.
+  bool is_communication = false;
+  bool on_host = false;
+  bool has_launch_edge = true;  ///< False for work that was queued before the capture began.
+};
+
+/// The host stands still for `time`, until a task has ended.
+struct HostWait {
+  Interval time;
+  EventId event = kNoEvent;  ///< The call that waits, if one is recorded.
+  std::uint32_t task = kNoIndex;
+  EdgeKind kind = EdgeKind::kHostSync;
+  bool is_observed = false;
+};
+
+struct RankGraph {
+  const RankView& view;
+  const RankSteps& steps;
+  const std::vector<Call>& calls;
+
+  GraphRank rank{};
+  std::vector<Task> tasks{};                          ///< In launch order.
+  std::vector<std::vector<std::uint32_t>> streams{};  ///< By track: its tasks, by start.
+  std::vector<std::uint32_t> by_end{};                ///< All tasks.
+  std::vector<Node> nodes{};
+  std::vector<std::pair<NodeId, Edge>> edges{};  ///< Each with the node that it leads to.
+  /// What a launch and the step from one kernel to the next usually take on this rank.
+  std::int64_t launch_lag_ns = 0;
+  std::int64_t stream_lag_ns = 0;
+
+  /// The task that ends last within `time`, both ends included, or kNoIndex.
+  std::uint32_t last_to_end(Interval time) const;
+  /// The starts of the optimizer's steps and of the steps: by then, all results have been used.
+  std::vector<std::int64_t> deadlines_ns() const;
+};
+
+/// In any order. It may move the `launched_ns` of a copy whose launch waits for it.
+std::vector<HostWait> find_host_waits(RankGraph& graph);
+
+/// Adds the edges between streams, recorded or inferred.
+void add_stream_waits(RankGraph& graph);
+
+/// For a message of gloo's or MPI's: the start of the operator that posts it, and may move it too.
+std::optional<std::int64_t> posting_ns(const RankView& view, const Call& call);
+
+/// Fills in the rest of `graph`. `transfers` bounds when the bytes of each of its calls can move.
+void build_rank_graph(RankGraph& graph, const std::vector<Interval>& transfers);
+
+}  // namespace weft::analysis

@@ -1,0 +1,150 @@
+#include "profiler/analysis/whatif/changes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "profiler/analysis/whatif/edits.h"
+#include "profiler/analysis/whatif/whatif.h"
+#include "storage/model/text.h"
+#include "weft/error.h"
+
+namespace weft::analysis {
+namespace {
+
+/// Beyond this, a step of a second would take over a week.
+constexpr double kLargestFactor = 1e6;
+
+/// The indices of the ranks that `text` names, or of all.
+std::vector<std::uint32_t> ranks_named(const model::Run& run, std::string_view option,
+                                       std::string_view text) {
+  const NumberList list(option, text);
+  list.check_ranks(option, run);
+  std::vector<std::uint32_t> ranks;
+  for (std::uint32_t i = 0; i < run.ranks.size(); ++i) {
+    if (list.empty() || (run.ranks[i].number && list.holds(*run.ranks[i].number)))
+      ranks.push_back(i);
+  }
+  return ranks;
+}
+
+/// Events on a stream that are no work are left out: nothing says where they would fall.
+model::Events predicted_events(const Analysis& analysis, const Outcome& outcome,
+                               const RankView& view) {
+  const Graph& graph = analysis.graph();
+  const GraphRank& rank = graph.ranks[view.index];
+  const RankCalls& clock = analysis.collectives()->ranks[view.index];
+  std::vector<std::optional<Interval>> times(view.events.size());
+  for (NodeId id = rank.first_work; id < rank.first_host; ++id)
+    extend(times[graph.nodes[id].event], outcome.schedule[id]);
+  model::Events events;
+  model::ArgsReader args(view.events.args);
+  for (EventId event = 0; event < times.size(); ++event) {
+    if (!view.is_chosen(event) || (!times[event] && view.device_tracks()[view.events.track[event]]))
+      continue;
+    const Interval traced = clock.aligned(view.time_of(event));
+    const auto moved = [&](std::int64_t ns) {
+      return outcome.scenario.host_time_ns(view.index, ns, outcome.schedule);
+    };
+    const Interval time =
+        times[event] ? *times[event] : Interval{moved(traced.start_ns), moved(traced.end_ns)};
+    events.append({view.events.label[event], view.events.track[event], time.start_ns,
+                   std::max<std::int64_t>(time.length_ns(), 0), view.events.link[event]},
+                  args.at(event));
+  }
+  events.args.seal();
+  return events;
+}
+
+}  // namespace
+
+Scale parse_scale(std::string_view text) {
+  const std::size_t equals = text.rfind('=');
+  if (equals != std::string_view::npos && equals > 0) {
+    Scale scale{std::string(text.substr(0, equals))};
+    const char* end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data() + equals + 1, end, scale.factor);
+    if (rest != end && *rest == '@') scale.ranks.assign(rest + 1, end);
+    if (error == std::errc() && scale.factor >= 0 && scale.factor <= kLargestFactor &&
+        (rest == end || !NumberList("--scale", scale.ranks).empty())) {
+      return scale;
+    }
+  }
+  throw Error(
+      ErrorCode::kInvalidArgument,
+      fmt::format("--scale {}: write WHAT=FACTOR or WHAT=FACTOR@RANKS, with a factor from 0 "
+                  "to {:.0f}, as in communication=0.5 or data_loading=0@1.",
+                  model::printable(text), kLargestFactor));
+}
+
+Outcome replay_with(const Analysis& analysis, const StepClock& clock, const Changes& changes) {
+  const model::Run& run = analysis.run();
+  Outcome outcome{.scenario = Scenario(analysis.graph()), .before_ns = clock.traced().mean_ns};
+  Scenario& scenario = outcome.scenario;
+  const auto expect = [&](std::int64_t changed, const std::string& problem) {
+    if (changed == 0) outcome.warnings.push_back({"nothing_changed", 1, problem});
+  };
+  // These come first, since they are worked out from the traced times.
+  if (changes.fuse)
+    expect(fuse_pairs(analysis, scenario),
+           "--fuse: no exposed collective lies beside a GEMM that it shares a matrix with");
+  if (changes.bucket_bytes) {
+    expect(resize_buckets(analysis, scenario, *changes.bucket_bytes),
+           "--bucket-mb: the trace has no gradient buckets of DDP's with another size");
+  }
+  if (changes.bandwidth_factor)
+    expect(scale_bandwidth(analysis, scenario, *changes.bandwidth_factor),
+           "--bandwidth: nothing communicates");
+  if (!changes.like_peers.empty()) {
+    const std::vector<std::uint32_t> ranks = ranks_named(run, "--like-peers", changes.like_peers);
+    for (const std::uint32_t rank : ranks) {
+      expect(
+          std::ssize(make_like_peers(analysis, scenario, rank, ranks)),
+          fmt::format("--like-peers: rank {} shares no collective with a rank that keeps its times",
+                      *run.ranks[rank].number));
+    }
+  }
+  if (changes.no_host_syncs) {
+    expect(scenario.cut_host_syncs(), "--no-host-syncs: the host never waits for the device");
+  }
+  for (const Scale& scale : changes.scales) {
+    std::int64_t changed = 0;
+    for (const std::uint32_t rank : ranks_named(run, "--scale", scale.ranks)) {
+      changed += scale_time(analysis, scenario, rank, scale.what, scale.factor);
+    }
+    expect(changed,
+           fmt::format("--scale: the trace has nothing that counts as {}, or has it in its name. "
+                       "Give communication, compute, host, data_loading, or a name as `weft "
+                       "classes` lists them",
+                       scale.what));
+  }
+  outcome.schedule = scenario.replay();
+  outcome.predicted = clock.measure(scenario, outcome.schedule);
+  return outcome;
+}
+
+model::Run predicted_run(const Analysis& analysis, const Outcome& outcome) {
+  const model::Run& traced = analysis.run();
+  model::Run run{traced.name + "-predicted", traced.kind, traced.attributes, traced.warnings};
+  run.attributes.erase(model::attribute::kBench);
+  run.warn("predicted", "These times are predicted by a replay, not measured.");
+  for (const model::Label& label : traced.labels)
+    run.labels.intern(label.name, label.category, label.phase);
+  for (const RankView& view : analysis.ranks()) {
+    model::Rank& rank =
+        run.ranks.emplace_back(model::Rank{view.rank.number, view.rank.attributes, view.rank.tracks,
+                                           predicted_events(analysis, outcome, view)});
+    rank.attributes[model::attribute::kClockError] = "0";
+    std::vector<std::int64_t> starts_ns = view.capture_starts_ns;
+    for (std::int64_t& ns : starts_ns) {
+      ns = outcome.scenario.host_time_ns(
+          view.index, analysis.collectives()->ranks[view.index].aligned({ns, ns}).start_ns,
+          outcome.schedule);
+    }
+    if (starts_ns.size() > 1) model::set_capture_starts(rank.attributes, starts_ns);
+  }
+  return run;
+}
+
+}  // namespace weft::analysis
