@@ -30,7 +30,7 @@ std::vector<std::uint32_t> ranks_named(const model::Run& run, std::string_view o
 }
 
 /// Events on a stream that are no work are left out: nothing says where they would fall.
-model::Events predicted_events(const Analysis& analysis, const Outcome& outcome,
+model::Events predicted_events(const Analysis& analysis, const Replayed& outcome,
                                const RankView& view) {
   const Graph& graph = analysis.graph();
   const GraphRank& rank = graph.ranks[view.index];
@@ -78,9 +78,9 @@ Scale parse_scale(std::string_view text) {
                   model::printable(text), kLargestFactor));
 }
 
-Outcome replay_with(const Analysis& analysis, const StepClock& clock, const Changes& changes) {
+Replayed replay_with(const Analysis& analysis, const StepClock& clock, const Changes& changes) {
   const model::Run& run = analysis.run();
-  Outcome outcome{.scenario = Scenario(analysis.graph()), .before_ns = clock.traced().mean_ns};
+  Replayed outcome{.scenario = Scenario(analysis.graph()), .before_ns = clock.traced().mean_ns};
   Scenario& scenario = outcome.scenario;
   const auto expect = [&](std::int64_t changed, const std::string& problem) {
     if (changed == 0) outcome.warnings.push_back({"nothing_changed", 1, problem});
@@ -124,7 +124,7 @@ Outcome replay_with(const Analysis& analysis, const StepClock& clock, const Chan
   return outcome;
 }
 
-model::Run predicted_run(const Analysis& analysis, const Outcome& outcome) {
+model::Run predicted_run(const Analysis& analysis, const Replayed& outcome) {
   const model::Run& traced = analysis.run();
   model::Run run{traced.name + "-predicted", traced.kind, traced.attributes, traced.warnings};
   run.attributes.erase(model::attribute::kBench);

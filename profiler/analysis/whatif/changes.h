@@ -26,7 +26,7 @@ struct Changes {
   std::optional<double> bandwidth_factor{};
 };
 
-struct Outcome {
+struct Replayed {
   Scenario scenario;
   Schedule schedule{};
   std::int64_t before_ns = 0;  ///< The mean step of the slowest rank, or its span without steps.
@@ -35,9 +35,9 @@ struct Outcome {
 };
 
 /// Throws Error(kInvalidArgument) for ranks that the run lacks.
-Outcome replay_with(const Analysis& analysis, const StepClock& clock, const Changes& changes);
+Replayed replay_with(const Analysis& analysis, const StepClock& clock, const Changes& changes);
 
 /// The run as the outcome has it, on aligned clocks, with a warning that it is a prediction.
-model::Run predicted_run(const Analysis& analysis, const Outcome& outcome);
+model::Run predicted_run(const Analysis& analysis, const Replayed& outcome);
 
 }  // namespace weft::analysis

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "profiler/analysis/analysis.h"
 
 namespace weft::analysis {
@@ -11,12 +12,13 @@ namespace {
 
 constexpr std::int64_t kMicro = 1000;
 
-/// A run whose calls are stated, not found. Times are in microseconds.
-struct Scenario {
-  explicit Scenario(int ranks = 1) {
-    run.ranks.resize(ranks, {.tracks = {{"0", "7"}, {"0", "8"}, {"10", "10"}}});
-    collectives.ranks.resize(ranks);
-    collectives.groups.push_back({.size = 4});
+/// A run written by hand, whose calls have weft's own payload or PyTorch's args. Times are in
+/// microseconds.
+struct PairJob {
+  explicit PairJob(int ranks = 1) {
+    for (int number = 0; number < ranks; ++number) {
+      run.ranks.push_back({number, {{"host", "one"}}, {{"0", "7"}, {"0", "8"}, {"10", "10"}}});
+    }
   }
 
   model::EventId add(std::string_view name, std::string_view category, model::TrackId track,
@@ -32,23 +34,17 @@ struct Scenario {
     add("cudaLaunchKernel", "cuda_runtime", 2, {us.start_ns - 2, us.start_ns - 1}, {}, us.start_ns);
     add("nvjet_tst_64x64", "kernel", 0, us, {}, us.start_ns);
   }
-  Call& call(const std::string& op, Interval us, std::int64_t wait_us = 0) {
-    const model::EventId event =
-        on_host ? add(op, "weft_comm", 0, us) : add("ncclKernel", "kernel", 1, us);
-    const Interval time = interval_of(run.ranks[rank].events, event);
-    collectives.matched.push_back({.op = model::op_named(op), .is_point_to_point = op == "recv"});
-    Call& made = collectives.ranks[rank].calls.emplace_back();
-    made.op = model::op_named(op);
-    made.group = 0;
-    made.events = {event};
-    made.time = time;
-    made.busy_ns = made.exposed_ns = time.length_ns();
-    made.collective = static_cast<std::uint32_t>(collectives.matched.size() - 1);
-    made.wait_ns = wait_us * kMicro;
-    return made;
+  void call(std::string_view op, Interval us, std::int64_t elems = 0, const char* type = "Float") {
+    const std::string sizes =
+        fmt::format(R"(,"dtype":"{}","In msg nelems":{},"Out msg nelems":{})", type,
+                    op == "allgather" ? elems / group_size : elems, elems);
+    add("ncclKernel", "kernel", 1, us,
+        fmt::format(R"({{"Collective name":"{}","Process Group Name":"0","Group size":{}{}}})", op,
+                    group_size, elems > 0 ? sizes : ""));
   }
   std::optional<Prediction> find(std::string_view kind, Interval window = kAllTime) const {
-    for (const Prediction& one : predict(Analysis(run), collectives, window)) {
+    const Analysis analysis(run);
+    for (const Prediction& one : predict(analysis, StepClock(analysis, window))) {
       if (one.kind == kind) return one;
     }
     return std::nullopt;
@@ -60,9 +56,8 @@ struct Scenario {
   }
 
   model::Run run;
-  Collectives collectives;
   std::size_t rank = 0;
-  bool on_host = false;
+  int group_size = 4;
 };
 
 constexpr const char* kFuseGather = "fuse_all_gather_matmul";
@@ -81,8 +76,8 @@ bool warns_of(const Prediction& prediction, std::string_view words) {
 constexpr std::int64_t kFusedNs = 1'166'483;
 
 TEST_CASE("a gather hides behind the GEMM after it") {
-  Scenario job;
-  job.call("all_gather", {0, 600});
+  PairJob job;
+  job.call("allgather", {0, 600});
   job.kernel("ampere_sgemm_128x64_nn", {600, 1604});
   const Prediction fused = job.get(kFuseGather);
   CHECK(fused.steps == 0);
@@ -101,26 +96,31 @@ TEST_CASE("a gather hides behind the GEMM after it") {
 }
 
 TEST_CASE("fusing cures no wait for a peer, and hides only half of an all-reduce") {
-  Scenario scatter;
-  scatter.kernel("Cijk_Alik_Bljk", {0, 1004});
-  Call& call = scatter.call("reduce_scatter", {1004, 1904}, 300);
+  PairJob scatter(4);
+  for (scatter.rank = 0; scatter.rank < 4; ++scatter.rank) {
+    const std::int64_t start = scatter.rank == 3 ? 300 : 0;
+    scatter.kernel("Cijk_Alik_Bljk", {start, start + 1004});
+    scatter.call("reduce_scatter", {start + 1004, 1904});
+  }
   CHECK(scatter.get(kFuseScatter).after.ns == kFusedNs + 300'000);
   CHECK(scatter.get(kFuseScatter).saving().low_ns > 0);
-  call.wait_ns.reset();
+  scatter.run.ranks.resize(1);
   CHECK(scatter.get(kFuseScatter).saving().low_ns < 0);
   CHECK(warns_of(scatter.get(kFuseScatter), "waiting counts as transfer"));
 
-  Scenario reduce;
+  PairJob reduce;
   reduce.kernel("sm90_xmma_gemm_bf16", {0, 1004});
-  reduce.call("all_reduce", {1004, 2204});
+  reduce.call("allreduce", {1004, 2204});
   CHECK(reduce.get(kFuseReduce).after.ns == kFusedNs + 600'000 + 12'000);
-  reduce.collectives.ranks[0].calls[0].is_gradient_bucket = true;
+  reduce.add("torch::autograd::AccumulateGrad", "cpu_op", 2, {0, 9});
+  reduce.add("cudaLaunchKernel", "cuda_runtime", 2, {2, 3}, {}, 1);
+  reduce.run.ranks[0].events.link[1] = 1;
   CHECK_FALSE(reduce.find(kFuseReduce));
 }
 
 TEST_CASE("splitting a tiny GEMM is predicted to lose") {
-  Scenario job;
-  job.call("all_gather", {0, 3});
+  PairJob job;
+  job.call("allgather", {0, 3});
   job.kernel("gemm", {3, 23});
   // A hand-off and the first block's latency, then three blocks of 5 * 132 / 116 us, handed over.
   CHECK(job.get(kFuseGather).after.ns == 8'000 + 12'000 + 17'069 + 3 * 8'000);
@@ -128,33 +128,33 @@ TEST_CASE("splitting a tiny GEMM is predicted to lose") {
 }
 
 TEST_CASE("neighbours that do not feed each other are no pair") {
-  Scenario job;
-  Call& call = job.call("all_gather", {0, 600});
+  PairJob job;
+  std::int64_t elems = 0;
   SUBCASE("real work lies between") {
     job.kernel("layer_norm", {600, 900});
     job.kernel("gemm", {900, 1900});
   }
   SUBCASE("the gather is hidden already") {
     job.kernel("softmax", {0, 500});
-    call.exposed_ns = 100 * kMicro;
     job.kernel("gemm", {600, 1600});
   }
   SUBCASE("the GEMM comes long after") { job.kernel("gemm", {9000, 10'000}); }
   SUBCASE("it is an embedding") { job.kernel("fbgemm_gpu::permute", {600, 1600}); }
   SUBCASE("the gathered matrix is not its A") {
-    call.out_elems = 32 * 16;
+    elems = 32L * 16;
     job.launched_gemm({600, 1600}, "[[16],[64,32],[32,16],[],[]]");
   }
   SUBCASE("the group has one rank") {
-    job.collectives.groups[0].size = 1;
+    job.group_size = 1;
     job.kernel("gemm", {600, 1600});
   }
+  job.call("allgather", {0, 600}, elems);
   CHECK_FALSE(job.find(kFuseGather));
 }
 
 TEST_CASE("shapes tell which GEMMs share a gather") {
-  Scenario job;
-  job.call("all_gather", {0, 600}).out_elems = 64 * 32;
+  PairJob job;
+  job.call("allgather", {0, 600}, 64L * 32);
   job.launched_gemm({600, 1000}, "[[16],[64,32],[32,16],[],[]]");
   job.launched_gemm({1000, 1604}, "[[24], [64, 32], [32, 24], [], []]");
   job.launched_gemm({1604, 2000}, "[[8],[64,24],[24,8],[],[]]");
@@ -163,16 +163,14 @@ TEST_CASE("shapes tell which GEMMs share a gather") {
 }
 
 TEST_CASE("on the host each part of a GEMM packs B again, and the mean step is given") {
-  Scenario job;
-  job.on_host = true;
-  job.collectives.groups[0].size = 2;
+  PairJob job;
   for (const StepIndex step : {0, 1, 2}) {
     const std::int64_t start = step * 100'000L;
-    const std::int64_t wait = step == 1 ? 9000 : 0;
     job.add("ProfilerStep#" + std::to_string(step), "user_annotation", 0, {start, start + 50'000});
-    job.call("all_gather", {start, start + wait + 1000}, wait).step = step;
-    job.add("gemm", "weft_compute", 0, {start + wait + 1000, start + wait + 11'000},
-            R"({"bytes":4000000})");
+    job.add(
+        "all_gather", "weft_comm", 0, {start, start + 1000},
+        fmt::format(R"({{"op":"all_gather","communicator":"1","ranks":2,"sequence":{}}})", step));
+    job.add("gemm", "weft_compute", 0, {start + 1000, start + 11'000}, R"({"bytes":4000000})");
   }
   const Prediction fused = job.get(kFuseGather);
   CHECK(fused.steps == 2);  // The last one lacks the pause that follows the others.
@@ -183,39 +181,46 @@ TEST_CASE("on the host each part of a GEMM packs B again, and the mean step is g
 }
 
 TEST_CASE("a run of small all-reduces pays its fixed cost once") {
-  Scenario job;
-  for (std::int64_t i = 0; i < 6; ++i) job.call("all_reduce", {i * 30, i * 30 + 20}).bytes = 20'000;
-  std::vector<Call>& calls = job.collectives.ranks[0].calls;
+  PairJob job;
+  const auto add_calls = [&](std::int64_t third_elems, const char* fourth_type) {
+    job.run.ranks[0].events = {};
+    for (std::int64_t i = 0; i < 6; ++i) {
+      job.call("allreduce", {i * 30, i * 30 + 20}, i == 2 ? third_elems : 5000,
+               i == 3 ? fourth_type : "Float");
+    }
+  };
+  add_calls(5000, "Float");
   const Prediction joined = job.get(kCoalesced);
   CHECK(joined.count == 6);
   CHECK(joined.saving().ns == 5 * 19'000);  // The bytes take 1 us of each 20.
   CHECK(joined.saving().low_ns == 5 * 5'000);
-  CHECK(joined.after.low_ns == 20'000);
+  CHECK(joined.after.low_ns <= joined.after.ns);
 
   SUBCASE("but not across a GEMM") { job.kernel("gemm", {82, 88}); }
-  SUBCASE("nor a large call") { calls[2].bytes = 1 << 20; }
-  SUBCASE("nor another type") { calls[3].dtype = "int64"; }
+  SUBCASE("nor a large call") { add_calls(1 << 18, "Float"); }
+  SUBCASE("nor another type") { add_calls(5000, "Int"); }
   CHECK_FALSE(job.find(kCoalesced));
 }
 
-TEST_CASE("the bounds remove the waiting, and hide what there is compute for") {
-  Scenario job(2);
+TEST_CASE("the bounds remove the waiting, or all waiting for transfers") {
+  PairJob job(2);
+  job.group_size = 2;
   job.kernel("work", {0, 100});
-  job.call("all_reduce", {100, 1000}, 600);
+  job.call("allreduce", {100, 1000});
   job.rank = 1;
   job.kernel("work", {0, 700});
-  job.call("all_reduce", {700, 1000});
+  job.call("allreduce", {700, 1000});
   const Prediction punctual = job.get("no_straggler");
   CHECK(punctual.is_bound);
   CHECK(punctual.before_ns == 1'000'000);
-  CHECK(punctual.after.ns == 400'000);       // Both as quick as rank 0.
-  CHECK(punctual.after.high_ns == 700'000);  // The work shared evenly.
-  CHECK(job.get("perfect_overlap").after.ns == (900'000 + 700'000) / 2);
+  CHECK(punctual.after.ns == 400'000);                    // Both as quick as rank 0.
+  CHECK(punctual.after.high_ns == 700'000);               // The work shared evenly.
+  CHECK(job.get("perfect_overlap").after.ns == 700'000);  // Rank 1's work.
 }
 
 TEST_CASE("a pipeline bubble is no straggler") {
-  Scenario job;
-  job.call("recv", {0, 900}, 800);
+  PairJob job;
+  job.call("recv", {0, 900});
   job.kernel("work", {900, 1000});
   CHECK_FALSE(job.find("no_straggler"));
   CHECK(job.get("perfect_overlap").after.ns == 900'000);

@@ -1,0 +1,166 @@
+#include <doctest/doctest.h>
+
+#include <numeric>
+#include <random>
+
+#include "profiler/analysis/report.h"
+#include "profiler/analysis/whatif/changes.h"
+#include "tests/profiler/analysis/collectives/job.h"
+#include "weft/error.h"
+
+namespace weft::analysis {
+namespace {
+
+constexpr const char* kAllReduce = "ncclDevKernel_AllReduce_Sum_f32";
+constexpr model::TrackId kGemmStream = BuiltJob::kCompute;
+
+BuiltJob job_on_one_host(int ranks) {
+  BuiltJob job(ranks);
+  for (model::Rank& rank : job.run.ranks) rank.attributes[model::attribute::kHost] = "one";
+  return job;
+}
+
+/// In whole microseconds.
+std::int64_t predicted_us(const model::Run& run, const Changes& changes) {
+  const Analysis analysis(run);
+  return (replay_with(analysis, StepClock(analysis, kAllTime), changes).predicted.mean_ns +
+          kUs / 2) /
+         kUs;
+}
+
+std::int64_t scaled_us(const model::Run& run, std::string_view scale) {
+  return predicted_us(run, {.scales = {parse_scale(scale)}});
+}
+
+/// Overlapping kernels, collectives and syncs at random, which no real job could produce.
+model::Run random_run(std::mt19937& random) {
+  const auto below = [&](std::int64_t limit) {
+    return static_cast<std::int64_t>(random() % limit);
+  };
+  BuiltJob job = job_on_one_host(1 + static_cast<int>(below(3)));
+  const bool has_steps = below(2) == 0;
+  const bool on_host = below(3) == 0;
+  for (int rank = 0; rank < std::ssize(job.run.ranks); ++rank) {
+    for (std::int64_t at = 0; has_steps && at < 9000; at += 3000) {
+      job.host(rank, fmt::format("ProfilerStep#{}", at / 3000), {at, at + 2900});
+    }
+    for (int i = 0; i < 30; ++i) {
+      const std::int64_t at = below(9000);
+      const Interval time = Interval{0, below(1500)}.moved_by(at + below(300) - 20);
+      constexpr std::array kOnHost = {"gloo:all_reduce", "gloo:send", "gloo:recv", "aten::mm",
+                                      "enumerate(DataLoader)"};
+      constexpr std::array kOnDevice = {kAllReduce, "gemm", "Memcpy DtoH",
+                                        "ncclDevKernel_AllGather"};
+      if (on_host) {
+        job.add(rank, kOnHost.at(below(5)), "cpu_op", below(3), time);
+      } else if (below(6) == 0) {
+        job.add(rank, below(2) == 0 ? "cudaDeviceSynchronize" : "cudaStreamWaitEvent",
+                "cuda_runtime", BuiltJob::kHost, time);
+      } else {
+        job.launch(rank, at, kOnDevice.at(below(4)), time, 1 + below(3));
+      }
+    }
+  }
+  return std::move(job.run);
+}
+
+}  // namespace
+
+TEST_CASE("on any trace, a replay without change is the trace, and the path adds up to the steps") {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const model::Run run = random_run(random);
+    const Analysis analysis(run);
+    REQUIRE((Scenario(analysis.graph()).replay() == traced_schedule(analysis.graph())));
+    const Report report = make_report(analysis);
+    const CriticalPath& path = report.path;
+    CHECK(std::reduce(path.kinds.begin(), path.kinds.end()) == path.length_ns);
+    CHECK(path.length_ns / std::ssize(path.steps) == report.step_ns);
+    const Changes all = {{{"host", 0}, {"communication", 3}}, "0", true, true, 1e6, 2};
+    CHECK(predicted_us(run, all) >= 0);
+    for (const Finding& finding : report.findings) CHECK(finding.gain_ns <= report.step_ns);
+  }
+}
+
+TEST_CASE("the path goes to the rank that came last, and on to its loader") {
+  BuiltJob job = job_on_one_host(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    for (std::int64_t at = 0; at < 3000; at += 1000) {
+      const std::int64_t loaded = at + (rank == 1 ? 400 : 100);
+      job.host(rank, fmt::format("ProfilerStep#{}", at / 1000), {at, at + 1000});
+      job.add(rank, "enumerate(DataLoader)#next", "user_annotation", BuiltJob::kHost, {at, loaded});
+      job.launch(rank, loaded, "gemm", {loaded + 5, loaded + 505}, kGemmStream);
+      job.launch(rank, loaded + 2, kAllReduce, {loaded + 505, at + 995});
+      job.add(rank, "cudaDeviceSynchronize", "cuda_runtime", BuiltJob::kHost,
+              {loaded + 4, at + 1000});
+    }
+  }
+  const Report report = make_report(Analysis(job.run));
+  CHECK(report.path.of(TimeKind::kDataLoading) == 3 * 400 * kUs);
+  CHECK(report.path.of(TimeKind::kCompute) == 3 * 500 * kUs);
+  CHECK(report.path.of(TimeKind::kCommunication) == 3 * 90 * kUs);
+  CHECK(report.path.of(TimeKind::kUnknown) == 0);
+  CHECK(report.findings.at(0).kind == "data_loading");
+  CHECK(report.findings[0].ranks == std::vector<std::uint32_t>{1});
+  CHECK(report.findings[0].gain_ns == 400 * kUs);
+  CHECK(scaled_us(job.run, "data_loading=0@1") == 700);
+  CHECK(scaled_us(job.run, "data_loading=0@0") == 1000);
+  CHECK(scaled_us(job.run, "*DataLoader*=0.5") == 800);
+  CHECK(scaled_us(job.run, "communication=0") == 910);
+  CHECK(predicted_us(job.run, {.like_peers = "1"}) == 700);
+}
+
+TEST_CASE("a bucket that never blocked is waited for by the optimizer, not by the next kernel") {
+  BuiltJob job = job_on_one_host(1);
+  job.launch(0, 0, "backward_a", {100, 200}, kGemmStream);
+  job.host(0, "torch::autograd::AccumulateGrad", {5, 15});
+  job.launch(0, 10, kAllReduce, {200, 300});
+  job.launch(0, 20, "backward_b", {200, 400}, kGemmStream);
+  job.launch(0, 30, "backward_c", {400, 600}, kGemmStream);
+  job.add(0, "Optimizer.step#SGD.step", "user_annotation", BuiltJob::kHost, {40, 50});
+  job.launch(0, 42, "sgd", {600, 700}, kGemmStream);
+  CHECK(scaled_us(job.run, "communication=3") == 600);  // It ends at 500, still hidden.
+  CHECK(scaled_us(job.run, "communication=6") == 800);  // It ends at 800, and then 100 more.
+}
+
+TEST_CASE("free communication gains nothing where the host cannot keep up") {
+  BuiltJob job = job_on_one_host(1);
+  for (std::int64_t at = 0; at < 1000; at += 100) {
+    job.launch(0, at, "gemm", {at + 5, at + 25}, kGemmStream);
+    job.launch(0, at + 50, kAllReduce, {at + 55, at + 85}, kGemmStream);
+  }
+  job.launch(0, 1000, "gemm", {1005, 1025}, kGemmStream);
+  CHECK(scaled_us(job.run, "communication=0") == 1020);
+  CHECK(scaled_us(job.run, "host=0") == 520 + 20);  // The kernels, a microsecond apart.
+  const Report report = make_report(Analysis(job.run));
+  REQUIRE(report.findings.size() == 1);
+  CHECK(report.findings[0].kind == "host_bound");
+}
+
+TEST_CASE("a recorded stream wait is an observed edge, even if it never blocked") {
+  BuiltJob job = job_on_one_host(1);
+  job.launch(0, 0, "side", {10, 50}, 3);
+  job.launch(0, 2, "long", {10, 100}, kGemmStream);
+  job.add(0, "Stream Wait Event", "cuda_sync", kGemmStream, {4, 4}, R"({"wait_on_stream":24})",
+          ++job.links);
+  job.launch(0, 6, "next", {100, 110}, kGemmStream);
+  CHECK(scaled_us(job.run, "side=5") == 210);
+}
+
+TEST_CASE("a scale that means nothing is refused, and one that finds nothing is warned of") {
+  for (const char* text : {"compute", "=1", "compute=", "compute=-1", "compute=nan", "compute=inf",
+                           "compute=1x", "compute=1@", "compute=1@a"}) {
+    CAPTURE(text);
+    CHECK_THROWS_AS(parse_scale(text), Error);
+  }
+  BuiltJob job = job_on_one_host(1);
+  job.launch(0, 0, "a=b", {10, 50}, kGemmStream);
+  CHECK(scaled_us(job.run, "a=b=2") == 80);
+  CHECK_THROWS_WITH(scaled_us(job.run, "compute=2@1"), doctest::Contains("no rank 1"));
+  const Analysis analysis(job.run);
+  CHECK(replay_with(analysis, StepClock(analysis, kAllTime), {{{"comptue", 2}}}).warnings.size() ==
+        1);
+}
+
+}  // namespace weft::analysis
