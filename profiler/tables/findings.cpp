@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "profiler/tables/report.h"
-#include "storage/model/json_writer.h"
 
 namespace weft::tables {
 namespace {
@@ -22,12 +21,8 @@ std::optional<std::int64_t> step_of(Results results, EvidenceEvent shown) {
 /// Where to look for a finding or a prediction.
 template <typename Row>
 void add_place(Results results, const Rows<const Row&>& rows) {
-  rows.add({"ranks", kIds, "The ranks to look at", kData}, [=](const Row& row) {
-    model::JsonWriter json;
-    json.begin_array();
-    for (const std::uint32_t rank : row.ranks) json.value(results.run.ranks[rank].number);
-    return json.end_array().take();
-  });
+  rows.add({"ranks", kIds, "The ranks to look at", kData},
+           [=](const Row& row) { return rank_numbers(results.run, row.ranks); });
   rows.add({"rank", kId, "That rank, if it is only one", kFlat}, [=](const Row& row) {
     return row.ranks.size() == 1 ? results.run.ranks[row.ranks[0]].number : std::nullopt;
   });
@@ -45,14 +40,23 @@ void add_place(Results results, const Rows<const Row&>& rows) {
 Table findings_table(Results results) {
   Table table;
   const auto findings = rows_of(table, results.report.findings);
-  row_numbers(table).add({"finding_id", kId, "From 0, the most costly first", kFlat},
+  row_numbers(table).add({"finding_id", kId, "From 0, the largest gain first", kFlat},
                          std::identity());
   findings.add({"kind", kWord, "What sort of finding it is"}, &Finding::kind);
   findings.add({"message", kPhrase, "What costs the time"}, &Finding::message);
   findings.add({"advice", kPhrase, "What to try"}, &Finding::advice);
   findings.add({"certainty", kWord, "observed, inferred or predicted"},
                [](auto& finding) { return certainty_name(finding.certainty); });
-  findings.add({"cost_ns", kNs, "The time that it costs the mean rank"}, &Finding::cost_ns);
+  findings.add({"gain_ns", kNs, "How much shorter a replay with its advice makes the step"},
+               &Finding::gain_ns);
+  findings.add({"gain_pct", kPercent, "That, as a share of the step", kEverywhere, "of the step"},
+               [step_ns = static_cast<double>(results.report.step_ns)](auto& finding) {
+                 return known_if(step_ns > 0, 100 * static_cast<double>(finding.gain_ns) / step_ns);
+               });
+  findings.add({"cost_ns", kNs, "The time that it accounts for, over the whole trace", kData},
+               &Finding::cost_ns);
+  findings.add({"repeat", kFlag, "An earlier finding names the same cause", kData},
+               &Finding::is_repeat);
   add_place(results, findings);
   return table;
 }

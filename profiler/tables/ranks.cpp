@@ -12,20 +12,23 @@ using analysis::RankReport;
 using analysis::StepBreakdown;
 
 void add_parts(const Rows<const Breakdown&>& time) {
-  time.add({"span_ns", kNs, "The time that the six parts add up to"}, &Breakdown::span_ns);
+  time.add({"span_ns", kNs, "Compute, exposed, copies, unknown and idle add up to it"},
+           &Breakdown::span_ns);
+  time.add({"compute_ns", kNs, "All compute, with or without communication beside it"},
+           &Breakdown::compute_ns);
   time.add(
       {"exposed_comm_ns", kNs, "Communication with no compute beside it", kEverywhere, "exposed"},
       &Breakdown::exposed_comm_ns);
-  time.add({"overlapped_ns", kNs, "Communication and compute at once", kEverywhere, "hidden"},
-           &Breakdown::overlapped_ns);
-  time.add(
-      {"compute_only_ns", kNs, "Compute with no communication beside it", kEverywhere, "compute"},
-      &Breakdown::compute_only_ns);
   time.add({"copy_ns", kNs, "Local copies and fills alone", kEverywhere, "copies"},
            &Breakdown::copy_ns);
+  time.add({"unknown_ns", kNs, "Unrecorded CUDA graphs alone", kEverywhere & ~kViewer},
+           &Breakdown::unknown_ns);
   time.add({"idle_ns", kNs, "Time with no work"}, &Breakdown::idle_ns);
-  time.add({"unknown_ns", kNs, "Unrecorded CUDA graphs alone", kData}, &Breakdown::unknown_ns);
-  time.add({"compute_ns", kNs, "All compute", kData, "all compute"}, &Breakdown::compute_ns);
+  time.add({"overlapped_ns", kNs, "Communication behind compute, and so a part of that",
+            kEverywhere, "hidden"},
+           &Breakdown::overlapped_ns);
+  time.add({"compute_only_ns", kNs, "Compute with no communication beside it", kData},
+           &Breakdown::compute_only_ns);
   time.add({"comm_ns", kNs, "All communication", kData}, &Breakdown::comm_ns);
   time.add({"overlap_pct", kPercent, "The share of communication that is hidden"},
            [](const Breakdown& one) {
@@ -107,6 +110,13 @@ void add_rank(const model::Run& run, const Rows<const std::uint32_t&>& ranks, Pl
   ranks.add({"rank", kId, "The rank's number, if the source states one", places},
             [&run](std::uint32_t rank) { return run.ranks[rank].number; });
   ranks.spell([&run](std::uint32_t rank) { return analysis::rank_text(run, rank); });
+}
+
+std::string rank_numbers(const model::Run& run, const std::vector<std::uint32_t>& rank_indices) {
+  model::JsonWriter json;
+  json.begin_array();
+  for (const std::uint32_t rank : rank_indices) json.value(run.ranks[rank].number);
+  return json.end_array().take();
 }
 
 Table ranks_table(Results results) {

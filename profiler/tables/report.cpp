@@ -19,10 +19,22 @@ Table all_kernels_table(Results results) {
 
 Table all_calls_table(Results results) { return calls_table(results, results.collectives.matched); }
 
+template <Table (*make)(Path)>
+Table of_path(Results results) {
+  return make(results.path());
+}
+
 constexpr auto kReportTables = std::to_array<NamedTable>({
     {"findings", "Something that costs time", findings_table, "findings"},
     {"evidence", "An event that shows a finding", evidence_table},
     {"predictions", "A change, and the time after it", predictions_table, "predictions"},
+    {"critical_path", "A kind of time on the critical path, in a step on a rank",
+     of_path<path_table>, "critical_path"},
+    {"critical_path_kinds", "A kind of time on the critical path", of_path<path_kinds_table>},
+    {"critical_path_steps", "The same, in a step", of_path<path_steps_table>},
+    {"critical_path_ranks", "The same, on a rank", of_path<path_ranks_table>},
+    {"critical_path_names", "The critical path's time in the events of one name",
+     of_path<path_names_table>},
     {"ranks", "A rank, and where its time went", ranks_table, "ranks"},
     {"steps", "A step of a rank, and where its time went", steps_table, "steps"},
     {"causes", "A cause of exposed time, in a step of a rank", step_causes_table, "causes"},
@@ -83,6 +95,9 @@ std::string report_as_json(Results results, bool with_collectives) {
   model::JsonWriter json = begin_report(results);
   write_rows(json.key("findings"), findings_table(results),
              {{"evidence", evidence_table(results), "finding_id"}});
+  write_path(json.key("critical_path").begin_object(), results.path());
+  json.field("edges", results.report.edges).field("inferred_edges", results.report.inferred_edges);
+  json.field("dropped_edges", results.report.dropped_edges).end_object();
   write_rows(json.key("ranks"), ranks_table(results),
              {{"causes", rank_causes_table(results), "rank_index"},
               {"steps", steps_table(results), "rank_index"}});

@@ -4,7 +4,7 @@
 
 #include "profiler/analysis/figures/classes.h"
 #include "profiler/analysis/report.h"
-#include "profiler/tables/table.h"
+#include "profiler/tables/critical_path.h"
 
 /// A report's tables. docs/reports.md defines the figures.
 namespace weft::tables {
@@ -20,6 +20,7 @@ struct Results {
   std::int64_t aligned_ns(std::uint32_t rank, std::int64_t own_ns) const {
     return own_ns + collectives.ranks[rank].clock_offset_ns - report.origin_ns;
   }
+  Path path() const { return {analysis, report.path}; }
 };
 
 struct NamedTable {
@@ -45,6 +46,8 @@ std::string table_as_json(Results results, const NamedTable& table);
 /// The columns `rank_index` and `rank`. The tables of store format 1 join `ranks` for the second,
 /// and queries that do so would become ambiguous if they had it too.
 void add_rank(const model::Run& run, const Rows<const std::uint32_t&>& ranks, Places places);
+/// For a column of kIds.
+std::string rank_numbers(const model::Run& run, const std::vector<std::uint32_t>& rank_indices);
 Table ranks_table(Results results);
 Table steps_table(Results results);
 Table step_causes_table(Results results);
@@ -70,6 +73,7 @@ Table late_ranks_table(Results results);
 Table late_activities_table(Results results);
 
 // findings.cpp
+/// A row for each of the report's, repeats included.
 Table findings_table(Results results);
 Table evidence_table(Results results);
 Table predictions_table(Results results);

@@ -61,7 +61,7 @@ std::int64_t save_run(const std::filesystem::path& file, model::Run& run, const 
                       const model::Progress& progress = {});
 
 /// Rises when weft corrects a figure that it stores.
-inline constexpr std::int64_t kFiguresVersion = 2;
+inline constexpr std::int64_t kFiguresVersion = 3;
 
 // The next three look only at the tables' columns.
 
