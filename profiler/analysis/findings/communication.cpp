@@ -257,8 +257,9 @@ void add_predictions(FindingSearch& search) {
 
 void find_slow_communication(FindingSearch& search) {
   // Where nothing is computed at all, as in a benchmark, nothing could have hidden anything.
-  const bool computes = std::ranges::any_of(search.report.ranks,
-                                            [](auto& rank) { return rank.figures.compute_ns > 0; });
+  const bool computes = std::ranges::any_of(search.analysis.ranks(), [](const RankView& view) {
+    return view.activity().compute.covered_ns() > 0;
+  });
   if (computes && search.could_matter(search.report.path.of(TimeKind::kCommunication))) {
     for (const CallSet& set : group_calls(search.report)) {
       if (search.could_matter(static_cast<std::int64_t>(set.exposed_ns)))

@@ -34,11 +34,14 @@ std::int64_t FindingSearch::gain_ns(const Edit& edit) const {
 
 std::int64_t FindingSearch::gain_beyond_faults_ns(const Edit& cure) const {
   const std::int64_t alone_ns = gain_ns(cure);
-  if (!matters(alone_ns)) return 0;
-  if (!cured_) return alone_ns;
+  return matters(alone_ns) && (!cured_ || matters(gain_after_faults_ns(cure))) ? alone_ns : 0;
+}
+
+std::int64_t FindingSearch::gain_after_faults_ns(const Edit& cure) const {
+  if (!cured_) return 0;
   Scenario both = *cured_;
   cure(both);
-  return matters(cured_ns_ - step_ns(both)) ? alone_ns : 0;
+  return cured_ns_ - step_ns(both);
 }
 
 void FindingSearch::note_fault(const Edit& cure) {
@@ -82,7 +85,7 @@ std::vector<Finding> find_findings(const Analysis& analysis, const StepClock& cl
   if (clock.traced().periods.empty()) return {};
   FindingSearch search(analysis, clock, report);
   for (const auto find : {find_late_starts, find_host_pauses, find_slow_ranks, find_host_limits,
-                          find_slow_communication}) {
+                          find_hidden_slow_ranks, find_slow_communication}) {
     find(search);
   }
   std::ranges::stable_sort(search.findings, std::greater(), &Finding::gain_ns);

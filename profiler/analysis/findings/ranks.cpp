@@ -220,10 +220,9 @@ bool add_busy_experts(FindingSearch& search, const LateRank& late) {
   return true;
 }
 
-void add_late_ranks(FindingSearch& search) {
-  const Collectives& all = *search.report.collectives;
+std::vector<const LateRank*> ranks_to_try(const FindingSearch& search) {
   std::vector<const LateRank*> tried;
-  for (const LateRank& late : all.late_ranks) {
+  for (const LateRank& late : search.report.collectives->late_ranks) {
     if (search.could_matter(late.late_ns)) tried.push_back(&late);
   }
   // Those that pass a delay on are waited for too, but the path runs through its source.
@@ -233,6 +232,11 @@ void add_late_ranks(FindingSearch& search) {
            times[static_cast<std::size_t>(TimeKind::kCommunication)];
   });
   tried.resize(std::min(tried.size(), kRanksTried));
+  return tried;
+}
+
+void add_late_ranks(FindingSearch& search) {
+  const Collectives& all = *search.report.collectives;
   std::vector<std::pair<const LateRank*, std::vector<Excess>>> together;
   const auto cure_of = [&](const LateRank* late, std::vector<Excess>* excesses) -> Edit {
     return [&, late, excesses](Scenario& scenario) {
@@ -240,7 +244,7 @@ void add_late_ranks(FindingSearch& search) {
       if (was_behind_before(all, *late)) start_together(search.analysis, scenario);
     };
   };
-  for (const LateRank* late : tried) {
+  for (const LateRank* late : ranks_to_try(search)) {
     if (add_busy_experts(search, *late)) continue;
     std::vector<Excess> excesses;
     const Edit cure = cure_of(late, &excesses);
@@ -386,6 +390,24 @@ void find_slow_ranks(FindingSearch& search) {
   add_late_ranks(search);
   add_uneven_work(search);
   add_pipeline(search);
+}
+
+void find_hidden_slow_ranks(FindingSearch& search) {
+  if (search.findings.empty()) return;
+  const std::int64_t most_ns = std::ranges::max(search.findings, {}, &Finding::gain_ns).gain_ns;
+  for (const LateRank* late : ranks_to_try(search)) {
+    const auto names_it = [&](const Finding& one) {
+      return one.kind == kLateRankFinding && one.ranks[0] == late->rank_index;
+    };
+    if (std::ranges::any_of(search.findings, names_it)) continue;
+    std::vector<Excess> excesses;
+    const std::int64_t gain_ns = search.gain_after_faults_ns([&](Scenario& scenario) {
+      excesses = make_like_peers(search.analysis, scenario, late->rank_index);
+    });
+    if (!search.matters(gain_ns) || excesses.empty()) continue;
+    add_late_rank(search, *late, excesses, std::min(gain_ns, most_ns));
+    search.findings.back().message += " The gain comes only once the findings above are fixed.";
+  }
 }
 
 }  // namespace weft::analysis

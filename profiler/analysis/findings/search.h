@@ -33,6 +33,8 @@ class FindingSearch {
 
   /// The gain of a cure for a fault, or 0 if it does not matter, or only by the faults before it.
   std::int64_t gain_beyond_faults_ns(const Edit& cure) const;
+  /// The gain of a cure once the faults before it are cured.
+  std::int64_t gain_after_faults_ns(const Edit& cure) const;
   /// Later findings must matter with this fault cured too.
   void note_fault(const Edit& cure);
   /// From now on the trace is taken with this change, which undoes what the profiler did.
@@ -59,6 +61,7 @@ void find_late_starts(FindingSearch& search);
 void find_host_pauses(FindingSearch& search);
 void find_slow_ranks(FindingSearch& search);
 void find_host_limits(FindingSearch& search);
+void find_hidden_slow_ranks(FindingSearch& search);
 void find_slow_communication(FindingSearch& search);
 
 }  // namespace weft::analysis

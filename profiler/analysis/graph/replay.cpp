@@ -56,6 +56,7 @@ Schedule Scenario::replay() const {
   // Only factors beyond all reason get this far, and then the times must not overflow.
   constexpr std::int64_t kLatestNs = kAllTime.end_ns;
   constexpr double kLongestNs = 1e17;
+  constexpr double kHalfNs = 0.5;  // To round: no duration is negative.
   Schedule schedule(graph_->nodes.size());
   for (const NodeId id : graph_->order) {
     const Node& node = graph_->nodes[id];
@@ -70,8 +71,8 @@ Schedule Scenario::replay() const {
       ready_ns = std::max(ready_ns, schedule[edge.from].end_ns + edge.lag_ns);
     }
     const std::int64_t start_ns = std::min(ready_ns + delays_ns[id], kLatestNs);
-    schedule[id] = {start_ns,
-                    start_ns + static_cast<std::int64_t>(std::min(durations_ns[id], kLongestNs))};
+    schedule[id] = {start_ns, start_ns + static_cast<std::int64_t>(
+                                             std::min(durations_ns[id] + kHalfNs, kLongestNs))};
   }
   return schedule;
 }

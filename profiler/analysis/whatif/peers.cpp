@@ -153,7 +153,7 @@ std::vector<Excess> make_like_peers(const Analysis& analysis, Scenario& scenario
   }
   std::vector<Excess> found;
   for (auto& [key, excess] : own) {
-    if (excess.peers_ns == 0 && excess.own_ns > 0) {
+    if (excess.peers_ns == 0 && excess.own_ns > 0 && excess.kind == TimeKind::kCompute) {
       excess.peers_ns = median_time_ns(theirs_ns.at(key % kTimeKinds)) * excess.own_ns /
                         alone_ns.at(key % kTimeKinds);
     }

@@ -86,7 +86,8 @@ TEST_CASE("a gather hides behind the GEMM after it") {
   CHECK(fused.after.ns == kFusedNs);
   // Half and twice the losses, which leaves 124 and 100 SMs, and 3% of the pair.
   CHECK(fused.after.low_ns == 1'068'774 + 12'000 - 48'120);
-  CHECK(fused.after.high_ns == 1'325'280 + 48'000 + 48'120);
+  // With one rank's trace, all 600 us may be waiting.
+  CHECK(fused.after.high_ns == 1'325'280 + 48'000 + 48'120 + 600'000);
   CHECK(fused.total_saving_ns == 1'604'000 - kFusedNs);
   CHECK(fused.evidence.size() == 2);
   CHECK(fused.window == Interval{0, 1'604'000});
@@ -191,9 +192,10 @@ TEST_CASE("a run of small all-reduces pays its fixed cost once") {
   };
   add_calls(5000, "Float");
   const Prediction joined = job.get(kCoalesced);
-  CHECK(joined.count == 6);
-  CHECK(joined.saving().ns == 5 * 19'000);  // The bytes take 1 us of each 20.
-  CHECK(joined.saving().low_ns == 5 * 5'000);
+  CHECK(joined.count == 6);  // Each is rounded to a nanosecond.
+  CHECK(std::abs(joined.saving().ns - 5 * 19'000) <=
+        joined.count);  // The bytes take 1 us of each 20.
+  CHECK(std::abs(joined.saving().low_ns - 5 * 5'000) <= joined.count);
   CHECK(joined.after.low_ns <= joined.after.ns);
 
   SUBCASE("but not across a GEMM") { job.kernel("gemm", {82, 88}); }

@@ -157,25 +157,14 @@ TEST_CASE("waiting for a peer wins over the compute stream, and a window cuts bo
   CHECK(sketch.report({0, 90 * kUs}).collectives->matched.empty());
 }
 
-TEST_CASE("of causes that matter only together, the largest is reported") {
-  // The limit is 3% of about 10,000 us.
-  const auto findings_with = [](std::int64_t on_main_us, std::int64_t on_side_us) {
+TEST_CASE("advice is given only if its own replay gains 3% of the step") {
+  const auto report_with = [](std::int64_t exposed_us) {
     Sketch sketch;
-    const std::int64_t resumed = 5000 + on_main_us;
-    sketch.launch(0, "gemm", kMain, {10, 5000}).launch(2, kNccl, kMain, {5000, resumed});
-    sketch.launch(4, "gemm", kMain, {resumed, 8000});
-    sketch.launch(6, kNccl, kSide, {8000, 8000 + on_side_us});
-    sketch.launch(8, "gemm", kMain, {8000 + on_side_us, 10'000});
-    std::string kinds;
-    for (const Finding& finding : sketch.report().findings) {
-      if (finding.certainty != Certainty::kPredicted) kinds += finding.kind + ' ';
-    }
-    return kinds;
+    sketch.launch(0, "work", kMain, {10, 5000}).launch(2, kNccl, kMain, {5000, 5000 + exposed_us});
+    return sketch.launch(4, "work", kMain, {5000 + exposed_us, 10'010}).report();
   };
-  CHECK(findings_with(150, 100).empty());
-  CHECK(findings_with(250, 200) == "compute_stream ");
-  CHECK(findings_with(200, 250) == "result_needed ");
-  CHECK(findings_with(400, 350) == "compute_stream result_needed ");
+  CHECK(report_with(580).findings.empty());  // The advice is to halve it.
+  CHECK(report_with(620).findings.at(0).gain_ns == 310 * kUs);
 }
 
 TEST_CASE("ranks that take turns at being late are not named") {
@@ -205,10 +194,10 @@ TEST_CASE("on the host, a thread that wakes just before gloo's span ends was wai
   const Report woken = resuming_at(49'000);
   CHECK(woken.findings.at(0).kind == "result_needed");
   CHECK(woken.findings[0].cost_ns == 48'000 * kUs);
-  CHECK(woken.findings[0].advice.starts_with("Lower bucket_cap_mb"));
-  const Finding paused = resuming_at(9'000).findings.at(0);
-  CHECK(paused.kind == "late_launch");
-  CHECK(paused.advice.find("CUDA") == std::string::npos);
+  const Report paused = resuming_at(9'000);
+  CHECK(paused.ranks[0].exposure.of(Cause::kLateLaunch).ns == 8'000 * kUs);
+  CHECK(paused.findings.at(0).kind == "host_code");
+  CHECK(paused.findings[0].advice.find("CUDA") == std::string::npos);
 }
 
 TEST_CASE("overlapped kernels are compared only with twins of the same input shapes") {
