@@ -144,6 +144,10 @@ std::vector<HostPiece> divide_host_time(const RankView& view, const RankSteps& s
   PieceMaker maker(view);
   for (const EventId event : ranges) maker.add(event);
   std::vector<HostPiece> pieces = std::move(maker).finish();
+  // A pause at the end of the last step must have an end, like the others.
+  if (!steps.steps.empty() && steps.steps.back().host.end_ns > pieces.back().start_ns) {
+    pieces.push_back({steps.steps.back().host.end_ns});
+  }
   for (std::size_t i = 1; i + 1 < pieces.size() && !view.unprofiled.intervals().empty(); ++i) {
     const Interval time = {pieces[i].start_ns, pieces[i + 1].start_ns};
     pieces[i].is_unprofiled =
