@@ -5,6 +5,7 @@
 
 #include "profiler/analysis/words.h"
 #include "profiler/cli/common.h"
+#include "profiler/tables/summary.h"
 
 namespace weft::cli {
 namespace {
@@ -24,58 +25,42 @@ constexpr std::size_t kRowsShown = 3;
 constexpr std::size_t kRangesShown = 8;
 constexpr std::size_t kPredictionsShown = 2;  // Beside the bounds.
 
-/// Some idle time is usual, so the verdict tells only of more than this share of the span.
+/// Some idle time is usual, so the report tells only of more than this share of the span.
 constexpr double kNotableIdleShare = 1.0 / 3;
+
+constexpr const char* kWholeSpan = "whole span";
+constexpr const char* kStepTime = "step time";
 
 std::string share_text(std::int64_t part, std::int64_t whole) {
   return analysis::percent_text(static_cast<double>(part), static_cast<double>(whole));
 }
 
-/// `lead`, then `text` in lines that fit the screen, the later ones indented.
-std::string paragraph(std::string_view lead, std::string_view text) {
-  constexpr std::string_view kIndent = "   ";
-  std::string lines(lead);
-  for (std::size_t room = kScreenColumns - lead.size(); text.size() > room;) {
-    std::size_t blank = text.rfind(' ', room);
-    if (blank == std::string_view::npos) blank = text.find(' ');
-    if (blank == std::string_view::npos) break;
-    lines.append(text.substr(0, blank)).append("\n").append(kIndent);
-    text.remove_prefix(blank + 1);
-    room = kScreenColumns - kIndent.size();
-  }
-  return lines.append(text) + '\n';
+std::string opening_text(Results results, bool all) {
+  const std::string step = step_text(results);
+  if (step.empty()) return "";
+  return paragraph("", step) + terminal_text(path_summary_table(results.path(), all), false);
 }
 
-std::string heading_text(const analysis::Analysis& analysis) {
-  const model::Run& run = analysis.run();
-  std::string text = fmt::format(
-      "{}: {}, {} ({})\n", model::printable(run.name), counted(std::ssize(run.ranks), "rank"),
-      counted(static_cast<std::int64_t>(analysis.event_count()), "event"),
-      model::printable(run.kind));
-  for (const tables::Caveat& caveat : tables::caveats_of(run.attributes)) {
-    text += caveat.sentence + '\n';
-  }
-  if (!analysis.selection().ranks.empty())
-    text += fmt::format("Ranks: {}\n", analysis.selection().ranks);
-  if (!analysis.selection().steps.empty())
-    text += fmt::format("Steps: {}\n", analysis.selection().steps);
-  if (const auto offsets = analysis.selection().offsets()) {
-    const auto spell = [](std::int64_t offset_ns, std::int64_t open_ns, const char* open) {
-      return offset_ns == open_ns ? std::string(open) : format_duration(offset_ns);
-    };
-    text += fmt::format("Window: {} to {}\n",
-                        spell(offsets->start_ns, analysis::kAllTime.start_ns, "the start"),
-                        spell(offsets->end_ns, analysis::kAllTime.end_ns, "the end"));
-  }
-  // The messages go to stderr; this line stays with a report that is redirected.
-  for (const model::Warning& warning : run.warnings) {
-    text += &warning == &run.warnings.front() ? "Warnings: " : ", ";
-    text += fmt::format("{} ({})", model::printable(warning.code), warning.count);
-  }
-  return run.warnings.empty() ? text : text + '\n';
+std::string finding_text(Results results, const analysis::Finding& finding, std::size_t number) {
+  const Report& report = results.report;
+  const std::string ranks =
+      results.run.ranks.size() > 1 ? analysis::ranks_text(results.run, finding.ranks) + ", " : "";
+  const std::string window = analysis::window_text(
+      {finding.window.start_ns - report.origin_ns, finding.window.end_ns - report.origin_ns});
+  return paragraph(
+             fmt::format("{}. ", number),
+             finding.message + (finding.is_repeat ? " Another finding has the same cause." : "")) +
+         paragraph("   Try: ", finding.advice) +
+         paragraph(
+             "   Gain: ",
+             fmt::format("{}, {} of {} ({}). See {}--window {}", format_duration(finding.gain_ns),
+                         share_text(finding.gain_ns, report.step_ns), period_text(results.path()),
+                         tables::certainty_text(finding), ranks, window));
 }
 
-std::string verdict_text(const Report& report) {
+/// Unlike the path, these figures are of the mean rank's own timeline, from its first work to last.
+std::string exposure_text(const Report& report) {
+  if (report.counted_ranks == 0) return "";
   double unknown_ns = 0;
   double comm_ns = 0;
   double exposed_ns = 0;
@@ -85,54 +70,33 @@ std::string verdict_text(const Report& report) {
     comm_ns += static_cast<double>(rank.figures.comm_ns);
     exposed_ns += static_cast<double>(rank.figures.exposed_comm_ns());
   }
+  const auto ranks = static_cast<double>(report.counted_ranks);
   std::string text;
-  if (report.mean_step_ns > 0) {
-    text = fmt::format("The mean step takes {}. ", format_duration(report.mean_step_ns));
-  }
   if (unknown_ns > 0) {
-    text += fmt::format(
+    text = fmt::format(
         "{} of the span is unknown, in CUDA graphs whose kernels were not recorded. Outside them: ",
-        analysis::percent_text(unknown_ns / static_cast<double>(report.counted_ranks),
-                               static_cast<double>(report.mean_span_ns)));
+        analysis::percent_text(unknown_ns / ranks, static_cast<double>(report.mean_span_ns)));
   }
   if (comm_ns == 0) return paragraph("", text + "No communication was found.");
   if (exposed_ns == 0) return paragraph("", text + "All communication is hidden behind compute.");
-  const auto mean_ns =
-      static_cast<std::int64_t>(exposed_ns / static_cast<double>(report.counted_ranks));
-  text += fmt::format("{:.1f}% of communication is exposed: {}{}, {} of the span.",
+  const auto mean_ns = static_cast<std::int64_t>(exposed_ns / ranks);
+  text += fmt::format("{:.1f}% of communication is exposed: {}, {} of the {}whole span.",
                       100 * exposed_ns / comm_ns, format_duration(mean_ns),
-                      report.counted_ranks > 1 ? " a rank" : "",
-                      share_text(mean_ns, report.mean_span_ns));
-  if (report.findings.empty()) text += " No cause costs enough to be a finding.";
+                      share_text(mean_ns, report.mean_span_ns),
+                      report.counted_ranks > 1 ? "mean rank's " : "");
   const auto notable_ns =
       static_cast<std::int64_t>(kNotableIdleShare * static_cast<double>(report.mean_span_ns));
-  if (report.mean_idle_ns > std::max(mean_ns, notable_ns)) {
+  const bool is_idle = report.mean_idle_ns > std::max(mean_ns, notable_ns);
+  if (is_idle) {
     text +=
         fmt::format(" Another {} is idle.", share_text(report.mean_idle_ns, report.mean_span_ns));
   }
+  // Or the two would seem to disagree.
+  const std::int64_t waiting_ns =
+      report.causes[static_cast<std::size_t>(analysis::Cause::kPeerWait)].ns;
+  if (is_idle || waiting_ns > mean_ns / 2)
+    text += " On the critical path, a wait counts as what it waits for.";
   return paragraph("", text);
-}
-
-std::string findings_text(const model::Run& run, const Report& report, bool all) {
-  const std::int64_t origin_ns = report.origin_ns;
-  std::string text;
-  const std::size_t count = report.findings.size();
-  for (std::size_t i = 0; i < (all ? count : std::min(count, kFindingsShown)); ++i) {
-    const analysis::Finding& finding = report.findings[i];
-    const bool has_peers = run.ranks.size() > 1;
-    text += '\n' + paragraph(fmt::format("{}. ", i + 1), finding.message);
-    text += paragraph(
-        "   ", fmt::format("{}: {}{}, {} of the span ({}). See {}--window {}",
-                           finding.certainty == analysis::Certainty::kPredicted ? "Gain" : "Cost",
-                           format_duration(finding.cost_ns), has_peers ? " a rank" : "",
-                           share_text(finding.cost_ns, report.mean_span_ns),
-                           analysis::certainty_name(finding.certainty),
-                           has_peers ? analysis::ranks_text(run, finding.ranks) + ", " : "",
-                           analysis::window_text({finding.window.start_ns - origin_ns,
-                                                  finding.window.end_ns - origin_ns})));
-    text += paragraph("   Try: ", finding.advice);
-  }
-  return text;
 }
 
 std::string causes_text(const Report& report) {
@@ -155,7 +119,7 @@ std::string waiting_text(const Report& report) {
   const std::optional<double> wait_pct = all.wait_pct();
   if (!wait_pct) return "";
   std::string text =
-      fmt::format("{:.1f}% of matched communication is waiting for peers.", *wait_pct);
+      fmt::format("{:.1f}% of all time in collectives is waiting for peers.", *wait_pct);
   std::int64_t moved_ns = 0;
   std::int64_t error_ns = 0;
   for (const analysis::RankCalls& rank : all.ranks) {
@@ -191,9 +155,8 @@ std::string predictions_text(Results results, bool all) {
   tables::Table table = predictions_table(results).where([&](std::size_t row) {
     return all || row < kPredictionsShown || report.predictions[row].is_bound;
   });
-  table["what"].title += fmt::format(
-      " ({} {} now{})", first.steps > 0 ? "a step takes" : "it takes",
-      format_duration(first.before_ns), report.counted_ranks > 1 ? ", on the mean rank" : "");
+  table["what"].title += fmt::format(" ({} takes {} now)", period_text(results.path()),
+                                     format_duration(first.before_ns));
   std::string text = terminal_text(table, all);
   if (all) {
     std::set<std::string> told;
@@ -207,14 +170,14 @@ std::string predictions_text(Results results, bool all) {
 }
 
 /// Ranks or steps, each with a bar. The headings are its legend.
-std::string time_table(tables::Table table) {
+std::string time_table(tables::Table table, const char* span_title) {
   constexpr double kBarWidth = 20;
-  constexpr auto kParts = std::to_array<std::pair<const char*, char>>({{"exposed_comm_ns", '#'},
+  constexpr auto kParts = std::to_array<std::pair<const char*, char>>({{"compute_only_ns", '='},
                                                                        {"overlapped_ns", '+'},
-                                                                       {"compute_only_ns", '='},
+                                                                       {"exposed_comm_ns", '#'},
                                                                        {"copy_ns", '.'},
-                                                                       {"idle_ns", '.'},
-                                                                       {"unknown_ns", '?'}});
+                                                                       {"unknown_ns", '?'},
+                                                                       {"idle_ns", '.'}});
   const auto ns_of = [&](const char* part, std::size_t row) {
     return table[part].number(row).value_or(0);
   };
@@ -222,6 +185,9 @@ std::string time_table(tables::Table table) {
   for (std::size_t row = 0; row < table.size; ++row)
     longest_ns = std::max(longest_ns, ns_of("span_ns", row));
   for (const auto& part : kParts) table[part.first].title += part.second;
+  table["compute_ns"].title += "=+";
+  table["span_ns"].title = span_title;
+  if (table.where("unknown_ns", 0).size == table.size) table["unknown_ns"].places = tables::kData;
   row_numbers(table).add({"", tables::Unit::kWord, "The span by kind"}, [&](std::size_t row) {
     std::string bar;
     double until_ns = 0;
@@ -251,32 +217,20 @@ std::string ranks_text(Results results, std::size_t most_rows) {
   const char* footnote = table.where("basis", "host").size > 0
                              ? "* Measured on the host, since the rank has no device work.\n"
                              : "";
-  if (table.size <= most_rows) return time_table(table) + footnote;
+  if (table.size <= most_rows) return time_table(table, kWholeSpan) + footnote;
   return fmt::format("{}The most exposed, the median and the least exposed of {}.\n{}",
-                     time_table(spread_of(table, "exposed_comm_ns")),
+                     time_table(spread_of(table, "exposed_comm_ns"), kWholeSpan),
                      counted(results.report.counted_ranks, "rank"), footnote);
 }
 
-tables::Table by_step(const tables::Table& table) {
-  return table.with_rows(table.order_by(table["step"], false));
-}
-
-/// Each on its slowest rank.
 std::string steps_text(Results results, bool all) {
-  std::set<std::array<model::Value, 3>> slowest;
-  for (const analysis::StepSummary& step : results.report.steps) {
-    if (all || step.is_whole)
-      slowest.insert({step.number, std::int64_t{step.slowest}, step.time.span.start_ns});
-  }
-  const tables::Table steps = steps_table(results);
-  const tables::Table table = by_step(steps.where([&](std::size_t row) {
-    return slowest.contains(
-        {steps["step"].value(row), steps["rank_index"].value(row), steps["start_ns"].value(row)});
-  }));
+  tables::Table table = slowest_steps_table(results);
+  if (!all) table = table.where("whole", 1);
   if (!all && table.size < 2) return "";  // The ranks' table has said it.
-  if (all || table.size <= kRowsShown) return time_table(table);
+  if (all || table.size <= kRowsShown) return time_table(table, kStepTime);
   return fmt::format("{}The slowest, the median and the fastest of {}{}.\n",
-                     time_table(spread_of(table, "span_ns")), counted(std::ssize(slowest), "step"),
+                     time_table(spread_of(table, "span_ns"), kStepTime),
+                     counted(static_cast<std::int64_t>(table.size), "step"),
                      results.run.ranks.size() > 1 ? ", each on its slowest rank" : "");
 }
 
@@ -335,23 +289,82 @@ class Screen {
   std::string left_out_;
 };
 
+/// The first finding always, and the next ones if they leave room for `after`.
+void add_findings(Screen& screen, Results results, bool all, const std::string& after) {
+  std::vector<const analysis::Finding*> findings = tables::distinct_findings(results.report);
+  if (all) {
+    findings.clear();
+    for (const analysis::Finding& finding : results.report.findings) findings.push_back(&finding);
+  }
+  if (const std::string text = no_finding_text(results); findings.empty() && !text.empty())
+    screen.add(paragraph("", text));
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    const std::string text = finding_text(results, *findings[i], i + 1);
+    if (!all && i > 0 && (i == kFindingsShown || !screen.has_room_for(text + '\n' + after))) {
+      return screen.leave_out(counted(static_cast<std::int64_t>(findings.size() - i), "finding"));
+    }
+    screen.add(text);
+  }
+}
+
 }  // namespace
+
+std::string paragraph(std::string_view lead, std::string_view text) {
+  constexpr std::string_view kIndent = "   ";
+  std::string lines(lead);
+  for (std::size_t room = kScreenColumns - lead.size(); text.size() > room;) {
+    std::size_t blank = text.rfind(' ', room);
+    if (blank == std::string_view::npos) blank = text.find(' ');
+    if (blank == std::string_view::npos) break;
+    lines.append(text.substr(0, blank)).append("\n").append(kIndent);
+    text.remove_prefix(blank + 1);
+    room = kScreenColumns - kIndent.size();
+  }
+  return lines.append(text) + '\n';
+}
+
+std::string heading_text(const analysis::Analysis& analysis) {
+  const model::Run& run = analysis.run();
+  std::string text = fmt::format(
+      "{}: {}, {} ({})\n", model::printable(run.name), counted(std::ssize(run.ranks), "rank"),
+      counted(static_cast<std::int64_t>(analysis.event_count()), "event"),
+      model::printable(run.kind));
+  for (const tables::Caveat& caveat : tables::caveats_of(run.attributes)) {
+    text += caveat.sentence + '\n';
+  }
+  if (!analysis.selection().ranks.empty())
+    text += fmt::format("Ranks: {}\n", analysis.selection().ranks);
+  if (!analysis.selection().steps.empty())
+    text += fmt::format("Steps: {}\n", analysis.selection().steps);
+  if (const auto offsets = analysis.selection().offsets()) {
+    const auto spell = [](std::int64_t offset_ns, std::int64_t open_ns, const char* open) {
+      return offset_ns == open_ns ? std::string(open) : format_duration(offset_ns);
+    };
+    text += fmt::format("Window: {} to {}\n",
+                        spell(offsets->start_ns, analysis::kAllTime.start_ns, "the start"),
+                        spell(offsets->end_ns, analysis::kAllTime.end_ns, "the end"));
+  }
+  // The messages go to stderr; this line stays with a report that is redirected.
+  for (const model::Warning& warning : run.warnings) {
+    text += &warning == &run.warnings.front() ? "Warnings: " : ", ";
+    text += fmt::format("{} ({})", model::printable(warning.code), warning.count);
+  }
+  return run.warnings.empty() ? text : text + '\n';
+}
 
 std::string report_as_text(Results results, ReportDetail detail) {
   const Report& report = results.report;
   const bool all = detail.all;
   const bool is_endless = all || detail.collectives || detail.per_step;
   Screen screen(is_endless);
-  screen.add(heading_text(results.analysis) + verdict_text(report) +
-             findings_text(results.run, report, all));
-  if (!all && report.findings.size() > kFindingsShown) {
-    screen.leave_out(
-        counted(std::ssize(report.findings) - std::int64_t{kFindingsShown}, "finding"));
-  }
+  screen.add(heading_text(results.analysis) + opening_text(results, all));
   const std::string overlap_cost = tables::overlap_cost_text(report.overlap_cost);
-  screen.add(causes_text(report) + waiting_text(report) +
-             (overlap_cost.empty() ? "" : paragraph("Overlap cost: ", overlap_cost)) +
-             notes_text(report, all || detail.collectives));
+  const std::string exposure =
+      exposure_text(report) + causes_text(report) + waiting_text(report) +
+      (overlap_cost.empty() ? "" : paragraph("Overlap cost: ", overlap_cost)) +
+      notes_text(report, all || detail.collectives);
+  add_findings(screen, results, all, exposure);
+  screen.add(exposure);
   const std::string totals = detail.collectives ? "" : totals_text(results, all);
   std::string ranks = ranks_text(results, all ? report.ranks.size() : kRanksShown);
   if (!screen.has_room_for(ranks + '\n' + totals)) ranks = ranks_text(results, kRanksShownIfTight);
@@ -363,12 +376,15 @@ std::string report_as_text(Results results, ReportDetail detail) {
   const tables::Table ranges = ranges_table(results);
   screen.add_if_room("ranges", terminal_text(all ? ranges : ranges.first(kRangesShown), all));
   if (all) {
+    screen.add(terminal_text(path_names_table(results.path()), false));
     screen.add(kernels_text(results, analysis::Work::kCommunication, all));
     screen.add(kernels_text(results, analysis::Work::kLocalCopy, all));
     screen.add(terminal_text(slowdowns_table(results), all));
   }
   if (detail.per_step) {
-    const std::string steps = time_table(by_step(steps_table(results)));
+    const tables::Table each = steps_table(results);
+    const std::string steps =
+        time_table(each.with_rows(each.order_by(each["step"], false)), kStepTime);
     screen.add(steps.empty() ? "No steps: name the range that marks one with --step-name.\n"
                              : steps);
   }

@@ -11,6 +11,12 @@ struct ReportDetail {
   bool per_step = false;     ///< Each step of each rank.
 };
 
+/// `lead`, then `text` in lines that fit the screen, the later ones indented.
+std::string paragraph(std::string_view lead, std::string_view text);
+
+/// The run, its caveats and the part of it that is chosen.
+std::string heading_text(const analysis::Analysis& analysis);
+
 std::string report_as_text(tables::Results results, ReportDetail detail);
 
 }  // namespace weft::cli

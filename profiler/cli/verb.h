@@ -29,6 +29,9 @@ struct Option {
   bool hidden = false;
 };
 
+/// The value name of whatif's --scale, which completion knows.
+inline constexpr const char* kScaleValue = "WHAT=FACTOR[@RANKS]";
+
 /// What every verb is given.
 struct Context {
   std::filesystem::path store;  ///< From --db, $WEFT_DB or the default.

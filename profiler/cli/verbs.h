@@ -15,6 +15,7 @@ Verb rename_verb();
 Verb note_verb();
 Verb query_verb();
 Verb report_verb();
+Verb whatif_verb();
 Verb diff_verb();
 Verb classes_verb();
 Verb export_verb();

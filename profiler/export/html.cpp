@@ -11,7 +11,7 @@
 #include "profiler/export/html_timelines.h"
 #include "profiler/export/svg.h"
 #include "profiler/tables/caveats.h"
-#include "profiler/tables/report.h"
+#include "profiler/tables/summary.h"
 #include "storage/model/text.h"
 
 namespace weft::writers {
@@ -21,6 +21,7 @@ namespace {
 // These bound the page's size.
 constexpr std::size_t kMostTableRows = 12;
 constexpr std::size_t kMostLateRanks = 5;
+constexpr std::size_t kMostPathRanks = 6;
 constexpr std::size_t kMostFindings = 10;
 constexpr std::size_t kFindingsDrawn = 5;
 constexpr std::size_t kFindingsOpen = 2;
@@ -59,7 +60,34 @@ std::string page_title(const analysis::Analysis& analysis, const analysis::Repor
   return fmt::format("<h1>{}{}</h1>\n{}", text(run.name, 200), labels, note(facts));
 }
 
-std::string headline_tiles(const analysis::Report& report) {
+std::string tile(std::string_view value, std::string_view caption) {
+  return fmt::format("<div><b>{}</b><small>{}</small></div>", value, caption);
+}
+
+std::string tile_row(const std::string& tiles) {
+  return "<div class=\"tiles\">" + tiles + "</div>\n";
+}
+
+std::string opening(tables::Results results) {
+  const analysis::Report& report = results.report;
+  if (report.path.length_ns == 0) return "";
+  const tables::Table kinds = path_summary_table(results.path(), true);
+  const char* period = period_text(results.path());
+  std::string tiles =
+      tile(model::format_duration(report.step_ns),
+           results.path().step_count() > 0 ? "the mean step" : "the span, with no whole step");
+  tiles += tile(kinds["share_pct"].text(0), fmt::format("of it is {}", kinds["kind"].text(0)));
+  if (!report.findings.empty()) {
+    tiles += tile(share_of(report.findings[0].gain_ns, report.step_ns),
+                  fmt::format("of {} to gain by the first finding", period));
+  }
+  return tile_row(tiles) + "<p>" + text(step_text(results)) +
+         " The critical path is the chain of work that decides this time. It puts each wait, and "
+         "so idle time, down to what is waited for.</p>\n" +
+         table(kinds, kinds.size);
+}
+
+std::string rank_tiles(const analysis::Report& report) {
   if (report.kernels.empty()) return "";
   const std::int64_t ranks = report.counted_ranks;
   const std::int64_t span_ns = report.mean_span_ns;
@@ -70,19 +98,16 @@ std::string headline_tiles(const analysis::Report& report) {
     comm_ns += rank.figures.comm_ns / ranks;
     exposed_ns += rank.figures.exposed_comm_ns() / ranks;
   }
-  std::string tiles;
-  const auto add = [&](std::string_view value, std::string_view caption) {
-    tiles += fmt::format("<div><b>{}</b><small>{}</small></div>", value, caption);
-  };
-  if (report.mean_step_ns > 0) add(model::format_duration(report.mean_step_ns), "the mean step");
-  add(model::format_duration(span_ns), "from first work to last, mean per rank");
-  add(model::format_duration(exposed_ns),
-      fmt::format("exposed communication ({})", share_of(exposed_ns, span_ns)));
-  if (comm_ns > 0) add(share_of(comm_ns - exposed_ns, comm_ns), "of communication is hidden");
+  std::string tiles = tile(model::format_duration(span_ns), "the mean rank's whole span");
+  tiles += tile(model::format_duration(exposed_ns),
+                fmt::format("exposed communication ({})", share_of(exposed_ns, span_ns)));
+  if (comm_ns > 0)
+    tiles += tile(share_of(comm_ns - exposed_ns, comm_ns), "of communication is hidden");
   if (const analysis::Collectives& all = *report.collectives; all.compared_ns > 0) {
-    add(share_of(all.wait_ns, all.compared_ns), "of communication is waiting for peers");
+    tiles += tile(share_of(all.wait_ns, all.compared_ns),
+                  "of the time in collectives is waiting for peers");
   }
-  return "<div class=\"tiles\">" + tiles + "</div>\n";
+  return tile_row(tiles);
 }
 
 std::string warning_box(const std::vector<model::Warning>& warnings, std::string_view title) {
@@ -97,17 +122,21 @@ std::string warning_box(const std::vector<model::Warning>& warnings, std::string
   return "<div class=\"warnings\">" + lines + "</div>\n";
 }
 
-std::string finding_cards(const analysis::Report& report, const Timelines& timelines) {
-  if (report.kernels.empty()) return "";
-  if (report.findings.empty()) return "<p>Nothing stands out.</p>\n";
-  std::string cards = note("The most costly first. A cost is the mean over the ranks.");
-  for (std::size_t i = 0; i < std::min(report.findings.size(), kMostFindings); ++i) {
-    const analysis::Finding& finding = report.findings[i];
+std::string finding_cards(tables::Results results, const Timelines& timelines) {
+  if (results.report.path.length_ns == 0) return "";
+  const auto findings = tables::distinct_findings(results.report);
+  if (findings.empty()) return "<p>" + text(no_finding_text(results)) + "</p>\n";
+  std::string cards = note(
+      "The largest gain first. Each is predicted by a replay of the trace with that advice "
+      "followed. Gains overlap, so they do not add up.");
+  for (std::size_t i = 0; i < std::min(findings.size(), kMostFindings); ++i) {
+    const analysis::Finding& finding = *findings[i];
     cards += fmt::format(
-        R"(<article><div class="finding"><div class="cost"><b>{}</b><small>{} of the span</small>)"
+        R"(<article><div class="finding"><div class="gain"><b>{}</b><small>gain, {} of {}</small>)"
         R"( <span class="tag">{}</span></div><div><p class="message">{}</p><p>{}</p></div></div>)",
-        model::format_duration(finding.cost_ns), share_of(finding.cost_ns, report.mean_span_ns),
-        analysis::certainty_name(finding.certainty), text(finding.message), text(finding.advice));
+        model::format_duration(finding.gain_ns), share_of(finding.gain_ns, results.report.step_ns),
+        period_text(results.path()), tables::certainty_text(finding), text(finding.message),
+        text(finding.advice));
     const std::string picture = i < kFindingsDrawn ? timelines.evidence_of(finding) : "";
     if (!picture.empty()) {
       cards += fmt::format("<details{}><summary>The worst case, {}</summary>{}</details>",
@@ -116,13 +145,22 @@ std::string finding_cards(const analysis::Report& report, const Timelines& timel
     }
     cards += "</article>\n";
   }
-  if (report.findings.size() <= kMostFindings) return cards;
-  return cards + note(fmt::format("And {} more.", report.findings.size() - kMostFindings));
+  if (findings.size() <= kMostFindings) return cards;
+  return cards + note(fmt::format("And {} more.", findings.size() - kMostFindings));
 }
 
 /// Empty if `body` is.
 std::string led_by(const std::string& lead, const std::string& body) {
   return body.empty() ? "" : lead + body;
+}
+
+std::string path_tables(tables::Results results) {
+  const std::string names = table(path_names_table(results.path()), kMostTableRows);
+  if (results.run.ranks.size() < 2) return names;
+  const tables::Table ranks = path_ranks_table(results.path());
+  return names +
+         led_by("<h3>By rank</h3>",
+                table(ranks.with_rows(ranks.order_by(ranks["time_ns"], true)), kMostPathRanks));
 }
 
 std::string collective_tables(tables::Results results) {
@@ -141,7 +179,7 @@ std::string collective_tables(tables::Results results) {
 std::string prediction_table(tables::Results results) {
   return led_by(
       note("These are predictions, not measurements, and their savings do not add up. Times are "
-           "of the mean step, or with 0 steps of the whole trace."),
+           "of the mean step on the rank where it is longest, or with 0 steps of its span."),
       table(predictions_table(results), kMostTableRows));
 }
 
@@ -173,16 +211,19 @@ void write_html(const analysis::Analysis& analysis, const ExportOptions& options
       << html::warning_box(run.warnings, "Warning")
       << html::section("Benchmark", html::sweep_charts(sweep, timelines.theme()));
   // A benchmark's trace is of other calls than its times, so it stands apart from them.
-  out << (sweep.empty() ? html::headline_tiles(report)
-                        : html::section("The traced calls", html::headline_tiles(report)));
+  const tables::Results results = {analysis, report};
+  out << (sweep.empty() ? html::opening(results)
+                        : html::section("The traced calls", html::opening(results)));
   if (report.kernels.empty()) out << html::note("This run has no traced work to analyse.");
-  out << html::section("Findings", html::finding_cards(report, timelines))
+  out << html::section("Findings: what to do first", html::finding_cards(results, timelines))
       << html::section("Timeline", timelines.whole_run())
-      << html::section("Where the time went",
-                       html::breakdown_charts(run, report, timelines.theme()))
-      << html::section("Collectives", html::collective_tables({analysis, report}))
-      << html::section("What if", html::prediction_table({analysis, report}))
-      << html::section("Kernels", html::kernel_table({analysis, report}))
+      << html::section("The critical path by name", html::path_tables(results))
+      << html::section(
+             "Each rank's own time",
+             html::rank_tiles(report) + html::breakdown_charts(results, timelines.theme()))
+      << html::section("Collectives", html::collective_tables(results))
+      << html::section("What if", html::prediction_table(results))
+      << html::section("Kernels", html::kernel_table(results))
       << "<footer>Made by weft. Communication is exposed while its rank computes nothing."
          "</footer>\n</body></html>\n";
 }

@@ -18,6 +18,7 @@ using timeline::TimeBar;
 constexpr std::size_t kMostNamedBars = 16;
 constexpr std::size_t kMostThinBars = 256;
 constexpr std::size_t kWorstBars = 5;
+constexpr std::size_t kMostExactRows = 64;
 
 std::string bar_chart(const std::vector<TimeBar>& bars, const timeline::Theme& theme) {
   const auto rows = static_cast<float>(std::min(bars.size(), kMostNamedBars));
@@ -41,10 +42,19 @@ std::string time_chart(std::vector<TimeBar> bars, std::string_view noun,
   return markup + bar_chart(bars, theme);
 }
 
+/// Folded, since the bars above them say the same.
+std::string exact_figures(tables::Table rows, std::string_view summary) {
+  if (rows.where("unknown_ns", 0).size == rows.size) rows["unknown_ns"].places = tables::kData;
+  return fmt::format("<details><summary>{}</summary>{}{}</details>\n", summary,
+                     table(rows, kMostExactRows),
+                     note("Compute includes the time in which it hides communication."));
+}
+
 }  // namespace
 
-std::string breakdown_charts(const model::Run& run, const analysis::Report& report,
-                             const timeline::Theme& theme) {
+std::string breakdown_charts(tables::Results results, const timeline::Theme& theme) {
+  const model::Run& run = results.run;
+  const analysis::Report& report = results.report;
   if (report.kernels.empty()) return "";
   // A benchmark's steps are unlike each other, and their mean is none of them.
   const bool by_step =
@@ -62,6 +72,8 @@ std::string breakdown_charts(const model::Run& run, const analysis::Report& repo
   std::string markup =
       fmt::format("<h3>By rank, {}</h3>{}", by_step ? "in its mean step" : "in all",
                   time_chart(std::move(ranks), "rank", theme));
+  markup += exact_figures(ranks_table(results).where("recorded", 1),
+                          "The figures of each rank's whole span");
   if (report.steps.size() < 2) return markup;
   std::vector<TimeBar> steps;
   for (const analysis::StepSummary& step : report.steps) {
@@ -69,7 +81,8 @@ std::string breakdown_charts(const model::Run& run, const analysis::Report& repo
         {fmt::format("step {}{}", step.number, step.is_whole ? "" : " (cut)"), step.time});
   }
   return markup + "<h3>By step, on its slowest rank</h3>" +
-         time_chart(std::move(steps), "step", theme);
+         time_chart(std::move(steps), "step", theme) +
+         exact_figures(slowest_steps_table(results), "The figures of each step");
 }
 
 }  // namespace weft::writers::html

@@ -2,13 +2,12 @@
 
 #include <string>
 
-#include "profiler/analysis/report.h"
+#include "profiler/tables/report.h"
 #include "profiler/timeline/theme.h"
 
 namespace weft::writers::html {
 
-/// Where the time went, by rank and by step.
-std::string breakdown_charts(const model::Run& run, const analysis::Report& report,
-                             const timeline::Theme& theme);
+/// Where the time went, by rank and by step, with the exact figures.
+std::string breakdown_charts(tables::Results results, const timeline::Theme& theme);
 
 }  // namespace weft::writers::html

@@ -35,8 +35,8 @@ margin:14px 0;font-size:13px}
 article{border:1px solid var(--grid);border-radius:8px;padding:14px 18px;margin:12px 0;
 break-inside:avoid}
 .finding{display:flex;gap:18px}
-.cost{flex:0 0 112px}
-.cost b{display:block;font-size:21px;color:var(--alert)}
+.gain{flex:0 0 150px}
+.gain b{display:block;font-size:21px;color:var(--alert)}
 .message{font-weight:600;margin-top:3px}
 .scroll{overflow-x:auto}
 table{border-collapse:collapse;width:100%;font-size:13px;font-variant-numeric:tabular-nums;
@@ -47,9 +47,12 @@ th,td{padding:5px 9px;border-bottom:1px solid var(--grid);white-space:nowrap;tex
 .w{width:100%;min-width:200px;white-space:normal}
 .w~.w{min-width:400px}
 .bar{display:flex;height:14px;min-width:110px}
+.share{min-width:240px}
 .bar i{display:block}
 .compute{background:var(--compute)}
 .comm{background:var(--comm)}
+.copy{background:var(--copy)}
+.other{background:var(--muted)}
 .exposed{background:repeating-linear-gradient(135deg,#fff8 0 1px,#fff0 1px 4px) var(--exposed)}
 svg{display:block;width:100%;height:auto;min-width:720px}
 )css";
@@ -59,6 +62,20 @@ std::string cell_markup(const tables::Column& column, std::size_t row) {
   if (column.unit != tables::Unit::kName) return text(column.text(row));
   return fmt::format(R"(<span title="{}">{}</span>)", text(column.whole_text(row), 600),
                      text(column.text(row), 120));
+}
+
+/// For each row of a critical path its share, in the colour of its kind.
+std::vector<std::string> share_bars(const tables::Table& rows) {
+  std::vector<std::string> bars;
+  for (std::size_t row = 0; row < rows.size; ++row) {
+    const std::string kind = rows["kind"].text(row);
+    const std::string style = kind == "communication"               ? "comm"
+                              : kind == "compute" || kind == "copy" ? kind
+                                                                    : "other";
+    bars.push_back("<div class=\"bar share\">" +
+                   bar(rows["share_pct"].number(row).value_or(0), 100, style) + "</div>");
+  }
+  return bars;
 }
 
 /// For each row its exposed time, then the rest of its total. None if the table has neither.
@@ -150,7 +167,8 @@ std::string table(const tables::Table& all, std::size_t most_rows) {
         fmt::format(R"(<span title="{}">{}</span>)", text(column.description), text(column.title)));
     for (std::size_t i = 0; i < shown.size; ++i) rows[i + 1].push_back(cell_markup(column, i));
   }
-  if (const std::vector<std::string> bars = time_bars(shown); !bars.empty()) {
+  const bool has_shares = std::ranges::count(shown.columns, "share_pct", &tables::Column::name) > 0;
+  if (const auto bars = has_shares ? share_bars(shown) : time_bars(shown); !bars.empty()) {
     alignments += alignments.find('w') == std::string::npos ? 'w' : 'l';
     for (std::size_t i = 0; i < rows.size(); ++i) rows[i].push_back(i == 0 ? "" : bars[i - 1]);
   }
@@ -174,6 +192,7 @@ std::string style_sheet(bool dark) {
   define("compute", timeline::kComputeColor);
   define("comm", timeline::kCommunicationColor);
   define("exposed", timeline::kExposedColor);
+  define("copy", timeline::kCopyColor);
   define("paced", timeline::kPacedColor);
   return css + "}" + kStyleRules;
 }

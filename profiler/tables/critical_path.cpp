@@ -47,12 +47,7 @@ void add_path_time(const Rows<const PathRow&>& rows, Places places) {
 /// For rows that sum over the steps. People see the mean step's part.
 void add_path_sum(Path path, const Rows<const PathRow&>& rows) {
   add_path_time(rows, kData);
-  rows.add({"mean_ns", kNs, "Its time in the mean step, or in all without steps", kEverywhere,
-            path.step_count() > 0 ? "a step" : "time"},
-           [=](auto& row) { return path.mean_ns(row.time_ns); });
-  rows.add({"share_pct", kPercent, "Of the path's length"}, [=](auto& row) {
-    return 100 * static_cast<double>(row.time_ns) / static_cast<double>(path.path.length_ns);
-  });
+  add_path_means(path, rows.part([](auto& row) { return row.time_ns; }));
 }
 
 struct NameRow : PathRow {
@@ -86,6 +81,15 @@ std::string kind_text(TimeKind kind) {
   std::string text = time_kind_name(kind);
   std::ranges::replace(text, '_', ' ');
   return text;
+}
+
+void add_path_means(Path path, const Rows<std::int64_t>& times_ns) {
+  times_ns.add({"mean_ns", kNs, "Its time in the mean step, or in all without steps", kEverywhere,
+                path.step_count() > 0 ? "a step" : "time"},
+               [=](std::int64_t ns) { return path.mean_ns(ns); });
+  times_ns.add({"share_pct", kPercent, "Of the path's length"}, [=](std::int64_t ns) {
+    return 100 * static_cast<double>(ns) / static_cast<double>(path.path.length_ns);
+  });
 }
 
 Table path_table(Path path) {

@@ -26,6 +26,9 @@ struct Path {
 /// For people: "data loading".
 std::string kind_text(analysis::TimeKind kind);
 
+/// The columns `mean_ns` and `share_pct`, for times that are summed over the path.
+void add_path_means(Path path, const Rows<std::int64_t>& times_ns);
+
 /// By step, rank and kind.
 Table path_table(Path path);
 /// By kind, the longest first.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "profiler/analysis/words.h"
 #include "profiler/tables/report.h"
@@ -168,6 +169,18 @@ Table steps_table(Results results) {
             &StepBreakdown::is_whole);
   add_parts(steps.part(&StepBreakdown::time));
   return table;
+}
+
+Table slowest_steps_table(Results results) {
+  std::set<std::array<Value, 3>> slowest;
+  for (const analysis::StepSummary& step : results.report.steps)
+    slowest.insert({step.number, std::int64_t{step.slowest}, step.time.span.start_ns});
+  const Table all = steps_table(results);
+  const Table steps = all.where([&](std::size_t row) {
+    return slowest.contains(
+        {all["step"].value(row), all["rank_index"].value(row), all["start_ns"].value(row)});
+  });
+  return steps.with_rows(steps.order_by(steps["step"], false));
 }
 
 Table step_causes_table(Results results) {

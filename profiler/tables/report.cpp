@@ -65,14 +65,20 @@ void write_selection(model::JsonWriter& json, const analysis::Selection& selecti
 
 model::JsonWriter begin_report(Results results) {
   model::JsonWriter json;
-  json.begin_object().field("name", results.run.name).field("kind", results.run.kind);
-  write_caveats(json, results.run.attributes, results.run.warnings);
-  write_selection(json, results.analysis.selection());
-  json.field("origin_ns", results.report.origin_ns);
+  write_source(json.begin_object(), results.analysis, results.run.warnings);
   return json;
 }
 
 }  // namespace
+
+void write_source(model::JsonWriter& json, const analysis::Analysis& analysis,
+                  const std::vector<model::Warning>& warnings) {
+  const model::Run& run = analysis.run();
+  json.field("name", run.name).field("kind", run.kind);
+  write_caveats(json, run.attributes, warnings);
+  write_selection(json, analysis.selection());
+  json.field("origin_ns", analysis.origin_ns());
+}
 
 std::span<const NamedTable> report_tables() { return kReportTables; }
 

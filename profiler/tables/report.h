@@ -37,6 +37,10 @@ std::string table_names();
 /// Throws Error(kInvalidArgument), with the names.
 const NamedTable& find_table(std::string_view name);
 
+/// The members from `name` to `origin_ns`, which say what the figures are of.
+void write_source(model::JsonWriter& json, const analysis::Analysis& analysis,
+                  const std::vector<model::Warning>& warnings);
+
 /// What `weft report --json` prints.
 std::string report_as_json(Results results, bool with_collectives);
 /// One object: the run's name and caveats, and the table's `rows`.
@@ -50,6 +54,8 @@ void add_rank(const model::Run& run, const Rows<const std::uint32_t&>& ranks, Pl
 std::string rank_numbers(const model::Run& run, const std::vector<std::uint32_t>& rank_indices);
 Table ranks_table(Results results);
 Table steps_table(Results results);
+/// Each step on its slowest rank, in order.
+Table slowest_steps_table(Results results);
 Table step_causes_table(Results results);
 Table rank_causes_table(Results results);
 Table mean_causes_table(Results results);

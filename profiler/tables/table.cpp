@@ -23,6 +23,8 @@ std::optional<double> number_in(const Value& value) {
 std::string telling_name(std::string_view full) {
   constexpr std::size_t kMostArgumentBytes = 48;
   constexpr std::string_view kUnnamed = "(anonymous namespace)";
+  // "enumerate(DataLoader)#..." is a range, whose brackets hold no parameters.
+  if (full.find(")#") != std::string_view::npos) return std::string(full);
   std::string name = analysis::brief_name(full);
   // It was cut, and long names differ at their ends. Each output fits them to its own width.
   if (full.find(name) == std::string_view::npos) {

@@ -19,6 +19,8 @@ _weft() {
   # Quotes a name with spaces, and ends a folder's with a slash.
   [[ ${answer[0]-} == paths || ${COMPREPLY[*]} == *\ * && ${#COMPREPLY[@]} == 1 ]] &&
     compopt -o filenames
+  # A word that ends in = is not finished.
+  [[ ${COMPREPLY[0]-} == *= ]] && compopt -o nospace
   return 0
 }
 

@@ -71,6 +71,8 @@ Completion values_of(const Option& option, const std::string& store) {
     } catch (const Error&) {
       // The verb itself will say what is wrong with the store.
     }
+  } else if (kind == kScaleValue) {
+    values.words = {"communication=", "compute=", "host=", "data_loading="};
   } else if (std::islower(static_cast<unsigned char>(option.help[0])) != 0) {
     // A help that starts in lower case is no sentence, but a list of the choices.
     values.words = listed_words(option.help);

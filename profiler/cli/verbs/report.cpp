@@ -57,15 +57,18 @@ Verb report_verb() {
   const auto options = std::make_shared<ReportOptions>();
   return {
       .name = "report",
-      .summary = "Say which communication is exposed, why, and what to try",
+      .summary = "Say where the step time goes, and what to do first",
       .details =
-          R"(Communication is exposed while its rank computes nothing. Traces are read without being saved.
+          R"(The critical path is the chain of work, across the ranks, that decides how long a step takes.
+A finding's gain is predicted by a replay, as in `weft whatif`; gains overlap, and do not add up.
+Communication is exposed while its rank computes nothing. Traces are read without being saved.
 
 Examples:
   weft report traces/
   weft report baseline --ranks 0,4-7 --window 2ms:10ms
   weft report baseline --steps 3-5 --per-step
   weft report 3 --collectives --json
+  weft report baseline --table critical_path_names
   weft report baseline --table causes --csv)",
       .options = options->source.before(
           {{"--collectives", &options->detail.collectives, "",
