@@ -14,7 +14,7 @@ if(NOT gui_libraries_FOUND OR NOT TARGET ${imgui_target})
                       "Run scripts/setup, or configure with -DWEFT_GUI=OFF.")
 endif()
 find_package(CLI11 REQUIRED)
-weft_room(gui FOLDERS state state/session state/dialogs draw panels platform
+weft_room(gui FOLDERS state state/session state/causes state/dialogs draw panels platform
   USES weft_source weft_export
   PRIVATE CLI11::CLI11 ${imgui_target} PkgConfig::gui_libraries ${CMAKE_DL_LIBS})
 # CLI11 takes far longer to optimise than to run.

@@ -4,6 +4,7 @@
 #include "gui/options.h"
 #include "gui/platform/offscreen.h"
 #include "gui/platform/window.h"
+#include "gui/state/places.h"
 #include "profiler/export/output_file.h"
 
 namespace weft::gui {
@@ -18,16 +19,52 @@ void open_first_run(App& app, const std::string& source) {
   if (!app.runs.all.empty()) app.open(app.runs.all.front().name);
 }
 
+void show_finding(App& app, Size window, std::size_t number) {
+  Session& session = app.session;
+  const Document& document = session.view()->document();
+  document.wait_for_analysis();
+  Inspector& inspector = session.inspector();
+  const auto listed =
+      document.report() != nullptr ? inspector.listed_findings() : std::vector<std::size_t>();
+  if (number > listed.size()) {
+    throw Error(ErrorCode::kInvalidArgument,
+                "--finding: the run has " + model::counted(std::ssize(listed), "finding") + ".");
+  }
+  // No frame has said yet how much room the rows have, and opening one fixes their heights.
+  constexpr float kAboveRows = 112;
+  const Places places =
+      place_panels(app, static_cast<float>(window.width), static_cast<float>(window.height));
+  session.view()->set_height(places.middle.height() - kAboveRows);
+  inspector.show_finding(listed[number - 1]);
+}
+
 // Both runs load before any window opens, so that a bad one is refused in the terminal.
 void arrange_as_asked(App& app, const Options& options) {
-  if (options.words.compare.empty() && !options.tab && !options.window) return;
+  app.session.lights_path = options.words.highlight == "path";
+  if (options.words.compare.empty() && !options.tab && !options.window && !options.finding &&
+      !options.what_if) {
+    return;
+  }
   app.session.finish_loading();
-  if (options.words.compare == options.words.source && app.session.can_compare_forms()) {
+  if (options.what_if) {
+    app.session.what_if().levers.set(*options.what_if);
+    app.session.show_tab(Tab::kWhatIf);
+  }
+  if (!options.words.compare.empty() && options.words.compare == options.words.source &&
+      app.session.can_compare_forms()) {
     app.session.compare_forms();
   } else if (!options.words.compare.empty()) {
     app.session.compare_with(options.words.compare);
   }
   app.session.finish_comparing();
+  if (options.what_if && !app.session.what_if().error().empty())
+    throw Error(ErrorCode::kInvalidArgument, app.session.what_if().error());
+  if (options.finding)
+    show_finding(app, options.size.value_or(app.settings.window), *options.finding);
+  if (options.words.highlight == "why") {
+    app.view()->document().wait_for_replay();
+    app.session.ask_why(1);
+  }
   if (options.tab) app.session.show_tab(*options.tab);
   if (options.window) app.view()->zoom_to_offsets(*options.window);
 }

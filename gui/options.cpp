@@ -29,9 +29,10 @@ void read_values(Options& options) {
   for (std::size_t i = 0; i < kTabNames.size(); ++i) {
     if (strcasecmp(words.tab.c_str(), kTabNames[i]) == 0) options.tab = static_cast<Tab>(i);
   }
-  require(words.tab.empty() || options.tab,
-          "--tab " + words.tab +
-              ": choose findings, details, collectives, kernels, plots or differences.");
+  require(
+      words.tab.empty() || options.tab,
+      "--tab " + words.tab +
+          ": choose findings, details, path, what-if, collectives, kernels, plots or differences.");
   if (const std::size_t x = words.size.find('x'); !words.size.empty()) {
     Size& size = options.size.emplace();
     require(
@@ -50,6 +51,16 @@ void read_values(Options& options) {
           "--theme " + words.theme + ": choose light or dark.");
   require(words.screenshot.empty() || words.screenshot.ends_with(".png"),
           "--screenshot " + words.screenshot + ": end the name in .png.");
+  require(words.finding.empty() ||
+              read_between<std::size_t>(words.finding, 1, SIZE_MAX, options.finding.emplace()),
+          "--finding " + words.finding + ": give its number, from 1.");
+  require(words.highlight.empty() || words.highlight == "path" ||
+              (words.highlight == "why" && options.finding),
+          "--highlight " + words.highlight + ": choose path, or why with a --finding.");
+  if (!words.what_if.empty()) options.what_if = analysis::parse_scale(words.what_if);
+  require(words.what_if.empty() || words.compare.empty(), "give --what-if or --compare, not both.");
+  require(!words.source.empty() || words.finding.empty(), "--finding needs a SOURCE too.");
+  require(!words.source.empty() || words.what_if.empty(), "--what-if needs a SOURCE too.");
   require(!words.source.empty() || words.compare.empty(), "--compare needs a SOURCE too.");
   require(!words.source.empty() || words.window.empty(), "--window needs a SOURCE too.");
 }

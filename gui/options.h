@@ -5,6 +5,7 @@
 #include "gui/state/settings.h"
 #include "profiler/analysis/intervals.h"
 #include "profiler/analysis/roles/rules.h"
+#include "profiler/analysis/whatif/changes.h"
 #include "profiler/source/viewer_flags.h"
 
 namespace weft::gui {
@@ -16,6 +17,8 @@ struct Options {
   std::string state_file;
   analysis::Rules rules;
   std::optional<analysis::Interval> window;  ///< From the axis' zero.
+  std::optional<std::size_t> finding;        ///< From 1, among those that are listed.
+  std::optional<analysis::Scale> what_if;
   std::optional<Tab> tab;
   std::optional<Size> size;    ///< In logical pixels.
   std::optional<float> scale;  ///< Pixels to a logical one.

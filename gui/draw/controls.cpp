@@ -62,6 +62,19 @@ bool flat_button(const char* label, const char* tip, bool enabled, float width) 
   return pressed;
 }
 
+bool toggle_button(const char* label, const char* tip, bool& is_on, const Theme& theme,
+                   bool is_flat) {
+  const ImU32 off_face = is_flat ? 0U : ImGui::GetColorU32(ImGuiCol_Button);
+  ImGui::PushStyleColor(ImGuiCol_Button,
+                        is_on ? packed(timeline::mix(theme.panel, theme.path, 0.2F)) : off_face);
+  ImGui::PushStyleColor(ImGuiCol_Text, packed(is_on ? theme.path : theme.text));
+  const bool pressed = ImGui::Button(label);
+  ImGui::PopStyleColor(2);
+  if (ImGui::IsItemHovered()) ImGui::SetTooltip("%s", tip);
+  is_on = is_on != pressed;
+  return pressed;
+}
+
 bool icon_button(Icon icon, const char* tip, const Theme& theme) {
   ImGui::PushID(static_cast<int>(icon));
   const bool pressed = flat_button("##icon", tip, true, 28);

@@ -12,6 +12,9 @@ enum class Icon : std::uint8_t { kSidebar, kTheme, kHelp, kUp, kDown, kMore };
 
 /// A button with no face until the pointer is on it.
 bool flat_button(const char* label, const char* tip, bool enabled = true, float width = 0);
+/// It stays lit while `is_on`. A flat one has no face otherwise.
+bool toggle_button(const char* label, const char* tip, bool& is_on, const Theme& theme,
+                   bool is_flat = false);
 bool icon_button(Icon icon, const char* tip, const Theme& theme);
 /// The button that Enter stands for.
 bool main_button(const char* label, Color color = timeline::kComputeColor);

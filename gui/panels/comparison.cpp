@@ -49,11 +49,17 @@ bool draw_side_bar(const App& app, Comparison& comparison, Side side, const Rect
   ImGui::PushStyleVar(ImGuiStyleVar_FramePadding, {7, 2});
   ImGui::SetCursorPos({10, std::floor((area.height() - ImGui::GetFrameHeight()) / 2)});
   ImGui::AlignTextToFramePadding();
-  put_text(is_before ? "Before" : "After", has_focus ? theme.accent : theme.text, Font::kBold, -1);
-  ImGui::SameLine(66);
-  put_line(comparison.name(side), theme.text, Font::kBody,
-           area.width() - (is_before ? kControlsWidth : kLegendWidth) - 74);
-  if (ImGui::IsWindowHovered() && ImGui::GetMousePos().x < area.left + 66) {
+  const bool predicts = comparison.is_prediction();
+  const char* title = is_before ? "Before" : "After";
+  if (predicts) title = is_before ? "Traced" : "Predicted";
+  const bool is_predicted = predicts && !is_before;
+  const Color usual = has_focus ? theme.accent : theme.text;
+  put_text(title, is_predicted ? theme.alert_text : usual, Font::kBold, -1);
+  const float name_x = predicts ? 84 : 66;
+  ImGui::SameLine(name_x);
+  put_line(is_predicted ? "by a replay, not measured" : comparison.name(side), theme.text,
+           Font::kBody, area.width() - (is_before ? kControlsWidth : kLegendWidth) - name_x - 8);
+  if (ImGui::IsWindowHovered() && ImGui::GetMousePos().x < area.left + name_x) {
     put_tooltip(app, "The tabs and the keys act on the run clicked last");
   }
   bool stops = false;
@@ -61,8 +67,10 @@ bool draw_side_bar(const App& app, Comparison& comparison, Side side, const Rect
     ImGui::SameLine(area.width() - kControlsWidth);
     put_anchor_choice(app, comparison);
     ImGui::SameLine();
-    if (ImGui::Button("Swap")) comparison.swap_sides();
-    ImGui::SameLine();
+    if (!predicts) {
+      if (ImGui::Button("Swap")) comparison.swap_sides();
+      ImGui::SameLine();
+    }
     stops = ImGui::Button("Close");
   } else if (!is_before) {
     paint_legend(app, comparison,
@@ -79,8 +87,8 @@ void draw_noticing_selection(App& app, View& view, const Rect& area) {
   draw_timeline(app, view, area);
   const Selection& now = view.selection();
   Tab& tab = app.session.tab;
-  const bool is_in_table =
-      (tab == Tab::kCollectives && now.collective) || (tab == Tab::kKernels && now.event);
+  const bool is_in_table = tab == Tab::kWhatIf || (tab == Tab::kCollectives && now.collective) ||
+                           (tab == Tab::kKernels && now.event);
   if (now != before && !now.empty() && !is_in_table) tab = Tab::kDetails;
 }
 

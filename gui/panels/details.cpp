@@ -1,27 +1,50 @@
 #include <imgui.h>
 
-#include "gui/draw/painter.h"
+#include "gui/draw/controls.h"
 #include "gui/panels/panels.h"
 #include "gui/panels/widgets.h"
 
 namespace weft::gui {
 namespace {
 
-void put_details_title(const App& app, View& view, const Details& details) {
+void put_details_title(App& app, View& view, const Details& details) {
   constexpr float kButtonsWidth = 140;
-  const float right = ImGui::GetCursorPosX() + ImGui::GetContentRegionAvail().x - kButtonsWidth;
+  constexpr float kNarrowestForQuestion = 700;
+  const float width = ImGui::GetContentRegionAvail().x;
+  const char* question = width < kNarrowestForQuestion ? "Why?" : "Why did this start so late?";
+  const float right =
+      ImGui::GetCursorPosX() + width - kButtonsWidth - text_width(question, Font::kBody) - 24;
   ImGui::AlignTextToFramePadding();
   put_line(details.title, app.theme.text, Font::kBold, right * 0.6F);
   ImGui::SameLine();
   put_line(details.summary, app.theme.muted_text, Font::kBody, right - ImGui::GetCursorPosX() - 8);
   ImGui::SameLine(right);
+  Why& why = app.session.inspector().why;
+  toggle_button(question, "Walk back along what it waited for (Y)", why.is_asked, app.theme);
+  ImGui::SameLine();
   if (ImGui::Button("Zoom to", {76, 0})) view.zoom_to_selection();
   ImGui::SameLine();
   if (ImGui::Button("Copy", {-1, 0})) ImGui::SetClipboardText(details.text().c_str());
 }
 
+void put_walk(App& app, const View& view) {
+  Why& why = app.session.inspector().why;
+  const Walk* walk = why.walk();
+  if (walk == nullptr) {
+    const std::string error = view.document().replay_error();
+    if (!error.empty()) return put_sentences(error, app.theme.alert_text);
+    return put_sentences(view.selection().range ? "Select an event to see what it waited for."
+                                                : "Working out what waits for what…",
+                         app.theme.muted_text);
+  }
+  put_sentences(walk->summary, app.theme.text);
+  if (walk->lines.empty()) return;
+  if (const auto line = put_table("walk", app, why.table(), why.shown_line())) why.show_line(*line);
+}
+
 void put_details(App& app, View& view, Details& details) {
   put_details_title(app, view, details);
+  if (app.session.inspector().why.is_asked) return put_walk(app, view);
   const bool has_table = details.table.size() > 0;
   const float width = ImGui::GetContentRegionAvail().x;
   ImGui::BeginChild("facts", {width * (has_table ? 0.42F : 0.5F), 0});

@@ -1,11 +1,12 @@
+#include <fmt/format.h>
 #include <imgui.h>
 
 #include "gui/draw/fonts.h"
 #include "gui/draw/painter.h"
 #include "gui/panels/panels.h"
 #include "gui/panels/widgets.h"
+#include "profiler/analysis/findings/findings.h"
 #include "profiler/analysis/words.h"
-#include "profiler/timeline/labels.h"
 #include "storage/model/text.h"
 
 namespace weft::gui {
@@ -13,17 +14,8 @@ namespace {
 
 using timeline::Font;
 
-/// ImGui's own wrapping also breaks after a full stop, which cuts "16.1 ms" in two.
-void put_sentences(const std::string& text, timeline::Color color, float width) {
-  std::string lines;
-  for (const std::string& line : timeline::wrap(text, width, Font::kBody, text_width)) {
-    lines += (lines.empty() ? "" : "\n") + line;
-  }
-  if (!lines.empty()) put_text(lines, color, Font::kBody, -1);
-}
-
 /// Returns whether it was clicked.
-bool put_finding(const App& app, const analysis::Finding& finding, std::int64_t span_ns,
+bool put_finding(const App& app, const analysis::Finding& finding, std::int64_t step_ns,
                  bool is_shown) {
   constexpr float kCostWidth = 112;
   constexpr float kPadding = 5;
@@ -37,9 +29,9 @@ bool put_finding(const App& app, const analysis::Finding& finding, std::int64_t 
   ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, {0, 2});
   ImGui::SetCursorScreenPos({from.x + 8, from.y + kPadding});
   ImGui::BeginGroup();
-  put_text(model::format_duration(finding.cost_ns), theme.alert_text, Font::kBold);
+  put_text(model::format_duration(finding.gain_ns), theme.alert_text, Font::kBold);
   put_text(
-      analysis::percent_text(static_cast<double>(finding.cost_ns), static_cast<double>(span_ns)) +
+      analysis::percent_text(static_cast<double>(finding.gain_ns), static_cast<double>(step_ns)) +
           ", " + analysis::certainty_name(finding.certainty),
       theme.muted_text, Font::kSmall);
   ImGui::EndGroup();
@@ -67,29 +59,35 @@ bool put_finding(const App& app, const analysis::Finding& finding, std::int64_t 
 
 void put_findings(App& app, const View& view, const analysis::Report& report) {
   Inspector& inspector = app.session.inspector();
-  if (report.findings.empty() && !report.collectives->matched.empty()) {
+  const std::vector<std::size_t> listed = inspector.listed_findings();
+  const std::string step =
+      fmt::format("the {} ({})", step_noun(report), model::format_duration(report.step_ns));
+  if (report.path.steps.empty()) {
+    put_placeholder(app, "No findings", "The run has no whole step, nor any work to replay.");
+  } else if (listed.empty()) {
     put_text(
-        "No findings: no one cause costs a notable share of the run. These are its collectives.",
-        app.theme.muted_text);
+        fmt::format("Nothing is worth more than {:.0f}% of {}.", 100 * analysis::kLeastGain, step),
+        app.theme.text, Font::kBold, -1);
+    ImGui::SameLine();
+    put_text("Path shows where the time goes.", app.theme.muted_text);
+  }
+  if (listed.empty()) {
+    if (report.collectives->matched.empty()) return;
     if (const auto row =
             put_table("collectives", app, inspector.collectives(), view.selection().collective)) {
       inspector.show_collective(*row);
     }
     return;
   }
-  if (report.findings.empty()) {
-    return put_placeholder(app, "No findings",
-                           "Exposed communication, late ranks and idle time are listed here when "
-                           "they cost a notable share of the run.");
-  }
-  for (std::size_t i = 0; i < report.findings.size(); ++i) {
+  for (const std::size_t i : listed) {
     ImGui::PushID(static_cast<int>(i));
-    if (put_finding(app, report.findings[i], report.mean_span_ns, inspector.shown_finding() == i)) {
+    if (put_finding(app, report.findings[i], report.step_ns, inspector.shown_finding() == i)) {
       inspector.show_finding(i);
     }
     ImGui::PopID();
   }
-  put_text("Costs are per rank, and as a share of the run. Click a finding to see its evidence.",
+  put_text("Each figure is how much shorter " + step +
+               " gets in a replay with that fixed. Click a finding to see its cause.",
            app.theme.muted_text, Font::kSmall);
 }
 

@@ -26,6 +26,7 @@ constexpr std::array kHelpOnTheLeft = {HelpLine{"Move"},
                                        HelpLine{"Drag", "A range, and its figures"},
                                        HelpLine{"Comma, full stop", "Previous, next slice"},
                                        HelpLine{"[ ]", "Follow an arrow"},
+                                       HelpLine{"Y, Shift+Y", "Why so late: back, forward"},
                                        HelpLine{"/, Ctrl+F", "Search"},
                                        HelpLine{"Enter, Shift+Enter", "Next, previous match"},
                                        HelpLine{"Esc", "Deselect, close, cancel"}};
@@ -41,6 +42,7 @@ constexpr std::array kHelpOnTheRight = {HelpLine{"Runs"},
                                         HelpLine{"Click a rank", "Open or fold it"},
                                         HelpLine{"E, Shift+E", "Open, fold all ranks"},
                                         HelpLine{"Right-click a row", "Pin or hide it"},
+                                        HelpLine{"P", "Light the critical path"},
                                         HelpLine{"Tab", "Next tab"},
                                         HelpLine{"R, B", "Fold the runs, the tabs"},
                                         HelpLine{"T", "Light or dark"},
@@ -85,6 +87,7 @@ void draw_help(App& app) {
   put_color_meaning(timeline::kExposedColor,
                     "Exposed communication: the rank computes nothing meanwhile", theme);
   put_color_meaning(theme.waiting, "Waiting for a peer that has not reached the collective", theme);
+  put_color_meaning(theme.path, "The critical path, or what the selection waited for", theme);
   put_color_meaning(timeline::kCopyColor, "A local copy, which hides nothing", theme);
   put_color_meaning(timeline::kUnknownColor,
                     "Unknown: a CUDA graph whose kernels were not recorded", theme);

@@ -13,6 +13,10 @@ void draw_page(App& app, View& view, const Rect& area) {
       return draw_findings(app, view, area);
     case Tab::kDetails:
       return draw_details(app, view, area);
+    case Tab::kPath:
+      return draw_path(app, view, area);
+    case Tab::kWhatIf:
+      return draw_what_if(app, area);
     case Tab::kCollectives:
       return draw_collectives(app, view, area);
     case Tab::kKernels:

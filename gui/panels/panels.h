@@ -31,6 +31,8 @@ void draw_file_chooser(App& app);
 void draw_search(App& app, View& view, const timeline::Rect& area);
 void draw_findings(App& app, View& view, const timeline::Rect& area);
 void draw_details(App& app, View& view, const timeline::Rect& area);
+void draw_path(App& app, View& view, const timeline::Rect& area);
+void draw_what_if(App& app, const timeline::Rect& area);
 void draw_collectives(App& app, View& view, const timeline::Rect& area);
 void draw_kernels(App& app, View& view, const timeline::Rect& area);
 void draw_plots(App& app, View& view, const timeline::Rect& area);

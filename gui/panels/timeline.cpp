@@ -11,6 +11,7 @@
 #include "profiler/timeline/layout/heading.h"
 #include "profiler/timeline/layout/minimap.h"
 #include "profiler/timeline/layout/overlay.h"
+#include "profiler/timeline/layout/path.h"
 #include "profiler/timeline/plots/legend.h"
 
 namespace weft::gui {
@@ -143,6 +144,9 @@ void paint_rows(std::span<const timeline::Row> rows, const Selection& selection,
   body.boxes.reserve(kRoomForBoxes);
   timeline::lay_out_rows(rows, frame, body);
   paint(body, frame.area);
+  Scene path;
+  timeline::lay_out_path(rows, frame, path);
+  paint(path, frame.plot());
   Scene overlay;
   timeline::lay_out_selection(rows, selection, frame, overlay);
   paint(overlay, frame.plot());
@@ -251,7 +255,8 @@ void draw_timeline(App& app, View& view, const Rect& area) {
   }
   follow_buttons(view, before_input);
 
-  const timeline::Frame frame = frame_of(view, rows, app.theme);
+  timeline::Frame frame = frame_of(view, rows, app.theme);
+  frame.path = app.session.lit_path(view);
   if (has_minimap) paint_minimap(view, map);
   paint_plot(view, frame, area);
   draw_hover(app, view, frame);

@@ -9,7 +9,7 @@
 namespace weft::gui {
 namespace {
 
-constexpr float kToolbarActionsWidth = 380;
+constexpr float kToolbarActionsWidth = 466;
 constexpr float kToolbarIconsWidth = 76;
 constexpr float kWidestSearch = 420;
 
@@ -37,6 +37,11 @@ void draw_toolbar_actions(App& app) {
   if (is_pressed("Export", "Save what is in view as a picture, trace or table (Ctrl+E)", has_run))
     show_dialog(app, Dialog::kExport);
   if (is_pressed("Fit", "Show the whole run (0)", has_run)) app.view()->fit();
+  ImGui::SameLine(0, 2);
+  ImGui::BeginDisabled(!has_run);
+  toggle_button("Critical path", "Light the work that decides the step's time (P)",
+                app.session.lights_path, app.theme, true);
+  ImGui::EndDisabled();
 }
 
 }  // namespace
@@ -96,11 +101,14 @@ void draw_tabs(App& app, const Rect& area) {
   begin_panel("tabs", area, theme.panel);
   Scene scene;
   scene.boxes.push_back({{area.left, area.bottom - 1, area.right, area.bottom}, theme.grid});
+  float spare = area.width() - 42;  // The button at the right takes the rest.
+  for (const char* name : kTabNames) spare -= text_width(name, Font::kBold);
+  const float padding = std::clamp(std::floor(spare / kTabNames.size()), 4.0F, 24.0F);
   float x = area.left + 4;
   for (std::size_t i = 0; i < kTabNames.size(); ++i) {
     const auto tab = static_cast<Tab>(i);
     if (!app.session.offers(tab)) continue;
-    const float width = std::round(text_width(kTabNames[i], Font::kBold)) + 24;
+    const float width = std::round(text_width(kTabNames[i], Font::kBold)) + padding;
     ImGui::SetCursorScreenPos({x, area.top});
     if (ImGui::InvisibleButton(kTabNames[i], {width, area.height()})) app.session.show_tab(tab);
     const bool is_shown = app.session.tab == tab && app.settings.dock_open;
@@ -108,7 +116,8 @@ void draw_tabs(App& app, const Rect& area) {
                            is_shown || ImGui::IsItemHovered() ? theme.text : theme.muted_text,
                            is_shown ? Font::kBold : Font::kBody, timeline::Align::kCenter});
     if (is_shown) {
-      scene.boxes.push_back({{x + 8, area.bottom - 2, x + width - 8, area.bottom}, theme.accent});
+      scene.boxes.push_back(
+          {{x + padding / 3, area.bottom - 2, x + width - padding / 3, area.bottom}, theme.accent});
     }
     x += width;
   }

@@ -124,6 +124,20 @@ void put_line(const std::string& text, timeline::Color color, Font font, float w
   ImGui::EndTooltip();
 }
 
+/// ImGui's own wrapping also breaks after a full stop, which cuts "16.1 ms" in two.
+void put_sentences(const std::string& text, timeline::Color color, float width) {
+  if (width == 0) width = ImGui::GetContentRegionAvail().x;
+  std::string lines;
+  for (const std::string& line : timeline::wrap(text, width, Font::kBody, text_width)) {
+    lines += (lines.empty() ? "" : "\n") + line;
+  }
+  if (!lines.empty()) put_text(lines, color, Font::kBody, -1);
+}
+
+const char* step_noun(const analysis::Report& report) {
+  return report.path.steps.empty() || !report.path.steps.front().step ? "run" : "step";
+}
+
 void put_tooltip(const App& app, const std::string& text) {
   ImGui::BeginTooltip();
   put_text(text, app.theme.text, Font::kBody, 520);

@@ -17,6 +17,12 @@ const analysis::Report* report_or_placeholder(const App& app, const View& view);
 /// One line, cut to `width`, with the whole text as a tooltip if that leaves some out.
 void put_line(const std::string& text, timeline::Color color, timeline::Font font, float width);
 
+/// Wrapped to `width`, or to the room that is left.
+void put_sentences(const std::string& text, timeline::Color color, float width = 0);
+
+/// What Report::step_ns measures: "step", or "run" where there are none.
+const char* step_noun(const analysis::Report& report);
+
 /// Wrapped, and with no meaning given to "%".
 void put_tooltip(const App& app, const std::string& text);
 

@@ -43,6 +43,30 @@ const analysis::Analysis& Document::analysis() const {
   return opened_.analysis;
 }
 
+const Replay* Document::replay() const {
+  if (report() == nullptr) return nullptr;
+  if (!replay_) {
+    replay_.emplace([this](const auto& /*stop*/, const auto& /*progress*/) -> Rebuilt {
+      try {
+        return {std::make_unique<Replay>(opened_.analysis), ""};
+      } catch (const std::exception& error) {
+        return {nullptr, model::printable(error.what())};
+      }
+    });
+  }
+  return replay_->is_done() ? replay_->result().replay.get() : nullptr;
+}
+
+std::string Document::replay_error() const {
+  return replay_ && replay_->is_done() ? replay_->result().error : analysis_error();
+}
+
+void Document::wait_for_replay() const {
+  wait_for_analysis();
+  replay();
+  if (replay_) replay_->wait();
+}
+
 std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::path& store,
                              const analysis::Rules& rules) {
   return std::make_unique<Loader>(

@@ -8,6 +8,18 @@
 
 namespace weft::gui {
 
+/// What walks along the dependency graph and predictions start from.
+struct Replay {
+  explicit Replay(const analysis::Analysis& analysis)
+      : traced(analysis.graph()),
+        schedule(traced_schedule(analysis.graph())),
+        clock(analysis, analysis::kAllTime) {}
+
+  analysis::Scenario traced;
+  analysis::Schedule schedule;
+  analysis::StepClock clock;
+};
+
 /// A run, its index and its analysis. It stays in place, since the others point into the run.
 class Document {
   // First, since the public members point into them.
@@ -40,6 +52,14 @@ class Document {
     return report() != nullptr ? *findings_.result().landmarks : unaligned_;
   }
 
+  /// The graph is freed after the report. The first call since starts to build it again, and this
+  /// is null until that ends, or if it fails. These four are for the window's thread alone.
+  const Replay* replay() const;
+  bool is_building_replay() const { return replay_ && !replay_->is_done(); }
+  /// Why there will be none, or empty.
+  std::string replay_error() const;
+  void wait_for_replay() const;
+
   const model::Run& run;
   const timeline::Timeline timeline;
 
@@ -50,10 +70,17 @@ class Document {
     std::string error;
   };
 
+  struct Rebuilt {
+    std::unique_ptr<const Replay> replay;
+    std::string error;
+  };
+
   Findings analyse();
 
   timeline::Landmarks unaligned_;
-  Task<Findings> findings_;  // Last, so that it joins while the others live.
+  // Last, so that they join while the others live.
+  Task<Findings> findings_;
+  mutable std::optional<Task<Rebuilt>> replay_;
 };
 
 using Loader = Task<std::shared_ptr<const Document>>;

@@ -9,10 +9,19 @@
 namespace weft::gui {
 
 /// The pages of the dock below the timeline.
-enum class Tab : std::uint8_t { kFindings, kDetails, kCollectives, kKernels, kPlots, kDifferences };
+enum class Tab : std::uint8_t {
+  kFindings,
+  kDetails,
+  kPath,
+  kWhatIf,
+  kCollectives,
+  kKernels,
+  kPlots,
+  kDifferences
+};
 
-inline constexpr std::array kTabNames = {"Findings", "Details", "Collectives",
-                                         "Kernels",  "Plots",   "Differences"};
+inline constexpr std::array kTabNames = {"Findings",    "Details", "Path",  "What-if",
+                                         "Collectives", "Kernels", "Plots", "Differences"};
 
 struct Size {
   int width = 1440;

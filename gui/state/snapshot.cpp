@@ -20,6 +20,15 @@ void write_view_state(const View& view, model::JsonWriter& json) {
   if (selection.range) json.field("range_ns", selection.range->length_ns());
 }
 
+void write_session_state(Session& session, model::JsonWriter& json) {
+  json.field("search", session.inspector().search.typed()).field("path", session.lights_path);
+  if (const Walk* walk = session.inspector().why.walk()) json.field("why", walk->summary);
+  if (const analysis::Replayed* outcome = session.what_if().outcome()) {
+    json.field("predicted_ns", outcome->predicted.mean_ns)
+        .field("what_if", session.what_if_command());
+  }
+}
+
 void write_place(const std::string& name, const timeline::Rect& area, model::JsonWriter& json) {
   json.field(name + "_left", static_cast<int>(area.left))
       .field(name + "_top", static_cast<int>(area.top))
@@ -44,7 +53,7 @@ std::string snapshot(App& app, const Places& places, std::int64_t frames) {
       .field("tab", kTabNames.at(static_cast<std::size_t>(app.session.tab)))
       .field("dark", app.settings.dark);
   if (const View* view = app.view()) write_view_state(*view, json);
-  if (app.view() != nullptr) json.field("search", app.session.inspector().search.typed());
+  if (app.view() != nullptr) write_session_state(app.session, json);
   if (Comparison* comparison = app.session.comparison()) {
     json.field("compared_with", comparison->name(opposite(comparison->focus())));
   }

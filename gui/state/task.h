@@ -41,6 +41,9 @@ class Task {
   bool is_done(std::chrono::milliseconds timeout = {}) const {
     return result_.wait_for(timeout) == std::future_status::ready;
   }
+  /// Asks the work to stop, and does not wait for it.
+  void cancel() { thread_.request_stop(); }
+  bool is_cancelled() const { return thread_.get_stop_token().stop_requested(); }
   void wait() const { result_.wait(); }
   /// Waits for it, or throws what the work threw.
   const Result& result() const { return result_.get(); }

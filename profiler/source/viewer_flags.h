@@ -7,7 +7,8 @@
 namespace weft::source {
 
 struct ViewerArguments {
-  std::string source, compare, window, tab, screenshot, size, scale, theme;
+  std::string source, compare, window, finding, highlight, what_if, tab, screenshot, size, scale,
+      theme;
   bool frame_stats = false;
 };
 
@@ -23,8 +24,13 @@ inline constexpr auto kViewerFlags = std::to_array<ViewerFlag>({
      "Show this run below SOURCE, with the differences"},
     {"--window", &ViewerArguments::window, "START:END",
      "Start at this time, as `weft report` prints it: 2ms:5.5ms"},
+    {"--finding", &ViewerArguments::finding, "N", "Start at the cause of this finding, from 1"},
+    {"--highlight", &ViewerArguments::highlight, "WHAT",
+     "path, for the critical path; or why, for what the --finding's event waited for"},
+    {"--what-if", &ViewerArguments::what_if, "WHAT=FACTOR[@RANK]",
+     "Show the predicted timeline below, as for `weft whatif --scale`"},
     {"--tab", &ViewerArguments::tab, "NAME",
-     "Start at findings, details, collectives, kernels, plots or differences"},
+     "Start at findings, details, path, what-if, collectives, kernels, plots or differences"},
     {"--screenshot", &ViewerArguments::screenshot, "FILE", "Save the window as a PNG and exit"},
     {"--size", &ViewerArguments::size, "WxH", "The window's size, before --scale"},
     {"--scale", &ViewerArguments::scale, "N", "Magnify by 1 to 4 (default: the display's scale)"},

@@ -25,6 +25,7 @@ struct Theme {
   Color host;    ///< Slices that are no work to the figures.
   Color idle;
   Color waiting;  ///< Communication before the last rank has joined it.
+  Color path;     ///< The line along the critical path.
 };
 
 inline constexpr Theme kLightTheme = {.background = {0xFFFFFF},
@@ -37,7 +38,8 @@ inline constexpr Theme kLightTheme = {.background = {0xFFFFFF},
                                       .accent = kComputeColor,
                                       .host = {0xC5CDD9},
                                       .idle = {0xEAEDF1},
-                                      .waiting = {0x4A5260}};
+                                      .waiting = {0x4A5260},
+                                      .path = {0x8A1FD6}};
 
 inline constexpr Theme kDarkTheme = {.background = {0x14171C},
                                      .panel = {0x1D222A},
@@ -49,7 +51,8 @@ inline constexpr Theme kDarkTheme = {.background = {0x14171C},
                                      .accent = {0x56B4E9},
                                      .host = {0x495466},
                                      .idle = {0x252B34},
-                                     .waiting = {0xB4BCC8}};
+                                     .waiting = {0xB4BCC8},
+                                     .path = {0xE59CFF}};
 
 constexpr const Theme& theme_for(bool dark) { return dark ? kDarkTheme : kLightTheme; }
 

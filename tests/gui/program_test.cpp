@@ -87,11 +87,30 @@ TEST_CASE("with no display the viewer says what to do instead") {
 TEST_CASE("bad input gets one line and exit code 2") {
   const test::TempDir folder;
   folder.write("notes.txt", "This is neither a trace nor a store.");
-  for (const std::string arguments :
-       {"absent --screenshot a.png", "notes.txt --screenshot a.png", "--db notes.txt", "--size 9x9",
-        "--size 800x600x", "--size", "--screenshot a.jpg", "--screenshot absent/a.png", "--zoom",
-        "a b", "--scale 0", "--scale nan", "--scale 4 --size 4000x600", "--theme blue",
-        "--frame-stats", "a --window 5ms:2ms", "--window 1ms:2ms"}) {
+  for (const std::string arguments : {"absent --screenshot a.png",
+                                      "notes.txt --screenshot a.png",
+                                      "--db notes.txt",
+                                      "--size 9x9",
+                                      "--size 800x600x",
+                                      "--size",
+                                      "--screenshot a.jpg",
+                                      "--screenshot absent/a.png",
+                                      "--zoom",
+                                      "a b",
+                                      "--scale 0",
+                                      "--scale nan",
+                                      "--scale 4 --size 4000x600",
+                                      "--theme blue",
+                                      "--frame-stats",
+                                      "a --window 5ms:2ms",
+                                      "--window 1ms:2ms",
+                                      "a --finding 0",
+                                      "--finding 1",
+                                      "--highlight all",
+                                      "a --highlight why",
+                                      "a --what-if compute",
+                                      "--what-if compute=2",
+                                      "a --what-if compute=2 --compare b"}) {
     CAPTURE(arguments);
     const auto result = test::run_shell(folder.path(), "weft-view " + arguments);
     CHECK(result.exit_code == 2);

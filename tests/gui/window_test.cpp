@@ -6,7 +6,7 @@
 #include "gui/state/settings.h"
 #include "profiler/source/source.h"
 #include "tests/gui/driven_window.h"
-#include "tests/profiler/timeline/sample_run.h"
+#include "tests/profiler/timeline/loader_run.h"
 
 namespace weft::gui {
 namespace {
@@ -105,6 +105,40 @@ TEST_CASE("in a real window, a finding is clicked, names are searched and runs a
   CHECK(window.text("tab") == "Differences");
   window.xdotool("key c");
   window.await("compared_with", "");
+}
+
+TEST_CASE("in a real window, the path is lit, an event is walked back from and a slider dragged") {
+  if (!DrivenWindow::is_possible()) return;
+  const test::TempDir folder;
+  model::Run run = test::loader_run();
+  source::save(run, folder / "weft.db");
+  const DrivenWindow window(folder, "loader --tab path");
+  window.click("page", 300, 62);
+  window.await("event", test::kLoaderName);
+  CHECK(window.text("path") == "true");
+  window.xdotool("key p");
+  window.await("path", "false");
+
+  window.xdotool("type --delay 0 /nccl");
+  window.await("search", "nccl");
+  window.xdotool("key Return");
+  window.await("event", "ncclDevKernel_AllReduce_Sum_f32");
+  window.xdotool("key y");
+  window.await([&] { return window.text("why").starts_with("It waited for rank 1."); });
+  window.xdotool("key y y");
+  window.await("event", "gemm");
+
+  window.xdotool("key Tab Tab");
+  window.await("tab", "What-if");
+  window.point_at("page", 238, 97);
+  window.xdotool("mousedown 1");
+  window.point_at("page", 20, 97);
+  window.await("what_if", "weft whatif loader --scale data_loading=0");
+  window.await("predicted_ns", "4000000");  // While the button is still down.
+  window.await("compared_with", "loader");
+  window.xdotool("mouseup 1 key c");
+  window.await("compared_with", "");
+  CHECK(window.text("predicted_ns").empty());
 }
 
 TEST_CASE("in a real window, a click on a rank's bar zooms to its time") {

@@ -40,13 +40,42 @@ Comparison::Comparison(View& open)
   update();
 }
 
+Comparison::Comparison(View& open, Prediction prediction)
+    : open_(&open),
+      other_(std::move(prediction.document)),
+      other_side_(Side::kAfter),
+      focus_(Side::kBefore),
+      is_prediction_(true),
+      anchors_(pair_steps(open.document(), other_.document())) {
+  const std::int64_t middle_ns = open.viewport().time_at(0.5);
+  const auto in_view = std::ranges::find_if(anchors_.begin(), anchors_.end() - 1, [&](auto& step) {
+    return step.before.end_ns > middle_ns;
+  });
+  anchor_at(in_view - anchors_.begin());
+}
+
+void Comparison::replace(Prediction prediction) {
+  const float scroll_y = other_.stack().scroll_y();
+  const float height = other_.stack().height();
+  const timeline::Arrangement arrangement = other_.stack().arrangement();
+  other_inspector_ = Inspector(other_);
+  other_ = View(std::move(prediction.document));
+  other_.set_height(height);
+  other_.stack().arrange_like(arrangement);
+  other_.stack().scroll(scroll_y);
+  anchors_ = pair_steps(open_->document(), other_.document());
+  anchor_ = std::min(anchor_, anchors_.size() - 1);
+  show(shown_.start_ns, shown_.span_ns);
+}
+
 Comparison::~Comparison() {
   open_->set_viewport(timeline::Viewport::showing(open_->viewport().window(),
                                                   open_->document().landmarks().origin_ns));
 }
 
 std::string Comparison::name(Side side) {
-  std::string run = model::printable(view(side).document().run.name);
+  std::string run =
+      model::printable(view(is_prediction_ ? Side::kBefore : side).document().run.name);
   if (!is_within_one_run_) return run;
   return run + (side == other_side_ ? ", unfused" : ", fused");
 }
@@ -69,6 +98,10 @@ void Comparison::update() {
     shown_.origin_ns = zero_ns(side);
     if (now == shown_) continue;
     show(now.start_ns + static_cast<double>(now.origin_ns - shown_.origin_ns), now.span_ns);
+  }
+  if (is_prediction_ && followed_ != open_->stack().arrangement()) {
+    followed_ = open_->stack().arrangement();
+    other_.stack().arrange_like(followed_);
   }
   if (!coming_diff_ || !coming_diff_->is_done()) return;
   const auto ended = std::move(coming_diff_);

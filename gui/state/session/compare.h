@@ -33,6 +33,11 @@ class Comparison {
   Comparison(View& open, std::shared_ptr<const Document> other, Side side);
   /// The unfused against the fused calls of the open run. pair_forms() must find some.
   explicit Comparison(View& open);
+  struct Prediction {
+    std::shared_ptr<const Document> document;  ///< Analysed already.
+  };
+  /// The open run above what a replay makes of it. It has no differences().
+  Comparison(View& open, Prediction prediction);
   Comparison(const Comparison&) = delete;
   Comparison& operator=(const Comparison&) = delete;
   /// Gives the open view its own axis back.
@@ -42,6 +47,10 @@ class Comparison {
   std::string name(Side side);
   bool is_within_one_run() const { return is_within_one_run_; }
   void swap_sides();
+
+  bool is_prediction() const { return is_prediction_; }
+  /// Shows another in its place, with the same time in view.
+  void replace(Prediction prediction);
 
   /// The side that keys and tabs act on.
   Side focus() const { return focus_; }
@@ -77,6 +86,8 @@ class Comparison {
   Side other_side_;
   Side focus_;
   bool is_within_one_run_ = false;
+  bool is_prediction_ = false;
+  timeline::Arrangement followed_;  // The open view's, when a prediction last took it over.
   std::vector<Anchor> anchors_;
   std::size_t anchor_ = 0;
   timeline::Viewport shown_;  // On either side, but for its origin.

@@ -5,12 +5,36 @@
 
 namespace weft::gui {
 
+std::vector<std::size_t> Inspector::listed_findings() const {
+  std::vector<std::size_t> listed;
+  for (std::size_t i = 0; i < report().findings.size(); ++i) {
+    if (!report().findings[i].is_repeat) listed.push_back(i);
+  }
+  return listed;
+}
+
 void Inspector::show_finding(std::size_t index) {
   const analysis::Finding& finding = report().findings[index];
   shown_finding_ = index;
-  view_->zoom_to(finding.window, finding.ranks);
-  if (finding.evidence.empty()) return view_->select_range(finding.window);
-  view_->select_event({finding.evidence.front().rank, finding.evidence.front().event});
+  view_->zoom_to(finding.window, {});
+  if (finding.evidence.empty()) {
+    if (!finding.ranks.empty()) view_->stack().reveal_host(finding.ranks.front());
+    return view_->select_range(finding.window);
+  }
+  const auto at_fault = std::ranges::find_if(finding.evidence, [&](analysis::EvidenceEvent shown) {
+    return std::ranges::count(finding.ranks, shown.rank) > 0;
+  });
+  const bool has_own = at_fault != finding.evidence.end();
+  const analysis::EvidenceEvent shown = has_own ? *at_fault : finding.evidence.front();
+  const std::uint32_t rank = has_own || finding.ranks.empty() ? shown.rank : finding.ranks.front();
+  view_->select_event({shown.rank, shown.event});
+  view_->stack().reveal_host(rank);
+  if (rank == shown.rank) view_->stack().reveal_event({shown.rank, shown.event});
+}
+
+PathTables& Inspector::path() {
+  if (!path_) path_.emplace(*view_);
+  return *path_;
 }
 
 Details& Inspector::details(bool is_dragging) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "gui/state/causes/path_tables.h"
+#include "gui/state/causes/why.h"
 #include "gui/state/session/details.h"
 #include "gui/state/session/search.h"
 #include "profiler/timeline/plots/size_plot.h"
@@ -12,9 +14,11 @@ namespace weft::gui {
 class Inspector {
  public:
   /// The view must outlive this, and stay in place.
-  explicit Inspector(View& view) : view_(&view) {}
+  explicit Inspector(View& view) : why(view), view_(&view) {}
 
-  /// Selects the finding's evidence and zooms to it.
+  /// Indices into the report's findings, without those that repeat a cause.
+  std::vector<std::size_t> listed_findings() const;
+  /// Zooms to a finding, selects its evidence, and opens the rank at fault with its host rows.
   void show_finding(std::size_t index);
   std::optional<std::size_t> shown_finding() const { return shown_finding_; }
 
@@ -23,6 +27,8 @@ class Inspector {
   /// Selects what a row of the details' table stands for.
   void show_details_row(std::size_t row);
   std::optional<std::size_t> selected_details_row() const;
+
+  PathTables& path();
 
   SortedTable& collectives();
   void show_collective(std::size_t row);
@@ -44,6 +50,7 @@ class Inspector {
   std::vector<timeline::TimeBar> breakdown() const;
 
   Search search;
+  Why why;
 
  private:
   const analysis::Report& report() const { return *view_->document().report(); }
@@ -54,6 +61,7 @@ class Inspector {
   Selection described_;
   const timeline::Landmarks* described_with_ = nullptr;
   bool details_are_whole_ = true;
+  std::optional<PathTables> path_;
   std::optional<SortedTable> collectives_;
   std::optional<SortedTable> kernels_;
   std::optional<std::vector<analysis::SweepPoint>> sweep_;

@@ -66,8 +66,21 @@ void RowStack::show_hidden() {
   restack();
 }
 
+void RowStack::arrange_like(const timeline::Arrangement& other) {
+  arrangement_ = other;
+  for (auto* keys : {&arrangement_.pinned, &arrangement_.hidden}) {
+    std::erase_if(*keys, [](const timeline::RowKey& key) { return key.track.has_value(); });
+  }
+  restack();
+}
+
 void RowStack::reveal_rank(std::size_t rank) {
   open_at_least(rank, opened(rank_at(rank)));
+  scroll_to_rank(rank);
+}
+
+void RowStack::reveal_host(std::size_t rank) {
+  open_at_least(rank, Detail::kAll);
   scroll_to_rank(rank);
 }
 

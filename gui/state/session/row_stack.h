@@ -31,8 +31,13 @@ class RowStack {
   std::size_t hidden_count() const { return arrangement_.hidden.size(); }
   void show_hidden();
 
-  /// The first two also open and unhide what they scroll to.
+  const timeline::Arrangement& arrangement() const { return arrangement_; }
+  /// Takes over how another run with the same ranks has them. Its tracks may be others.
+  void arrange_like(const timeline::Arrangement& other);
+
+  /// The first three also open and unhide what they scroll to.
   void reveal_rank(std::size_t rank);
+  void reveal_host(std::size_t rank);
   void reveal_event(timeline::EventRef event);
   void scroll_to_rank(std::size_t rank);
 

@@ -1,5 +1,7 @@
 #include "gui/state/session/session.h"
 
+#include "profiler/source/source.h"
+
 namespace weft::gui {
 
 void Session::open(std::string source) {
@@ -13,6 +15,7 @@ void Session::open(std::string source) {
 void Session::close() {
   loader_.reset();
   stop_comparing();
+  what_if_.reset();
   inspector_.reset();
   view_.reset();
   failure_ = {};
@@ -31,6 +34,7 @@ void Session::finish_loading() {
   const std::unique_ptr<Loader> loader = std::move(loader_);
   if (!loader) return;
   inspector_.emplace(view_.emplace(loader->result()));
+  what_if_.emplace(*view_);
   tab = Tab::kFindings;
   if (std::ranges::none_of(runs_.all, [&](const auto& run) { return is_current(run); })) {
     settings_.add_recent(source_);
@@ -39,18 +43,27 @@ void Session::finish_loading() {
 
 void Session::finish_comparing() {
   if (other_loader_) take_other_run();
+  if (what_if_) what_if_->wait();
+  show_prediction();
   if (comparison_) comparison_->wait();
 }
 
 void Session::poll() {
   if (other_loader_ && other_loader_->is_done()) message_.catch_error([&] { take_other_run(); });
+  if (what_if_) what_if_->update();
+  show_prediction();
   if (comparison_) comparison_->update();
   if (loader_ && loader_->is_done()) failure_.catch_error([&] { finish_loading(); });
 }
 
 bool Session::is_busy() const {
-  return loader_ || other_loader_ || (comparison_ && comparison_->is_busy()) ||
-         (view_ && view_->document().is_analysing());
+  const auto is_working = [](const View& shown) {
+    return shown.document().is_analysing() || shown.document().is_building_replay();
+  };
+  return loader_ || other_loader_ || (view_ && is_working(*view_)) ||
+         (what_if_ && what_if_->is_busy()) ||
+         (comparison_ &&
+          (comparison_->is_busy() || is_working(comparison_->view(comparison_->other_side()))));
 }
 
 View* Session::view() {
@@ -62,11 +75,43 @@ Inspector& Session::inspector() {
   return view() == &*view_ ? *inspector_ : comparison_->other_inspector();
 }
 
+std::string Session::what_if_command() const {
+  std::vector<std::string> words = {"weft", "whatif",
+                                    source_.starts_with('-') ? "./" + source_ : source_};
+  if (what_if_) std::ranges::copy(what_if_->levers.flags(), std::back_inserter(words));
+  for (const analysis::Rule& rule : rules) {
+    // In the order of analysis::Work. Only a rules file can name the others.
+    constexpr std::array kFlags = {"--ignore", "--compute", "--comm"};
+    const auto work = static_cast<std::size_t>(rule.work);
+    if (work < kFlags.size()) words.insert(words.end(), {kFlags.at(work), rule.pattern});
+  }
+  const bool is_stored = std::ranges::any_of(runs_.all, [&](auto& run) { return is_current(run); });
+  if (is_stored && runs_.store != source::store_path(""))
+    words.insert(words.end(), {"--db", runs_.store.string()});
+  return shell_line(words);
+}
+
+std::span<const analysis::PathSegment> Session::lit_path(const View& shown) {
+  if (&shown == view() && tab == Tab::kDetails) {
+    if (const Walk* walk = inspector().why.walk()) return walk->segments;
+  }
+  const analysis::Report* report = shown.document().report();
+  if (!lights_path || report == nullptr) return {};
+  return report->path.segments;
+}
+
+void Session::ask_why(int direction) {
+  Why& why = inspector().why;
+  if (why.is_asked && tab == Tab::kDetails) why.step(direction);
+  why.is_asked = true;
+  show_tab(Tab::kDetails);
+}
+
 void Session::compare_with(const std::string& source, Side side) {
   if (!view_) return;
+  stop_comparing();
   other_loader_ = load(source, runs_.store, rules);
   other_side_ = side;
-  comparison_.reset();
   show_tab(Tab::kDifferences);
 }
 
@@ -88,8 +133,8 @@ void Session::compare_forms() {
 
 void Session::toggle_comparison() {
   if (comparison_ || other_loader_) {
+    if (compares_runs()) tab = Tab::kFindings;
     stop_comparing();
-    tab = Tab::kFindings;
     return;
   }
   show_tab(Tab::kDifferences);  // It lists the runs to choose from.
@@ -118,7 +163,23 @@ std::vector<timeline::SizePlot> Session::size_plots() {
   return plots;
 }
 
+void Session::show_prediction() {
+  const std::shared_ptr<const Document> predicted = what_if_ ? what_if_->predicted() : nullptr;
+  const bool is_shown = comparison_ && comparison_->is_prediction();
+  if (!predicted) {
+    if (is_shown) comparison_.reset();
+  } else if (!is_shown) {
+    other_loader_.reset();
+    comparison_.reset();
+    comparison_ = std::make_unique<Comparison>(*view_, Comparison::Prediction{predicted});
+    if (tab == Tab::kDifferences) tab = Tab::kWhatIf;
+  } else if (comparison_->view(Side::kAfter).shared_document() != predicted) {
+    comparison_->replace({predicted});
+  }
+}
+
 void Session::stop_comparing() {
+  if (what_if_) what_if_->reset();
   other_loader_.reset();
   comparison_.reset();
 }

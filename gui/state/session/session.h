@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gui/state/causes/what_if.h"
 #include "gui/state/run_list.h"
 #include "gui/state/session/compare.h"
 #include "gui/state/settings.h"
@@ -33,7 +34,7 @@ class Session {
   void close();
   /// Ends a load, or else the selection, or else the search.
   void cancel();
-  /// These two wait for the open run, and for the other and the differences. They throw what a
+  /// These two wait for the open run, and for the other or the prediction. They throw what a
   /// load threw.
   void finish_loading();
   void finish_comparing();
@@ -50,6 +51,16 @@ class Session {
   const std::string& error() const { return failure_.text; }
   /// That of view(), which must be set.
   Inspector& inspector();
+  /// These three need a view(), and are of the open run even in a comparison.
+  View& open_view() { return *view_; }
+  WhatIf& what_if() { return *what_if_; }
+  /// The `weft whatif` line that makes the levers' changes.
+  std::string what_if_command() const;
+
+  /// What a view lights: the walk that Details shows, or else its critical path if lights_path.
+  std::span<const analysis::PathSegment> lit_path(const View& shown);
+  /// Turns to the walk back from the selection. If that is shown already, it steps along it.
+  void ask_why(int direction);
 
   /// Starts to load a run to compare the open one with, which takes the other side.
   void compare_with(const std::string& source, Side side = Side::kAfter);
@@ -62,7 +73,7 @@ class Session {
   Comparison* comparison() { return comparison_.get(); }
 
   bool offers(Tab page) const {
-    return page != Tab::kDifferences || page == tab || comparison_ || other_loader_;
+    return page != Tab::kDifferences || page == tab || compares_runs();
   }
   /// Also opens the dock.
   void show_tab(Tab page);
@@ -71,8 +82,13 @@ class Session {
 
   analysis::Rules rules;  ///< For every run that is opened from now on.
   Tab tab = Tab::kFindings;
+  bool lights_path = false;
 
  private:
+  bool compares_runs() const {
+    return other_loader_ || (comparison_ && !comparison_->is_prediction());
+  }
+  void show_prediction();
   void stop_comparing();
   void take_other_run();
 
@@ -84,6 +100,7 @@ class Session {
   std::unique_ptr<Loader> loader_;
   std::optional<View> view_;
   std::optional<Inspector> inspector_;
+  std::optional<WhatIf> what_if_;
   std::unique_ptr<Loader> other_loader_;
   Side other_side_ = Side::kAfter;
   std::unique_ptr<Comparison> comparison_;  // After view_, which it points to.

@@ -133,6 +133,23 @@ void View::reveal_selection() {
   reveal_selected_row();
 }
 
+void View::show_segment(const analysis::PathSegment& segment, analysis::Interval time) {
+  constexpr double kLeastShare = 0.01;  // About ten pixels.
+  if (segment.event == analysis::kNoEvent) {
+    select_range(time);
+    stack_.reveal_host(segment.rank);
+  } else {
+    select_event({segment.rank, segment.event});
+    reveal_selected_row();
+    if (time.length_ns() == 0) time = span_of({segment.rank, segment.event});
+  }
+  if (time.clipped_to(viewport_.window()) != time ||
+      static_cast<double>(time.length_ns()) < kLeastShare * viewport_.span_ns) {
+    // With as much again on either side, for where the path comes from and goes to.
+    zoom_to({time.start_ns - time.length_ns(), time.end_ns + time.length_ns()});
+  }
+}
+
 /// A collective is best seen with all its ranks, so none is opened for it.
 void View::reveal_selected_row() {
   if (selection_.event) return stack_.reveal_event(*selection_.event);

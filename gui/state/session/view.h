@@ -54,6 +54,9 @@ class View {
   /// Opens and scrolls to the selection. Pans only if it is out of view, and zooms only if it is
   /// too small to see.
   void reveal_selection();
+  /// Selects a segment's event, or `time` if it has none, and shows its row. Zooms to `time` unless
+  /// that can be seen already.
+  void show_segment(const analysis::PathSegment& segment, analysis::Interval time);
   /// Selects the next slice of the selected event's lane (1), or the one before (-1).
   void select_neighbour(int direction);
   /// Selects the far end of an arrow that leaves the selected event (1), or that reaches it (-1).

@@ -25,6 +25,7 @@ struct Frame {
   MeasureText measure;
   const Landmarks* landmarks = nullptr;  ///< Must be set.
   const Matches* matches = nullptr;
+  std::span<const analysis::PathSegment> path{};  ///< What lay_out_path() lights.
 
   const Timeline& timeline() const { return *landmarks->timeline; }
   /// The same frame, for a rank's own times.

@@ -34,7 +34,9 @@ class Overlay {
 
   void add_collective(const analysis::Collective& collective) {
     if (!collective.time.touches(window_)) return;
-    scene_.boxes.push_back({frame_.plot(), {frame_.theme.background.rgb, kDimmingAlpha}});
+    if (frame_.path.empty()) {  // A path has faded the rest already, and stays lit.
+      scene_.boxes.push_back({frame_.plot(), {frame_.theme.background.rgb, kDimmingAlpha}});
+    }
     is_dimmed_ = true;
     if (collective.late_ns > 0) add_line(last_arrival_ns(collective));
     for (const analysis::CallRef ref : collective.calls) add_call(ref, collective);

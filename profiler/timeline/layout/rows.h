@@ -56,6 +56,8 @@ struct Arrangement {
   float folded_height = kStripHeight;
   std::vector<RowKey> pinned;
   std::vector<RowKey> hidden;  ///< A hidden strip takes its rank's tracks with it.
+
+  bool operator==(const Arrangement&) const = default;
 };
 
 /// A picture has no use for headings that open on a click.
