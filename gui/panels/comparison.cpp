@@ -57,8 +57,8 @@ bool draw_side_bar(const App& app, Comparison& comparison, Side side, const Rect
   put_text(title, is_predicted ? theme.alert_text : usual, Font::kBold, -1);
   const float name_x = predicts ? 84 : 66;
   ImGui::SameLine(name_x);
-  put_line(is_predicted ? "by a replay, not measured" : comparison.name(side), theme.text,
-           Font::kBody, area.width() - (is_before ? kControlsWidth : kLegendWidth) - name_x - 8);
+  put_line(is_predicted ? "not measured" : comparison.name(side), theme.text, Font::kBody,
+           area.width() - (is_before ? kControlsWidth : kLegendWidth) - name_x - 8);
   if (ImGui::IsWindowHovered() && ImGui::GetMousePos().x < area.left + name_x) {
     put_tooltip(app, "The tabs and the keys act on the run clicked last");
   }

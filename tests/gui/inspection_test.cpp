@@ -150,11 +150,22 @@ TEST_CASE("kernels that differ only in their template arguments read differently
 TEST_CASE("a click on a finding brings its evidence into view") {
   View view = inspected_view(test::job_run({.steps = 9}));
   Inspector inspector(view);
-  REQUIRE(!view.document().report()->findings.empty());
+  const std::vector<analysis::Finding>& findings = view.document().report()->findings;
   const double whole_ns = view.viewport().span_ns;
-  inspector.show_finding(0);
-  CHECK(view.viewport().span_ns < whole_ns / 2);
-  CHECK(view.span_of(view.selection().event.value()).touches(view.viewport().window()));
+  for (const std::size_t i : inspector.listed_findings()) {
+    MESSAGE(findings[i].kind, findings[i].message);
+    inspector.show_finding(i);
+    CHECK(view.viewport().span_ns < whole_ns / 2);
+    const Selection& shown = view.selection();  // A gap has no event, and is shown as a range.
+    CHECK(shown.event.has_value() == !findings[i].evidence.empty());
+    CHECK((shown.event ? view.span_of(*shown.event) : shown.range.value())
+              .touches(view.viewport().window()));
+  }
+  const auto late =
+      std::ranges::find(findings, analysis::kLateRankFinding, &analysis::Finding::kind);
+  REQUIRE(late != findings.end());
+  inspector.show_finding(late - findings.begin());
+  CHECK(view.selection().event.value().rank == 1);
 }
 
 TEST_CASE("the breakdown turns through the steps and back to the whole run") {

@@ -82,6 +82,11 @@ class Overlay {
     const auto band = band_of(event);
     if (!band) return;
     const Rect rect = frame_.rect_of(landmarks_.span_of(event), band->top, band->bottom);
+    // A path may have faded it. A collective's calls have been drawn again already.
+    if (!frame_.path.empty() && !is_dimmed_ && lane_of(event)) {
+      add_part(landmarks_.span_of(event), *band, slice_color(event, frame_),
+               timeline_.look_of(event).name);
+    }
     add_outline({rect.left - 2, rect.top - 2, rect.right + 2, rect.bottom + 2}, 2,
                 frame_.theme.text, scene_);
   }
