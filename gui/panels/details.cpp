@@ -33,9 +33,7 @@ void put_walk(App& app, const View& view) {
   if (walk == nullptr) {
     const std::string error = view.document().replay_error();
     if (!error.empty()) return put_sentences(error, app.theme.alert_text);
-    return put_sentences(view.selection().range ? "Select an event to see what it waited for."
-                                                : "Working out what waits for what…",
-                         app.theme.muted_text);
+    return put_sentences("Working out what waits for what…", app.theme.muted_text);
   }
   put_sentences(walk->summary, app.theme.text);
   if (walk->lines.empty()) return;
@@ -44,7 +42,9 @@ void put_walk(App& app, const View& view) {
 
 void put_details(App& app, View& view, Details& details) {
   put_details_title(app, view, details);
-  if (app.session.inspector().why.is_asked) return put_walk(app, view);
+  Why& why = app.session.inspector().why;
+  if (why.walk() != nullptr || (why.is_asked && !view.selection().range))
+    return put_walk(app, view);
   const bool has_table = details.table.size() > 0;
   const float width = ImGui::GetContentRegionAvail().x;
   ImGui::BeginChild("facts", {width * (has_table ? 0.42F : 0.5F), 0});

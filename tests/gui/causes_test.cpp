@@ -62,6 +62,7 @@ TEST_CASE("a late all-reduce is walked back to the peer's data loader") {
   CHECK(walk.lines[1].edge == EdgeKind::kStreamWait);
   CHECK_FALSE(walk.lines[1].is_observed);
   CHECK(walk.lines[1].events == 3);
+  CHECK(walk.lines[1].time.length_ns() == 3'010'000);  // With the launch latency before them.
   CHECK(walk.lines[2].edge == EdgeKind::kLaunch);
   CHECK(walk.lines[3].longest.event == kSecondLoader);
   std::int64_t total_ns = 0;

@@ -153,7 +153,6 @@ TEST_CASE("a click on a finding brings its evidence into view") {
   const std::vector<analysis::Finding>& findings = view.document().report()->findings;
   const double whole_ns = view.viewport().span_ns;
   for (const std::size_t i : inspector.listed_findings()) {
-    MESSAGE(findings[i].kind, findings[i].message);
     inspector.show_finding(i);
     CHECK(view.viewport().span_ns < whole_ns / 2);
     const Selection& shown = view.selection();  // A gap has no event, and is shown as a range.

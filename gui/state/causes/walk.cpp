@@ -92,7 +92,10 @@ class Walker {
     if (part.kind == TimeKind::kLaunchLatency) return;
     line.is_observed = line.is_observed && is_observed_;
     if (part.event != kNoEvent && std::exchange(counted_, part.event) != part.event) ++line.events;
-    if (part.time.length_ns() > line.longest.time.length_ns()) line.longest = part;
+    const auto weight = [](const PathSegment& one) {
+      return std::pair(one.event != kNoEvent, one.time.length_ns());
+    };
+    if (weight(part) > weight(line.longest)) line.longest = part;
   }
 
   bool continues_line() const {

@@ -14,7 +14,7 @@ using analysis::TimeKind;
 
 constexpr std::uint8_t kOffPathAlpha = 190;
 constexpr float kPathLineWidth = 2;
-constexpr float kNarrowestBeforeJump = 5;  // Closer jumps would merge into a block.
+constexpr float kCrowdedWidth = 12;  // Five jumps within it would merge into a block.
 
 /// A stretch of the path at one height.
 struct PathMark {
@@ -156,21 +156,22 @@ void lay_out_path(std::span<const Row> rows, const Frame& frame, Scene& scene) {
   const Theme& theme = frame.theme;
   for (const PathMark& mark : marks) {
     if (!mark.folded_kind) continue;
-    scene.boxes.push_back({mark.rect, theme.host});
+    Rect box = mark.rect;
+    if (box.width() > kWidestWithoutGap) box.right -= frame.pixel;
+    scene.boxes.push_back({box, theme.host});
     std::string label = tables::kind_text(*mark.folded_kind);
     if (frame.measure(label, Font::kSmall) + 8 > mark.rect.width())
       label.erase(0, label.rfind(' ') + 1);  // "loading" reads better than "data l...ing".
     add_label(label, mark.rect, text_color_on(theme.host), frame, scene);
   }
-  float last_jump_x = frame.plot().left - kNarrowestBeforeJump;
   for (std::size_t i = 0; i < marks.size(); ++i) {
     const float left = marks[i].rect.left;
     const float right = marks[i].rect.right;
     const float y = marks[i].line_y();
     scene.boxes.push_back({{left, y, right, y + kPathLineWidth}, theme.path});
     if (i == 0 || marks[i - 1].rect.right != left || marks[i - 1].line_y() == y) continue;
-    const bool is_crowded = left - std::exchange(last_jump_x, left) < kNarrowestBeforeJump &&
-                            right - left < kNarrowestBeforeJump;
+    const bool is_crowded = i >= 2 && i + 2 < marks.size() &&
+                            marks[i + 2].rect.left - marks[i - 2].rect.left < kCrowdedWidth;
     const auto [high, low] = std::minmax({marks[i - 1].line_y(), y});
     constexpr std::uint8_t kCrowdedAlpha = 60;
     scene.boxes.push_back({{left - 1, high, is_crowded ? left : left + 1, low + kPathLineWidth},
