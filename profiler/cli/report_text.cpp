@@ -54,7 +54,7 @@ std::string finding_text(Results results, const analysis::Finding& finding, std:
          paragraph(
              "   Gain: ",
              fmt::format("{}, {} of {} ({}). See {}--window {}", format_duration(finding.gain_ns),
-                         share_text(finding.gain_ns, report.step_ns), period_text(results.path()),
+                         gain_share_text(results, finding), period_text(results.path()),
                          tables::certainty_text(finding), ranks, window));
 }
 
@@ -118,8 +118,13 @@ std::string waiting_text(const Report& report) {
   const analysis::Collectives& all = *report.collectives;
   const std::optional<double> wait_pct = all.wait_pct();
   if (!wait_pct) return "";
-  std::string text =
-      fmt::format("{:.1f}% of all time in collectives is waiting for peers.", *wait_pct);
+  std::string text = fmt::format(
+      "{:.1f}% of matched communication, hidden or not, is waiting for peers", *wait_pct);
+  if (all.bubble_ns > 0) {
+    text += fmt::format(" in collectives, and {} in send and recv",
+                        share_text(all.bubble_ns, all.compared_ns));
+  }
+  text += '.';
   std::int64_t moved_ns = 0;
   std::int64_t error_ns = 0;
   for (const analysis::RankCalls& rank : all.ranks) {
@@ -376,7 +381,9 @@ std::string report_as_text(Results results, ReportDetail detail) {
   const tables::Table ranges = ranges_table(results);
   screen.add_if_room("ranges", terminal_text(all ? ranges : ranges.first(kRangesShown), all));
   if (all) {
-    screen.add(terminal_text(path_names_table(results.path()), false));
+    tables::Table names = path_names_table(results.path());
+    names["name"].title = "critical path, by name";
+    screen.add(terminal_text(names, all));
     screen.add(kernels_text(results, analysis::Work::kCommunication, all));
     screen.add(kernels_text(results, analysis::Work::kLocalCopy, all));
     screen.add(terminal_text(slowdowns_table(results), all));

@@ -76,9 +76,10 @@ std::string opening(tables::Results results) {
   std::string tiles =
       tile(model::format_duration(report.step_ns),
            results.path().step_count() > 0 ? "the mean step" : "the span, with no whole step");
-  tiles += tile(kinds["share_pct"].text(0), fmt::format("of it is {}", kinds["kind"].text(0)));
+  tiles += tile(kinds["share_pct"].text(0),
+                fmt::format("in its largest part: {}", kinds["kind"].text(0)));
   if (!report.findings.empty()) {
-    tiles += tile(share_of(report.findings[0].gain_ns, report.step_ns),
+    tiles += tile(gain_share_text(results, report.findings[0]),
                   fmt::format("of {} to gain by the first finding", period));
   }
   return tile_row(tiles) + "<p>" + text(step_text(results)) +
@@ -104,8 +105,8 @@ std::string rank_tiles(const analysis::Report& report) {
   if (comm_ns > 0)
     tiles += tile(share_of(comm_ns - exposed_ns, comm_ns), "of communication is hidden");
   if (const analysis::Collectives& all = *report.collectives; all.compared_ns > 0) {
-    tiles += tile(share_of(all.wait_ns, all.compared_ns),
-                  "of the time in collectives is waiting for peers");
+    tiles += tile(share_of(all.wait_ns + all.bubble_ns, all.compared_ns),
+                  "of communication is waiting for peers");
   }
   return tile_row(tiles);
 }
@@ -134,7 +135,7 @@ std::string finding_cards(tables::Results results, const Timelines& timelines) {
     cards += fmt::format(
         R"(<article><div class="finding"><div class="gain"><b>{}</b><small>gain, {} of {}</small>)"
         R"( <span class="tag">{}</span></div><div><p class="message">{}</p><p>{}</p></div></div>)",
-        model::format_duration(finding.gain_ns), share_of(finding.gain_ns, results.report.step_ns),
+        model::format_duration(finding.gain_ns), gain_share_text(results, finding),
         period_text(results.path()), tables::certainty_text(finding), text(finding.message),
         text(finding.advice));
     const std::string picture = i < kFindingsDrawn ? timelines.evidence_of(finding) : "";

@@ -70,7 +70,8 @@ std::string breakdown_charts(tables::Results results, const timeline::Theme& the
         {timeline::rank_name(run.ranks[i]), by_step ? timeline::mean_step(rank) : rank.time});
   }
   std::string markup =
-      fmt::format("<h3>By rank, {}</h3>{}", by_step ? "in its mean step" : "in all",
+      fmt::format("<h3>By rank, {}</h3>{}{}", by_step ? "in its mean step" : "in all",
+                  note("A rank computes in both the overlapped and the blue part of its bar."),
                   time_chart(std::move(ranks), "rank", theme));
   markup += exact_figures(ranks_table(results).where("recorded", 1),
                           "The figures of each rank's whole span");

@@ -47,7 +47,7 @@ th,td{padding:5px 9px;border-bottom:1px solid var(--grid);white-space:nowrap;tex
 .w{width:100%;min-width:200px;white-space:normal}
 .w~.w{min-width:400px}
 .bar{display:flex;height:14px;min-width:110px}
-.share{min-width:240px}
+.share{min-width:160px}
 .bar i{display:block}
 .compute{background:var(--compute)}
 .comm{background:var(--comm)}

@@ -141,6 +141,11 @@ std::string no_finding_text(Results results) {
                      has_larger_bound ? " None of them reaches the bounds under \"what if\"." : "");
 }
 
+std::string gain_share_text(Results results, const analysis::Finding& finding) {
+  return analysis::percent_text(static_cast<double>(finding.gain_ns),
+                                static_cast<double>(results.report.step_ns));
+}
+
 std::string certainty_text(const analysis::Finding& finding) {
   const std::string name = certainty_name(finding.certainty);
   return finding.certainty == analysis::Certainty::kPredicted ? name : "cause " + name;

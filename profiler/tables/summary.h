@@ -21,6 +21,9 @@ const char* period_text(Path path);
 /// What stands in the place of the findings if there is none.
 std::string no_finding_text(Results results);
 
+/// Of the step: "35%".
+std::string gain_share_text(Results results, const analysis::Finding& finding);
+
 /// "cause observed", "cause inferred" or "predicted". The gain itself is always a prediction.
 std::string certainty_text(const analysis::Finding& finding);
 

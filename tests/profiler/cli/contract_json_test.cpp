@@ -28,6 +28,21 @@ KeyList change_keys(const std::string& within) {
   return {{within, "integer", "before_ns after_ns"}, {within, "number", "change_pct"}};
 }
 
+KeyList path_keys(const std::string& within) {
+  KeyList keys = {{within, "integer", "length_ns step_count"},
+                  {within + ".steps[]", "text", "kind"},
+                  {within + ".steps[]", "integer", "step time_ns"},
+                  {within + ".ranks[]", "integer", "rank"},
+                  {within + ".names[]", "text", "name"},
+                  {within + ".names[]", "integer", "ranks[] start_ns end_ns"}};
+  for (const char* list : {".parts[]", ".ranks[]", ".names[]"}) {
+    keys = keys + KeyList{{within + list, "text", "kind"},
+                          {within + list, "integer", "time_ns mean_ns"},
+                          {within + list, "number", "share_pct"}};
+  }
+  return keys;
+}
+
 const KeyList kGroupKeys = {{".groups[]", "text", "name"},
                             {".groups[]", "integer", "size ranks[]"},
                             {".groups[]", "flag", "inferred"}};
@@ -39,6 +54,10 @@ const KeyList kReportKeys = {
     {".window", "integer", "start_ns end_ns"},
     {".findings[]", "text", "kind message advice certainty"},
     {".findings[]", "integer", "cost_ns start_ns end_ns ranks[]"},
+    {".findings[]", "integer", "gain_ns"},
+    {".findings[]", "number", "gain_pct"},
+    {".findings[]", "flag", "repeat"},
+    {".critical_path", "integer", "edges inferred_edges dropped_edges"},
     {".findings[].evidence[]", "text", "name"},
     {".findings[].evidence[]", "integer", "rank event_id start_ns duration_ns"},
     {".ranks[]", "text", "basis"},
@@ -70,6 +89,17 @@ const KeyList kReportKeys = {
     {".predictions[]", "integer", "step_count before_ns predicted_ns low_ns high_ns"},
     {".kernels[]", "text", "name work"},
     {".kernels[]", "integer", "calls total_ns exposed_ns"}};
+
+const KeyList kWhatIfKeys = {
+    {"", "text", "name kind selected_steps caveat output saved_name"},
+    {"", "integer", "origin_ns step_count before_ns predicted_ns saved_id"},
+    {"", "number", "change_pct"},
+    {".window", "integer", "start_ns end_ns"},
+    {".changes", "text", "like_peers"},
+    {".changes", "flag", "no_host_syncs fuse"},
+    {".changes", "number", "bucket_mb bandwidth"},
+    {".changes.scales[]", "text", "what ranks"},
+    {".changes.scales[]", "number", "factor"}};
 
 const KeyList kDiffKeys = {
     {"", "text", "verdict metric"},
@@ -219,6 +249,11 @@ TEST_CASE_FIXTURE(Scripter, "the verbs that read a run keep their keys") {
   check({"weft report job --collectives", "weft report job/0.json --steps 1-5 --window 1us:9ms",
          "weft report paced"},
         kReportKeys + kGroupKeys + caveat_keys("") + warning_keys(".notes[]"));
+  check({"weft report job"}, path_keys(".critical_path"));
+  check({"weft whatif job --scale compute=0.5@1 --like-peers 1 --bucket-mb 1 --bandwidth 2",
+         "weft whatif job --steps 1-5 --window 1us:9ms -o p.csv --name p", "weft whatif paced"},
+        kWhatIfKeys + caveat_keys("") + path_keys(".critical_path") +
+            path_keys(".before_critical_path"));
   KeyList diff =
       kDiffKeys + caveat_keys(".before") + caveat_keys(".after") + warning_keys(".warnings[]");
   for (const char* within : {"", ".figures[]", ".collectives[]", ".kernels[]", ".points[]"}) {

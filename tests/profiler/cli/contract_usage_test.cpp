@@ -39,6 +39,8 @@ const std::vector<PromisedFlags> kPromisedFlags = {
     {"query sql", "--csv --json", ""},
     {"report a", "--collectives --per-step --all --json", kPartFlags},
     {"report a", "--csv", "--table"},
+    {"whatif a", "--no-host-syncs --fuse --json",
+     "--scale --like-peers --bucket-mb --bandwidth -o --output --name" + kPartFlags},
     {"diff a b", "--anyway --all --json", "--fail-above --metric" + kPartFlags},
     {"classes a", "--all --json", kPartFlags},
     {"export a -o a.svg", "--json", "--width --scale --theme" + kPartFlags},

@@ -113,8 +113,8 @@ TEST_CASE("every column of every stored table appears in SQL, with all its value
                     sql);
     }
   }
-  CHECK(stored == std::set<std::string_view>{"causes", "collectives", "findings", "kernel_totals",
-                                             "predictions", "ranks", "steps"});
+  CHECK(stored == std::set<std::string_view>{"causes", "collectives", "critical_path", "findings",
+                                             "kernel_totals", "predictions", "ranks", "steps"});
 }
 
 // In each step rank 0 waits 300 us for rank 1, and then both transfer for 200 us.
