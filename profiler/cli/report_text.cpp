@@ -280,7 +280,7 @@ class Screen {
       leave_out(name);
     }
   }
-  void leave_out(const std::string& name) { left_out_ += name + ", "; }
+  void leave_out(const std::string& name) { left_out_ += left_out_.empty() ? name : ", " + name; }
   const std::string& left_out() const { return left_out_; }
   const std::string& text() const { return text_; }
 
@@ -401,8 +401,8 @@ std::string report_as_text(Results results, ReportDetail detail) {
     screen.add(clocks_text(results));
   }
   if (is_endless) return screen.text();
-  return fmt::format("{}More: --all ({}every row), --collectives, --per-step\n", screen.text(),
-                     screen.left_out());
+  return fmt::format("{}More: --all ({}), --collectives, --per-step\n", screen.text(),
+                     screen.left_out().empty() ? "every row" : screen.left_out());
 }
 
 }  // namespace weft::cli

@@ -93,7 +93,7 @@ Table predictions_table(Results results) {
   const auto after = all.part(&Prediction::after);
   all.add({"kind", kWord, "What sort of change it is", kData}, &Prediction::kind);
   all.add({"what", kPhrase, "The change", kEverywhere, "what if"}, &Prediction::what);
-  all.spell([](auto& one) { return one.what + (one.is_bound ? " (a bound)" : ""); });
+  all.spell([](auto& one) { return one.what + (one.is_bound ? " (at best)" : ""); });
   all.add({"advice", kPhrase, "How to make it", kData}, &Prediction::advice);
   all.add({"bound", kFlag, "It is the most that could be gained", kData}, &Prediction::is_bound);
   all.add({"step_count", kCount, "The times are means of these; with 0, of the whole",

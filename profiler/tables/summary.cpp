@@ -133,12 +133,17 @@ std::string no_finding_text(Results results) {
   const analysis::Report& report = results.report;
   if (report.path.length_ns == 0) return "";
   const double least_ns = analysis::kLeastGain * static_cast<double>(report.step_ns);
-  const bool has_larger_bound = std::ranges::any_of(report.predictions, [&](auto& one) {
-    return static_cast<double>(one.saving().ns) >= least_ns;
-  });
-  return fmt::format("Nothing is worth more than {:g}% of {}, of the changes that weft tries.{}",
-                     100 * analysis::kLeastGain, period_text(results.path()),
-                     has_larger_bound ? " None of them reaches the bounds under \"what if\"." : "");
+  std::string text =
+      fmt::format("Nothing is worth more than {:g}% of {}, of the changes that weft tries.",
+                  100 * analysis::kLeastGain, period_text(results.path()));
+  // A larger bound would otherwise seem to say the opposite.
+  const auto saving_ns = [](auto& one) { return static_cast<double>(one.saving().ns); };
+  const auto best = std::ranges::max_element(report.predictions, {}, saving_ns);
+  if (best == report.predictions.end() || saving_ns(*best) < least_ns) return text;
+  return text +
+         fmt::format(" None reaches the {} of the best case, \"{}\".",
+                     analysis::percent_text(saving_ns(*best), static_cast<double>(report.step_ns)),
+                     best->what);
 }
 
 std::string gain_share_text(Results results, const analysis::Finding& finding) {

@@ -24,18 +24,19 @@ struct WhatIfOptions {
   bool json = false;
 };
 
-/// `cure` follows "give".
+// Far beyond any real change. They keep the predicted times within int64.
+constexpr double kLeastAmount = 1e-3;
+constexpr double kMostAmount = 1e6;
+
 double parse_amount(const char* option, const std::string& text, const char* cure) {
-  // Beyond these, times leave the range of their numbers.
-  constexpr double kLeast = 1e-3;
-  constexpr double kMost = 1e6;
   double amount = 0;
   const char* end = text.data() + text.size();
   const auto [rest, error] = std::from_chars(text.data(), end, amount);
-  if (error == std::errc() && rest == end && amount >= kLeast && amount <= kMost) return amount;
+  if (error == std::errc() && rest == end && amount >= kLeastAmount && amount <= kMostAmount)
+    return amount;
   throw Error(ErrorCode::kInvalidArgument,
-              fmt::format("{} {}: give a number from {} to {:.0f}, {}.", option, text, kLeast,
-                          kMost, cure));
+              fmt::format("{} {}: give a number from {} to {:.0f}, {}.", option, text, kLeastAmount,
+                          kMostAmount, cure));
 }
 
 analysis::Changes read_changes(const WhatIfOptions& options) {
@@ -49,6 +50,13 @@ analysis::Changes read_changes(const WhatIfOptions& options) {
   if (!options.bandwidth.empty()) {
     changes.bandwidth_factor =
         parse_amount("--bandwidth", options.bandwidth, "such as 2 for a link twice as fast");
+  }
+  double slowdown = 1 / std::min(changes.bandwidth_factor.value_or(1), 1.0);
+  for (const analysis::Scale& scale : changes.scales) slowdown *= std::max(scale.factor, 1.0);
+  if (slowdown > kMostAmount) {
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        fmt::format("these factors multiply to over {:.0f}: give smaller ones.", kMostAmount));
   }
   return changes;
 }

@@ -251,7 +251,7 @@ TEST_CASE_FIXTURE(Scripter, "the verbs that read a run keep their keys") {
         kReportKeys + kGroupKeys + caveat_keys("") + warning_keys(".notes[]"));
   check({"weft report job"}, path_keys(".critical_path"));
   check({"weft whatif job --scale compute=0.5@1 --like-peers 1 --bucket-mb 1 --bandwidth 2",
-         "weft whatif job --steps 1-5 --window 1us:9ms -o p.csv --name p", "weft whatif paced"},
+         "weft whatif job --steps 1-5 --window 1us:9ms -o p.csv --name p", "weft whatif barrier"},
         kWhatIfKeys + caveat_keys("") + path_keys(".critical_path") +
             path_keys(".before_critical_path"));
   KeyList diff =

@@ -10,7 +10,8 @@
 namespace weft::test {
 namespace {
 
-/// Two steps of a GEMM and an all-reduce. Rank 5's first GEMM takes 600 us longer.
+/// Two steps of a GEMM and an all-reduce, which the host waits for. Rank 5's first GEMM takes 600
+/// us longer.
 void write_job_with_straggler(const TempDir& folder, int ranks) {
   for (int rank = 0; rank < ranks; ++rank) {
     std::string events;
@@ -20,7 +21,8 @@ void write_job_with_straggler(const TempDir& folder, int ranks) {
       events += fmt::format(
           R"({0}{{"ph":"X","cat":"user_annotation","name":"ProfilerStep#{1}","pid":9,"tid":9,"ts":{2},"dur":1000}},
 {{"ph":"X","cat":"kernel","name":"gemm","pid":0,"tid":7,"ts":{2},"dur":{3}}},
-{{"ph":"X","cat":"kernel","name":"ncclKernel_AllReduce","pid":0,"tid":7,"ts":{4},"dur":{5}}})",
+{{"ph":"X","cat":"kernel","name":"ncclKernel_AllReduce","pid":0,"tid":7,"ts":{4},"dur":{5}}},
+{{"ph":"X","cat":"cuda_runtime","name":"cudaDeviceSynchronize","pid":9,"tid":9,"ts":{2},"dur":800}})",
           step == 0 ? "" : ",", step, at, ready - at, ready, at + 800 - ready);
     }
     folder.write(

@@ -73,7 +73,8 @@ TEST_CASE_FIXTURE(StoreUser, "the manual's queries give the right rows") {
   std::size_t end = 0;
   for (const std::string row :
        {R"(["a",0,0.006,40])", R"(["ncclKernel",1,0.006])", "[7,0.016,0.006]",
-        R"([0,7,"unknown",0.006])", R"(["a","unknown_cause",0.006])", "[1024,1,10]",
+        R"([0,7,"unknown",0.006])", R"(["a","unknown_cause",0.005,31.25])",
+        R"([0,"communication",0.01],[0,"launch_latency",0.006])", "[1024,1,10]",
         R"([0,"ncclKernel",13])"}) {
     const std::size_t start = manual.find(fence, end);
     REQUIRE(start != std::string::npos);

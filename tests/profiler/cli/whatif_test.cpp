@@ -46,7 +46,7 @@ struct Planner : TraceUser {
   }
   void check_prints(const std::string& line, std::initializer_list<const char*> parts) const {
     const std::string text = printed(line);
-    for (const char* part : parts)
+    for (const std::string part : parts)
       CHECK_MESSAGE(text.find(part) != std::string::npos, part, " is not in\n", text);
   }
 };
@@ -104,7 +104,7 @@ TEST_CASE_FIXTURE(Planner, "whatif predicts the step that each change leaves") {
            {"--like-peers 1", 700},
            {"--scale compute=2@0", 1000},  // It had 300 us to spare.
            {"--scale compute=3@0", 1300},
-           {"--scale host=0", 500},
+           {"--scale host=0.5", 750},
            {"--scale 'gem*=0.5' --scale log=0", 760},
            {"--scale gemm=0.5 --compute log --steps 1-2", 850}}) {
     CHECK_MESSAGE(values("weft whatif job " + change, {"/before_ns", "/predicted_ns"}) ==
@@ -133,12 +133,12 @@ TEST_CASE_FIXTURE(Planner, "the predicted run is exported and stored, and says w
   }
   check_prints("weft report fast --json", {R"("code":"predicted")", "--scale communication=0.5"});
   CHECK(values("weft diff job fast", {"/before_ns", "/after_ns"}) == "1000000 900000");
-  check_prints("weft whatif job --scale host=0 -o a.html && cat a.html",
-               {"predicted by a replay", "<b>500 us</b><small>the mean step"});
+  check_prints("weft whatif job --scale host=0.5 -o a.html && cat a.html",
+               {"predicted by a replay", "<b>750 us</b><small>the mean step"});
 }
 
 TEST_CASE_FIXTURE(Planner, "a change that finds nothing to change is told in every output") {
-  for (const std::string change : {"--scale comms=0", "--bucket-mb 25", "--fuse"}) {
+  for (const std::string change : {"--scale comms=0", "--bucket-mb 25", "--fuse --ignore gemm"}) {
     const CommandResult result = run("weft whatif job " + change);
     INFO(change, result.out, result.err);
     CHECK(result.exit_code == 0);
@@ -158,6 +158,7 @@ TEST_CASE_FIXTURE(Planner,
            {"job --scale compute=nan", "a factor from 0"},
            {"job --scale compute=1@7", "no rank 7"},
            {"job --like-peers 7", "no rank 7"},
+           {"job --scale host=1e4 --scale log=1e4", "give smaller ones"},
            {"job --bandwidth 0", "twice as fast"},
            {"job --bucket-mb 25MB", "give a number"},
            {"job -o a.txt", ".pftrace"},

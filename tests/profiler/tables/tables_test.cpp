@@ -80,7 +80,10 @@ TEST_CASE_FIXTURE(SampleResults, "every column of every table appears in text, C
       const std::string quoted = '"' + column.name + '"';
       if ((column.places & kListing) != 0) {
         CHECK((has_part(text, column.title) && has_part(text, column.whole_text(0))));
-        CHECK((has_part(csv, quoted) && has_part(csv, plain_text(column.value(0)))));
+        std::string cell;
+        for (const char letter : plain_text(column.value(0)))
+          cell.append(letter == '"' ? 2 : 1, letter);
+        CHECK((has_part(csv, quoted) && has_part(csv, cell)));
         CHECK(has_part(json.substr(json.find("\"rows\":")), quoted + ':'));
       }
       if ((column.places & kTerminal) != 0 && column.value(0) != Value()) {
