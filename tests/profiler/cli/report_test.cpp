@@ -20,10 +20,12 @@ void write_job_with_straggler(const TempDir& folder, int ranks) {
       const int ready = step == 1 ? 1700 : (rank == 5 ? 700 : 100);
       events += fmt::format(
           R"({0}{{"ph":"X","cat":"user_annotation","name":"ProfilerStep#{1}","pid":9,"tid":9,"ts":{2},"dur":1000}},
-{{"ph":"X","cat":"kernel","name":"gemm","pid":0,"tid":7,"ts":{2},"dur":{3}}},
-{{"ph":"X","cat":"kernel","name":"ncclKernel_AllReduce","pid":0,"tid":7,"ts":{4},"dur":{5}}},
-{{"ph":"X","cat":"cuda_runtime","name":"cudaDeviceSynchronize","pid":9,"tid":9,"ts":{2},"dur":800}})",
-          step == 0 ? "" : ",", step, at, ready - at, ready, at + 800 - ready);
+{{"ph":"X","cat":"cuda_runtime","name":"cudaLaunchKernel","pid":9,"tid":9,"ts":{2},"dur":0,"args":{{"correlation":1{1}}}}},
+{{"ph":"X","cat":"cuda_runtime","name":"cudaLaunchKernel","pid":9,"tid":9,"ts":{6},"dur":1,"args":{{"correlation":2{1}}}}},
+{{"ph":"X","cat":"cuda_runtime","name":"cudaDeviceSynchronize","pid":9,"tid":9,"ts":{7},"dur":790}},
+{{"ph":"X","cat":"kernel","name":"gemm","pid":0,"tid":7,"ts":{2},"dur":{3},"args":{{"correlation":1{1}}}}},
+{{"ph":"X","cat":"kernel","name":"ncclKernel_AllReduce","pid":0,"tid":7,"ts":{4},"dur":{5},"args":{{"correlation":2{1}}}}})",
+          step == 0 ? "" : ",", step, at, ready - at, ready, at + 800 - ready, at + 5, at + 10);
     }
     folder.write(
         fmt::format("job/{}.json", rank),
@@ -60,6 +62,7 @@ TEST_CASE("the report's JSON has findings and collectives, of the chosen part on
   };
   CHECK(field("", "/findings/0/kind") == R"("late_rank")");
   CHECK(field("", "/findings/0/ranks") == "[5]");
+  CHECK(field("", "/findings/0/gain_ns") == "300000");  // 600 us in one step of two.
   CHECK(field("", "/findings/0/cost_ns") == "525000");
   CHECK(field("", "/findings/0/start_ns") == "100000");
   CHECK(field("", "/findings/0/end_ns") == "800000");
@@ -73,7 +76,9 @@ TEST_CASE("the report's JSON has findings and collectives, of the chosen part on
   CHECK(field("--ranks 0-3", "/findings/0/ranks") == "[5]");
   CHECK(field("--ranks 0-3", "/ranks/4") == "absent");
   for (const std::string part : {"--steps 1", "--window 1ms:"}) {
-    CHECK_MESSAGE(field(part, "/findings/0/kind") == R"("compute_stream")", part);
+    const std::string findings = field(part, "/findings");
+    CHECK_MESSAGE(findings.find(R"("compute_stream")") != std::string::npos, part);
+    CHECK_MESSAGE(findings.find(R"("late_rank")") == std::string::npos, part);
   }
   for (const std::string part : {"--steps 1", "--window 1ms:"}) {
     CHECK_MESSAGE(field(part + " --collectives", "/collectives/0/per_rank/0/start_ns") == "1700000",

@@ -62,6 +62,8 @@ TEST_CASE_FIXTURE(Planner, "the critical path runs through the slow loader, not 
         R"(4000000 4 1600000 {"step":1,"kind":"data_loading","time_ns":400000} "gemm" [1] 0)");
   CHECK(values("weft report job --steps 1-2", {"/critical_path/length_ns"}) == "2000000");
   printed("weft import job");
+  CHECK(printed("weft query --csv \"SELECT before_ns, predicted_ns FROM predictions WHERE kind = "
+                "'no_straggler'\" | tail -n +2") == "1000000,700000\n");
   CHECK(printed("weft query --csv \"SELECT step, rank, time_ns FROM critical_path WHERE kind = "
                 "'data_loading' AND step > 1\" | tail -n +2") == "2,1,400000\n3,1,400000\n");
   CHECK(printed("weft query --csv 'SELECT DISTINCT sum(time_ns) FROM critical_path GROUP BY step' "
@@ -144,8 +146,8 @@ TEST_CASE_FIXTURE(Planner, "a change that finds nothing to change is told in eve
     CHECK(result.exit_code == 0);
     CHECK(result.out.find("\nNOT APPLIED: --") != std::string::npos);
     CHECK(result.err.find("[nothing_changed]") != std::string::npos);
-    CHECK(values("weft whatif job " + change, {"/warnings/0/code", "/predicted_ns"}) ==
-          R"("nothing_changed" 1000000)");
+    check_prints("weft whatif job --json " + change,
+                 {R"("code":"nothing_changed")", R"("predicted_ns":1000000,)"});
   }
 }
 

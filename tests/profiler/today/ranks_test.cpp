@@ -54,8 +54,9 @@ TEST_CASE_FIXTURE(TraceUser, "a rank that recorded nothing is in no mean") {
 
 TEST_CASE_FIXTURE(TraceUser, "--ranks shows fewer ranks, and still knows whom they wait for") {
   write_job("j/r");
-  CHECK(report("j --ranks 0", {"/ranks/1", "/findings/0/kind", "/findings/0/ranks",
-                               "/findings/0/cost_ns"}) == R"(absent "late_rank" [1] 240000)");
+  // The first finding is of the host, which is idle for most of each step.
+  CHECK(report("j --ranks 0", {"/ranks/1", "/findings/1/kind", "/findings/1/ranks",
+                               "/findings/1/cost_ns"}) == R"(absent "late_rank" [1] 240000)");
   CHECK(values("weft export j --ranks 1 -o o.json >&2; weft report o.json",
                {"/ranks/0/rank", "/ranks/1"}) == "1 absent");
 }

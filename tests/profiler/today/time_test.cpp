@@ -65,8 +65,10 @@ TEST_CASE_FIXTURE(TraceUser, "time between captures, or between chosen steps, is
 TEST_CASE_FIXTURE(TraceUser, "a profiler that starts late hides no late rank, and makes none") {
   write("j/0.json", with_steps(rank_trace(0).kernel(kAllReduce, 10, 2e6, 20), true, 2e6 + 100));
   write("j/1.json", with_steps(rank_trace(1).kernel(kAllReduce, 2e6, 10, 20), false, 2e6 + 100));
-  CHECK(report("j", {"/findings/0/kind", "/findings/2/kind", "/findings/2/ranks"}) ==
-        R"("late_start" "late_rank" [0])");
+  // The long wait for rank 1 ends before the first step, so no step gains without it.
+  CHECK(report("j", {"/findings/0/kind", "/findings/1/kind", "/findings/1/ranks",
+                     "/findings/1/gain_ns", "/findings/2"}) ==
+        R"("host_bound" "late_rank" [0] 60000 absent)");
 }
 
 TEST_CASE_FIXTURE(TraceUser, "a step lasts until the next one starts, whatever marks it") {
