@@ -4,33 +4,24 @@
 
 #include <sstream>
 
-#include "tests/support/command.h"
-#include "tests/support/files.h"
+#include "tests/profiler/today/written_trace.h"
 
 namespace weft::test {
 namespace {
 
-/// Two steps of a GEMM and an all-reduce, which the host waits for. Rank 5's first GEMM takes 600
-/// us longer.
+/// Two steps of a GEMM, an all-reduce and the optimizer, which the host waits for. Rank 5's first
+/// GEMM takes 600 us longer.
 void write_job_with_straggler(const TempDir& folder, int ranks) {
   for (int rank = 0; rank < ranks; ++rank) {
-    std::string events;
+    WrittenTrace trace = rank_trace(rank, ranks);
     for (int step = 0; step < 2; ++step) {
       const int at = 1000 * step;
       const int ready = step == 1 ? 1700 : (rank == 5 ? 700 : 100);
-      events += fmt::format(
-          R"({0}{{"ph":"X","cat":"user_annotation","name":"ProfilerStep#{1}","pid":9,"tid":9,"ts":{2},"dur":1000}},
-{{"ph":"X","cat":"cuda_runtime","name":"cudaLaunchKernel","pid":9,"tid":9,"ts":{2},"dur":0,"args":{{"correlation":1{1}}}}},
-{{"ph":"X","cat":"cuda_runtime","name":"cudaLaunchKernel","pid":9,"tid":9,"ts":{6},"dur":1,"args":{{"correlation":2{1}}}}},
-{{"ph":"X","cat":"cuda_runtime","name":"cudaDeviceSynchronize","pid":9,"tid":9,"ts":{7},"dur":790}},
-{{"ph":"X","cat":"kernel","name":"gemm","pid":0,"tid":7,"ts":{2},"dur":{3},"args":{{"correlation":1{1}}}}},
-{{"ph":"X","cat":"kernel","name":"ncclKernel_AllReduce","pid":0,"tid":7,"ts":{4},"dur":{5},"args":{{"correlation":2{1}}}}})",
-          step == 0 ? "" : ",", step, at, ready - at, ready, at + 800 - ready, at + 5, at + 10);
+      trace.range(fmt::format("ProfilerStep#{}", step), at, 1000);
+      trace.queued("gemm", at, at, ready).queued(kAllReduce, at + 10, ready, at + 800);
+      trace.queued("adam", at + 20, at + 800, at + 1000).synchronise(at + 30, at + 1000);
     }
-    folder.write(
-        fmt::format("job/{}.json", rank),
-        fmt::format(R"({{"distributedInfo":{{"rank":{},"world_size":{}}},"traceEvents":[{}]}})",
-                    rank, ranks, events));
+    folder.write(fmt::format("job/{}.json", rank), trace.text());
   }
 }
 
@@ -62,7 +53,6 @@ TEST_CASE("the report's JSON has findings and collectives, of the chosen part on
   };
   CHECK(field("", "/findings/0/kind") == R"("late_rank")");
   CHECK(field("", "/findings/0/ranks") == "[5]");
-  CHECK(field("", "/findings/0/gain_ns") == "300000");  // 600 us in one step of two.
   CHECK(field("", "/findings/0/cost_ns") == "525000");
   CHECK(field("", "/findings/0/start_ns") == "100000");
   CHECK(field("", "/findings/0/end_ns") == "800000");

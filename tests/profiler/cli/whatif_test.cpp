@@ -1,6 +1,5 @@
 // The critical path and what-if, on a job small enough to work out by hand.
 #include <doctest/doctest.h>
-#include <fmt/ranges.h>
 
 #include "tests/profiler/today/written_trace.h"
 
@@ -17,17 +16,10 @@ WrittenTrace loading_trace(int rank, int own_load, int slowest_load) {
   for (int step = 0; step < 4; ++step) {
     const int at = (done + 90) * step;
     const int loaded = at + own_load;
-    const auto launch = [&](int call_at, const char* name, int start, int end) {
-      const std::string link = fmt::format(R"("correlation":{})", trace.events.size());
-      trace.add("cuda_runtime", "cudaLaunchKernel", trace.pid, trace.pid, call_at, 10, link);
-      trace.add("kernel", name, rank, 7, start, end - start, link);
-    };
     trace.range(fmt::format("ProfilerStep#{}", step), at, done + 90).range(kLoader, at, own_load);
-    launch(loaded, "gemm", loaded + 10, loaded + 310);
-    launch(loaded + 10, kAllReduce, loaded + 310, at + done);
-    trace.add("cuda_runtime", "cudaDeviceSynchronize", trace.pid, trace.pid, loaded + 20,
-              at + done - loaded - 20);
-    trace.range("log", at + done, 90);
+    trace.queued("gemm", loaded, loaded + 10, loaded + 310);
+    trace.queued(kAllReduce, loaded + 10, loaded + 310, at + done);
+    trace.synchronise(loaded + 20, at + done).range("log", at + done, 90);
   }
   return trace;
 }
@@ -62,6 +54,8 @@ TEST_CASE_FIXTURE(Planner, "the critical path runs through the slow loader, not 
         R"(4000000 4 1600000 {"step":1,"kind":"data_loading","time_ns":400000} "gemm" [1] 0)");
   CHECK(values("weft report job --steps 1-2", {"/critical_path/length_ns"}) == "2000000");
   printed("weft import job");
+  CHECK(printed("weft query --csv 'SELECT gain_ns, gain_pct FROM findings WHERE NOT repeat AND "
+                "finding_id = 0' | tail -n +2") == "400000,40\n");
   CHECK(printed("weft query --csv \"SELECT before_ns, predicted_ns FROM predictions WHERE kind = "
                 "'no_straggler'\" | tail -n +2") == "1000000,700000\n");
   CHECK(printed("weft query --csv \"SELECT step, rank, time_ns FROM critical_path WHERE kind = "

@@ -134,7 +134,6 @@ TEST_CASE("SQL tells the rank and the step of findings, causes and collectives")
              "'late_rank'") == "1,\"[1]\",450000,1\n");
   CHECK(rows("SELECT rank, step, wait_ns FROM collectives JOIN ranks USING (run_id, rank_index) "
              "WHERE collective_id = 2") == "0,7,300000\n1,7,0\n");
-  CHECK(rows("SELECT gain_ns, gain_pct FROM findings WHERE kind = 'late_rank'") == "300000,30\n");
   CHECK(rows("SELECT DISTINCT before_ns FROM predictions") == "1000000\n");
 }
 

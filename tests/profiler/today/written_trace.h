@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <simdjson.h>
 
 #include <string>
@@ -40,6 +41,15 @@ struct WrittenTrace {
     add("cuda_runtime", "cudaLaunchKernel", pid, pid, start - 2, 1, link);
     return add(name.starts_with("Memcpy") ? "gpu_memcpy" : "kernel", name, device, stream, start,
                length, args.empty() ? link : fmt::format("{},{}", link, args));
+  }
+  /// A kernel on stream 7, with a launch call of 10 us from `launch`.
+  WrittenTrace& queued(std::string_view name, double launch, double start, double end) {
+    const std::string link = fmt::format(R"("correlation":{})", events.size() + 1);
+    add("cuda_runtime", "cudaLaunchKernel", pid, pid, launch, 10, link);
+    return add("kernel", name, device, 7, start, end - start, link);
+  }
+  WrittenTrace& synchronise(double start, double end) {
+    return add("cuda_runtime", "cudaDeviceSynchronize", pid, pid, start, end - start);
   }
   std::string text() const {
     return fmt::format(R"({{{}"traceEvents":[{}]}})", header, fmt::join(events, ",\n"));
