@@ -45,7 +45,7 @@ void put_sliders(const App& app, Levers& levers) {
 
 void put_switches(WhatIf& what_if) {
   Levers& levers = what_if.levers;
-  const std::string rank = levers.rank ? fmt::format("rank {}", *levers.rank) : "the selected rank";
+  const std::string rank = levers.rank ? fmt::format("rank {}", *levers.rank) : "a selected rank";
   ImGui::BeginDisabled(!levers.rank);
   ImGui::Checkbox(("Scale only " + rank + "###only").c_str(), &levers.only_rank);
   ImGui::Checkbox(("Make " + rank + " like its peers###peers").c_str(), &levers.like_peers);
@@ -101,7 +101,7 @@ void put_prediction(App& app, const WhatIf& what_if, const analysis::Report& rep
 }  // namespace
 
 void draw_what_if(App& app, const Rect& area) {
-  constexpr float kSwitchesWidth = 250;
+  constexpr float kSwitchesWidth = 264;
   constexpr float kNarrowestInColumns = 780;
   begin_page("what if", app, area);
   if (const analysis::Report* report = report_or_placeholder(app, app.session.open_view())) {

@@ -109,10 +109,11 @@ class Walker {
     std::vector<std::pair<std::uint32_t, analysis::Interval>> parts;
     graph_.visit_pieces(node, {analysis::kAllTime.start_ns, now_ns_},
                         [&](std::size_t piece, auto time) { parts.emplace_back(piece, time); });
-    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-      const analysis::HostPiece& piece = graph_.ranks[node.rank].pieces[part->first];
-      const bool is_long = part->second.length_ns() > notable_ns_;
-      add({{}, node.rank, piece.event, id, piece.kind, part->first}, part->second.start_ns,
+    std::ranges::reverse(parts);
+    for (const auto& [index, time] : parts) {
+      const analysis::HostPiece& piece = graph_.ranks[node.rank].pieces[index];
+      const bool is_long = time.length_ns() > notable_ns_;
+      add({{}, node.rank, piece.event, id, piece.kind, index}, time.start_ns,
           continues_line() && !is_long);
       if (is_long && is_pause(piece.kind)) return false;
       stands_alone_ = is_long;
@@ -171,7 +172,7 @@ class Walker {
   }
 
   std::string describe(const WalkLine& line) const {
-    const std::string name = name_of(line.longest);
+    std::string name = name_of(line.longest);
     if (!line.edge) return "nothing in the trace explains this gap before " + name;
     if (is_pause(line.longest.kind) && line.events <= 1)
       return tables::kind_text(line.longest.kind) + ": " + name;
@@ -205,9 +206,8 @@ class Walker {
   std::string summarise() const {
     const std::vector<WalkLine>& lines = walk_.lines;
     if (lines.empty()) return "Nothing that it waited for is in the trace.";
-    const std::string first = lines.front().edge
-                                  ? "It waited for " + waited_for(lines.front()) + "."
-                                  : "Nothing explains why it did not start earlier.";
+    std::string first = lines.front().edge ? "It waited for " + waited_for(lines.front()) + "."
+                                           : "Nothing explains why it did not start earlier.";
     const PathSegment& last = lines.back().longest;
     if (is_pause(last.kind) && last.time.length_ns() > notable_ns_) {
       return fmt::format(

@@ -28,6 +28,16 @@ struct PathMark {
 
 bool is_on_host(const PathSegment& segment) { return segment.piece != analysis::kNoIndex; }
 
+/// On a CPU, a range such as a backward function computes through the operators of its thread.
+std::optional<std::size_t> work_track_beside(const IndexedRank& rank, model::EventId range) {
+  const auto& threads = rank.view->events.track;
+  for (std::size_t i = 0; i < rank.tracks.size(); ++i) {
+    const IndexedTrack& track = rank.tracks[i];
+    if (is_work(track.kind) && threads[track.lanes.front().event(0)] == threads[range]) return i;
+  }
+  return std::nullopt;
+}
+
 class PathMarks {
  public:
   PathMarks(std::span<const Row> rows, const Frame& frame) : rows_(rows), frame_(frame) {}
@@ -79,8 +89,8 @@ class PathMarks {
   /// Pinned rows are few and in any order; the others are in the order of their ranks.
   std::span<const Row> rows_of_rank(std::size_t rank) const {
     if (rows_.empty() || rows_.front().pinned) return rows_;
-    const auto own = std::ranges::equal_range(rows_, rank, {}, &Row::rank);
-    return {own.begin(), own.end()};
+    return {std::ranges::lower_bound(rows_, rank, {}, &Row::rank),
+            std::ranges::upper_bound(rows_, rank, {}, &Row::rank)};
   }
 
   std::optional<PathMark> place(std::size_t index) const {
@@ -88,13 +98,19 @@ class PathMarks {
     const IndexedRank& rank = frame_.timeline().ranks[segment.rank];
     const model::EventId event = event_near(index);
     const bool has_event = event != analysis::kNoEvent;
-    const Kind kind = has_event ? rank.kind_of(event) : Kind::kHost;
+    Kind kind = has_event ? rank.kind_of(event) : Kind::kHost;
     const std::span<const Row> rows = rows_of_rank(segment.rank);
-    const auto on = has_event && rows.size() > 1 ? rank.locate(event) : std::nullopt;
+    std::optional<std::size_t> track;
+    if (has_event && segment.kind == TimeKind::kCompute && !is_work(kind)) {
+      kind = Kind::kCompute;
+      track = work_track_beside(rank, event);
+    } else if (const auto on = has_event && rows.size() > 1 ? rank.locate(event) : std::nullopt) {
+      track = on->track;
+    }
     const Row* holder = nullptr;
     for (const Row& row : rows) {
       if (row.rank != segment.rank) continue;
-      if (row.kind == RowKind::kTrack && on && row.track == on->track)
+      if (row.kind == RowKind::kTrack && row.track == track)
         return PathMark{{0, frame_.y_of(row.top), 0, frame_.y_of(row.bottom)}};
       if (row.kind == RowKind::kStrip || (row.kind == RowKind::kHostHeading && !is_work(kind)))
         holder = &row;
