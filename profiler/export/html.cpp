@@ -156,7 +156,7 @@ std::string led_by(const std::string& lead, const std::string& body) {
 }
 
 std::string path_tables(tables::Results results) {
-  const std::string names = table(path_names_table(results.path()), kMostTableRows);
+  std::string names = table(path_names_table(results.path()), kMostTableRows);
   if (results.run.ranks.size() < 2) return names;
   const tables::Table ranks = path_ranks_table(results.path());
   return names +
