@@ -99,17 +99,14 @@ Report make_report(const Analysis& analysis, Interval window) {
       [&] { report.overlap_cost = find_overlap_cost(analysis, window); },
       [&] { report.origin_ns = analysis.origin_ns(); }};
   system::for_each_index(jobs.size(), [&](std::size_t job) { jobs.at(job)(); });
-  system::for_each_index(1 + report.ranks.size(), [&](std::size_t job) {
-    if (job == 0) report.predictions = predict(analysis, *clock);
-    if (job > 0) report.ranks[job - 1] = report_rank(analysis, job - 1, window);
-  });
+  system::for_each_index(report.ranks.size(), [&](std::size_t rank) { report.ranks[rank] = report_rank(analysis, rank, window); });
   report.step_ns = clock->traced().mean_ns;
   report.edges = std::ssize(analysis.graph().edges);
   report.inferred_edges = analysis.graph().inferred_edges;
   report.dropped_edges = analysis.graph().dropped_edges;
   sum_up_ranks(report);
   if (analysis.collectives()->matched.empty()) report.ranges = total_ranges(analysis, window);
-  report.findings = find_findings(analysis, *clock, report);
+  add_findings(analysis, *clock, report);
   return report;
 }
 

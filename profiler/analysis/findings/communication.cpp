@@ -235,6 +235,22 @@ void add_overlap_cost(FindingSearch& search) {
   search.findings.push_back(std::move(finding));
 }
 
+}  // namespace
+
+void find_slow_communication(FindingSearch& search) {
+  // Where nothing is computed at all, as in a benchmark, nothing could have hidden anything.
+  const bool computes = std::ranges::any_of(search.analysis.ranks(), [](const RankView& view) {
+    return view.activity().compute.covered_ns() > 0;
+  });
+  if (computes && search.could_matter(search.report.path.of(TimeKind::kCommunication))) {
+    for (const CallSet& set : group_calls(search.report)) {
+      if (search.could_matter(static_cast<std::int64_t>(set.exposed_ns)))
+        add_exposed_calls(search, set);
+    }
+  }
+  add_overlap_cost(search);
+}
+
 void add_predictions(FindingSearch& search) {
   using model::format_duration;
   for (const Prediction& one : search.report.predictions) {
@@ -251,23 +267,6 @@ void add_predictions(FindingSearch& search) {
          one.advice, Certainty::kPredicted, one.total_saving_ns, one.saving().ns, one.ranks,
          one.evidence, one.window});
   }
-}
-
-}  // namespace
-
-void find_slow_communication(FindingSearch& search) {
-  // Where nothing is computed at all, as in a benchmark, nothing could have hidden anything.
-  const bool computes = std::ranges::any_of(search.analysis.ranks(), [](const RankView& view) {
-    return view.activity().compute.covered_ns() > 0;
-  });
-  if (computes && search.could_matter(search.report.path.of(TimeKind::kCommunication))) {
-    for (const CallSet& set : group_calls(search.report)) {
-      if (search.could_matter(static_cast<std::int64_t>(set.exposed_ns)))
-        add_exposed_calls(search, set);
-    }
-  }
-  add_overlap_cost(search);
-  add_predictions(search);
 }
 
 }  // namespace weft::analysis

@@ -5,6 +5,7 @@
 #include "profiler/analysis/findings/search.h"
 #include "profiler/analysis/ranks/launches.h"
 #include "storage/model/text.h"
+#include "profiler/system/threads.h"
 
 namespace weft::analysis {
 
@@ -32,9 +33,17 @@ std::int64_t FindingSearch::gain_ns(const Edit& edit) const {
   return base_ns_ - step_ns(scenario);
 }
 
-std::int64_t FindingSearch::gain_beyond_faults_ns(const Edit& cure) const {
-  const std::int64_t alone_ns = gain_ns(cure);
-  return matters(alone_ns) && (!cured_ || matters(gain_after_faults_ns(cure))) ? alone_ns : 0;
+std::int64_t FindingSearch::gain_of_fault_ns(const Edit& cure) {
+  // Alone, and with the faults before it cured.
+  std::array<std::optional<Scenario>, 2> scenarios;
+  std::array<std::int64_t, 2> steps_ns{};
+  const std::size_t last = cured_ ? 1 : 0;
+  for (std::size_t i = 0; i <= last; ++i) cure(scenarios.at(i).emplace(i == 0 ? base_ : *cured_));
+  system::for_each_index(last + 1, [&](std::size_t i) { steps_ns.at(i) = step_ns(*scenarios.at(i)); });
+  if (!matters(base_ns_ - steps_ns[0]) || (cured_ && !matters(cured_ns_ - steps_ns[1]))) return 0;
+  cured_ = std::move(scenarios.at(last));
+  cured_ns_ = steps_ns.at(last);
+  return base_ns_ - steps_ns[0];
 }
 
 std::int64_t FindingSearch::gain_after_faults_ns(const Edit& cure) const {
@@ -42,12 +51,6 @@ std::int64_t FindingSearch::gain_after_faults_ns(const Edit& cure) const {
   Scenario both = *cured_;
   cure(both);
   return cured_ns_ - step_ns(both);
-}
-
-void FindingSearch::note_fault(const Edit& cure) {
-  if (!cured_) cured_ = base_;
-  cure(*cured_);
-  cured_ns_ = step_ns(*cured_);
 }
 
 std::int64_t FindingSearch::per_step_ns(std::int64_t path_ns) const {
@@ -80,16 +83,21 @@ std::string FindingSearch::line_text(EvidenceEvent at) const {
   return at.event == kNoEvent ? "" : " at " + model::printable(view.label_of(at.event).name);
 }
 
-std::vector<Finding> find_findings(const Analysis& analysis, const StepClock& clock,
-                                   const Report& report) {
-  if (clock.traced().periods.empty()) return {};
+void add_findings(const Analysis& analysis, const StepClock& clock, Report& report) {
+  if (clock.traced().periods.empty()) return;
   FindingSearch search(analysis, clock, report);
-  for (const auto find : {find_late_starts, find_host_pauses, find_slow_ranks, find_host_limits,
-                          find_hidden_slow_ranks, find_slow_communication}) {
-    find(search);
-  }
+  system::for_each_index(2, [&](std::size_t job) {
+    if (job == 1) {
+      report.predictions = predict(analysis, clock);
+      return;
+    }
+    for (const auto find : {find_late_starts, find_host_pauses, find_slow_ranks, find_host_limits, find_hidden_slow_ranks, find_slow_communication}) {
+      find(search);
+    }
+  });
+  add_predictions(search);
   std::ranges::stable_sort(search.findings, std::greater(), &Finding::gain_ns);
-  return std::move(search.findings);
+  report.findings = std::move(search.findings);
 }
 
 }  // namespace weft::analysis

@@ -58,9 +58,8 @@ Finding* add_host_finding(FindingSearch& search, const char* kind, const PieceTe
   share = share_of_path(search, passes);
   if (!search.could_matter(share.path_ns)) return nullptr;
   const Edit cure = without(search.analysis, passes);
-  const std::int64_t gain_ns = search.gain_beyond_faults_ns(cure);
+  const std::int64_t gain_ns = search.gain_of_fault_ns(cure);
   if (gain_ns == 0) return nullptr;
-  search.note_fault(cure);
   Finding finding{.kind = kind,
                   .certainty = Certainty::kObserved,
                   .cost_ns = share.path_ns,
@@ -172,9 +171,8 @@ void add_host_syncs(FindingSearch& search) {
   }
   if (example == nullptr || !search.could_matter(idle_ns)) return;
   const Edit cure = &Scenario::cut_host_syncs;
-  const std::int64_t gain_ns = search.gain_beyond_faults_ns(cure);
+  const std::int64_t gain_ns = search.gain_of_fault_ns(cure);
   if (gain_ns == 0) return;
-  search.note_fault(cure);
   const RankView& view = search.analysis.ranks()[example->rank];
   const std::vector<HostPiece>& pieces = graph.ranks[example->rank].pieces;
   const EventId around =

@@ -204,9 +204,8 @@ bool add_busy_experts(FindingSearch& search, const LateRank& late) {
   const std::uint32_t rank = late.rank_index;
   if (!has_busy_experts(*search.report.collectives, rank)) return false;
   const Edit cure = [&](Scenario& scenario) { even_out_ranks(search.analysis, scenario); };
-  const std::int64_t gain_ns = search.gain_beyond_faults_ns(cure);
+  const std::int64_t gain_ns = search.gain_of_fault_ns(cure);
   if (gain_ns == 0) return false;
-  search.note_fault(cure);
   Finding finding = waiting_finding(search, kLateRankFinding, gain_ns, [&](const Collective& one) {
     return one.last_rank_index == rank;
   });
@@ -248,9 +247,12 @@ void add_late_ranks(FindingSearch& search) {
     if (add_busy_experts(search, *late)) continue;
     std::vector<Excess> excesses;
     const Edit cure = cure_of(late, &excesses);
-    if (const std::int64_t gain_ns = search.gain_ns(cure); search.matters(gain_ns)) {
+    std::int64_t gain_ns = search.gain_of_fault_ns(cure);
+    // An earlier finding may have the same cause, and the rank is still the late one.
+    const auto is_its_own = [&](const Finding& one) { return one.ranks == std::vector{late->rank_index}; };
+    if (gain_ns == 0 && std::ranges::any_of(search.findings, is_its_own)) gain_ns = search.gain_ns(cure);
+    if (search.matters(gain_ns)) {
       add_late_rank(search, *late, excesses, gain_ns);
-      if (!search.findings.back().is_repeat) search.note_fault(cure);
     } else if (!excesses.empty()) {
       const Excess excess = main_excess(search, late->rank_index, excesses);
       if (search.could_matter(static_cast<std::int64_t>(excess.own_ns - excess.peers_ns)))
@@ -262,9 +264,8 @@ void add_late_ranks(FindingSearch& search) {
   const Edit cure = [&](Scenario& scenario) {
     for (auto& [late, excesses] : together) cure_of(late, &excesses)(scenario);
   };
-  const std::int64_t gain_ns = search.gain_beyond_faults_ns(cure);
+  const std::int64_t gain_ns = search.gain_of_fault_ns(cure);
   if (gain_ns == 0) return;
-  search.note_fault(cure);
   for (const auto& [late, excesses] : together) {
     add_late_rank(search, *late, excesses, gain_ns);
     search.findings.back().message +=
@@ -282,7 +283,7 @@ void add_uneven_work(FindingSearch& search) {
   const Edit cure = [&](Scenario& scenario) { label = even_out_ranks(search.analysis, scenario); };
   const bool has_slow_rank =
       std::ranges::count(search.findings, kLateRankFinding, &Finding::kind) > 0;
-  const std::int64_t gain_ns = has_slow_rank ? 0 : search.gain_beyond_faults_ns(cure);
+  const std::int64_t gain_ns = has_slow_rank ? 0 : search.gain_of_fault_ns(cure);
   if (gain_ns == 0 || !label) return;
   Finding finding = waiting_finding(search, "uneven_arrival", gain_ns, is_collective);
   const bool has_experts = std::ranges::any_of(
@@ -320,7 +321,7 @@ void add_pipeline(FindingSearch& search) {
   const bool is_named = std::ranges::any_of(search.findings, [&](auto& one) {
     return one.kind == kLateRankFinding && one.ranks[0] == slowest;
   });
-  if (const std::int64_t gain_ns = is_named ? 0 : search.gain_beyond_faults_ns(balance)) {
+  if (const std::int64_t gain_ns = is_named ? 0 : search.gain_of_fault_ns(balance)) {
     Finding finding = waiting_finding(search, "slow_stage", gain_ns, is_message);
     finding.ranks = {slowest};
     finding.message = fmt::format(

@@ -32,11 +32,10 @@ class FindingSearch {
   std::string per_step_text(std::int64_t path_ns) const;
 
   /// The gain of a cure for a fault, or 0 if it does not matter, or only by the faults before it.
-  std::int64_t gain_beyond_faults_ns(const Edit& cure) const;
+  /// If it does, later faults must matter with this one cured too.
+  std::int64_t gain_of_fault_ns(const Edit& cure);
   /// The gain of a cure once the faults before it are cured.
   std::int64_t gain_after_faults_ns(const Edit& cure) const;
-  /// Later findings must matter with this fault cured too.
-  void note_fault(const Edit& cure);
   /// From now on the trace is taken with this change, which undoes what the profiler did.
   void start_from(const Edit& edit);
 
@@ -63,5 +62,6 @@ void find_slow_ranks(FindingSearch& search);
 void find_host_limits(FindingSearch& search);
 void find_hidden_slow_ranks(FindingSearch& search);
 void find_slow_communication(FindingSearch& search);
+void add_predictions(FindingSearch& search);
 
 }  // namespace weft::analysis

@@ -7,6 +7,7 @@
 
 #include "profiler/analysis/graph/rank_graph.h"
 #include "profiler/system/threads.h"
+#include "storage/model/columns.h"
 
 namespace weft::analysis {
 namespace {
@@ -105,6 +106,7 @@ void index_edges(const std::vector<EdgeList>& lists, Graph& graph) {
     for (const auto& entry : list) ++firsts[entry.first + 2];
   }
   std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
+  model::reserve_column(graph.edges, firsts.back());
   graph.edges.resize(firsts.back());
   for (const EdgeList& list : lists) {
     for (const auto& [to, edge] : list) {
@@ -185,6 +187,20 @@ void settle_lags(Graph& graph, NodeId id, const RankGraph* part) {
   }
 }
 
+void fix_early_work(const RankViews& ranks, const Steps& steps, const Collectives& collectives, Graph& graph) {
+  std::optional<Interval> first_steps;
+  for (const RankView& view : ranks) {
+    const std::vector<Step>& own = steps.ranks[view.index].steps;
+    if (!own.empty()) extend(first_steps, collectives.ranks[view.index].aligned(own[0].time));
+  }
+  if (!first_steps) return;
+  std::erase_if(graph.order, [&](NodeId id) {
+    const bool is_early = graph.nodes[id].time.end_ns <= first_steps->start_ns && graph.nodes[id].work != Work::kNone;
+    if (is_early) graph.fixed.push_back(id);
+    return is_early;
+  });
+}
+
 void mark_long_pieces(Graph& graph, GraphRank& rank) {
   std::vector<std::int64_t> balance_ns(rank.pieces.size());
   for (NodeId id = rank.first_host; id < rank.end; ++id) {
@@ -234,7 +250,7 @@ Graph build_graph(const RankViews& ranks, const Steps& steps, const Collectives&
   Graph graph;
   std::size_t count = collectives.matched.size();
   for (const RankGraph& part : parts) count += part.nodes.size();
-  graph.nodes.reserve(count);
+  model::reserve_column(graph.nodes, count);
   std::vector<EdgeList> lists;
   for (RankGraph& part : parts) {
     const auto first = static_cast<NodeId>(graph.nodes.size());
@@ -249,12 +265,6 @@ Graph build_graph(const RankViews& ranks, const Steps& steps, const Collectives&
     }
   }
   for (GraphRank& rank : graph.ranks) mark_long_pieces(graph, rank);
-  std::optional<Interval> first_steps;
-  for (const RankView& view : ranks) {
-    const std::vector<Step>& own = steps.ranks[view.index].steps;
-    if (!own.empty()) extend(first_steps, collectives.ranks[view.index].aligned(own[0].time));
-  }
-  if (first_steps) graph.start_ns = first_steps->start_ns;
   lists.push_back(join_ranks(collectives, graph));
   index_edges(lists, graph);
   lists.clear();
@@ -262,6 +272,7 @@ Graph build_graph(const RankViews& ranks, const Steps& steps, const Collectives&
   sort_nodes(graph);
   for (NodeId id = 0; id < graph.nodes.size(); ++id)
     settle_lags(graph, id, &parts[graph.nodes[id].rank]);
+  fix_early_work(ranks, steps, collectives, graph);
   return graph;
 }
 

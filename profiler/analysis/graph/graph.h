@@ -71,12 +71,12 @@ struct GraphRank {
 struct Graph {
   std::vector<Node> nodes;
   std::vector<GraphRank> ranks;
-  std::vector<NodeId> order;  ///< Each node comes after all that it waits for.
+  /// Work that ends before the first step starts. It stays as traced: it waits for calls that were
+  /// not captured, so a change to it would only disturb the steps.
+  std::vector<NodeId> fixed;
+  std::vector<NodeId> order;  ///< The others. Each comes after all that it waits for.
   std::vector<Edge> edges;    ///< By the node that they lead to.
   std::vector<std::uint32_t> first_edges;
-  /// When the first step starts. Work that ends before then stays as traced: it waits for calls
-  /// that were not captured, so a change to it would only disturb the steps.
-  std::int64_t start_ns = kAllTime.start_ns;
   std::int64_t inferred_edges = 0;
   std::int64_t dropped_edges = 0;  ///< They closed a circle, as wrong clocks can make them.
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include "storage/model/columns.h"
 
 namespace weft::analysis {
 namespace {
@@ -14,7 +15,9 @@ constexpr double kLeastLaunchShare = 0.1;
 /// Lays nested ranges, given in order, out flat.
 class PieceMaker {
  public:
-  explicit PieceMaker(const RankView& view) : view_(view) {}
+  PieceMaker(const RankView& view, std::size_t ranges) : view_(view) {
+    model::reserve_column(pieces_, ranges);
+  }
 
   void add(EventId event) {
     const Interval time = view_.time_of(event);
@@ -141,7 +144,7 @@ std::vector<HostPiece> divide_host_time(const RankView& view, const RankSteps& s
            view.work[event] != Work::kCommunication && view.is_chosen(event);
   });
   sort_outermost_first(events, ranges);
-  PieceMaker maker(view);
+  PieceMaker maker(view, ranges.size());
   for (const EventId event : ranges) maker.add(event);
   std::vector<HostPiece> pieces = std::move(maker).finish();
   // A pause at the end of the last step must have an end, like the others.

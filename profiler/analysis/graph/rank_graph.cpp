@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "profiler/analysis/sorting.h"
+#include "profiler/system/threads.h"
+#include "storage/model/columns.h"
 
 namespace weft::analysis {
 namespace {
@@ -72,7 +74,7 @@ void list_tasks(RankGraph& graph) {
       view.on_device() && std::ranges::any_of(ids, [&](EventId event) {
         return view.launch_of(event) != kNoEvent && view.launch_of(event) != event;
       });
-  graph.tasks.reserve(ids.size());
+  model::reserve_column(graph.tasks, ids.size());
   for (const EventId event : ids) {
     const auto owner = view.work[event] == Work::kCommunication
                            ? std::ranges::lower_bound(owners, std::pair(event, 0U))
@@ -107,7 +109,7 @@ void add_work_nodes(RankGraph& graph, const std::vector<Interval>& transfers) {
     joins.push_back(found == call.events.end() ? call.events[0] : *found);
   }
   graph.rank.call_nodes.assign(graph.calls.size(), kNoNode);
-  graph.nodes.reserve(2 * graph.tasks.size() + graph.calls.size());
+  model::reserve_column(graph.nodes, 3 * graph.tasks.size());
   for (Task& task : graph.tasks) {
     Node node{
         .time = task.time, .event = task.event, .rank = view.index, .work = view.work[task.event]};
@@ -251,11 +253,17 @@ std::vector<std::int64_t> RankGraph::deadlines_ns() const {
 
 void build_rank_graph(RankGraph& graph, const std::vector<Interval>& transfers) {
   graph.rank.driving_threads = find_driving_threads(graph.view, graph.steps);
-  graph.rank.pieces = divide_host_time(graph.view, graph.steps, graph.rank.driving_threads);
-  list_tasks(graph);
-  graph.edges.reserve(3 * graph.tasks.size() + 3 * graph.calls.size());
-  add_work_nodes(graph, transfers);
-  add_stream_order(graph);
+  // Side by side, so that even one rank keeps two cores busy.
+  system::for_each_index(2, [&](std::size_t job) {
+    if (job == 0) {
+      graph.rank.pieces = divide_host_time(graph.view, graph.steps, graph.rank.driving_threads);
+      return;
+    }
+    list_tasks(graph);
+    model::reserve_column(graph.edges, 4 * graph.tasks.size() + 2 * graph.calls.size());
+    add_work_nodes(graph, transfers);
+    add_stream_order(graph);
+  });
   graph.view.check_cancelled();
   add_host_nodes(graph, find_host_waits(graph));
   add_stream_waits(graph);

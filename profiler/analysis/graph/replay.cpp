@@ -2,17 +2,30 @@
 
 #include <algorithm>
 
+#include "storage/model/columns.h"
+
 namespace weft::analysis {
+namespace {
+
+template <typename Item>
+std::vector<Item> column_of(std::size_t count) {
+  std::vector<Item> column;
+  model::reserve_column(column, count);
+  column.resize(count);
+  return column;
+}
+
+}  // namespace
 
 Schedule traced_schedule(const Graph& graph) {
-  Schedule schedule(graph.nodes.size());
+  Schedule schedule = column_of<Interval>(graph.nodes.size());
   std::ranges::transform(graph.nodes, schedule.begin(), &Node::time);
   return schedule;
 }
 
 Scenario::Scenario(const Graph& graph)
-    : durations_ns(graph.nodes.size()),
-      delays_ns(graph.nodes.size()),
+    : durations_ns(column_of<double>(graph.nodes.size())),
+      delays_ns(column_of<std::int64_t>(graph.nodes.size())),
       graph_(&graph),
       piece_factors_(graph.ranks.size()),
       is_cut_(graph.edges.size()) {
@@ -57,13 +70,9 @@ Schedule Scenario::replay() const {
   constexpr std::int64_t kLatestNs = kAllTime.end_ns;
   constexpr double kLongestNs = 1e17;
   constexpr double kHalfNs = 0.5;  // To round: no duration is negative.
-  Schedule schedule(graph_->nodes.size());
+  Schedule schedule = column_of<Interval>(graph_->nodes.size());
+  for (const NodeId id : graph_->fixed) schedule[id] = graph_->nodes[id].time;
   for (const NodeId id : graph_->order) {
-    const Node& node = graph_->nodes[id];
-    if (node.time.end_ns <= graph_->start_ns && node.work != Work::kNone) {
-      schedule[id] = node.time;
-      continue;
-    }
     const std::span<const Edge> edges = graph_->edges_to(id);
     std::int64_t ready_ns = edges.empty() ? 0 : kAllTime.start_ns;
     for (const Edge& edge : edges) {
