@@ -118,6 +118,7 @@ if(WEFT_GUI)
   weft_test(gui USES weft_gui PkgConfig::cairo RUNS weft-view weft weft_capture)
 endif()
 weft_test(architecture)
+add_test(NAME jobs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/jobs/judge.py $<TARGET_FILE:weft>)
 
 add_subdirectory(install)
 add_subdirectory(benchmarks)

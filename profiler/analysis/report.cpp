@@ -99,7 +99,9 @@ Report make_report(const Analysis& analysis, Interval window) {
       [&] { report.overlap_cost = find_overlap_cost(analysis, window); },
       [&] { report.origin_ns = analysis.origin_ns(); }};
   system::for_each_index(jobs.size(), [&](std::size_t job) { jobs.at(job)(); });
-  system::for_each_index(report.ranks.size(), [&](std::size_t rank) { report.ranks[rank] = report_rank(analysis, rank, window); });
+  system::for_each_index(report.ranks.size(), [&](std::size_t rank) {
+    report.ranks[rank] = report_rank(analysis, rank, window);
+  });
   report.step_ns = clock->traced().mean_ns;
   report.edges = std::ssize(analysis.graph().edges);
   report.inferred_edges = analysis.graph().inferred_edges;

@@ -78,6 +78,7 @@ inline constexpr auto kWarningCodes = std::to_array<std::string_view>({
     "unknown_clocks",
     "unknown_groups",
     // What if.
+    "assumed_latency",
     "nothing_changed",
     "predicted",
     // Comparing runs.

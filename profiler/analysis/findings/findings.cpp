@@ -4,8 +4,8 @@
 
 #include "profiler/analysis/findings/search.h"
 #include "profiler/analysis/ranks/launches.h"
-#include "storage/model/text.h"
 #include "profiler/system/threads.h"
+#include "storage/model/text.h"
 
 namespace weft::analysis {
 
@@ -39,7 +39,8 @@ std::int64_t FindingSearch::gain_of_fault_ns(const Edit& cure) {
   std::array<std::int64_t, 2> steps_ns{};
   const std::size_t last = cured_ ? 1 : 0;
   for (std::size_t i = 0; i <= last; ++i) cure(scenarios.at(i).emplace(i == 0 ? base_ : *cured_));
-  system::for_each_index(last + 1, [&](std::size_t i) { steps_ns.at(i) = step_ns(*scenarios.at(i)); });
+  system::for_each_index(last + 1,
+                         [&](std::size_t i) { steps_ns.at(i) = step_ns(*scenarios.at(i)); });
   if (!matters(base_ns_ - steps_ns[0]) || (cured_ && !matters(cured_ns_ - steps_ns[1]))) return 0;
   cured_ = std::move(scenarios.at(last));
   cured_ns_ = steps_ns.at(last);
@@ -91,7 +92,8 @@ void add_findings(const Analysis& analysis, const StepClock& clock, Report& repo
       report.predictions = predict(analysis, clock);
       return;
     }
-    for (const auto find : {find_late_starts, find_host_pauses, find_slow_ranks, find_host_limits, find_hidden_slow_ranks, find_slow_communication}) {
+    for (const auto find : {find_late_starts, find_host_pauses, find_slow_ranks, find_host_limits,
+                            find_hidden_slow_ranks, find_slow_communication}) {
       find(search);
     }
   });

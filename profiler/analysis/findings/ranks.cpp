@@ -249,8 +249,11 @@ void add_late_ranks(FindingSearch& search) {
     const Edit cure = cure_of(late, &excesses);
     std::int64_t gain_ns = search.gain_of_fault_ns(cure);
     // An earlier finding may have the same cause, and the rank is still the late one.
-    const auto is_its_own = [&](const Finding& one) { return one.ranks == std::vector{late->rank_index}; };
-    if (gain_ns == 0 && std::ranges::any_of(search.findings, is_its_own)) gain_ns = search.gain_ns(cure);
+    const auto is_its_own = [&](const Finding& one) {
+      return one.ranks == std::vector{late->rank_index};
+    };
+    if (gain_ns == 0 && std::ranges::any_of(search.findings, is_its_own))
+      gain_ns = search.gain_ns(cure);
     if (search.matters(gain_ns)) {
       add_late_rank(search, *late, excesses, gain_ns);
     } else if (!excesses.empty()) {

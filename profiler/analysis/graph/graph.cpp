@@ -187,7 +187,8 @@ void settle_lags(Graph& graph, NodeId id, const RankGraph* part) {
   }
 }
 
-void fix_early_work(const RankViews& ranks, const Steps& steps, const Collectives& collectives, Graph& graph) {
+void fix_early_work(const RankViews& ranks, const Steps& steps, const Collectives& collectives,
+                    Graph& graph) {
   std::optional<Interval> first_steps;
   for (const RankView& view : ranks) {
     const std::vector<Step>& own = steps.ranks[view.index].steps;
@@ -195,7 +196,8 @@ void fix_early_work(const RankViews& ranks, const Steps& steps, const Collective
   }
   if (!first_steps) return;
   std::erase_if(graph.order, [&](NodeId id) {
-    const bool is_early = graph.nodes[id].time.end_ns <= first_steps->start_ns && graph.nodes[id].work != Work::kNone;
+    const bool is_early =
+        graph.nodes[id].time.end_ns <= first_steps->start_ns && graph.nodes[id].work != Work::kNone;
     if (is_early) graph.fixed.push_back(id);
     return is_early;
   });

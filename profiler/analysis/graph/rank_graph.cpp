@@ -179,7 +179,10 @@ void add_host_nodes(RankGraph& graph, std::vector<HostWait> waits) {
   sort_by_merging_runs(waits, [](auto& a, auto& b) { return a.time.start_ns < b.time.start_ns; });
   const std::vector<std::int64_t> cuts_ns = list_cuts(graph, waits);
   graph.rank.first_host = static_cast<NodeId>(graph.nodes.size());
-  if (cuts_ns.empty()) return;
+  // Without launches, nothing ties a device's work to its host.
+  if (cuts_ns.empty() ||
+      (graph.view.on_device() && std::ranges::none_of(graph.tasks, &Task::has_launch_edge)))
+    return;
   const std::vector<HostPiece>& pieces = graph.rank.pieces;
   std::int64_t now_ns = cuts_ns[0];
   EventId piece = 0;

@@ -11,6 +11,15 @@ bool is_whole_in(const Step& step, Interval window) {
   return step.is_whole && step.time.length_ns() > 0 && step.time.clipped_to(window) == step.time;
 }
 
+/// With no host in the graph, a step lasts from its work to the next one's.
+std::vector<Interval> device_marks(const std::vector<Step>& steps, std::vector<Interval> work) {
+  const auto works = [&](std::size_t i) { return work[i].start_ns != kAllTime.end_ns; };
+  for (std::size_t i = 0; i + 1 < steps.size(); ++i) {
+    if (steps[i].has_next && works(i) && works(i + 1)) work[i].end_ns = work[i + 1].start_ns;
+  }
+  return work;
+}
+
 /// The first step starts from the queues of the unchanged job. Where a change moves all later steps
 /// alike, they alone show the new pace, and the first is left out. Returns what that adds to the
 /// mean of the rest, so that an unchanged job keeps its own.
@@ -112,6 +121,8 @@ std::vector<Interval> StepClock::marks(std::uint32_t index, const Scenario& scen
     return {{std::min(work[0].start_ns, scenario.host_time_ns(index, span.start_ns, schedule)),
              std::max(work[0].end_ns, scenario.host_time_ns(index, span.end_ns, schedule))}};
   }
+  if (scenario.graph().host_node_at(index, 0) == kNoNode)
+    return device_marks(steps, std::move(work));
   std::vector<Interval> found(steps.size());
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const Step& step = steps[i];

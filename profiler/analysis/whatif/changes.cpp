@@ -36,8 +36,11 @@ model::Events predicted_events(const Analysis& analysis, const Replayed& outcome
   const GraphRank& rank = graph.ranks[view.index];
   const RankCalls& clock = analysis.collectives()->ranks[view.index];
   std::vector<std::optional<Interval>> times(view.events.size());
-  for (NodeId id = rank.first_work; id < rank.first_host; ++id)
-    extend(times[graph.nodes[id].event], outcome.schedule[id]);
+  for (NodeId id = rank.first_work; id < rank.first_host; ++id) {
+    // A range on the host's own thread lasts until the host has waited, and so moves with the host.
+    const EventId event = graph.nodes[id].event;
+    if (!rank.driving_threads[view.events.track[event]]) extend(times[event], outcome.schedule[id]);
+  }
   model::Events events;
   model::ArgsReader args(view.events.args);
   for (EventId event = 0; event < times.size(); ++event) {
@@ -96,6 +99,11 @@ Replayed replay_with(const Analysis& analysis, const StepClock& clock, const Cha
   if (changes.bandwidth_factor)
     expect(scale_bandwidth(analysis, scenario, *changes.bandwidth_factor),
            "--bandwidth: nothing communicates");
+  if ((changes.bucket_bytes || changes.bandwidth_factor) && is_latency_assumed(analysis)) {
+    model::add_warning(
+        outcome.warnings, "assumed_latency",
+        "some collectives have only one size, so how much of their time is latency is assumed");
+  }
   if (!changes.like_peers.empty()) {
     const std::vector<std::uint32_t> ranks = ranks_named(run, "--like-peers", changes.like_peers);
     for (const std::uint32_t rank : ranks) {

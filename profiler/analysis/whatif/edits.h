@@ -44,6 +44,9 @@ std::optional<model::LabelId> even_out_ranks(const Analysis& analysis, Scenario&
 /// The time of a rank's compute, as traced.
 double compute_time_ns(const Analysis& analysis, std::uint32_t rank);
 
+/// Whether some calls have too few sizes to tell their latency, which the next two need.
+bool is_latency_assumed(const Analysis& analysis);
+
 /// Multiplies the rate at which bytes move. Each call's latency stays.
 std::int64_t scale_bandwidth(const Analysis& analysis, Scenario& scenario, double factor);
 

@@ -34,6 +34,8 @@ class Latencies {
     for (auto& [key, sizes] : times_ns) latencies_ns_[key] = fit(sizes);
   }
 
+  bool is_assumed = false;  ///< For some kind of call.
+
   double of(const Call& call) const {
     const auto found = latencies_ns_.find({call.group, op_family(call.op)});
     return found == latencies_ns_.end() ? usual_ns_ : found->second;
@@ -45,7 +47,7 @@ class Latencies {
   /// The quick calls show the rate, since a busy machine only ever adds time. The latency is what
   /// the smallest calls take beyond their bytes. Sizes that are too alike give no slope, and then
   /// small calls are split as on the usual link, and large ones get its latency.
-  double fit(std::map<std::int64_t, std::vector<double>>& sizes) const {
+  double fit(std::map<std::int64_t, std::vector<double>>& sizes) {
     constexpr std::size_t kQuickestOf = 10;
     constexpr double kLeastSizeRatio = 2;
     const auto quick_ns = [](std::vector<double>& times_ns) {
@@ -65,6 +67,7 @@ class Latencies {
       const double ns_per_byte = (quick_ns(large_ns) - quick_ns(small_ns)) / (large - small);
       return std::clamp(call_ns - small * ns_per_byte, 0.0, call_ns);
     }
+    is_assumed = true;
     if (small > even_bytes_) return std::min(usual_ns_ + call_ns - quick_ns(small_ns), call_ns);
     return call_ns - quick_ns(small_ns) * small / (small + even_bytes_);
   }
@@ -194,6 +197,8 @@ std::int64_t resize_pass(const Analysis& analysis, Scenario& scenario, std::span
 }
 
 }  // namespace
+
+bool is_latency_assumed(const Analysis& analysis) { return Latencies(analysis).is_assumed; }
 
 std::int64_t scale_bandwidth(const Analysis& analysis, Scenario& scenario, double factor) {
   const Latencies latencies(analysis);

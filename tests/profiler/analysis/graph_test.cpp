@@ -148,6 +148,39 @@ TEST_CASE("a recorded stream wait is an observed edge, even if it never blocked"
   CHECK(scaled_us(job.run, "side=5") == 210);
 }
 
+TEST_CASE("a trace without launches blames no host, and its steps follow its kernels") {
+  BuiltJob job = job_on_one_host(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    for (std::int64_t at = 0; at < 3000; at += 1000) {
+      const std::int64_t ready = at + (rank == 1 ? 900 : 600);
+      job.host(rank, fmt::format("ProfilerStep#{}", at / 1000), {at, at + 1000});
+      job.add(rank, "gemm", "kernel", kGemmStream, {at, ready});
+      job.all_reduce(rank, {ready, at + 1000});
+    }
+  }
+  const Report report = make_report(Analysis(job.run));
+  CHECK(report.path.of(TimeKind::kHost) == 0);
+  CHECK(report.findings.at(0).kind == "late_rank");
+  CHECK(report.findings[0].gain_ns == 300 * kUs);
+}
+
+TEST_CASE("a predicted run without a change has the traced times") {
+  BuiltJob job = job_on_one_host(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    job.host(rank, "aten::mm", {0, 100 + 200 * rank});
+    job.host(rank, rank == 0 ? "c10d::send" : "c10d::recv_", {100 + 200 * rank, 110 + 200 * rank});
+    job.host(rank, rank == 0 ? "gloo:send" : "gloo:recv", {105 + 200 * rank, 400 + 100 * rank});
+    job.host(rank, "aten::mm", {500, 600});
+  }
+  const Analysis analysis(job.run);
+  const model::Run same =
+      predicted_run(analysis, replay_with(analysis, StepClock(analysis, kAllTime), {}));
+  for (std::size_t rank = 0; rank < 2; ++rank) {
+    CHECK(same.ranks[rank].events.start_ns == job.run.ranks[rank].events.start_ns);
+    CHECK(same.ranks[rank].events.duration_ns == job.run.ranks[rank].events.duration_ns);
+  }
+}
+
 TEST_CASE("a scale that means nothing is refused, and one that finds nothing is warned of") {
   for (const char* text : {"compute", "=1", "compute=", "compute=-1", "compute=nan", "compute=inf",
                            "compute=1x", "compute=1@", "compute=1@a"}) {
