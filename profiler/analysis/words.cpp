@@ -73,7 +73,7 @@ std::string brief_name(std::string_view name) {
   // A parenthesis after a blank is prose, and one before a digit a line number.
   const std::size_t cut = name.find_first_of("<(");
   if (cut != std::string_view::npos && cut > 0 && name[cut - 1] != ' ' &&
-      !name.substr(0, cut).ends_with(".py")) {
+      !name.substr(0, cut).ends_with(".py") && !name.starts_with("enumerate(")) {
     name = name.substr(0, cut);
   }
   std::string text = model::printable(name);

@@ -204,6 +204,7 @@ void add_host_bound(FindingSearch& search) {
   Finding* finding = add_host_finding(search, "host_bound", is_dispatch, share);
   if (finding == nullptr) return;
   finding->ranks = device_ranks(search.analysis);
+  if (2 * share.activities_ns[kNoIndex] > share.path_ns) finding->certainty = Certainty::kInferred;
   finding->message = fmt::format(
       "The host launches work more slowly than the GPU runs it: the GPU waits {} for it.",
       search.per_step_text(share.path_ns));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 #include <unordered_map>
 
@@ -80,6 +81,62 @@ void scale_uses(const Analysis& analysis, Scenario& scenario, std::uint32_t rank
   scenario.scale_pieces(rank, [&](std::size_t i) { return factors[i]; });
 }
 
+/// A value for each run of each kernel or operator that computes.
+using RunValues = std::unordered_map<UseKey, std::vector<double>>;
+
+/// Their times.
+RunValues compute_runs(const Analysis& analysis, std::uint32_t rank) {
+  RunValues times_ns;
+  std::size_t last = kNoIndex;
+  visit_uses(analysis, rank, [&](const Use& use) {
+    if (kind_in(use.key) != TimeKind::kCompute) return;
+    std::vector<double>& own = times_ns[use.key];
+    if (std::exchange(last, use.index) != use.index || own.empty()) own.push_back(0);
+    own.back() += static_cast<double>(use.time.length_ns());
+  });
+  return times_ns;
+}
+
+/// Multiplies each run that has one of `factors` by it, and each other use by `factor_of(it)`.
+template <typename FactorOf>
+void scale_runs(const Analysis& analysis, Scenario& scenario, std::uint32_t rank,
+                const RunValues& factors, const FactorOf& factor_of) {
+  std::unordered_map<UseKey, std::size_t> places;
+  std::size_t last = kNoIndex;
+  scale_uses(analysis, scenario, rank, [&](const Use& use) {
+    if (kind_in(use.key) != TimeKind::kCompute) return factor_of(use);
+    const bool is_next = std::exchange(last, use.index) != use.index;
+    const auto own = factors.find(use.key);
+    if (own == factors.end()) return factor_of(use);
+    std::size_t& next = places[use.key];
+    if (is_next || next == 0) ++next;
+    return own->second[next - 1];
+  });
+}
+
+/// A name's excess is taken from the runs that are longer than a peer's same runs, which may be
+/// few.
+RunValues factors_by_run(RunValues own, const RunValues& peer,
+                         const std::map<UseKey, Excess>& excesses) {
+  RunValues factors;
+  for (auto& [key, times_ns] : own) {
+    const auto theirs = peer.find(key);
+    if (theirs == peer.end() || theirs->second.size() != times_ns.size()) continue;
+    const auto over_ns = [](double ns, double their_ns) { return std::max(ns - their_ns, 0.0); };
+    const double all_over_ns = std::transform_reduce(
+        times_ns.begin(), times_ns.end(), theirs->second.begin(), 0.0, std::plus(), over_ns);
+    const double excess_ns = excesses.at(key).own_ns - excesses.at(key).peers_ns;
+    if (excess_ns <= 0 || all_over_ns < excess_ns / 2) continue;
+    const double share = excess_ns / all_over_ns;
+    for (std::size_t i = 0; i < times_ns.size(); ++i) {
+      const double cut_ns = share * over_ns(times_ns[i], theirs->second[i]);
+      times_ns[i] = cut_ns > 0 ? std::max(1 - cut_ns / times_ns[i], 0.0) : 1;
+    }
+    factors.emplace(key, std::move(times_ns));
+  }
+  return factors;
+}
+
 std::vector<std::uint32_t> peers_of(const Analysis& analysis, std::uint32_t rank,
                                     std::span<const std::uint32_t> others) {
   const Collectives& all = *analysis.collectives();
@@ -124,8 +181,9 @@ UseTotals totals_of(const Analysis& analysis, std::uint32_t rank, std::uint32_t 
 std::vector<Excess> make_like_peers(const Analysis& analysis, Scenario& scenario,
                                     std::uint32_t rank, std::span<const std::uint32_t> others) {
   std::vector<UseTotals> peers;
-  for (const std::uint32_t peer : peers_of(analysis, rank, others))
-    peers.push_back(totals_of(analysis, peer, rank));
+  const std::vector<std::uint32_t> others_alike = peers_of(analysis, rank, others);
+  peers.reserve(others_alike.size());
+  for (const std::uint32_t peer : others_alike) peers.push_back(totals_of(analysis, peer, rank));
   if (peers.empty()) return {};
   std::map<UseKey, Excess> own;
   visit_uses(analysis, rank, [&](const Use& use) {
@@ -159,7 +217,9 @@ std::vector<Excess> make_like_peers(const Analysis& analysis, Scenario& scenario
     }
     found.push_back(excess);
   }
-  scale_uses(analysis, scenario, rank, [&](const Use& use) {
+  const RunValues factors =
+      factors_by_run(compute_runs(analysis, rank), compute_runs(analysis, others_alike[0]), own);
+  scale_runs(analysis, scenario, rank, factors, [&](const Use& use) {
     const Excess& excess = own[use.key];
     return excess.own_ns > 0 ? excess.peers_ns / excess.own_ns : 1;
   });
@@ -199,19 +259,8 @@ std::optional<model::LabelId> even_out_ranks(const Analysis& analysis, Scenario&
   };
   // Ranks that run a name equally often do the same job: the stages of a pipeline do not.
   std::map<std::pair<UseKey, std::size_t>, Runs> all;
-  const auto times_of = [&](std::uint32_t rank) {
-    std::unordered_map<UseKey, std::vector<double>> times_ns;
-    std::size_t last = kNoIndex;
-    visit_uses(analysis, rank, [&](const Use& use) {
-      if (kind_in(use.key) != TimeKind::kCompute) return;
-      std::vector<double>& own = times_ns[use.key];
-      if (std::exchange(last, use.index) != use.index || own.empty()) own.push_back(0);
-      own.back() += static_cast<double>(use.time.length_ns());
-    });
-    return times_ns;
-  };
   for (const RankView& view : analysis.ranks()) {
-    for (const auto& [key, times_ns] : times_of(view.index)) {
+    for (const auto& [key, times_ns] : compute_runs(analysis, view.index)) {
       Runs& runs = all[{key, times_ns.size()}];
       runs.sums_ns.resize(times_ns.size());
       std::ranges::transform(runs.sums_ns, times_ns, runs.sums_ns.begin(), std::plus());
@@ -219,19 +268,16 @@ std::optional<model::LabelId> even_out_ranks(const Analysis& analysis, Scenario&
     }
   }
   for (const RankView& view : analysis.ranks()) {
-    const auto own = times_of(view.index);
-    std::unordered_map<UseKey, std::size_t> places;
-    std::size_t last = kNoIndex;
-    scale_uses(analysis, scenario, view.index, [&](const Use& use) {
-      if (kind_in(use.key) != TimeKind::kCompute) return 1.0;
-      std::size_t& next = places[use.key];
-      if (std::exchange(last, use.index) != use.index || next == 0) ++next;
-      const std::vector<double>& times_ns = own.at(use.key);
-      Runs& runs = all[{use.key, times_ns.size()}];
-      const double mean_ns = runs.sums_ns[next - 1] / runs.ranks;
-      runs.spread_ns += std::abs(times_ns[next - 1] - mean_ns);
-      return times_ns[next - 1] > 0 ? mean_ns / times_ns[next - 1] : 1.0;
-    });
+    RunValues factors = compute_runs(analysis, view.index);
+    for (auto& [key, values] : factors) {
+      Runs& runs = all[{key, values.size()}];
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        const double mean_ns = runs.sums_ns[i] / runs.ranks;
+        runs.spread_ns += std::abs(values[i] - mean_ns);
+        values[i] = values[i] > 0 ? mean_ns / values[i] : 1;
+      }
+    }
+    scale_runs(analysis, scenario, view.index, factors, [](const Use&) { return 1.0; });
   }
   const auto most =
       std::ranges::max_element(all, {}, [](auto& entry) { return entry.second.spread_ns; });

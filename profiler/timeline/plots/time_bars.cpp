@@ -21,7 +21,7 @@ struct TimePart : LegendEntry {
 std::vector<TimePart> time_parts(const Theme& theme) {
   return {{{"exposed", kExposedColor}, &Breakdown::exposed_comm_ns},
           {{"overlapped", kCommunicationColor}, &Breakdown::overlapped_ns},
-          {{"compute", kComputeColor}, &Breakdown::compute_only_ns},
+          {{"compute only", kComputeColor}, &Breakdown::compute_only_ns},
           {{"copies", kCopyColor}, &Breakdown::copy_ns},
           {{"unknown", kUnknownColor}, &Breakdown::unknown_ns},
           {{"idle", theme.host}, &Breakdown::idle_ns}};

@@ -164,6 +164,17 @@ TEST_CASE("a trace without launches blames no host, and its steps follow its ker
   CHECK(report.findings[0].gain_ns == 300 * kUs);
 }
 
+TEST_CASE("a rank that is slow only once gains all of that once") {
+  BuiltJob job = job_on_one_host(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    job.launch(rank, 0, "gemm", {10, 110}, kGemmStream);
+    job.launch(rank, 2, kAllReduce, {110, 120}, kGemmStream);
+    job.launch(rank, 4, "gemm", {120, rank == 1 ? 820 : 220}, kGemmStream);
+    job.launch(rank, 6, kAllReduce, {rank == 1 ? 820 : 220, 830}, kGemmStream);
+  }
+  CHECK(predicted_us(job.run, {.like_peers = "1"}) == 220);
+}
+
 TEST_CASE("a predicted run without a change has the traced times") {
   BuiltJob job = job_on_one_host(2);
   for (int rank = 0; rank < 2; ++rank) {
