@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "profiler/analysis/findings/search.h"
 #include "profiler/analysis/words.h"
@@ -234,19 +235,83 @@ std::vector<const LateRank*> ranks_to_try(const FindingSearch& search) {
   return tried;
 }
 
+/// The ranks that compute enough longer than the quick members of one of their groups. The quick
+/// ones are the lower quartile, since a whole host can be slow.
+std::vector<std::uint32_t> find_slow_computers(const FindingSearch& search) {
+  const Collectives& all = *search.report.collectives;
+  std::vector<double> times_ns;  // Of a step.
+  for (const RankView& view : search.analysis.ranks()) {
+    const std::size_t steps =
+        search.clock.has_steps() ? search.analysis.steps().ranks[view.index].steps.size() : 1;
+    times_ns.push_back(compute_time_ns(search.analysis, view.index) /
+                       static_cast<double>(std::max<std::size_t>(steps, 1)));
+  }
+  std::set<std::uint32_t> groups;
+  std::set<std::uint32_t> slow;
+  for (const Collective& one : all.matched) {
+    if (one.is_point_to_point || one.calls.size() < 2 || !groups.insert(one.group).second) continue;
+    std::vector<double> members_ns;
+    members_ns.reserve(one.calls.size());
+    for (const CallRef ref : one.calls) members_ns.push_back(times_ns[ref.rank_index]);
+    std::ranges::sort(members_ns);
+    const double quick_ns = members_ns[(members_ns.size() - 1) / 4];
+    for (const CallRef ref : one.calls) {
+      if (search.matters(static_cast<std::int64_t>(times_ns[ref.rank_index] - quick_ns)))
+        slow.insert(ref.rank_index);
+    }
+  }
+  return {slow.begin(), slow.end()};
+}
+
+/// Of several slow ranks, curing one gains nothing, and most of them never come last.
+void add_slow_set(FindingSearch& search) {
+  const Collectives& all = *search.report.collectives;
+  if (search.analysis.ranks().size() < 3 || all.late_ranks.empty()) return;
+  const std::vector<std::uint32_t> slow = find_slow_computers(search);
+  if (slow.size() < 2 || has_busy_experts(all, all.late_ranks[0].rank_index)) return;
+  double own_ns = 0;
+  double peers_ns = 0;
+  const std::int64_t gain_ns = search.gain_of_fault_ns([&](Scenario& scenario) {
+    for (const std::uint32_t rank : slow) {
+      for (const Excess& excess : make_like_peers(search.analysis, scenario, rank, slow)) {
+        if (excess.kind != TimeKind::kCompute) continue;
+        own_ns += excess.own_ns;
+        peers_ns += excess.peers_ns;
+      }
+    }
+  });
+  if (gain_ns == 0 || peers_ns == 0) return;
+  Finding finding = waiting_finding(search, kLateRankFinding, gain_ns, [&](const Collective& one) {
+    return !one.is_point_to_point &&
+           std::ranges::binary_search(slow, one.last_rank_index.value_or(kNoIndex));
+  });
+  finding.ranks = slow;
+  finding.message = fmt::format(
+      "The others wait for {}, which compute {:.2f} times as long as their peers. The gain needs "
+      "all of them fixed.",
+      ranks_text(search.analysis.run(), slow), own_ns / peers_ns);
+  finding.advice =
+      "Give them the same work as their peers: check their batches, sequence lengths and shards. "
+      "If those are equal, "
+      "look at what these ranks share, such as a host's cooling or power limit.";
+  search.findings.push_back(std::move(finding));
+}
+
+bool is_named_late(const FindingSearch& search, std::uint32_t rank) {
+  return std::ranges::any_of(search.findings, [&](const Finding& one) {
+    return one.kind == kLateRankFinding && std::ranges::binary_search(one.ranks, rank);
+  });
+}
+
 void add_late_ranks(FindingSearch& search) {
   const Collectives& all = *search.report.collectives;
-  std::vector<std::pair<const LateRank*, std::vector<Excess>>> together;
-  const auto cure_of = [&](const LateRank* late, std::vector<Excess>* excesses) -> Edit {
-    return [&, late, excesses](Scenario& scenario) {
-      *excesses = make_like_peers(search.analysis, scenario, late->rank_index);
+  for (const LateRank* late : ranks_to_try(search)) {
+    if (is_named_late(search, late->rank_index) || add_busy_experts(search, *late)) continue;
+    std::vector<Excess> excesses;
+    const Edit cure = [&](Scenario& scenario) {
+      excesses = make_like_peers(search.analysis, scenario, late->rank_index);
       if (was_behind_before(all, *late)) start_together(search.analysis, scenario);
     };
-  };
-  for (const LateRank* late : ranks_to_try(search)) {
-    if (add_busy_experts(search, *late)) continue;
-    std::vector<Excess> excesses;
-    const Edit cure = cure_of(late, &excesses);
     std::int64_t gain_ns = search.gain_of_fault_ns(cure);
     // An earlier finding may have the same cause, and the rank is still the late one.
     const auto is_its_own = [&](const Finding& one) {
@@ -254,25 +319,7 @@ void add_late_ranks(FindingSearch& search) {
     };
     if (gain_ns == 0 && std::ranges::any_of(search.findings, is_its_own))
       gain_ns = search.gain_ns(cure);
-    if (search.matters(gain_ns)) {
-      add_late_rank(search, *late, excesses, gain_ns);
-    } else if (!excesses.empty()) {
-      const Excess excess = main_excess(search, late->rank_index, excesses);
-      if (search.could_matter(static_cast<std::int64_t>(excess.own_ns - excess.peers_ns)))
-        together.emplace_back(late, excesses);
-    }
-  }
-  if (together.size() < 2) return;
-  // Of two ranks that are equally slow, curing one gains nothing.
-  const Edit cure = [&](Scenario& scenario) {
-    for (auto& [late, excesses] : together) cure_of(late, &excesses)(scenario);
-  };
-  const std::int64_t gain_ns = search.gain_of_fault_ns(cure);
-  if (gain_ns == 0) return;
-  for (const auto& [late, excesses] : together) {
-    add_late_rank(search, *late, excesses, gain_ns);
-    search.findings.back().message +=
-        fmt::format(" The gain needs all {} slow ranks fixed.", together.size());
+    if (search.matters(gain_ns)) add_late_rank(search, *late, excesses, gain_ns);
   }
 }
 
@@ -321,10 +368,8 @@ void add_pipeline(FindingSearch& search) {
                    mean_ns / times_ns[rank]);
     }
   };
-  const bool is_named = std::ranges::any_of(search.findings, [&](auto& one) {
-    return one.kind == kLateRankFinding && one.ranks[0] == slowest;
-  });
-  if (const std::int64_t gain_ns = is_named ? 0 : search.gain_of_fault_ns(balance)) {
+  if (const std::int64_t gain_ns =
+          is_named_late(search, slowest) ? 0 : search.gain_of_fault_ns(balance)) {
     Finding finding = waiting_finding(search, "slow_stage", gain_ns, is_message);
     finding.ranks = {slowest};
     finding.message = fmt::format(
@@ -391,6 +436,7 @@ void find_late_starts(FindingSearch& search) {
 }
 
 void find_slow_ranks(FindingSearch& search) {
+  add_slow_set(search);
   add_late_ranks(search);
   add_uneven_work(search);
   add_pipeline(search);
@@ -400,10 +446,7 @@ void find_hidden_slow_ranks(FindingSearch& search) {
   if (search.findings.empty()) return;
   const std::int64_t most_ns = std::ranges::max(search.findings, {}, &Finding::gain_ns).gain_ns;
   for (const LateRank* late : ranks_to_try(search)) {
-    const auto names_it = [&](const Finding& one) {
-      return one.kind == kLateRankFinding && one.ranks[0] == late->rank_index;
-    };
-    if (std::ranges::any_of(search.findings, names_it)) continue;
+    if (is_named_late(search, late->rank_index)) continue;
     std::vector<Excess> excesses;
     const std::int64_t gain_ns = search.gain_after_faults_ns([&](Scenario& scenario) {
       excesses = make_like_peers(search.analysis, scenario, late->rank_index);

@@ -21,8 +21,8 @@ std::vector<Interval> device_marks(const std::vector<Step>& steps, std::vector<I
 }
 
 /// The first step starts from the queues of the unchanged job. Where a change moves all later steps
-/// alike, they alone show the new pace, and the first is left out. Returns what that adds to the
-/// mean of the rest, so that an unchanged job keeps its own.
+/// alike and the first far less, they alone show the new pace, and the first is left out. Returns
+/// what that adds to the mean of the rest, so that the mean moves as they do.
 double leave_out_transient(const std::vector<Period>& traced, std::vector<Period>& periods) {
   constexpr std::size_t kFewestSteps = 3;
   constexpr double kMostSpread = 0.25;  // Of the change. A pause in only some steps spreads more.
@@ -36,10 +36,11 @@ double leave_out_transient(const std::vector<Period>& traced, std::vector<Period
   }
   const auto [least_ns, most_ns] = std::ranges::minmax(changes_ns);
   const auto first_ns = static_cast<double>(periods[0].length_ns() - traced[0].length_ns());
-  const double allowed_ns = kMostSpread * std::abs(least_ns + most_ns) / 2;
-  if (most_ns - least_ns >= allowed_ns ||
-      std::abs(first_ns - (least_ns + most_ns) / 2) <= allowed_ns)
-    return 0;
+  const double usual_ns = (least_ns + most_ns) / 2;
+  if (most_ns - least_ns >= kMostSpread * std::abs(usual_ns)) return 0;
+  // One that changed as much, or more, or the other way, has had a change of its own.
+  const double share = first_ns / usual_ns;
+  if (share < -kMostSpread || share > 1 - kMostSpread) return 0;
   periods.erase(periods.begin());
   return (static_cast<double>(traced[0].length_ns()) - later_ns) /
          static_cast<double>(traced.size());

@@ -81,6 +81,8 @@ constexpr auto kHostTags = std::to_array<TagRule>({
     {Tag::kDataLoader, "^enumerate(DataLoader)"},
     {Tag::kDataLoader, "^enumerate(DataPipe)"},
     {Tag::kDataLoader, "dataloader.py(*): __next__$", Category::kPython},
+    {Tag::kDataLoader, "data_load", Category::kOther},
+    {Tag::kDataLoader, "dataload", Category::kOther},
     {Tag::kGarbageCollection, "^Python GC"},
     {Tag::kGarbageCollection, "^<built-in function collect>$", Category::kPython},
     {Tag::kOptimizerStep, "^Optimizer.step"},

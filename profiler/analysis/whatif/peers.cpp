@@ -145,7 +145,7 @@ std::vector<std::uint32_t> peers_of(const Analysis& analysis, std::uint32_t rank
   for (const Call& call : all.ranks[rank].calls) {
     const Collective& collective = all.matched[call.collective];
     if (collective.is_point_to_point || collective.calls.size() < 2) continue;
-    if (call.group != kNoIndex && !groups.insert(call.group).second) continue;
+    if (!groups.insert(call.group).second) continue;
     for (const CallRef ref : collective.calls) peers.insert(ref.rank_index);
   }
   peers.erase(rank);

@@ -175,6 +175,45 @@ TEST_CASE("a rank that is slow only once gains all of that once") {
   CHECK(predicted_us(job.run, {.like_peers = "1"}) == 220);
 }
 
+/// Four steps, each a pause, a GEMM, an all-reduce of 100 us and a sync.
+model::Run synchronous_job(int ranks, const std::function<std::int64_t(int)>& gemm_us,
+                           std::int64_t first_pause_us = 0) {
+  BuiltJob job = job_on_one_host(ranks);
+  std::int64_t longest_us = 0;
+  for (int rank = 0; rank < ranks; ++rank) longest_us = std::max(longest_us, gemm_us(rank));
+  for (int rank = 0; rank < ranks; ++rank) {
+    for (std::int64_t step = 0, at = 0; step < 4; ++step) {
+      const std::int64_t go = at + (step == 0 ? first_pause_us : 0);
+      const std::int64_t end = go + 5 + longest_us + 100;
+      job.host(rank, fmt::format("ProfilerStep#{}", step), {at, end + 5});
+      job.add(rank, "my data_loading", "user_annotation", BuiltJob::kHost, {at, go});
+      job.launch(rank, go, "gemm", {go + 5, go + 5 + gemm_us(rank)}, kGemmStream);
+      job.launch(rank, go + 2, kAllReduce, {go + 5 + gemm_us(rank), end}, kGemmStream);
+      job.add(rank, "cudaDeviceSynchronize", "cuda_runtime", BuiltJob::kHost, {go + 4, end + 5});
+      at = end + 5;
+    }
+  }
+  return std::move(job.run);
+}
+
+TEST_CASE("a pause in the first step alone is gained, also beside a change to every step") {
+  const model::Run run = synchronous_job(
+      2, [](int) { return 890; }, 4000);
+  CHECK(predicted_us(run, {}) == 2000);
+  CHECK(scaled_us(run, "data_loading=0") == 1000);
+  CHECK(predicted_us(run, {{{"data_loading", 0}, {"communication", 0.5}}}) == 950);
+  CHECK(predicted_us(run, {{{"data_loading", 0}, {"communication", 2}}}) == 1100);
+}
+
+TEST_CASE("ranks that are slow together are named together, though only one comes last") {
+  const model::Run run =
+      synchronous_job(16, [](int rank) { return rank >= 4 && rank < 10 ? 1500 - rank : 1000; });
+  const Finding first = make_report(Analysis(run)).findings.at(0);
+  CHECK(first.kind == "late_rank");
+  CHECK(first.ranks == std::vector<std::uint32_t>{4, 5, 6, 7, 8, 9});
+  CHECK(std::abs(first.gain_ns - 496 * kUs) < kUs);
+}
+
 TEST_CASE("a predicted run without a change has the traced times") {
   BuiltJob job = job_on_one_host(2);
   for (int rank = 0; rank < 2; ++rank) {
