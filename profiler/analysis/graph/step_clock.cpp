@@ -171,7 +171,9 @@ StepTimes StepClock::measure(const Scenario& scenario, const Schedule& schedule)
     for (std::size_t i = 0; i < periods.size(); ++i) {
       const std::size_t place = rank.places[i];
       Interval& time = periods[i].time;
-      time.start_ns += now[place].start_ns - rank.marks[place].start_ns;
+      // A mark may lie after the traced start, and so move further back than the step can.
+      time.start_ns = std::max(time.start_ns + now[place].start_ns - rank.marks[place].start_ns,
+                               std::min(time.start_ns, now[place].start_ns));
       time.end_ns += now[place].end_ns - rank.marks[place].end_ns;
       time.end_ns = std::max(time.end_ns, time.start_ns + periods[i].unprofiled_ns);
     }

@@ -205,6 +205,16 @@ TEST_CASE("a pause in the first step alone is gained, also beside a change to ev
   CHECK(predicted_us(run, {{{"data_loading", 0}, {"communication", 2}}}) == 1100);
 }
 
+TEST_CASE("a first step never starts before its host, however much work the change removes") {
+  BuiltJob job = job_on_one_host(1);
+  for (std::int64_t step = 0, at = 0; step < 5; ++step, at += 1210) {
+    job.host(0, fmt::format("ProfilerStep#{}", step), {at, at + 1210});
+    job.add(0, "my data_loading", "user_annotation", BuiltJob::kHost, {at, at + 1200});
+    job.launch(0, at + 1200, "gemm", {at + 1205, at + 1905}, kGemmStream);
+  }
+  CHECK(std::abs(scaled_us(job.run, "data_loading=0") - 700) <= 2);
+}
+
 TEST_CASE("ranks that are slow together are named together, though only one comes last") {
   const model::Run run =
       synchronous_job(16, [](int rank) { return rank >= 4 && rank < 10 ? 1500 - rank : 1000; });
