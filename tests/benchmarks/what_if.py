@@ -36,9 +36,13 @@ def simulated(session: Session) -> None:
         first = one.first if one.is_right else f"{one.first}, **wrong**"
         session.row(one.case, first, *gains, f"`{change}`", f"{error:+.1%}")
     errors = [100 * abs(error) for one in verdicts for error in one.errors.values()]
-    session.figure(f"Mean error of {len(errors)} predictions", statistics.mean(errors), "under", 1, "%")
+    session.figure(
+        f"Mean error of {len(errors)} predictions", statistics.mean(errors), "under", 1, "%"
+    )
     session.figure("Their worst error", max(errors), "under", 5, "%")
-    session.figure("Jobs with a wrong finding", sum(not one.is_right for one in verdicts), "at most", 0)
+    session.figure(
+        "Jobs with a wrong finding", sum(not one.is_right for one in verdicts), "at most", 0
+    )
 
 
 def real(session: Session) -> None:
@@ -50,7 +54,9 @@ def real(session: Session) -> None:
         command = [python, "-B", ROOT / "tests/jobs/torch_jobs.py", "run", case, *flags]
         return float(json.loads(output_of(*command))["step_ns"]) / 1e6
 
-    session.table("Planted", "First finding", "Step", "Predicted gain", "True gain (range)", "Error")
+    session.table(
+        "Planted", "First finding", "Step", "Predicted gain", "True gain (range)", "Error"
+    )
     wrong = misses = 0
     for case, planted in PLANTED.items():
         steps, predicted, gains, right = [], [], [], 0

@@ -86,9 +86,10 @@ class PathWalker {
       starts_.emplace_back(piece, schedule_[id].start_ns + static_cast<std::int64_t>(since_ns));
       since_ns += scenario_.piece_factor(node.rank, piece) * static_cast<double>(time.length_ns());
     });
-    for (auto next = starts_.rbegin(); next != starts_.rend(); ++next) {
-      const HostPiece& piece = graph_.ranks[node.rank].pieces[next->first];
-      add(id, next->second, piece.kind, piece.event, next->first);
+    for (; !starts_.empty(); starts_.pop_back()) {
+      const auto [index, start_ns] = starts_.back();
+      const HostPiece& piece = graph_.ranks[node.rank].pieces[index];
+      add(id, start_ns, piece.kind, piece.event, index);
     }
   }
 

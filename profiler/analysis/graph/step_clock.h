@@ -44,7 +44,7 @@ class StepClock {
 
   void add_rank(const RankView& view, Interval window);
   /// The start and the end of each step, up to a constant.
-  std::vector<Interval> marks(std::uint32_t rank, const Scenario& scenario,
+  std::vector<Interval> marks(std::uint32_t index, const Scenario& scenario,
                               const Schedule& schedule) const;
   static void keep_slowest(StepTimes& slowest, std::uint32_t rank, std::vector<Period> periods,
                            double added_ns = 0);

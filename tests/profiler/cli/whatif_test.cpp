@@ -103,9 +103,10 @@ TEST_CASE_FIXTURE(Planner, "whatif predicts the step that each change leaves") {
            {"--scale host=0.5", 750},
            {"--scale 'gem*=0.5' --scale log=0", 760},
            {"--scale gemm=0.5 --compute log --steps 1-2", 850}}) {
-    CHECK_MESSAGE(values("weft whatif job " + change, {"/before_ns", "/predicted_ns"}) ==
-                      fmt::format("1000000 {}000", step_us),
-                  change);
+    const std::string command = "weft whatif job " + change;
+    INFO(command);
+    CHECK(values(command, {"/before_ns", "/predicted_ns"}) ==
+          fmt::format("1000000 {}000", step_us));
   }
 }
 
@@ -159,8 +160,9 @@ TEST_CASE_FIXTURE(Planner,
            {"job --bucket-mb 25MB", "give a number"},
            {"job -o a.txt", ".pftrace"},
            {"idle.json", "no work to replay"}}) {
-    const CommandResult result = run("weft whatif --name p " + arguments);
-    INFO(arguments, ": ", result.err);
+    const std::string command = "weft whatif --name p " + arguments;
+    const CommandResult result = run(command);
+    INFO(command, ": ", result.err);
     CHECK(result.exit_code == 2);
     CHECK(result.out == "");
     CHECK(result.err.find(cure) != std::string::npos);
