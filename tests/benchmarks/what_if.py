@@ -20,6 +20,7 @@ PLANTED: dict[str, tuple[str, list[int]]] = {
     "loader-on-rank-1": ("data_loading", [1]),
     "loader-on-all": ("data_loading", [0, 1]),
     "uneven-batches": ("late_rank", [1]),
+    "larger-batch": ("late_rank", [1]),
     "gc-on-rank-1": ("late_rank", [1]),
     "checkpoint-on-rank-0": ("late_rank", [0]),
     "small-buckets": ("small_collectives", [0, 1]),

@@ -52,6 +52,9 @@ CASES = {
     "uneven-batches": Case(
         replace(DDP, rows=(256, 768)), DDP, "rank 1 has more rows", (1,), "the same rows, evenly"
     ),
+    "larger-batch": Case(
+        replace(DDP, rows=(512, 1024)), DDP, "rank 1 has more rows", (1,), "as many as rank 0"
+    ),
     "gc-on-rank-1": Case(
         replace(DDP, garbage_objects=(0, 2_000_000)),
         DDP,

@@ -144,6 +144,15 @@ std::string advice_for(const FindingSearch& search, std::uint32_t rank, const Ex
   return fmt::format("Take that work out of rank {}'s step, or spread it over the ranks.", name);
 }
 
+/// Work that is moved to the peers gains less than work that goes away, most so in a small job.
+std::string sharing_text(const FindingSearch& search, std::int64_t gain_ns) {
+  const std::int64_t shared_ns =
+      search.gain_ns([&](Scenario& scenario) { even_out_ranks(search.analysis, scenario); });
+  if (shared_ns <= 0 || !search.matters(gain_ns - shared_ns)) return "";
+  return fmt::format(" If the peers must take over its extra work, the gain is {}.",
+                     format_duration(shared_ns));
+}
+
 void add_late_rank(FindingSearch& search, const LateRank& late, const std::vector<Excess>& excesses,
                    std::int64_t gain_ns) {
   const Collectives& all = *search.report.collectives;
@@ -172,6 +181,7 @@ void add_late_rank(FindingSearch& search, const LateRank& late, const std::vecto
     finding.message = fmt::format("Rank {} is late because {}. {}", name,
                                   excess_text(search, rank, excess), last);
     finding.advice = advice_for(search, rank, excess);
+    if (excess.kind == TimeKind::kCompute) finding.advice += sharing_text(search, gain_ns);
     if (excess.kind != TimeKind::kCompute) finding.window = excess.longest_time;
     if (excess.longest != kNoEvent && excess.kind != TimeKind::kCompute)
       finding.evidence = {{rank, excess.longest}};

@@ -120,8 +120,13 @@ std::optional<Interval> pause_for(const RankGraph& graph, const Task& task) {
       !graph.calls[task.call].is_gradient_bucket) {
     return held;
   }
-  constexpr std::ptrdiff_t kPiecesTried = 8;  // The host may be some operators further already.
+  // The host may have had the worker's core for a whole time slice, and run many operators in it.
+  constexpr std::ptrdiff_t kPiecesTried = 1024;
   for (auto next = after; next != pieces.begin() && after - next < kPiecesTried; --next) {
+    if (next != pieces.end() && static_cast<double>(end_ns - next->start_ns) >
+                                    kWakingShare * static_cast<double>(end_ns - task.launched_ns)) {
+      break;
+    }
     if (next == pieces.end() || next[-1].kind != TimeKind::kHost) continue;
     const Interval pause =
         Interval{next[-1].start_ns, next->start_ns}.clipped_to({task.launched_ns, kAllTime.end_ns});

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "core/fused/cost_model.h"
+#include "profiler/analysis/figures/overlap_cost.h"
 #include "profiler/analysis/whatif/edits.h"
 
 namespace weft::analysis {
@@ -196,6 +197,24 @@ std::int64_t resize_pass(const Analysis& analysis, Scenario& scenario, std::span
   return changed;
 }
 
+/// On a CPU, a transfer's thread takes the core from compute. So what ran beside a call that is no
+/// longer made runs as fast as its like did alone.
+void give_back_cores(const Analysis& analysis, Scenario& scenario,
+                     const std::map<std::uint32_t, std::vector<Interval>>& calls_gone) {
+  const OverlapCost cost =
+      calls_gone.empty() ? OverlapCost{} : find_overlap_cost(analysis, kAllTime);
+  if (!cost.estimate || cost.estimate->slowdown <= 1) return;
+  for (const auto& [rank, times] : calls_gone) {
+    const RankView& view = analysis.ranks()[rank];
+    const IntervalSet gone(times);
+    scale_host(scenario, rank, 1 / cost.estimate->slowdown, [&](const HostPiece& piece) {
+      if (piece.kind != TimeKind::kCompute) return false;
+      const Interval time = view.time_of(piece.event);
+      return 2 * gone.covered_ns(time) >= time.length_ns();
+    });
+  }
+}
+
 }  // namespace
 
 bool is_latency_assumed(const Analysis& analysis) { return Latencies(analysis).is_assumed; }
@@ -223,13 +242,20 @@ std::int64_t scale_bandwidth(const Analysis& analysis, Scenario& scenario, doubl
 std::int64_t resize_buckets(const Analysis& analysis, Scenario& scenario, double bytes) {
   const Latencies latencies(analysis);
   std::int64_t changed = 0;
+  std::map<std::uint32_t, std::vector<Interval>> calls_gone;
   for (const std::vector<Bucket>& buckets : list_buckets(analysis)) {
     const std::size_t count = buckets_per_pass(analysis, buckets);
     for (std::size_t first = 0; first < buckets.size(); first += count) {
       changed += resize_pass(analysis, scenario, std::span(buckets).subspan(first, count),
                              latencies.of(*buckets[0].call), bytes);
     }
+    for (const Bucket& bucket : buckets) {
+      const std::uint32_t rank = analysis.graph().nodes[bucket.node].rank;
+      if (!analysis.ranks()[rank].on_device() && scenario.durations_ns[bucket.node] == 0)
+        calls_gone[rank].push_back(bucket.call->time);
+    }
   }
+  give_back_cores(analysis, scenario, calls_gone);
   return changed;
 }
 

@@ -68,8 +68,10 @@ std::string what_if_text(const tables::WhatIf& what_if) {
   text += paragraph("What if: ", changes.empty()
                                      ? "nothing changes. `weft whatif --help` lists the changes."
                                      : changes);
-  for (const model::Warning& warning : outcome.warnings)
-    text += paragraph("NOT APPLIED: ", model::printable(warning.message) + '.');
+  for (const model::Warning& warning : outcome.warnings) {
+    text += paragraph(warning.code == "nothing_changed" ? "NOT APPLIED: " : "Note: ",
+                      model::printable(warning.message) + '.');
+  }
   const std::uint32_t rank = what_if.clock.traced().rank;
   const std::int64_t change_ns = outcome.predicted.mean_ns - outcome.before_ns;
   text += fmt::format("\nTraced:    {:>7}  {} ({})\n", model::format_duration(outcome.before_ns),

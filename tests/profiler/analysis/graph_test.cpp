@@ -224,6 +224,28 @@ TEST_CASE("ranks that are slow together are named together, though only one come
   CHECK(std::abs(first.gain_ns - 496 * kUs) < kUs);
 }
 
+TEST_CASE("a slow rank's finding also gives the gain if its peer takes over half of the excess") {
+  const model::Run run = synchronous_job(2, [](int rank) { return rank == 1 ? 1600 : 1000; });
+  const Finding first = make_report(Analysis(run)).findings.at(0);
+  CHECK(std::abs(first.gain_ns - 600 * kUs) < kUs);
+  CHECK(first.advice.ends_with("the gain is 300 us."));
+}
+
+TEST_CASE("a host waits for gloo, however much it runs before the worker closes its range") {
+  for (const std::int64_t operators : {1, 50}) {
+    BuiltJob job = job_on_one_host(1);
+    job.run.ranks[0].tracks[1] = {"10", "11"};
+    job.host(0, "aten::mm", {0, 1000});
+    job.host(0, "torch::autograd::AccumulateGrad", {1000, 1020});
+    job.host(0, "c10d::allreduce_", {1005, 1015});
+    job.add(0, "gloo:all_reduce", "user_annotation", 1, {1020, 21020 + 20 * operators});
+    for (std::int64_t i = 0; i < operators; ++i)
+      job.host(0, "aten::copy_", {21020 + 20 * i, 21030 + 20 * i});
+    job.host(0, "aten::mm", {23000, 24000});
+    CHECK(scaled_us(job.run, "communication=0") <= 4000);
+  }
+}
+
 TEST_CASE("a predicted run without a change has the traced times") {
   BuiltJob job = job_on_one_host(2);
   for (int rank = 0; rank < 2; ++rank) {
