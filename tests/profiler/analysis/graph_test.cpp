@@ -246,6 +246,26 @@ TEST_CASE("a host waits for gloo, however much it runs before the worker closes 
   }
 }
 
+TEST_CASE("on a CPU, compute beside a bucket that is merged away runs as fast as it does alone") {
+  constexpr std::int64_t kLayers = 40;
+  BuiltJob job = job_on_one_host(1);
+  job.run.ranks[0].tracks[1] = {"10", "11"};
+  const char* shapes = R"({"Input Dims":[[64,64],[64,64]]})";
+  const char* bucket = R"({"Input Dims":[[1024]],"Input type":["float"]})";
+  std::int64_t at = 0;
+  for (int i = 0; i < kLayers; ++i, at += 100) job.host(0, "aten::mm", {at, at + 100}, shapes);
+  for (int i = 0; i < kLayers; ++i, at += 220) {
+    job.host(0, "torch::autograd::AccumulateGrad", {at, at + 20});
+    job.host(0, "c10d::allreduce_", {at + 5, at + 15});
+    job.add(0, "gloo:all_reduce", "user_annotation", 1, {at + 20, at + 215}, bucket);
+    job.host(0, "aten::mm", {at + 20, at + 220}, shapes);
+  }
+  // All but the last bucket go, and each gives 100 us back. The last one's bytes may show instead.
+  const std::int64_t gain_us = at - predicted_us(job.run, {.bucket_bytes = 1 << 20});
+  CHECK(gain_us <= (kLayers - 1) * 100);
+  CHECK(gain_us >= (kLayers - 1) * 100 - 195);
+}
+
 TEST_CASE("a predicted run without a change has the traced times") {
   BuiltJob job = job_on_one_host(2);
   for (int rank = 0; rank < 2; ++rank) {
