@@ -116,10 +116,10 @@ void scale_runs(const Analysis& analysis, Scenario& scenario, std::uint32_t rank
 
 /// A name's excess is taken from the runs that are longer than a peer's same runs, which may be
 /// few.
-RunValues factors_by_run(RunValues own, const RunValues& peer,
+RunValues factors_by_run(const RunValues& own, const RunValues& peer,
                          const std::map<UseKey, Excess>& excesses) {
   RunValues factors;
-  for (auto& [key, times_ns] : own) {
+  for (const auto& [key, times_ns] : own) {
     const auto theirs = peer.find(key);
     if (theirs == peer.end() || theirs->second.size() != times_ns.size()) continue;
     const auto over_ns = [](double ns, double their_ns) { return std::max(ns - their_ns, 0.0); };
@@ -128,11 +128,12 @@ RunValues factors_by_run(RunValues own, const RunValues& peer,
     const double excess_ns = excesses.at(key).own_ns - excesses.at(key).peers_ns;
     if (excess_ns <= 0 || all_over_ns < excess_ns / 2) continue;
     const double share = excess_ns / all_over_ns;
+    std::vector<double>& of_runs = factors[key];
+    of_runs.reserve(times_ns.size());
     for (std::size_t i = 0; i < times_ns.size(); ++i) {
       const double cut_ns = share * over_ns(times_ns[i], theirs->second[i]);
-      times_ns[i] = cut_ns > 0 ? std::max(1 - cut_ns / times_ns[i], 0.0) : 1;
+      of_runs.push_back(cut_ns > 0 ? std::max(1 - cut_ns / times_ns[i], 0.0) : 1);
     }
-    factors.emplace(key, std::move(times_ns));
   }
   return factors;
 }
