@@ -126,7 +126,10 @@ def start(rank: Rank, call: Call, *, on_current_stream: bool = False) -> Moment:
     shape: Args = {"Input Dims": [[call.elements_in]], "Input type": ["float"]}
     args = call.args()
     with rank.op(f"c10d::{call.kind.operator}"):
-        with rank.op("record_param_comms", {**args, **shape, "Rank": args.get("Dst Rank", args.get("Src Rank", own))}):
+        with rank.op(
+            "record_param_comms",
+            {**args, **shape, "Rank": args.get("Dst Rank", args.get("Src Rank", own))},
+        ):
             rank.spend("bookkeeping", BOOKKEEPING_NS)
             if not on_current_stream:
                 rank.wait_stream(stream, rank.stream)
