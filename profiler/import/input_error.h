@@ -21,6 +21,12 @@ class NotATrace : public BadFile {
   using BadFile::BadFile;
 };
 
+/// No trace, but the dumps or the log of a job that hung.
+class HangEvidence : public Error {
+ public:
+  explicit HangEvidence(const std::string& message) : Error(ErrorCode::kBadInput, message) {}
+};
+
 /// Compressed data that is cut off or damaged. What came before it has been delivered.
 class BrokenStream : public BadFile {
  public:
