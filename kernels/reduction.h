@@ -16,4 +16,10 @@ struct Reduction {
   const void* bias = nullptr;
 };
 
+/// The op that reduces kBool when its elements are taken as bytes.
+constexpr ReduceOp op_for_bool(ReduceOp op) {
+  if (op == ReduceOp::kSum) return ReduceOp::kMax;
+  return op == ReduceOp::kProd ? ReduceOp::kMin : op;
+}
+
 }  // namespace weft::kernels

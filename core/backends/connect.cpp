@@ -31,25 +31,47 @@ void check_options(const Options& options) {
   }
 }
 
-Connection connect_host(const std::string& name, const Options& options) {
-  if (name == "shm") return shm::connect(membership_on_one_host(options), options);
-  if (name != "mpi" && name != "tcp") {
-    refuse(
-        Op::kConnect,
-        fmt::format("there is no back end '{}'. Choose shm, mpi, tcp, cuda, nccl or auto.", name));
-  }
-  if (options.paced_link_bytes_per_s != 0) {
-    refuse(Op::kConnect, fmt::format("only shm can pace its link; {} uses the real one. Drop the "
-                                     "pace, or choose shm.",
-                                     name));
-  }
-  if (name == "tcp") return tcp::connect(options);
-  return messages::connect_over(mpi::open_wire(options.timeout), "mpi", options);
+// `name` is shm, mpi or tcp.
+void check_pace(std::string_view name, const Options& options) {
+  if (name == "shm" || options.paced_link_bytes_per_s == 0) return;
+  refuse(Op::kConnect, fmt::format("only shm can pace its link; {} uses the real one. Drop the "
+                                   "pace, or choose shm.",
+                                   name));
 }
 
-const char* host_backend_beside_gpus(const Options& options) {
-  if (options.backend == "cuda" || options.membership || !launcher_may_span_hosts()) return "shm";
+bool needs_one_host(const Options& options) {
+  return options.backend == "shm" || options.backend == "cuda";
+}
+
+Connection connect_through_store(const Options& options) {
+  Membership membership = membership_of(options);
+  const StoreRendezvous met(options, membership);
+  if (options.backend != "tcp" && met.is_on_one_host()) {
+    membership.job = met.name();
+    return shm::connect(membership, options);
+  }
+  if (needs_one_host(options)) {
+    refuse(Op::kConnect, fmt::format("the ranks are on several hosts, but {} joins only one. Use "
+                                     "the back end tcp, nccl or auto.",
+                                     options.backend));
+  }
+  check_pace("tcp", options);
+  return tcp::connect(options, met);
+}
+
+std::string_view choose_host_backend(const Options& options) {
+  if (options.backend == "mpi" || options.backend == "tcp") return options.backend;
+  if (needs_one_host(options) || options.membership || !launcher_may_span_hosts()) return "shm";
   return launcher_is_mpi() ? "mpi" : "tcp";
+}
+
+Connection connect_host(const Options& options) {
+  if (options.store && options.backend != "mpi") return connect_through_store(options);
+  const std::string_view name = choose_host_backend(options);
+  check_pace(name, options);
+  if (name == "shm") return shm::connect(membership_on_one_host(options), options);
+  if (name == "tcp") return tcp::connect(options);
+  return messages::connect_over(mpi::open_wire(options.timeout), "mpi", options);
 }
 
 std::shared_ptr<Group> connect_with_gpus(const Options& options) {
@@ -58,7 +80,7 @@ std::shared_ptr<Group> connect_with_gpus(const Options& options) {
     throw Error(ErrorCode::kUnavailable, fmt::format("connect: cannot use the back end {}: {}",
                                                      options.backend, survey.problem));
   }
-  Connection host = connect_host(host_backend_beside_gpus(options), options);
+  Connection host = connect_host(options);
   const CallInfo call = connect_call(host.identity);
   try {
     Verdict verdict = agree_on_gpus(*host.backend, call, options, survey);
@@ -83,9 +105,19 @@ std::shared_ptr<Group> connect(const Options& options) {
   check_options(options);
   const std::string& name = options.backend;
   if (name == "cuda" || name == "nccl" || name == "auto") return connect_with_gpus(options);
-  Connection host = connect_host(name, options);
+  if (name != "shm" && name != "mpi" && name != "tcp" && name != "host") {
+    refuse(Op::kConnect,
+           fmt::format("there is no back end '{}'. Choose shm, mpi, tcp, host, cuda, nccl or auto.",
+                       name));
+  }
+  Connection host = connect_host(options);
+  const char* reason = "as asked";
+  if (name == "host") {
+    const bool is_shm = std::string_view(host.backend->name()) == "shm";
+    reason = is_shm ? "the ranks are on one host" : "the ranks span hosts";
+  }
   return std::make_shared<Group>(host.identity, options.timeout, std::move(host.backend), nullptr,
-                                 "as asked");
+                                 reason);
 }
 
 }  // namespace weft::core

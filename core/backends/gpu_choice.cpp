@@ -1,12 +1,11 @@
 #include "core/backends/gpu_choice.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 
+#include "core/bootstrap/launcher.h"
 #include "core/runtime/gather_plain.h"
 
 namespace weft::core {
@@ -47,15 +46,6 @@ Obstacle obstacle_to_nccl(std::span<const GpuFacts> ranks) {
   if (rank >= 0) return fmt::format("rank {} has no NCCL: {}", rank, ranks[rank].problem.data());
   if (!some_share_a_gpu(ranks) || ranks[0].nccl_shares_gpus) return "";
   return "ranks share a GPU, which NCCL refuses. Start one rank for each GPU, or use cuda.";
-}
-
-// Containers on different machines may have one name.
-std::uint64_t identify_host() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  std::string boot;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
-  return hash_text(name.data() + boot);
 }
 
 int pick_device(Backend& host, const CallInfo& call, const Options& options,

@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cstdlib>
+#include <fstream>
 
 #include "core/runtime/arguments.h"
 
@@ -122,6 +123,19 @@ Membership core::membership_on_one_host(const Options& options) {
 
 std::string core::job_across_hosts(const Membership& membership) {
   return membership.job == unnamed_job() ? "" : membership.job;
+}
+
+std::string core::host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+// Containers on different machines may have one name.
+std::uint64_t core::identify_host() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return hash_text(host_name() + boot);
 }
 
 bool core::launcher_may_span_hosts() {

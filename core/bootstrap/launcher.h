@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "weft/communicator.h"
 
 namespace weft::core {
@@ -14,6 +16,10 @@ Membership membership_of(const Options& options);
 /// The job's name, or empty if all that names it is a parent process, which no two hosts share.
 std::string job_across_hosts(const Membership& membership);
 
+std::string host_name();
+/// The same for the processes of one host.
+std::uint64_t identify_host();
+
 bool launcher_spans_hosts();
 /// Also where PyTorch's variables name a host to meet at, and do not count this host's ranks.
 bool launcher_may_span_hosts();
@@ -24,6 +30,8 @@ bool launcher_is_mpi();
 struct Endpoint {
   std::string host;
   int port = 0;
+  /// On rank 0, if `port` is 0: told which free port it has taken.
+  std::function<void(int port)> on_listening{};
 };
 
 /// Throws Error(kInvalidArgument) if the environment names none.

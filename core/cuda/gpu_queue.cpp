@@ -6,27 +6,28 @@ namespace weft::core::cuda {
 namespace {
 
 struct GpuMarker final : Marker {
-  void synchronize() override {
+  bool wait_for(std::chrono::nanoseconds patience) override {
     if (is_captured) {
       throw Error(ErrorCode::kInvalidArgument,
                   "cannot wait for work that was captured into a graph. End the capture, launch "
                   "the graph, and wait for its stream.");
     }
     const DeviceGuard guard(gpu);
-    wait_for(event.get(), monitors);
+    return cuda::wait_for(event.get(), monitors, patience, progress);
   }
 
   int gpu = 0;
   OwnedEvent event;
   bool is_captured = false;
   Monitors monitors;
+  Progress progress;
 };
 
 }  // namespace
 
 GpuQueue::~GpuQueue() {
   try {
-    if (capture_of(stream_.get()) == 0) GpuQueue::record()->synchronize();
+    if (capture_of(stream_.get()) == 0) GpuQueue::record()->wait_for(kEndlessPatience);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // The communicator keeps the failure.
   }

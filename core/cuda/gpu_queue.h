@@ -24,6 +24,7 @@ class GpuQueue final : public Queue {
   Device device() const override { return Device::kCuda; }
   void* native() const override { return stream_.get(); }
   void enqueue(std::function<void()> task) override;
+  void on_finish(std::function<void(std::exception_ptr)> /*callback*/) override { enqueue({}); }
   std::shared_ptr<Marker> record() override;
   void wait(const std::shared_ptr<Marker>& marker) override;
 

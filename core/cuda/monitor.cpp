@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "core/runtime/interrupt.h"
+#include "core/runtime/queue.h"
 
 namespace weft::core::cuda {
 namespace {
@@ -38,25 +39,27 @@ std::uint64_t check_all(const Monitors& monitors) {
                           std::chrono::duration<double>(timeout).count()));
 }
 
-void poll_until(cudaEvent_t event, const Monitors& monitors) {
+bool poll_until(cudaEvent_t event, const Monitors& monitors, std::chrono::nanoseconds patience,
+                Progress& progress) {
   const auto start = Clock::now();
-  auto last_move = start;
+  if (progress.last_move.load() == Clock::time_point()) progress.last_move = start;
   auto next_check = start + kCheckPeriod;
   std::chrono::milliseconds timeout{};
   for (const auto& monitor : monitors) timeout = std::max(timeout, monitor->timeout());
-  for (std::uint64_t seen = 0; !has_happened(event);) {
+  while (!has_happened(event)) {
     const auto now = Clock::now();
-    if (now >= next_check) {
+    const bool is_over = now - start >= patience;
+    if (now >= next_check || is_over) {
       next_check = now + kCheckPeriod;
-      if (const auto progress = check_all(monitors); progress != seen) {
-        seen = progress;
-        last_move = now;
-      }
-      if (now - last_move > timeout + kGrace) give_up_on(monitors, timeout);
+      const std::uint64_t ended = check_all(monitors);
+      if (progress.ended_calls.exchange(ended) != ended) progress.last_move = now;
+      if (now - progress.last_move.load() > timeout + kGrace) give_up_on(monitors, timeout);
     }
+    if (is_over) return false;
     // A sleep overshoots by some 50 us, which only a long wait can afford.
     now - start < kCheckPeriod ? std::this_thread::yield() : std::this_thread::sleep_for(50us);
   }
+  return true;
 }
 
 struct MonitorRegistry {
@@ -88,7 +91,10 @@ void poll_until_idle(Monitor& monitor) {
 void wait_in_background(const std::shared_ptr<Monitor>& monitor) try {
   const DeviceGuard guard(monitor->device());
   monitor->check(true);
-  if (const OwnedEvent end = monitor->unfinished_end()) poll_until(end.get(), {monitor});
+  if (const OwnedEvent end = monitor->unfinished_end()) {
+    Progress progress;
+    poll_until(end.get(), {monitor}, kEndlessPatience, progress);
+  }
   if (monitor->may_be_replayed()) poll_until_idle(*monitor);
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   // Its group keeps the failure.
@@ -230,12 +236,19 @@ bool Monitor::is_spent() {
 }
 
 void wait_for(cudaEvent_t event, const Monitors& monitors) {
+  Progress progress;
+  wait_for(event, monitors, kEndlessPatience, progress);
+}
+
+bool wait_for(cudaEvent_t event, const Monitors& monitors, std::chrono::nanoseconds patience,
+              Progress& progress) {
   try {
-    poll_until(event, monitors);
+    if (!poll_until(event, monitors, patience, progress)) return false;
     for (const auto& monitor : monitors) {
       monitor->check(false);
       monitor->progress();
     }
+    return true;
   } catch (const Error&) {
     for (const auto& monitor : monitors) monitor->settle();
     throw;

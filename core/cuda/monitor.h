@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -72,8 +73,18 @@ using Monitors = std::vector<std::shared_ptr<Monitor>>;
 /// registered group of its GPU, which ends that one's work too if it has lost a peer.
 void register_monitor(const std::shared_ptr<Monitor>& monitor);
 
+/// What waits for one event have seen so far, so that a caller who polls meets the deadline too.
+struct Progress {
+  std::atomic<std::uint64_t> ended_calls = 0;
+  std::atomic<std::chrono::steady_clock::time_point> last_move =
+      std::chrono::steady_clock::time_point();
+};
+
 /// Polls, since work that waits for a lost peer would hold cudaEventSynchronize for ever. Throws
 /// if one of the groups fails, or none of their calls ends within the longest of their timeouts.
 void wait_for(cudaEvent_t event, const Monitors& monitors);
+/// The same, but returns false after `patience`.
+bool wait_for(cudaEvent_t event, const Monitors& monitors, std::chrono::nanoseconds patience,
+              Progress& progress);
 
 }  // namespace weft::core::cuda

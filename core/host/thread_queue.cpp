@@ -6,6 +6,7 @@
 #include <csignal>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "weft/annotations.h"
@@ -14,6 +15,12 @@
 namespace weft::core {
 namespace {
 
+// One of the two.
+struct Task {
+  std::function<void()> work;
+  std::function<void(std::exception_ptr)> callback;
+};
+
 // Shared with the markers, which may outlive the stream.
 struct Backlog {
   std::string name;
@@ -21,7 +28,7 @@ struct Backlog {
   std::mutex mutex;
   std::condition_variable arrived;
   std::condition_variable progressed;
-  std::deque<std::function<void()>> tasks;
+  std::deque<Task> tasks;
   std::uint64_t queued = 0;
   std::uint64_t finished = 0;
   std::uint64_t succeeded = 0;
@@ -34,25 +41,35 @@ class ThreadMarker final : public Marker {
   ThreadMarker(std::shared_ptr<Backlog> backlog, std::uint64_t position)
       : backlog_(std::move(backlog)), position_(position) {}
 
-  void synchronize() override {
+  bool wait_for(std::chrono::nanoseconds patience) override {
     Backlog& backlog = *backlog_;
     std::unique_lock lock(backlog.mutex);
+    const auto end = std::chrono::steady_clock::now() + patience;
     while (backlog.finished < position_) {
-      const std::uint64_t seen = backlog.finished;
-      if (!backlog.progressed.wait_for(lock, backlog.timeout,
-                                       [&] { return backlog.finished != seen; })) {
+      const auto now = std::chrono::steady_clock::now();
+      if (!deadline_ || backlog.finished != seen_) deadline_ = now + backlog.timeout;
+      seen_ = backlog.finished;
+      if (now >= *deadline_) {
+        deadline_.reset();
         throw Error(ErrorCode::kTimeout,
                     fmt::format("stream '{}' has finished nothing for {} ms. Look for a task that "
                                 "never returns, or give the stream a longer timeout.",
                                 backlog.name, backlog.timeout.count()));
       }
+      if (now >= end) return false;
+      const auto wake = std::min(end, *deadline_);
+      backlog.progressed.wait_until(lock, wake);
     }
     if (backlog.succeeded < position_) std::rethrow_exception(backlog.error);
+    return true;
   }
 
  private:
   std::shared_ptr<Backlog> backlog_;
   std::uint64_t position_;
+  // Kept between waits, so that a caller who polls meets the deadline too.
+  std::optional<std::chrono::steady_clock::time_point> deadline_;
+  std::uint64_t seen_ = 0;
 };
 
 void work_through(Backlog& backlog) {
@@ -66,11 +83,15 @@ void work_through(Backlog& backlog) {
     backlog.tasks.pop_front();
     lock.unlock();
     try {
-      if (!error) task();
+      if (task.callback) {
+        task.callback(error);
+      } else if (!error) {
+        task.work();
+      }
     } catch (...) {
-      error = std::current_exception();
+      if (!error) error = std::current_exception();
     }
-    task = nullptr;  // What it holds is released before anyone learns that it has finished.
+    task = {};  // What it holds is released before anyone learns that it has finished.
     lock.lock();
     backlog.error = error;
     ++backlog.finished;
@@ -117,13 +138,9 @@ class ThreadQueue final : public Queue {
   Device device() const override { return Device::kHost; }
   void* native() const override { return nullptr; }
 
-  void enqueue(std::function<void()> task) override {
-    {
-      const std::lock_guard lock(backlog_->mutex);
-      backlog_->tasks.push_back(std::move(task));
-      ++backlog_->queued;
-    }
-    backlog_->arrived.notify_one();
+  void enqueue(std::function<void()> task) override { push({.work = std::move(task)}); }
+  void on_finish(std::function<void(std::exception_ptr)> callback) override {
+    push({.callback = std::move(callback)});
   }
 
   std::shared_ptr<Marker> record() override {
@@ -132,10 +149,19 @@ class ThreadQueue final : public Queue {
   }
 
   void wait(const std::shared_ptr<Marker>& marker) override {
-    enqueue([marker] { marker->synchronize(); });
+    enqueue([marker] { marker->wait_for(kEndlessPatience); });
   }
 
  private:
+  void push(Task task) {
+    {
+      const std::lock_guard lock(backlog_->mutex);
+      backlog_->tasks.push_back(std::move(task));
+      ++backlog_->queued;
+    }
+    backlog_->arrived.notify_one();
+  }
+
   std::shared_ptr<Backlog> backlog_ = std::make_shared<Backlog>();
   std::thread thread_;
 };

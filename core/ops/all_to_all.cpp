@@ -57,12 +57,6 @@ void submit_all_to_all(Communicator& comm, Op op, AllToAllJob job, Stream* strea
   communicate(comm, call, stream, std::move(job));
 }
 
-void require_entry_per_rank(Op op, const char* name, std::size_t entries, int ranks) {
-  if (entries == static_cast<std::size_t>(ranks)) return;
-  refuse(op, fmt::format("`{}` has {} entries, but needs one for each of the {} ranks.", name,
-                         entries, ranks));
-}
-
 template <typename Void>
 std::vector<BasicBuffer<Void>> cut(const char* name, BasicBuffer<Void> whole, const char* rows_name,
                                    std::span<const std::size_t> rows, std::size_t row_elements,

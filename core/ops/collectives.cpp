@@ -16,6 +16,9 @@ void all_reduce(Communicator& comm, ConstBuffer in, Buffer out, const AllReduceO
   require_count(kOp, {"out", out}, in.count, "as many as `in`");
   require_apart_or_at(kOp, {"in", in}, {"out", out}, 0);
   if (options.bias) {
+    if (in.dtype == DType::kBool || is_bitwise(options.op)) {
+      refuse(kOp, "a bias cannot be added to bool, or to a bitwise reduction. Leave it out.");
+    }
     require_alike(kOp, {"in", in}, {"bias", *options.bias});
     require_count(kOp, {"bias", *options.bias}, in.count, "as many as `in`");
     require_apart(kOp, {"bias", *options.bias}, {"out", out});

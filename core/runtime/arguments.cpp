@@ -31,9 +31,20 @@ void refuse_overlap(Op op, const Argument& first, const Argument& second) {
                          first.name, second.name));
 }
 
-void refuse_float8(Op op, DType dtype) {
+void refuse_reduction(Op op, DType dtype, ReduceOp reduce_op) {
+  if (!is_float8(dtype)) {
+    refuse(op,
+           fmt::format("{} has no reduction '{}'. Convert it to {} type first.", name_of(dtype),
+                       name_of(reduce_op), is_bitwise(reduce_op) ? "an integer" : "a floating"));
+  }
   refuse(op,
          fmt::format("{} cannot be reduced. Convert it to a wider type first.", name_of(dtype)));
+}
+
+void require_entry_per_rank(Op op, const char* name, std::size_t entries, int ranks) {
+  if (entries == static_cast<std::size_t>(ranks)) return;
+  refuse(op, fmt::format("`{}` has {} entries, but needs one for each of the {} ranks.", name,
+                         entries, ranks));
 }
 
 void refuse_rank(Op op, const char* name, int rank, int ranks) {

@@ -18,7 +18,7 @@ struct Argument {
 [[noreturn]] void refuse_unlike(Op op, const Argument& first, const Argument& second);
 [[noreturn]] void refuse_count(Op op, const Argument& argument, std::size_t count, const char* why);
 [[noreturn]] void refuse_overlap(Op op, const Argument& first, const Argument& second);
-[[noreturn]] void refuse_float8(Op op, DType dtype);
+[[noreturn]] void refuse_reduction(Op op, DType dtype, ReduceOp reduce_op);
 [[noreturn]] void refuse_rank(Op op, const char* name, int rank, int ranks);
 
 inline bool is_addressable(ConstBuffer buffer) {
@@ -58,9 +58,18 @@ inline void require_rank(Op op, const char* name, int rank, int ranks) {
   if (rank < 0 || rank >= ranks) refuse_rank(op, name, rank, ranks);
 }
 
+void require_entry_per_rank(Op op, const char* name, std::size_t entries, int ranks);
+
+constexpr bool can_reduce(DType dtype, ReduceOp op) {
+  if (is_floating(dtype)) return !is_float8(dtype) && !is_bitwise(op);
+  return dtype != DType::kBool || op != ReduceOp::kAvg;
+}
+
 /// A call that moves `buffer`, which is nccl-tests' size.
 inline CallInfo call_on(Op op, ConstBuffer buffer, std::optional<ReduceOp> reduce_op = {}) {
-  if (reduce_op && is_float8(buffer.dtype)) refuse_float8(op, buffer.dtype);
+  if (reduce_op && !can_reduce(buffer.dtype, *reduce_op)) {
+    refuse_reduction(op, buffer.dtype, *reduce_op);
+  }
   return {.op = op,
           .dtype = buffer.dtype,
           .reduce_op = reduce_op,

@@ -84,7 +84,7 @@ class Backend {
                         std::span<const Recv> recvs) = 0;
 
   /// Collective and blocking. `members` are the ranks here that form this rank's new group, in
-  /// their new order. If there are none, the result is null.
+  /// their new order. If there are none, the result is null. For Op::kSubgroup only they call.
   virtual std::unique_ptr<Backend> split(const CallInfo& call, const std::vector<int>& members) = 0;
 };
 

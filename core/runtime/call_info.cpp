@@ -17,6 +17,8 @@ const char* name_of(Op op) {
                                  "reduce_scatter",
                                  "broadcast",
                                  "reduce",
+                                 "gather",
+                                 "scatter",
                                  "all_to_all",
                                  "all_to_all_single",
                                  "all_gather_matmul",
@@ -25,6 +27,7 @@ const char* name_of(Op op) {
                                  "send",
                                  "recv",
                                  "sendrecv",
+                                 "subgroup",
                                  "signal",
                                  "wait_signal"};
   static_assert(kNames.size() == static_cast<std::size_t>(Op::kWaitSignal) + 1);

@@ -21,6 +21,8 @@ enum class Op : std::uint8_t {
   kReduceScatter,
   kBroadcast,
   kReduce,
+  kGather,
+  kScatter,
   kAllToAll,
   kAllToAllSingle,
   kAllGatherMatmul,
@@ -30,6 +32,7 @@ enum class Op : std::uint8_t {
   kSend,
   kRecv,
   kSendRecv,
+  kSubgroup,
   kSignal,
   kWaitSignal,
 };

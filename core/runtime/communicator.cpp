@@ -33,6 +33,10 @@ std::optional<Communicator> Communicator::split(int color, int key) {
   return Communicator(std::in_place, std::move(group));
 }
 
+Communicator Communicator::subgroup(std::span<const int> members) {
+  return {std::in_place, group_->subgroup({members.begin(), members.end()})};
+}
+
 void Communicator::abort(const std::string& reason) {
   group_->abort({ErrorCode::kAborted, fmt::format("rank {} aborted: {}", rank(), reason)});
 }

@@ -62,6 +62,13 @@ void Group::submit_to_gpu(CallInfo call, Stream* stream, const GpuDispatcher::Wo
     require_same_device(call, *stream);
     dispatcher.check_stream(call.op, *stream);
   }
+  if (call.reduce_op && is_bitwise(*call.reduce_op) &&
+      dispatcher.choice().kind == GpuBackendKind::kNccl) {
+    throw Error(
+        ErrorCode::kUnavailable,
+        fmt::format("{}: NCCL has no reduction '{}'. Use host buffers, or the back end cuda.",
+                    name_of(call.op), name_of(*call.reduce_op)));
+  }
   label(call);
   if (failed_.load(std::memory_order_acquire)) throw_earlier_failure(call);
   try {

@@ -71,6 +71,7 @@ class Group : public std::enable_shared_from_this<Group> {
 
   /// Null for a rank that joins no group.
   std::shared_ptr<Group> split(int color, int key);
+  std::shared_ptr<Group> subgroup(const std::vector<int>& members);
   void abort(const Error& error) noexcept;
 
  private:
@@ -102,6 +103,8 @@ class Group : public std::enable_shared_from_this<Group> {
     }
   }
 
+  std::shared_ptr<Group> form(const CallInfo& call, const std::vector<int>& members,
+                              std::uint64_t id);
   void submit_to_gpu(CallInfo call, Stream* stream, const GpuDispatcher::Work& work);
   void enqueue(CallInfo call, Stream& stream, std::function<void(const CallInfo&)> work);
   void wait_for_turn(const CallInfo& call, std::uint64_t turn);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <exception>
 #include <functional>
 #include <memory>
 
@@ -7,11 +9,14 @@
 
 namespace weft::core {
 
+/// A wait's own deadline ends it before this.
+inline constexpr std::chrono::nanoseconds kEndlessPatience = std::chrono::years(100);
+
 /// What an Event holds.
 class Marker {
  public:
   virtual ~Marker() = default;
-  virtual void synchronize() = 0;
+  virtual bool wait_for(std::chrono::nanoseconds patience) = 0;
 };
 
 /// What a Stream holds; weft/stream.h has the contract.
@@ -21,6 +26,7 @@ class Queue {
   virtual Device device() const = 0;
   virtual void* native() const = 0;
   virtual void enqueue(std::function<void()> task) = 0;
+  virtual void on_finish(std::function<void(std::exception_ptr)> callback) = 0;
   virtual std::shared_ptr<Marker> record() = 0;
   virtual void wait(const std::shared_ptr<Marker>& marker) = 0;
 };

@@ -4,8 +4,10 @@
 
 namespace weft {
 
-void Event::synchronize() const {
-  if (marker_) marker_->synchronize();
+void Event::synchronize() const { wait_for(core::kEndlessPatience); }
+
+bool Event::wait_for(std::chrono::nanoseconds patience) const {
+  return !marker_ || marker_->wait_for(std::min(patience, core::kEndlessPatience));
 }
 
 Stream::Stream(const std::string& name, std::chrono::milliseconds timeout)
@@ -20,6 +22,10 @@ Device Stream::device() const { return queue_->device(); }
 void* Stream::native() const { return queue_->native(); }
 
 void Stream::enqueue(std::function<void()> task) { queue_->enqueue(std::move(task)); }
+
+void Stream::on_finish(std::function<void(std::exception_ptr)> callback) {
+  queue_->on_finish(std::move(callback));
+}
 
 Event Stream::record() { return Event(queue_->record()); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/cuda/elements.cuh"
+#include "kernels/reduction.h"
 
 namespace weft::kernels::cuda {
 
@@ -22,6 +23,9 @@ __device__ inline A combine(ReduceOp op, A left, A right) {
   if (op == ReduceOp::kMin) return (left <= right || left != left) ? left : right;
   if (op == ReduceOp::kMax) return (left >= right || left != left) ? left : right;
   if constexpr (std::is_integral_v<A>) {
+    if (op == ReduceOp::kBitAnd) return left & right;
+    if (op == ReduceOp::kBitOr) return left | right;
+    if (op == ReduceOp::kBitXor) return left ^ right;
     const auto a = static_cast<std::make_unsigned_t<A>>(left);
     const auto b = static_cast<std::make_unsigned_t<A>>(right);
     return static_cast<A>(op == ReduceOp::kProd ? a * b : a + b);
@@ -101,7 +105,8 @@ __device__ inline void reduce_typed(const VectorReduction job) {
 }
 
 /// The type and the op are chosen at run time: these kernels wait for memory, not for arithmetic.
-__device__ inline void reduce_vectors(const VectorReduction& job) {
+__device__ inline void reduce_vectors(VectorReduction job) {
+  if (job.dtype == DType::kBool) job.op = op_for_bool(job.op);
   switch (job.dtype) {
     case DType::kFloat64:
       return reduce_typed<double, double>(job);
@@ -118,6 +123,7 @@ __device__ inline void reduce_vectors(const VectorReduction& job) {
     case DType::kInt8:
       return reduce_typed<std::int8_t, std::int32_t>(job);
     case DType::kUInt8:
+    case DType::kBool:
       return reduce_typed<std::uint8_t, std::int32_t>(job);
     case DType::kFloat8E4M3:  // Refused with the call's arguments.
     case DType::kFloat8E5M2:

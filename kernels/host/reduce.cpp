@@ -30,6 +30,12 @@ template <ReduceOp kOp, typename A>
     return (left <= right || left != left) ? left : right;  // NOLINT(misc-redundant-expression)
   } else if constexpr (kOp == ReduceOp::kMax) {
     return (left >= right || left != left) ? left : right;  // NOLINT(misc-redundant-expression)
+  } else if constexpr (kOp == ReduceOp::kBitAnd) {
+    return left & right;
+  } else if constexpr (kOp == ReduceOp::kBitOr) {
+    return left | right;
+  } else if constexpr (kOp == ReduceOp::kBitXor) {
+    return left ^ right;
   } else if constexpr (std::is_integral_v<A>) {
     using Wrapping = std::make_unsigned_t<A>;
     const auto a = static_cast<Wrapping>(left);
@@ -116,6 +122,15 @@ constexpr auto kReduceFunctions = [] {
   return table;
 }();
 
+// These are for flags and masks, which are small, so one instruction set will do.
+void reduce_bits(const Reduction& job) {
+  Reduction bytes = job;
+  bytes.count *= size_of(job.dtype);
+  if (job.op == ReduceOp::kBitAnd) reduce_baseline<std::uint8_t, ReduceOp::kBitAnd>(bytes);
+  if (job.op == ReduceOp::kBitOr) reduce_baseline<std::uint8_t, ReduceOp::kBitOr>(bytes);
+  if (job.op == ReduceOp::kBitXor) reduce_baseline<std::uint8_t, ReduceOp::kBitXor>(bytes);
+}
+
 }  // namespace
 
 Simd best_simd() {
@@ -130,8 +145,12 @@ Simd best_simd() {
 }
 
 void reduce(const Reduction& reduction, Simd simd) {
-  const auto& by_op = kReduceFunctions[static_cast<std::size_t>(reduction.dtype)];
-  by_op[static_cast<std::size_t>(reduction.op)][static_cast<std::size_t>(simd)](reduction);
+  if (is_bitwise(reduction.op)) return reduce_bits(reduction);
+  const bool is_bool = reduction.dtype == DType::kBool;
+  const DType dtype = is_bool ? DType::kUInt8 : reduction.dtype;
+  const ReduceOp op = is_bool ? op_for_bool(reduction.op) : reduction.op;
+  const auto& by_op = kReduceFunctions[static_cast<std::size_t>(dtype)];
+  by_op[static_cast<std::size_t>(op)][static_cast<std::size_t>(simd)](reduction);
 }
 
 void reduce(const Reduction& reduction) {

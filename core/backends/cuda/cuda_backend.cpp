@@ -48,7 +48,7 @@ class CudaBackend final : public GpuBackend, public PeerMemory {
   void all_reduce(const CallInfo& call, ConstBuffer in, Buffer out, const void* bias,
                   AllReduceAlgorithm algorithm) override {
     if (placement_.may_use_nccl && algorithm == AllReduceAlgorithm::kAuto &&
-        in.bytes() > kernels::cuda::kStageBytes) {
+        !is_bitwise(*call.reduce_op) && in.bytes() > kernels::cuda::kStageBytes) {
       // More than one round would copy, meet and reduce in turn. NCCL overlaps those, and can
       // reduce in the switch.
       if (!nccl_) connected_nccl_ = (nccl_ = nccl::connect(call, placement_)).get();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <random>
 #include <thread>
 
@@ -9,6 +10,7 @@
 #include "core/backends/messages/reducer.h"
 #include "core/host/host_engine.h"
 #include "core/runtime/arguments.h"
+#include "core/runtime/gather_plain.h"
 
 namespace weft::core::messages {
 namespace {
@@ -67,13 +69,15 @@ class MessageBackend final : public Backend {
   std::unique_ptr<Backend> split(const CallInfo& call, const std::vector<int>& members) override {
     const Routes& parent = exchanger_.routes();
     const Address own{parent.own().wire_rank, parent.wire->reserve_tags(kTopics)};
-    const std::vector<Address> addresses = gather_values(exchanger_, call, own);
-    if (members.empty()) return nullptr;
     Routes routes{.wire = parent.wire, .timeout = parent.timeout};
-    for (const int member : members) {
-      if (member == parent.rank) routes.rank = routes.ranks();
-      routes.members.push_back(addresses[member]);
+    if (is_collective(call.op)) {
+      const std::vector<Address> addresses = gather_values(exchanger_, call, own);
+      for (const int member : members) routes.members.push_back(addresses[member]);
+    } else {
+      routes.members = gather_plain_among(*this, call, members, own);
     }
+    if (members.empty()) return nullptr;
+    routes.rank = static_cast<int>(std::ranges::find(members, parent.rank) - members.begin());
     auto backend = std::make_unique<MessageBackend>(name_, std::move(routes));
     backend->set_link(link_);
     return backend;

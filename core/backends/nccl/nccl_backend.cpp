@@ -17,13 +17,17 @@ ncclDataType_t type_of(ConstBuffer buffer) {
       ncclFloat64, ncclFloat32, ncclFloat16, ncclBfloat16, ncclInt64, ncclInt32, ncclInt8,
       ncclUint8,
       // The 8-bit floats are only moved, and NCCL has had types for them only since 2.24.
-      ncclUint8, ncclUint8};
+      ncclUint8, ncclUint8,
+      // kBool.
+      ncclUint8};
   return kTypes.at(static_cast<std::size_t>(buffer.dtype));
 }
 
 ncclRedOp_t op_of(const CallInfo& call) {
   constexpr std::array kOps = {ncclSum, ncclAvg, ncclProd, ncclMin, ncclMax};
-  return kOps.at(static_cast<std::size_t>(call.reduce_op.value_or(ReduceOp::kSum)));
+  const ReduceOp op = call.reduce_op.value_or(ReduceOp::kSum);
+  return kOps.at(
+      static_cast<std::size_t>(call.dtype == DType::kBool ? kernels::op_for_bool(op) : op));
 }
 
 bool has_failed(ncclResult_t result) { return result != ncclSuccess && result != ncclInProgress; }

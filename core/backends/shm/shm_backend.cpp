@@ -12,6 +12,7 @@
 #include "core/bootstrap/local_rendezvous.h"
 #include "core/host/host_engine.h"
 #include "core/runtime/arguments.h"
+#include "core/runtime/gather_plain.h"
 
 namespace weft::core::shm {
 namespace {
@@ -159,11 +160,14 @@ class ShmBackend final : public Backend {
     const bool leads = !members.empty() && members[0] == team_.rank();
     setup.offset = leads ? setup.arena->reserve(call, bytes) : 0;
     if (leads) setup.arena->commit(call, setup.offset, bytes);
-    Steps steps(team_, steps_, call);
-    steps.show(setup.offset);
-    if (members.empty()) return nullptr;
-
-    setup.offset = steps.shown<std::uint64_t>(members[0]);
+    if (is_collective(call.op)) {
+      Steps steps(team_, steps_, call);
+      steps.show(setup.offset);
+      if (members.empty()) return nullptr;
+      setup.offset = steps.shown<std::uint64_t>(members[0]);
+    } else {
+      setup.offset = gather_plain_among(*this, call, members, setup.offset).front();
+    }
     setup.world_ranks.clear();
     for (const int member : members) {
       if (member == team_.rank()) setup.rank = static_cast<int>(setup.world_ranks.size());

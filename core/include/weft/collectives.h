@@ -56,6 +56,20 @@ void broadcast(Communicator& comm, ConstBuffer in, Buffer out, int root, Stream*
 void reduce(Communicator& comm, ConstBuffer in, Buffer out, int root, ReduceOp op = ReduceOp::kSum,
             Stream* stream = nullptr);
 
+/// The root's `out` is every rank's `in`, in rank order, and its `in` may be its part of `out`.
+/// Other ranks' `out` is ignored.
+void gather(Communicator& comm, ConstBuffer in, Buffer out, int root, Stream* stream = nullptr);
+/// The same with a buffer for each rank.
+void gather_list(Communicator& comm, ConstBuffer in, std::span<const Buffer> outs, int root,
+                 Stream* stream = nullptr);
+
+/// Rank r gets part r of the root's `in`. The root's `out` may be its part of `in`. Other ranks'
+/// `in` is ignored.
+void scatter(Communicator& comm, ConstBuffer in, Buffer out, int root, Stream* stream = nullptr);
+/// The same with a buffer for each rank.
+void scatter_list(Communicator& comm, std::span<const ConstBuffer> ins, Buffer out, int root,
+                  Stream* stream = nullptr);
+
 /// ins[j] goes to rank j, and outs[j] comes from it. Each entry has its own size, which may be 0.
 /// Inputs may overlap outputs in any way, at the cost of a copy.
 void all_to_all(Communicator& comm, std::span<const ConstBuffer> ins, std::span<const Buffer> outs,

@@ -3,10 +3,13 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "weft/buffer.h"
+#include "weft/store.h"
 
 namespace weft {
 
@@ -25,11 +28,11 @@ struct Membership {
 /// mpirun or srun. Empty outside any launcher.
 std::optional<Membership> membership_from_environment();
 
-/// All ranks pass the same, but for `membership` and `gpu`.
+/// All ranks pass the same, but for `membership`, `gpu` and `store`.
 struct Options {
-  /// For host buffers: "shm" (processes on one host), "mpi" or "tcp". For both host and GPU
-  /// buffers: "cuda" (peer access on one host) or "nccl". "auto" chooses by the GPUs and hosts that
-  /// it finds.
+  /// For host buffers: "shm" (processes on one host), "mpi" or "tcp"; "host" chooses among them.
+  /// For both host and GPU buffers: "cuda" (peer access on one host) or "nccl". "auto" chooses by
+  /// the GPUs and hosts that it finds.
   std::string backend = "shm";
   /// How long a call waits for a peer that is alive but makes no progress.
   std::chrono::milliseconds timeout = std::chrono::minutes(5);
@@ -39,6 +42,16 @@ struct Options {
   std::optional<Membership> membership{};
   /// This rank's CUDA device. -1: its place among the ranks of its host, modulo their GPUs.
   int gpu = -1;
+  /// If set, the ranks find each other here and need no job name or port; "mpi" ignores it. Any
+  /// ranks of a job can thus connect without the others, with `membership` giving their place in
+  /// the new group. A store may be used again, but groups that connect at the same time need one
+  /// each, such as a prefix of one store.
+  std::shared_ptr<Store> store{};
+  /// For a group that is part of a larger job: each member's rank in that job. Messages and hang
+  /// dumps show these. Empty if the group is the whole job.
+  std::vector<int> global_ranks{};
+  /// What hang dumps call the group. Empty for a name of weft's choosing.
+  std::string name{};
 };
 
 /// A group of ranks. Copies share it. One thread at a time issues its calls; they run in that
@@ -63,6 +76,9 @@ class Communicator {
   /// Collective and blocking. Ranks of one `color` form a new group, ordered by `key` and then by
   /// their rank here. A negative color joins none. The groups' calls and failures are independent.
   std::optional<Communicator> split(int color, int key = 0);
+  /// Blocking. The same for one group, of `members` in that order, which only they call. It travels
+  /// as messages among them, so their earlier messages to each other must have been received.
+  Communicator subgroup(std::span<const int> members);
 
   /// Local: makes this rank's calls fail, and those of the ranks that wait for it, with `reason`.
   /// Any thread may call it.

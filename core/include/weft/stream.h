@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <string>
@@ -21,6 +22,10 @@ class Event {
 
   /// Blocks until the work before it has finished. Throws that work's error.
   void synchronize() const;
+  /// The same, but returns false if that work has not finished after `patience`. It then goes on.
+  bool wait_for(std::chrono::nanoseconds patience) const;
+  /// Whether the work before it has finished. It does not wait, and throws that work's error.
+  bool query() const { return wait_for({}); }
 
  private:
   friend class Stream;
@@ -48,6 +53,10 @@ class Stream {
 
   /// Queues the caller's own work. Host streams only.
   void enqueue(std::function<void()> task);
+  /// Calls `callback` on the stream's thread once the work before it has finished, failed or been
+  /// dropped: with null, or with the stream's error. It is how to complete a future. Events that
+  /// were recorded earlier have been reached by then. Host streams only.
+  void on_finish(std::function<void(std::exception_ptr)> callback);
   Event record();
   /// Later work on this stream waits for `event`; the caller does not. A CUDA stream cannot wait
   /// for a host stream.

@@ -9,5 +9,6 @@
 #include "weft/half.h"
 #include "weft/pass_q.h"
 #include "weft/point_to_point.h"
+#include "weft/store.h"
 #include "weft/stream.h"
 #include "weft/symmetric.h"

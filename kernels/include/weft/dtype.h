@@ -18,13 +18,25 @@ enum class DType : std::uint8_t {
   /// The 8-bit floats can be moved, and multiplied by the scaled ops, but not reduced.
   kFloat8E4M3,  ///< PyTorch's float8_e4m3fn.
   kFloat8E5M2,
+  /// A byte of 0 or 1. Its sum and maximum are "any", its product and minimum "all". No average.
+  kBool,
 };
 
 /// Inputs are combined in rank order, so every rank gets the same bits. 16-bit floats accumulate in
 /// float32. Integers wrap, and their average rounds towards zero. A NaN wins kMin and kMax.
-enum class ReduceOp : std::uint8_t { kSum, kAvg, kProd, kMin, kMax };
+enum class ReduceOp : std::uint8_t {
+  kSum,
+  kAvg,
+  kProd,
+  kMin,
+  kMax,
+  /// These three are for integers and kBool. The back end "nccl" lacks them.
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+};
 
-/// Those that can be reduced.
+/// Each of these types can be reduced in each of these ways.
 inline constexpr std::array kAllDTypes = {DType::kFloat64,  DType::kFloat32, DType::kFloat16,
                                           DType::kBFloat16, DType::kInt64,   DType::kInt32,
                                           DType::kInt8,     DType::kUInt8};
@@ -47,21 +59,25 @@ struct Float8E5M2 {
 
 constexpr std::size_t size_of(DType dtype) {
   // In the order of DType. A switch would cost a jump, and this is on every call's path.
-  constexpr std::array<std::uint8_t, 10> kBytes = {8, 4, 2, 2, 8, 4, 1, 1, 1, 1};
+  constexpr std::array<std::uint8_t, 11> kBytes = {8, 4, 2, 2, 8, 4, 1, 1, 1, 1, 1};
   return kBytes[static_cast<std::size_t>(dtype)];
 }
 
-constexpr bool is_float8(DType dtype) { return dtype >= DType::kFloat8E4M3; }
+constexpr bool is_float8(DType dtype) {
+  return dtype == DType::kFloat8E4M3 || dtype == DType::kFloat8E5M2;
+}
 constexpr bool is_floating(DType dtype) { return dtype <= DType::kBFloat16 || is_float8(dtype); }
+constexpr bool is_bitwise(ReduceOp op) { return op >= ReduceOp::kBitAnd; }
 
 constexpr const char* name_of(DType dtype) {
-  constexpr std::array kNames = {"float64", "float32", "float16", "bfloat16",      "int64",
-                                 "int32",   "int8",    "uint8",   "float8_e4m3fn", "float8_e5m2"};
+  constexpr std::array kNames = {"float64",       "float32",     "float16", "bfloat16",
+                                 "int64",         "int32",       "int8",    "uint8",
+                                 "float8_e4m3fn", "float8_e5m2", "bool"};
   return kNames.at(static_cast<std::size_t>(dtype));
 }
 
 constexpr const char* name_of(ReduceOp op) {
-  constexpr std::array kNames = {"sum", "avg", "prod", "min", "max"};
+  constexpr std::array kNames = {"sum", "avg", "prod", "min", "max", "band", "bor", "bxor"};
   return kNames.at(static_cast<std::size_t>(op));
 }
 
@@ -75,12 +91,13 @@ constexpr DType dtype_of(std::int8_t /*element*/) { return DType::kInt8; }
 constexpr DType dtype_of(std::uint8_t /*element*/) { return DType::kUInt8; }
 constexpr DType dtype_of(Float8E4M3 /*element*/) { return DType::kFloat8E4M3; }
 constexpr DType dtype_of(Float8E5M2 /*element*/) { return DType::kFloat8E5M2; }
+constexpr DType dtype_of(bool /*element*/) { return DType::kBool; }
 /// Other types would be promoted to one of the wrong size.
 template <typename T>
 DType dtype_of(T element) = delete;
 
-/// Calls `visitor` with a zero of the C++ type that `dtype` names. The 8-bit floats, which have no
-/// arithmetic, come as bytes.
+/// Calls `visitor` with a zero of the C++ type that `dtype` names. kBool, and the 8-bit floats,
+/// which have no arithmetic, come as bytes.
 template <typename Visitor>
 constexpr decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
   switch (dtype) {
@@ -101,6 +118,7 @@ constexpr decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
     case DType::kUInt8:
     case DType::kFloat8E4M3:
     case DType::kFloat8E5M2:
+    case DType::kBool:
       break;
   }
   return visitor(std::uint8_t{});

@@ -66,6 +66,22 @@ struct Caller {
 
 bool must_retry() { return errno == EAGAIN || errno == EINTR; }
 
+// Returns getaddrinfo's result.
+int look_up(const std::string& host, int port, Address& address) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const int result = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found);
+  if (result != 0) return result;
+  // IPv4 if there is any, so that all hosts choose alike.
+  const addrinfo* best = found;
+  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
+    if (entry->ai_family == AF_INET && best->ai_family != AF_INET) best = entry;
+  }
+  std::memcpy(&address, best->ai_addr, std::min<std::size_t>(best->ai_addrlen, sizeof(address)));
+  freeaddrinfo(found);
+  return 0;
+}
+
 class Joiner {
  public:
   Joiner(const Membership& membership, Endpoint point, std::chrono::milliseconds timeout)
@@ -84,6 +100,10 @@ class Joiner {
 
   std::vector<Descriptor> join() {
     Descriptor listener = listen_on(call_.rank == 0 ? root_.port() : 0);
+    if (point_.on_listening) {
+      point_.port = ntohs(static_cast<in_port_t>(hello_.port));
+      point_.on_listening(point_.port);
+    }
     if (call_.rank > 0) {
       dial(0, root_);
       transfer(0, POLLIN, addresses_.data(), addresses_.size() * sizeof(Address));
@@ -100,22 +120,11 @@ class Joiner {
 
  private:
   void resolve() {
-    const addrinfo hints{.ai_socktype = SOCK_STREAM};
-    addrinfo* found = nullptr;
-    const int result =
-        getaddrinfo(point_.host.c_str(), std::to_string(point_.port).c_str(), &hints, &found);
-    if (result != 0) {
+    if (const int result = look_up(point_.host, point_.port, root_); result != 0) {
       throw call_error(call_, ErrorCode::kSystem,
                        fmt::format("cannot find the host '{}': {}. Check MASTER_ADDR.", point_.host,
                                    gai_strerror(result)));
     }
-    // IPv4 if there is any, so that all hosts choose alike.
-    const addrinfo* best = found;
-    for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
-      if (entry->ai_family == AF_INET && best->ai_family != AF_INET) best = entry;
-    }
-    std::memcpy(&root_, best->ai_addr, std::min<std::size_t>(best->ai_addrlen, sizeof(root_)));
-    freeaddrinfo(found);
   }
 
   // A host's own name often stands for loopback there, though other hosts must reach it.
@@ -344,6 +353,20 @@ std::vector<Descriptor> join_mesh(const Membership& membership, const Endpoint& 
                                   std::chrono::milliseconds timeout) {
   if (membership.ranks == 1) return std::vector<Descriptor>(1);
   return Joiner(membership, meeting_point, timeout).join();
+}
+
+std::string address_for_other_hosts() {
+  const char* const master = std::getenv("MASTER_ADDR");
+  Address address{.v6 = {}};
+  // Connecting a datagram socket sends nothing, to any port, but chooses the route.
+  if (master == nullptr || names_loopback(master) || look_up(master, 1, address) != 0)
+    return host_name();
+  if (address.is_loopback()) return master;
+  const Descriptor route(socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  socklen_t size = address.size();
+  const bool has_route = ::connect(route.get(), &address.any, size) == 0 &&
+                         getsockname(route.get(), &address.any, &size) == 0;
+  return has_route ? address.host() : host_name();
 }
 
 }  // namespace weft::core::tcp

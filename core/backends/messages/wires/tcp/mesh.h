@@ -12,4 +12,7 @@ namespace weft::core::tcp {
 std::vector<Descriptor> join_mesh(const Membership& membership, const Endpoint& meeting_point,
                                   std::chrono::milliseconds timeout);
 
+/// What other hosts can call this one: its address on the way to MASTER_ADDR, or else its name.
+std::string address_for_other_hosts();
+
 }  // namespace weft::core::tcp

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <deque>
 #include <map>
+#include <sstream>
 
 #include "core/backends/messages/message_backend.h"
 #include "core/backends/messages/wires/tcp/mesh.h"
@@ -234,13 +235,30 @@ class TcpWire final : public messages::Wire {
   Request last_request_ = 0;
 };
 
+Connection connect_at(const Membership& membership, const Endpoint& point, const Options& options) {
+  const auto wire =
+      std::make_shared<TcpWire>(membership.rank, join_mesh(membership, point, options.timeout));
+  return messages::connect_over(wire, "tcp", options);
+}
+
 }  // namespace
 
 Connection connect(const Options& options) {
   const Membership membership = membership_of(options);
-  const auto wire = std::make_shared<TcpWire>(
-      membership.rank, join_mesh(membership, meeting_point(), options.timeout));
-  return messages::connect_over(wire, "tcp", options);
+  return connect_at(membership, meeting_point(), options);
+}
+
+Connection connect(const Options& options, const StoreRendezvous& met) {
+  Membership membership = membership_of(options);
+  membership.job = met.name();
+  Endpoint point;
+  if (membership.rank == 0) {
+    point.host = met.is_on_one_host() ? "127.0.0.1" : address_for_other_hosts();
+    point.on_listening = [&](int port) { met.tell(fmt::format("{} {}", point.host, port)); };
+  } else {
+    std::istringstream(met.hear()) >> point.host >> point.port;
+  }
+  return connect_at(membership, point, options);
 }
 
 }  // namespace weft::core::tcp
