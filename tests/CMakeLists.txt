@@ -120,5 +120,8 @@ endif()
 weft_test(architecture)
 add_test(NAME jobs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/jobs/judge.py $<TARGET_FILE:weft>)
 
+if(WEFT_PYTHON)
+  add_subdirectory(python)
+endif()
 add_subdirectory(install)
 add_subdirectory(benchmarks)

@@ -14,7 +14,7 @@ bool allows(const std::string& path, const std::string& header) {
 
 TEST_CASE("every room includes only what it may use") {
   const std::set<std::string> extensions = {".h", ".c", ".cpp", ".cu", ".cuh"};
-  for (const std::string folder : {"kernels", "core", "storage", "profiler", "gui"}) {
+  for (const std::string folder : {"kernels", "core", "storage", "profiler", "gui", "python"}) {
     int files = 0;
     for (const auto& entry : std::filesystem::recursive_directory_iterator(source_dir() / folder)) {
       if (!extensions.contains(entry.path().extension())) continue;

@@ -46,6 +46,8 @@ const std::map<std::string_view, std::vector<std::string_view>> kRooms = {
     {"profiler/replay/", {"profiler/job/"}},
     {"profiler/cli/", {"profiler/bench/", "profiler/replay/", "profiler/export/"}},
     {"gui/", {"profiler/source/", "profiler/export/"}},
+    {"python/analysis/", {"profiler/source/", "profiler/export/"}},
+    {"python/collectives/", {"core/"}},
 };
 
 struct Library {
@@ -63,6 +65,7 @@ const std::vector<Library> kLibraries = {
     {"mpi.h", {"core/"}},
     {"imgui", {"gui/"}},
     {"GLFW/", {"gui/"}},
+    {"nanobind/", {"python/"}},
     {"sqlite3", {"storage/sqlite/"}},
 };
 

@@ -1,0 +1,1 @@
+"""Shows where communication hides behind compute, in traces of distributed jobs."""
