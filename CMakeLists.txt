@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
 project(weft VERSION 0.1.0 LANGUAGES C CXX)
 
-option(WEFT_GUI "Build weft-view, which needs OpenGL, GLFW and Dear ImGui" ON)
 option(WEFT_PYTHON "Build the Python package, which needs Python's headers and nanobind" OFF)
+option(WEFT_GUI "Build the viewer, which needs Dear ImGui and libwebsockets" ON)
+option(WEFT_WINDOW "With WEFT_GUI, also build its window, which needs OpenGL and GLFW" ON)
 option(WEFT_TESTS "Build the tests" ON)
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
 option(WEFT_UNITY "Compile a folder at a time: faster from scratch, slower after an edit" ON)

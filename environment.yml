@@ -31,6 +31,7 @@ dependencies:
   - imgui
   - libegl-devel
   - libgl-devel
+  - libwebsockets
   - mesalib
   # Not used by weft, but named by the build descriptions of Cairo, Fontconfig and ImGui
   - expat

@@ -21,7 +21,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What dpkg-shlibdeps cannot see: fonts, and the drivers behind EGL.
 set(depends fonts-dejavu-core)
 set(recommends fonts-inter)
-if(WEFT_GUI)
+if(TARGET weft-view)
   list(APPEND depends libegl-mesa0 libgl1-mesa-dri)
 endif()
 if(WEFT_HAS_MPI)

@@ -57,6 +57,10 @@ void read_values(Options& options) {
   require(words.highlight.empty() || words.highlight == "path" ||
               (words.highlight == "why" && options.finding),
           "--highlight " + words.highlight + ": choose path, or why with a --finding.");
+  require(words.port.empty() || read_between(words.port, 0, 65535, options.port),
+          "--port " + words.port + ": choose from 1 to 65535, or 0 for any free port.");
+  require(!words.serves() || !words.is_headless(),
+          "--screenshot and --frame-stats cannot be served. Leave out one or the other.");
   if (!words.what_if.empty()) options.what_if = analysis::parse_scale(words.what_if);
   require(words.what_if.empty() || words.compare.empty(), "give --what-if or --compare, not both.");
   require(!words.source.empty() || words.finding.empty(), "--finding needs a SOURCE too.");
@@ -70,15 +74,16 @@ void read_values(Options& options) {
 std::optional<Options> parse_options(int argc, const char* const* argv) {
   Options options;
   std::vector<std::string> rules;
-  CLI::App parser("The window of `weft view`.", "weft-view");
+  CLI::App parser("What `weft view` starts.", std::filesystem::path(argv[0]).filename());
   parser.add_option("SOURCE", options.words.source, "A stored run, or a trace file or folder");
   for (const source::ViewerFlag& flag : source::kViewerFlags) {
     parser.add_option(flag.name, options.words.*flag.value, flag.help)
         ->type_name(flag.value_name)
         ->take_last();
   }
-  parser.add_flag(source::kFrameStatsFlag.name, options.words.frame_stats,
-                  source::kFrameStatsFlag.help);
+  for (const source::ViewerSwitch& flag : source::kViewerSwitches) {
+    parser.add_flag(flag.name, options.words.*flag.value, flag.help);
+  }
   parser.add_option("--db", options.db, "The store")->take_last();
   parser.add_option("--state-file", options.state_file, "Keep the window's state here, as JSON")
       ->take_last();
@@ -90,7 +95,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     fmt::print("{}", parser.help());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    require(false, fmt::format("{}. See `weft-view --help`.", error.what()));
+    require(false, fmt::format("{}. See `{} --help`.", error.what(), parser.get_name()));
   }
   for (const std::string& rule : rules) {
     std::ranges::copy(analysis::parse_rules(rule, "--rule"), std::back_inserter(options.rules));

@@ -20,6 +20,7 @@ struct Options {
   std::optional<std::size_t> finding;        ///< From 1, among those that are listed.
   std::optional<analysis::Scale> what_if;
   std::optional<Tab> tab;
+  int port = 0;
   std::optional<Size> size;    ///< In logical pixels.
   std::optional<float> scale;  ///< Pixels to a logical one.
 };

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "gui/draw/imgui_compat.h"
+#include "profiler/source/own_files.h"
 
 namespace weft::gui {
 namespace {
@@ -43,6 +44,15 @@ FontFile find_font(bool bold) {
 
 }  // namespace
 
+void use_bundled_fonts() {
+  const auto folder = source::own_program().parent_path().parent_path() / "share/weft/fonts";
+  if (std::error_code unknown; !is_directory(folder, unknown)) return;
+  FcConfig* config = FcConfigCreate();
+  FcConfigAppFontAddDir(config, reinterpret_cast<const FcChar8*>(folder.c_str()));
+  FcConfigSetCurrent(config);
+  FcConfigDestroy(config);
+}
+
 void load_fonts(float scale) {
   ImGuiIO& io = ImGui::GetIO();
   compat::use_freetype(*io.Fonts);
@@ -50,6 +60,8 @@ void load_fonts(float scale) {
   for (const timeline::Font font : timeline::kFonts) {
     const FontFile file = find_font(timeline::is_bold(font));
     ImFontConfig config;
+    config.OversampleH = 1;  // For ImGui's own rasteriser: as FreeType's, on whole pixels.
+    config.PixelSnapH = true;
     if (access(file.path.c_str(), R_OK) != 0) {
       config.SizePixels = timeline::font_size(font) * density;
       io.Fonts->AddFontDefault(&config);

@@ -2,17 +2,13 @@
 
 #include <imgui.h>
 
-// Packages differ too: conda-forge's has no FreeType builder, and no backends folder.
+// Packages differ too: conda-forge's has no FreeType builder.
 #if __has_include(<imgui_freetype.h>)
 #include <imgui_freetype.h>
 #endif
-#if __has_include(<backends/imgui_impl_opengl3.h>)
-#include <backends/imgui_impl_opengl3.h>
-#else
-#include <imgui_impl_opengl3.h>
-#endif
 
 #include <array>
+#include <functional>
 
 #include "gui/state/input.h"
 
@@ -58,11 +54,22 @@ inline float prepare_fonts_for([[maybe_unused]] float scale) {
 #endif
 }
 
-inline void set_clipboard(const char* (*get)(), void (*set)(const char*)) {
-  static const char* (*getter)() = nullptr;
-  static void (*setter)(const char*) = nullptr;
-  getter = get;
-  setter = set;
+/// Rasterises every glyph now, for a page that gets them as one picture and cannot ask for more.
+inline void build_whole_atlas() {
+  ImGuiIO& io = ImGui::GetIO();
+#if IMGUI_VERSION_NUM >= 19200
+  for (ImFontConfig& source : io.Fonts->Sources) {
+    source.RasterizerDensity = io.DisplayFramebufferScale.x;
+  }
+#endif
+  io.Fonts->Build();
+}
+
+inline void set_clipboard(std::function<const char*()> get, std::function<void(const char*)> set) {
+  static std::function<const char*()> getter;
+  static std::function<void(const char*)> setter;
+  getter = std::move(get);
+  setter = std::move(set);
 #if IMGUI_VERSION_NUM >= 19110
   ImGuiPlatformIO& io = ImGui::GetPlatformIO();
   io.Platform_GetClipboardTextFn = [](ImGuiContext*) { return getter(); };

@@ -103,6 +103,7 @@ DialogLook look_of_dialog(const App& app) {
     case Dialog::kBenchmark:
       return {"Run a benchmark", "Run", 480, draw_benchmark_form};
     case Dialog::kExport:
+      if (app.is_served()) return {"Export", "Download", 500, draw_export_form};
       return {"Export", app.dialogs.export_form.replaces_a_file() ? "Replace the file" : "Export",
               500, draw_export_form};
     case Dialog::kRename:

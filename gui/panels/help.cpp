@@ -12,6 +12,7 @@ namespace {
 struct HelpLine {
   const char* keys;
   const char* action = nullptr;
+  bool needs_window = false;
 };
 
 constexpr std::array kHelpOnTheLeft = {HelpLine{"Move"},
@@ -31,26 +32,29 @@ constexpr std::array kHelpOnTheLeft = {HelpLine{"Move"},
                                        HelpLine{"Enter, Shift+Enter", "Next, previous match"},
                                        HelpLine{"Esc", "Deselect, close, cancel"}};
 
-constexpr std::array kHelpOnTheRight = {HelpLine{"Runs"},
-                                        HelpLine{"Ctrl+O", "Open a trace"},
-                                        HelpLine{"Ctrl+B", "Run a benchmark"},
-                                        HelpLine{"C", "Compare with another run"},
-                                        HelpLine{"Ctrl+E", "Export what is in view"},
-                                        HelpLine{"Right-click a run", "Compare, rename, remove"},
-                                        HelpLine{"F5", "Reread the list"},
-                                        HelpLine{"Layout"},
-                                        HelpLine{"Click a rank", "Open or fold it"},
-                                        HelpLine{"E, Shift+E", "Open, fold all ranks"},
-                                        HelpLine{"Right-click a row", "Pin or hide it"},
-                                        HelpLine{"P", "Light the critical path"},
-                                        HelpLine{"Tab", "Next tab"},
-                                        HelpLine{"R, B", "Fold the runs, the tabs"},
-                                        HelpLine{"T", "Light or dark"},
-                                        HelpLine{"?, F1", "This help"}};
+constexpr std::array kHelpOnTheRight = {
+    HelpLine{"Runs"},
+    HelpLine{"Ctrl+O", "Open a trace", true},
+    HelpLine{"Ctrl+B", "Run a benchmark", true},
+    HelpLine{"C", "Compare with another run"},
+    HelpLine{"Ctrl+E", "Export what is in view"},
+    HelpLine{"Right-click a run", "Compare, rename, remove", true},
+    HelpLine{"F5", "Reread the list"},
+    HelpLine{"Layout"},
+    HelpLine{"Click a rank", "Open or fold it"},
+    HelpLine{"E, Shift+E", "Open, fold all ranks"},
+    HelpLine{"Right-click a row", "Pin or hide it"},
+    HelpLine{"P", "Light the critical path"},
+    HelpLine{"Tab", "Next tab"},
+    HelpLine{"R, B", "Fold the runs, the tabs"},
+    HelpLine{"T", "Light or dark"},
+    HelpLine{"?, F1", "This help"}};
 
-void put_help_column(std::span<const HelpLine> lines, float key_width, const Theme& theme) {
+void put_help_column(std::span<const HelpLine> lines, float key_width, const App& app) {
+  const Theme& theme = app.theme;
   ImGui::BeginGroup();
   for (const HelpLine& line : lines) {
+    if (line.needs_window && app.is_served()) continue;
     if (line.action == nullptr) {
       ImGui::Dummy({0, 2});
       put_text(line.keys, theme.text, Font::kBold, -1);
@@ -76,9 +80,9 @@ void put_color_meaning(Color color, const char* meaning, const Theme& theme) {
 
 void draw_help(App& app) {
   const Theme& theme = app.theme;
-  put_help_column(kHelpOnTheLeft, 152, theme);
+  put_help_column(kHelpOnTheLeft, 152, app);
   ImGui::SameLine(0, 36);
-  put_help_column(kHelpOnTheRight, 124, theme);
+  put_help_column(kHelpOnTheRight, 124, app);
   ImGui::Dummy({0, 2});
   put_text("Colours", theme.text, Font::kBold);
   put_color_meaning(timeline::kComputeColor, "Compute", theme);

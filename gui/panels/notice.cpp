@@ -63,6 +63,11 @@ void draw_notice(App& app, const Rect& area) {
     if (!app.session.error().empty()) {
       put_notice("Cannot open " + model::printable(app.session.source()), app.session.error(),
                  theme.alert_text, theme);
+    } else if (app.is_served()) {
+      put_notice("No run is open",
+                 "This page lists the stored runs. Add one with `weft import` or `weft record` "
+                 "on the server, then press F5.",
+                 theme.muted_text, theme);
     } else if (!app.runs.all.empty()) {
       put_notice("No run is open", "Choose one from the list, or bring a new one.",
                  theme.muted_text, theme);
@@ -72,7 +77,7 @@ void draw_notice(App& app, const Rect& area) {
                  "and fused, and shows how much communication fusing hides. It needs no GPU.",
                  theme.muted_text, theme);
     }
-    draw_ways_to_start(app);
+    if (!app.is_served()) draw_ways_to_start(app);
   }
   ImGui::End();
 }

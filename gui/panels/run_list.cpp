@@ -37,12 +37,11 @@ void paint_entry(const source::RunInfo& run, const Rect& area, const Theme& them
 
 void draw_run_menu(App& app, const source::RunInfo& run) {
   if (!ImGui::BeginPopup("menu")) return;
-  if (app.view() != nullptr && !app.session.is_current(run) &&
-      ImGui::Selectable("Compare with the open run")) {
-    app.session.compare_with(run.name);
-  }
-  if (ImGui::Selectable("Rename…")) show_dialog(app, Dialog::kRename, run.name);
-  if (ImGui::Selectable("Remove…")) show_dialog(app, Dialog::kRemove, run.name);
+  ImGui::BeginDisabled(app.view() == nullptr || app.session.is_current(run));
+  if (ImGui::Selectable("Compare with the open run")) app.session.compare_with(run.name);
+  ImGui::EndDisabled();
+  if (!app.is_served() && ImGui::Selectable("Rename…")) show_dialog(app, Dialog::kRename, run.name);
+  if (!app.is_served() && ImGui::Selectable("Remove…")) show_dialog(app, Dialog::kRemove, run.name);
   ImGui::EndPopup();
 }
 

@@ -29,8 +29,9 @@ void draw_toolbar_actions(App& app) {
   }
   ImGui::EndDisabled();
   const bool has_run = app.view() != nullptr;
-  if (is_pressed("Open", "Open a trace file or folder (Ctrl+O)")) show_dialog(app, Dialog::kOpen);
-  if (is_pressed("Benchmark", "Run a benchmark and see its timeline (Ctrl+B)"))
+  if (!app.is_served() && is_pressed("Open", "Open a trace file or folder (Ctrl+O)"))
+    show_dialog(app, Dialog::kOpen);
+  if (!app.is_served() && is_pressed("Benchmark", "Run a benchmark and see its timeline (Ctrl+B)"))
     show_dialog(app, Dialog::kBenchmark);
   if (is_pressed("Compare", "Compare with another run (C)", has_run))
     app.session.toggle_comparison();

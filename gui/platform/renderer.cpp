@@ -1,38 +1,26 @@
 #include "gui/platform/renderer.h"
 
 #include <GL/gl.h>
+#include <imgui.h>
+// conda-forge's package has no backends folder.
+#if __has_include(<backends/imgui_impl_opengl3.h>)
+#include <backends/imgui_impl_opengl3.h>
+#else
+#include <imgui_impl_opengl3.h>
+#endif
 
-#include "gui/draw/fonts.h"
-#include "gui/draw/imgui_compat.h"
-#include "gui/panels/panels.h"
 #include "weft/error.h"
 
 namespace weft::gui {
 
-Renderer::Renderer(float scale) {
-  ImGui::CreateContext();
-  ImGuiIO& io = ImGui::GetIO();
-  io.IniFilename = nullptr;
-  io.ConfigInputTextCursorBlink = false;  // An idle window draws no frames.
-  io.DisplayFramebufferScale = {scale, scale};
-  load_fonts(scale);
+Renderer::Renderer(float scale) : context_(scale) {
   if (!ImGui_ImplOpenGL3_Init("#version 330 core")) {
-    ImGui::DestroyContext();
     throw Error(ErrorCode::kUnavailable, "cannot load OpenGL 3.3. Run scripts/setup.");
   }
+  ImGui_ImplOpenGL3_NewFrame();  // It only makes the shaders and the fonts' texture.
 }
 
-Renderer::~Renderer() {
-  ImGui_ImplOpenGL3_Shutdown();
-  ImGui::DestroyContext();
-}
-
-void build_frame(App& app) {
-  ImGui_ImplOpenGL3_NewFrame();
-  ImGui::NewFrame();
-  draw_panels(app);
-  ImGui::Render();
-}
+Renderer::~Renderer() { ImGui_ImplOpenGL3_Shutdown(); }
 
 void submit_frame() {
   glClearColor(1, 1, 1, 1);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gui/state/app.h"
+#include "gui/frame.h"
 
 namespace weft::gui {
 
@@ -12,14 +12,12 @@ class Renderer {
   Renderer(const Renderer&) = delete;
   Renderer& operator=(const Renderer&) = delete;
   ~Renderer();
+
+ private:
+  Context context_;
 };
 
-/// ImGui sizes tables and pop-ups, and moves the focus, by what the frames before held.
-inline constexpr int kFramesToSettle = 4;
-
-/// Takes input and makes the draw lists: weft's share of a frame. Both need a Renderer.
-void build_frame(App& app);
-/// Hands the draw lists to OpenGL.
+/// Hands the draw lists to OpenGL. It needs a Renderer.
 void submit_frame();
 
 }  // namespace weft::gui

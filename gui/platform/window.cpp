@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "gui/draw/imgui_compat.h"
-#include "gui/platform/input_queue.h"
 #include "gui/platform/renderer.h"
+#include "gui/platform/window_input.h"
 #include "gui/state/snapshot.h"
 #include "profiler/export/output_file.h"
 #include "storage/model/text.h"
@@ -26,8 +26,8 @@ constexpr double kJobPeriodS = 0.5;  // Drawing takes time from the benchmark th
   const char* reason = nullptr;
   glfwGetError(&reason);
   throw Error(ErrorCode::kUnavailable,
-              fmt::format("{} ({}). Save a picture with `weft view SOURCE --screenshot FILE.png` "
-                          "or `weft export SOURCE -o FILE.svg`.",
+              fmt::format("{} ({}). Look from a browser with `weft view SOURCE --serve`, or "
+                          "save a picture with `weft view SOURCE --screenshot FILE.png`.",
                           problem, reason != nullptr ? reason : "no reason given"));
 }
 
@@ -149,7 +149,8 @@ void run_window(App& app, const Options& options) {
   const Renderer renderer(scale);
   compat::set_clipboard([] { return glfwGetClipboardString(nullptr); },
                         [](const char* text) { glfwSetClipboardString(nullptr, text); });
-  InputQueue input(window, units);
+  WindowInput input = {units};
+  listen_to(window, input);
   DesktopSync desktop(app, window, options.state_file);
   show_window(window, options.size.value_or(app.settings.window), units);
 
@@ -157,7 +158,7 @@ void run_window(App& app, const Options& options) {
     const bool was_busy = app.is_busy();
     app.poll();
     take_window_size(app, window, scale);
-    input.play(app);
+    input.queue.play(app);
     submit_frame();
     glfwSwapBuffers(window);
     desktop.update(app);

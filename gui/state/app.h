@@ -8,7 +8,14 @@ namespace weft::gui {
 /// Everything that the window shows, and the few actions that reach across its parts. It needs no
 /// window, and stays in place, since its parts refer to each other.
 struct App {
-  explicit App(std::filesystem::path store) : runs(std::move(store)) {}
+  /// With `shared`, which must outlive it, it is for a served page.
+  explicit App(std::filesystem::path store, SharedRuns* shared = nullptr)
+      : runs(std::move(store)),
+        session(runs, settings, message, shared),
+        jobs(runs, message, is_served()) {}
+
+  /// Then it starts no program, writes no file, and reads only the runs that SharedRuns allows.
+  bool is_served() const { return session.is_served(); }
 
   View* view() { return session.view(); }
   /// Closes any dialog, and starts to load in place of whatever else is open or loading.
@@ -28,8 +35,8 @@ struct App {
   double zoom_anchor = 0.5;  ///< Where in the plot the keys zoom: at the pointer, if it is there.
   Message message;
   RunList runs;
-  Session session{runs, settings, message};
-  Jobs jobs{runs, message};
+  Session session;
+  Jobs jobs;
   Dialogs dialogs;
 };
 

@@ -5,6 +5,7 @@
 namespace weft::gui {
 
 void Jobs::start_command(std::string title, std::vector<std::string> words) {
+  if (is_served_) throw Error(ErrorCode::kUnavailable, kOnlyShowsRuns);
   if (process_) throw Error(ErrorCode::kUnavailable, title_ + " still. Wait, or stop it.");
   runs_.refresh();
   newest_id_before_ = runs_.all.empty() ? 0 : runs_.all.front().id;
@@ -20,6 +21,25 @@ void Jobs::start_command(std::string title, std::vector<std::string> words) {
 }
 
 void Jobs::start_writing(const std::string& activity, const std::function<std::string()>& work) {
+  if (is_served_) throw Error(ErrorCode::kUnavailable, kOnlyShowsRuns);
+  start_task(activity, work);
+}
+
+void Jobs::start_download(const std::string& name,
+                          const std::function<void(std::ostream&)>& write) {
+  const auto download = std::make_shared<Download>(name);
+  start_task("Downloading " + name, [download, write] {
+    download->fill(write);
+    return "Downloaded " + download->name;
+  });
+  download_ = download;
+}
+
+void Jobs::cancel_download() {
+  if (download_) download_->cancel();
+}
+
+void Jobs::start_task(const std::string& activity, const std::function<std::string()>& work) {
   if (writing_)
     throw Error(ErrorCode::kUnavailable, "An export or a removal is under way. Wait for it.");
   writing_.emplace([work](const auto& /*stop*/, const auto& /*progress*/) { return work(); });
@@ -51,6 +71,7 @@ Jobs::Outcome Jobs::poll() {
   if (writing_ && writing_->is_done()) {
     message_.catch_error([&] { message_ = {model::printable(writing_->result())}; });
     writing_.reset();
+    download_.reset();
     runs_.refresh();
   }
   const std::optional<system::Exit> exit = process_ ? process_->poll() : std::nullopt;

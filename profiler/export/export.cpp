@@ -38,17 +38,6 @@ void check_between(const char* option, std::int64_t value, std::int64_t least, s
               fmt::format("{} {}: choose from {} to {}.", option, value, least, most));
 }
 
-const Format& format_of(const std::filesystem::path& output) {
-  if (const Format* format = find_format(output.string())) return *format;
-  std::string known;
-  for (const Format& format : kFormats) {
-    known.append(known.empty() ? "" : ", ").append(format.suffix);
-  }
-  throw Error(ErrorCode::kInvalidArgument,
-              fmt::format("cannot write {}: its suffix names no format. End the name in {}.",
-                          model::printable(output.string()), known));
-}
-
 /// An export can be cut down and drops what weft does not read, so it never replaces its trace.
 void check_is_no_source(const model::Run& run, const std::filesystem::path& output) {
   for (const model::Rank& rank : run.ranks) {
@@ -71,6 +60,17 @@ const Format* find_format(std::string_view file_name) {
     if (file_name.ends_with(format.suffix)) return &format;
   }
   return nullptr;
+}
+
+const Format& format_of(const std::filesystem::path& output) {
+  if (const Format* format = find_format(output.string())) return *format;
+  std::string known;
+  for (const Format& format : kFormats) {
+    known.append(known.empty() ? "" : ", ").append(format.suffix);
+  }
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("cannot write {}: its suffix names no format. End the name in {}.",
+                          model::printable(output.string()), known));
 }
 
 void check_export(const std::filesystem::path& output, const ExportOptions& options) {

@@ -25,6 +25,8 @@ struct Format {
 std::span<const Format> formats();
 /// Null if the name ends in no format's suffix.
 const Format* find_format(std::string_view file_name);
+/// Throws Error(kInvalidArgument) instead.
+const Format& format_of(const std::filesystem::path& output);
 
 /// Throws Error(kInvalidArgument) if the suffix names no format, or an option is out of range. Call
 /// it before long work.

@@ -3,13 +3,19 @@
 #include <array>
 #include <string>
 
-/// The flags that `weft view` and `weft-view` both take. The first hands them on as they are.
+/// The flags that `weft view` hands on, as they are, to `weft-view` or `weft-serve`.
 namespace weft::source {
 
 struct ViewerArguments {
   std::string source, compare, window, finding, highlight, what_if, tab, screenshot, size, scale,
       theme;
+  std::string port, allow_host;
+  bool serve = false;
+  bool end_with_stdin = false;
   bool frame_stats = false;
+
+  bool serves() const { return serve || end_with_stdin || !port.empty() || !allow_host.empty(); }
+  bool is_headless() const { return !screenshot.empty() || frame_stats; }
 };
 
 struct ViewerFlag {
@@ -35,10 +41,23 @@ inline constexpr auto kViewerFlags = std::to_array<ViewerFlag>({
     {"--size", &ViewerArguments::size, "WxH", "The window's size, before --scale"},
     {"--scale", &ViewerArguments::scale, "N", "Magnify by 1 to 4 (default: the display's scale)"},
     {"--theme", &ViewerArguments::theme, "NAME", "light or dark (default: the last one used)"},
+    {"--port", &ViewerArguments::port, "N", "Serve on this port (default: any free one)"},
+    {"--allow-host", &ViewerArguments::allow_host, "NAMES",
+     "Serve also through proxies of these names, with commas between"},
 });
 
-/// It takes no value, and sets frame_stats.
-inline constexpr ViewerFlag kFrameStatsFlag = {"--frame-stats", nullptr, "",
-                                               "Time a scripted zoom and pan, and print JSON"};
+struct ViewerSwitch {
+  const char* name;
+  bool ViewerArguments::*value;
+  const char* help;
+};
+
+inline constexpr auto kViewerSwitches = std::to_array<ViewerSwitch>({
+    {"--serve", &ViewerArguments::serve,
+     "Print a URL to open in a browser (default with no display)"},
+    {"--end-with-stdin", &ViewerArguments::end_with_stdin, "Serve until standard input closes"},
+    {"--frame-stats", &ViewerArguments::frame_stats,
+     "Time a scripted zoom and pan, and print JSON"},
+});
 
 }  // namespace weft::source

@@ -4,7 +4,7 @@ string(COMPARE NOTEQUAL "${WEFT_SANITIZE}" "" is_sanitized)
 target_compile_definitions(test_install PRIVATE
   WEFT_CMAKE="${CMAKE_COMMAND}"
   WEFT_SAME_TOOLS="${same_tools} '-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}'"
-  WEFT_GUI=$<BOOL:${WEFT_GUI}>
+  WEFT_GUI=$<TARGET_EXISTS:weft-view>
   WEFT_HAS_MPI=$<BOOL:${WEFT_HAS_MPI}>
   WEFT_SANITIZED=${is_sanitized})
 

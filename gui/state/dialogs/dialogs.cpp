@@ -28,10 +28,19 @@ void remove_stored_run(App& app) {
   if (is_open) app.session.close();
 }
 
+void download_view(App& app, const View& view, const writers::ExportOptions& options) {
+  const std::string name = std::filesystem::path(app.dialogs.export_form.file).filename();
+  const auto write = writers::format_of(name).write;
+  app.jobs.start_download(name, [write, document = view.shared_document(), options](auto& out) {
+    write(document->analysis(), options, out);
+  });
+}
+
 void export_view(App& app, const View& view) {
   const ExportForm& form = app.dialogs.export_form;
   writers::ExportOptions options = {.theme = app.settings.dark ? "dark" : "light"};
   if (!form.whole_run) options.window = view.viewport().window();
+  if (app.is_served()) return download_view(app, view, options);
   const std::filesystem::path file = typed_path(form.file);
   writers::check_export(file, options);
   app.jobs.start_writing("Writing " + file.string(),
@@ -97,7 +106,16 @@ bool ExportForm::replaces_a_file() const {
   return exists(typed_path(file), unknown);
 }
 
+bool offers_dialog(const App& app, Dialog dialog) {
+  return !app.is_served() || dialog == Dialog::kNone || dialog == Dialog::kExport ||
+         dialog == Dialog::kHelp;
+}
+
 void show_dialog(App& app, Dialog dialog, const std::string& run) {
+  if (!offers_dialog(app, dialog)) {
+    app.message = {kOnlyShowsRuns, true};
+    return;
+  }
   Dialogs& dialogs = app.dialogs;
   dialogs.shown = dialog;
   dialogs.error.clear();
@@ -110,6 +128,7 @@ void show_dialog(App& app, Dialog dialog, const std::string& run) {
 void confirm_dialog(App& app) {
   Dialogs& dialogs = app.dialogs;
   try {
+    if (!offers_dialog(app, dialogs.shown)) throw Error(ErrorCode::kUnavailable, kOnlyShowsRuns);
     if (dialogs.shown == Dialog::kOpen) {
       if (const auto path = dialogs.browser.choose()) app.open(*path);
       return;

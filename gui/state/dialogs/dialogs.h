@@ -63,6 +63,8 @@ struct Dialogs {
   ExportForm export_form;
 };
 
+/// A served page has only those that touch no file and start no program.
+bool offers_dialog(const App& app, Dialog dialog);
 /// Dialog::kExport needs an open run.
 void show_dialog(App& app, Dialog dialog, const std::string& run = {});
 /// Does what the dialog is for, and closes it unless that fails.

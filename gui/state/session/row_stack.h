@@ -32,6 +32,7 @@ class RowStack {
   void show_hidden();
 
   const timeline::Arrangement& arrangement() const { return arrangement_; }
+  bool is_arranged_by_user() const { return is_arranged_by_user_; }
   /// Takes over how another run with the same ranks has them. Its tracks may be others.
   void arrange_like(const timeline::Arrangement& other);
 

@@ -8,7 +8,7 @@ void Session::open(std::string source) {
   if (source == source_ && error().empty()) return;
   close();
   source_ = std::move(source);
-  loader_ = load(source_, runs_.store, rules);
+  loader_ = start_load(source_);
   message_ = {};
 }
 
@@ -110,7 +110,8 @@ void Session::ask_why(int direction) {
 void Session::compare_with(const std::string& source, Side side) {
   if (!view_) return;
   stop_comparing();
-  other_loader_ = load(source, runs_.store, rules);
+  other_loader_ = start_load(source);
+  other_source_ = source;
   other_side_ = side;
   show_tab(Tab::kDifferences);
 }
@@ -126,6 +127,7 @@ void Session::compare_forms() {
   show_tab(Tab::kDifferences);
   if (!pair_forms(view_->document()).empty()) {
     comparison_ = std::make_unique<Comparison>(*view_);
+    other_source_ = source_;
   } else if (const auto other = find_counterpart(view_->document().run.name, runs_.all)) {
     compare_with(other->name, other->is_unfused ? Side::kBefore : Side::kAfter);
   }
@@ -161,6 +163,10 @@ std::vector<timeline::SizePlot> Session::size_plots() {
   }
   std::erase_if(plots, [](const timeline::SizePlot& plot) { return plot.curves.empty(); });
   return plots;
+}
+
+std::unique_ptr<Loader> Session::start_load(const std::string& source) const {
+  return is_served() ? shared_->load(source) : load(source, runs_.store, rules);
 }
 
 void Session::show_prediction() {

@@ -2,6 +2,7 @@
 
 #include "gui/state/causes/what_if.h"
 #include "gui/state/run_list.h"
+#include "gui/state/served/shared_runs.h"
 #include "gui/state/session/compare.h"
 #include "gui/state/settings.h"
 #include "storage/model/text.h"
@@ -26,8 +27,11 @@ struct Message {
 /// What is open: a run, perhaps another to compare it with, and the tab below them.
 class Session {
  public:
-  Session(const RunList& runs, Settings& settings, Message& message)
-      : runs_(runs), settings_(settings), message_(message) {}
+  /// With `shared`, every run comes from there.
+  Session(const RunList& runs, Settings& settings, Message& message, SharedRuns* shared)
+      : runs_(runs), settings_(settings), message_(message), shared_(shared) {}
+
+  bool is_served() const { return shared_ != nullptr; }
 
   /// Starts to load, in place of whatever else is open or loading.
   void open(std::string source);
@@ -69,6 +73,8 @@ class Session {
   void compare_forms();
   /// Ends a comparison; or compares forms if it can, and otherwise offers the stored runs.
   void toggle_comparison();
+  /// As compare_with() was given it, or source() for two forms in one run. Empty with neither.
+  std::string other_source() const { return compares_runs() ? other_source_ : ""; }
   const Loader* other_loader() const { return other_loader_.get(); }
   Comparison* comparison() { return comparison_.get(); }
 
@@ -88,6 +94,7 @@ class Session {
   bool compares_runs() const {
     return other_loader_ || (comparison_ && !comparison_->is_prediction());
   }
+  std::unique_ptr<Loader> start_load(const std::string& source) const;
   void show_prediction();
   void stop_comparing();
   void take_other_run();
@@ -95,7 +102,9 @@ class Session {
   const RunList& runs_;
   Settings& settings_;
   Message& message_;
+  SharedRuns* shared_;
   std::string source_;
+  std::string other_source_;
   Message failure_;
   std::unique_ptr<Loader> loader_;
   std::optional<View> view_;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 
@@ -19,14 +20,28 @@ struct ViewOptions {
   RuleOptions rules;
 };
 
+/// A Python wheel has no program for the window.
+std::filesystem::path program_for(const source::ViewerArguments& words) {
+  const auto is_set = [](const char* variable) {
+    const char* value = std::getenv(variable);
+    return value != nullptr && *value != '\0';
+  };
+  const std::filesystem::path window = source::viewer_program();
+  const bool can_open_window = (is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")) && exists(window);
+  const bool serves = words.serves() || (!words.is_headless() && !can_open_window);
+  return serves ? window.parent_path() / "weft-serve" : window;
+}
+
 int run_view(const ViewOptions& options, const Context& context) {
-  const auto viewer = source::viewer_program();
+  const auto viewer = program_for(options.words);
   std::vector<std::string> words = {viewer.string(), "--db", context.store.string()};
   for (const source::ViewerFlag& flag : source::kViewerFlags) {
     const std::string& value = options.words.*flag.value;
     if (!value.empty()) words.insert(words.end(), {flag.name, value});
   }
-  if (options.words.frame_stats) words.emplace_back(source::kFrameStatsFlag.name);
+  for (const source::ViewerSwitch& flag : source::kViewerSwitches) {
+    if (options.words.*flag.value) words.emplace_back(flag.name);
+  }
   for (const analysis::Rule& rule : options.rules.read()) {
     words.insert(words.end(), {"--rule", rule.text()});
   }
@@ -49,15 +64,19 @@ Verb view_verb() {
   for (const source::ViewerFlag& flag : source::kViewerFlags) {
     flags.push_back({flag.name, &(options->words.*flag.value), flag.value_name, flag.help});
   }
-  flags.push_back({source::kFrameStatsFlag.name, &options->words.frame_stats, "",
-                   source::kFrameStatsFlag.help});
+  for (const source::ViewerSwitch& flag : source::kViewerSwitches) {
+    flags.push_back({flag.name, &(options->words.*flag.value), "", flag.help});
+  }
   return {.name = "view",
-          .summary = "Open the timeline in a window",
-          .details = R"(With no SOURCE, the window lists the stored runs.
+          .summary = "Open the timeline in a window or a browser",
+          .details =
+              R"(With no SOURCE, the window lists the stored runs. With no display, it prints a URL
+and the ssh command that reaches it from another machine.
 
 Examples:
   weft view
   weft view traces/
+  weft view traces/ --serve --port 8700
   weft view baseline --window 2ms:5.5ms
   weft view baseline --compare tuned
   weft view baseline --screenshot timeline.png --size 1600x900)",

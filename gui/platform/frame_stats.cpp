@@ -1,11 +1,11 @@
-#include "gui/frame_stats.h"
+#include "gui/platform/frame_stats.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 
-#include "gui/platform/renderer.h"
+#include "gui/frame.h"
 #include "storage/model/json_writer.h"
 
 namespace weft::gui {

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <deque>
+
+namespace weft::serve {
+
+/// How many messages may be under way to a page. A few, so that a long round trip does not limit
+/// the frame rate; but fewer, down to one, while they wait behind each other, in a slow link or in
+/// a slow browser. A frame is made only when there is room, so no stale one ever queues here.
+class SendWindow {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  bool has_room() const { return sent_.size() < size_; }
+  void note_sent(Clock::time_point now) { sent_.push_back(now); }
+  /// The page has the oldest one.
+  void note_received(Clock::time_point now) {
+    if (sent_.empty()) return;
+    const Clock::duration round_trip = now - sent_.front();
+    sent_.pop_front();
+    quickest_ = std::min(quickest_, round_trip);
+    const bool has_waited = round_trip - quickest_ > kLongestWait;
+    size_ = std::clamp<std::size_t>(has_waited ? size_ - 1 : size_ + 1, 1, kMostUnderWay);
+  }
+
+ private:
+  /// Enough for 60 frames a second over a round trip of 66 ms.
+  static constexpr std::size_t kMostUnderWay = 4;
+  /// Two frames of a 60 Hz screen.
+  static constexpr std::chrono::milliseconds kLongestWait{33};
+
+  std::deque<Clock::time_point> sent_;
+  Clock::duration quickest_ = Clock::duration::max();
+  std::size_t size_ = kMostUnderWay;
+};
+
+}  // namespace weft::serve
