@@ -1,6 +1,6 @@
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
-weft_room(core FOLDERS ops runtime bootstrap schedule fused host
+weft_room(core FOLDERS ops runtime bootstrap schedule fused host hang
                        backends backends/shm backends/messages backends/messages/wires/tcp
           USES weft_kernels PRIVATE weft_nvtx PkgConfig::sodium)
 

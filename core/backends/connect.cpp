@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <numeric>
+#include <set>
 
 #include "core/backends/gpu_choice.h"
 #include "core/backends/messages/message_backend.h"
@@ -11,6 +12,7 @@
 #include "core/backends/shm/shm_backend.h"
 #include "core/bootstrap/launcher.h"
 #include "core/runtime/arguments.h"
+#include "core/runtime/gather_plain.h"
 
 namespace weft::core {
 namespace {
@@ -74,6 +76,29 @@ Connection connect_host(const Options& options) {
   return messages::connect_over(mpi::open_wire(options.timeout), "mpi", options);
 }
 
+// Collective.
+GroupPlace find_place(const Connection& host, const Options& options) {
+  const CallInfo call = connect_call(host.identity);
+  GroupPlace place{options.name, options.global_ranks, nullptr};
+  if (place.name.empty()) place.name = place.global_ranks.empty() ? "world" : "group";
+  if (place.global_ranks.empty()) {
+    place.global_ranks.resize(call.ranks);
+    std::iota(place.global_ranks.begin(), place.global_ranks.end(), 0);
+  }
+  const std::set<int> distinct(place.global_ranks.begin(), place.global_ranks.end());
+  if (std::ssize(place.global_ranks) != call.ranks || std::ssize(distinct) != call.ranks ||
+      *distinct.begin() < 0) {
+    refuse(Op::kConnect,
+           fmt::format("`global_ranks` must be empty, or {} different ranks.", call.ranks));
+  }
+  const std::string name = options.membership && !options.store ? options.membership->job : "";
+  const int global_rank = place.global_ranks[call.rank];
+  const JobId own =
+      RankDump::find_job(name, global_rank).value_or(JobId{std::time(nullptr), call.communicator});
+  place.dump = RankDump::join(name, global_rank, gather_plain(*host.backend, call, own).front());
+  return place;
+}
+
 std::shared_ptr<Group> connect_with_gpus(const Options& options) {
   const GpuSurvey survey = survey_gpus();
   if (options.backend != "auto" && survey.gpus.empty()) {
@@ -83,6 +108,7 @@ std::shared_ptr<Group> connect_with_gpus(const Options& options) {
   Connection host = connect_host(options);
   const CallInfo call = connect_call(host.identity);
   try {
+    GroupPlace place = find_place(host, options);
     Verdict verdict = agree_on_gpus(*host.backend, call, options, survey);
     std::unique_ptr<GpuDispatcher> gpu;
     if (verdict.gpu) {
@@ -90,8 +116,9 @@ std::shared_ptr<Group> connect_with_gpus(const Options& options) {
       std::iota(everyone.begin(), everyone.end(), 0);
       gpu = connect_gpus(call, *verdict.gpu, host.backend->split(call, everyone));
     }
-    return std::make_shared<Group>(host.identity, options.timeout, std::move(host.backend),
-                                   std::move(gpu), std::move(verdict.reason));
+    return std::make_shared<Group>(host.identity, std::move(place), options.timeout,
+                                   std::move(host.backend), std::move(gpu),
+                                   std::move(verdict.reason));
   } catch (const Error& error) {
     // All ranks find the same thing unavailable, and each should get to say so.
     if (host.backend && error.code() != ErrorCode::kUnavailable) host.backend->abort(error);
@@ -101,7 +128,7 @@ std::shared_ptr<Group> connect_with_gpus(const Options& options) {
 
 }  // namespace
 
-std::shared_ptr<Group> connect(const Options& options) {
+std::shared_ptr<Group> connect(const Options& options) try {
   check_options(options);
   const std::string& name = options.backend;
   if (name == "cuda" || name == "nccl" || name == "auto") return connect_with_gpus(options);
@@ -116,8 +143,14 @@ std::shared_ptr<Group> connect(const Options& options) {
     const bool is_shm = std::string_view(host.backend->name()) == "shm";
     reason = is_shm ? "the ranks are on one host" : "the ranks span hosts";
   }
-  return std::make_shared<Group>(host.identity, options.timeout, std::move(host.backend), nullptr,
-                                 reason);
+  GroupPlace place = find_place(host, options);
+  return std::make_shared<Group>(host.identity, std::move(place), options.timeout,
+                                 std::move(host.backend), nullptr, reason);
+} catch (const Error& error) {
+  const std::string name = options.name.empty() ? "group" : options.name;
+  const std::string note = global_ranks_note(error.what(), name, options.global_ranks);
+  if (note.empty()) throw;
+  throw Error(error.code(), error.what() + note);
 }
 
 }  // namespace weft::core

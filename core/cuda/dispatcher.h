@@ -19,9 +19,10 @@ class Dispatcher final : public GpuDispatcher {
 
   const GpuChoice& choice() const override { return choice_; }
   Workspace& workspace() override { return *workspace_; }
-  void on_failure(std::function<void(const Error&)> listener) override {
+  void on_failure(std::function<Error(const Error&)> listener) override {
     monitor_->on_failure(std::move(listener));
   }
+  std::uint64_t oldest_unfinished() override { return monitor_->oldest_unfinished(); }
   void check_stream(Op op, const Stream& stream) const override;
   void run(CallInfo call, Stream* stream, const Work& work) override;
   void abort(const Error& error) noexcept override { monitor_->abort(error); }

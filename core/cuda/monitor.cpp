@@ -6,6 +6,7 @@
 #include <future>
 #include <thread>
 
+#include "core/hang/rank_dump.h"
 #include "core/runtime/interrupt.h"
 #include "core/runtime/queue.h"
 
@@ -53,6 +54,7 @@ bool poll_until(cudaEvent_t event, const Monitors& monitors, std::chrono::nanose
       next_check = now + kCheckPeriod;
       const std::uint64_t ended = check_all(monitors);
       if (progress.ended_calls.exchange(ended) != ended) progress.last_move = now;
+      RankDump::write_if_asked(now - progress.last_move.load(), timeout);
       if (now - progress.last_move.load() > timeout + kGrace) give_up_on(monitors, timeout);
     }
     if (is_over) return false;
@@ -125,7 +127,7 @@ OwnedEvent Monitor::unfinished_end() {
   return queued_.empty() ? nullptr : queued_.back().end;
 }
 
-void Monitor::on_failure(std::function<void(const Error&)> listener) {
+void Monitor::on_failure(std::function<Error(const Error&)> listener) {
   const std::lock_guard lock(mutex_);
   listener_ = std::move(listener);
 }
@@ -137,6 +139,7 @@ OwnedEvent Monitor::record(const CallInfo& call) {
   cuda::check(cudaEventRecord(spare_.back().get(), stream_of(call)), "cudaEventRecord");
   queued_.push_back({call, std::move(spare_.back())});
   spare_.pop_back();
+  note_oldest();
   return queued_.back().end;
 }
 
@@ -157,6 +160,28 @@ void Monitor::retire() {
     queued_.pop_front();
     ++ended_;
   }
+  note_oldest();
+}
+
+// After an abort all kernels end, so what was known before it stands.
+void Monitor::note_oldest() {
+  if (failure_ || backend_ == nullptr) return;
+  const std::optional<CallInfo> failed = backend_->failed_call();
+  const std::uint64_t queued = queued_.empty() ? 0 : call_key(queued_.front().call);
+  oldest_key_ = failed ? call_key(*failed) : queued;
+}
+
+std::uint64_t Monitor::oldest_unfinished() noexcept {
+  try {
+    // A thread that holds the lock keeps the answer fresh, and may be waiting for this one.
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+      const DeviceGuard guard(placement_.device);
+      retire();
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // A device that has failed finishes nothing more.
+  }
+  return oldest_key_;
 }
 
 std::uint64_t Monitor::progress() {
@@ -177,7 +202,6 @@ void Monitor::check(bool is_waiting) {
     backend_->check_health(oldest());
   } catch (const Error& error) {
     fail(error);
-    throw;
   }
 }
 
@@ -188,17 +212,18 @@ void Monitor::give_up() {
   const Error error = queued_.empty() && captured_ ? unfinished_error(*captured_, seconds)
                                                    : placement_.host->blame(oldest(), seconds);
   fail(error);
-  throw Error(error);
 }
 
-void Monitor::fail(const Error& error) noexcept {
+void Monitor::fail(const Error& error) {
   abort(error);
-  if (listener_) listener_(error);
+  if (listener_) failure_ = listener_(error);
+  throw Error(failure_.value_or(error));
 }
 
 void Monitor::abort(const Error& error) noexcept {
   const std::lock_guard lock(mutex_);
   if (failure_ || backend_ == nullptr) return;
+  oldest_unfinished();
   failure_ = error;
   placement_.host->abort(error);
   std::optional<DeviceGuard> guard;

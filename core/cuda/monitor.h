@@ -20,7 +20,7 @@ class Monitor {
 
   int device() const { return placement_.device; }
   std::chrono::milliseconds timeout() const { return placement_.timeout; }
-  void on_failure(std::function<void(const Error&)> listener);
+  void on_failure(std::function<Error(const Error&)> listener);
 
   /// Marks the end of `call` on its stream.
   OwnedEvent record(const CallInfo& call);
@@ -40,6 +40,9 @@ class Monitor {
   /// Where its latest call ends; null if that has.
   OwnedEvent unfinished_end();
 
+  /// See GpuDispatcher.
+  std::uint64_t oldest_unfinished() noexcept;
+
   /// The back end is about to go.
   void close();
   /// Nothing can come of it any more.
@@ -53,15 +56,17 @@ class Monitor {
 
   void retire();
   const CallInfo& oldest() const { return queued_.empty() ? last_ : queued_.front().call; }
-  void fail(const Error& error) noexcept;
+  void note_oldest();
+  [[noreturn]] void fail(const Error& error);
 
   GpuPlacement placement_;
   std::recursive_mutex mutex_;  // The listener calls abort().
   GpuBackend* backend_;
-  std::function<void(const Error&)> listener_;
+  std::function<Error(const Error&)> listener_;
   std::deque<Queued> queued_;
   std::vector<OwnedEvent> spare_;
   std::uint64_t ended_ = 0;
+  std::atomic<std::uint64_t> oldest_key_ = 0;
   CallInfo last_;
   std::optional<CallInfo> captured_;
   std::optional<Error> failure_;

@@ -56,11 +56,13 @@ void submit_messages(Communicator& comm, Op op, std::span<const Send> sends,
   const ConstBuffer first = sends.empty() ? ConstBuffer(recvs[0].buffer) : sends[0].buffer;
   CallInfo call = call_on(op, first);
   if (op != Op::kSendRecv) call.peer = sends.empty() ? recvs[0].peer : sends[0].peer;
-  const auto check = [&](ConstBuffer buffer, int peer) {
+  std::vector<CallInfo> messages;
+  const auto check = [&](Op direction, ConstBuffer buffer, int peer) {
     require_rank(op, "peer", peer, comm.size());
     require_alike(op, {"the first buffer", {nullptr, 0, buffer.dtype, first.device}},
                   {"buffer", buffer});
     if (buffer.dtype != first.dtype) call.dtype.reset();
+    if (op == Op::kSendRecv) messages.emplace_back(call_on(direction, buffer)).peer = peer;
     return static_cast<std::int64_t>(buffer.bytes());
   };
   MessageJob job;
@@ -68,12 +70,12 @@ void submit_messages(Communicator& comm, Op op, std::span<const Send> sends,
   std::int64_t sent_bytes = 0;
   std::int64_t received_bytes = 0;
   for (const Send& message : sends) {
-    sent_bytes += check(message.buffer, message.peer);
+    sent_bytes += check(Op::kSend, message.buffer, message.peer);
     job.sent.push_back(message.buffer);
     job.destinations.push_back(message.peer);
   }
   for (const Recv& message : recvs) {
-    received_bytes += check(message.buffer, message.peer);
+    received_bytes += check(Op::kRecv, message.buffer, message.peer);
     outs.push_back(message.buffer);
     if (message.peer == comm.rank()) {
       job.own_recvs.push_back(message.buffer);
@@ -84,7 +86,7 @@ void submit_messages(Communicator& comm, Op op, std::span<const Send> sends,
   check_messages_to_self(op, job, comm.rank());
   job.in_place = Footprint(op, outs).overlaps_any(job.sent);
   call.bytes = std::max(sent_bytes, received_bytes);
-  communicate(comm, call, stream, std::move(job));
+  communicate(comm, call, stream, std::move(job), messages);
 }
 
 }  // namespace

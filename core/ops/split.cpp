@@ -70,7 +70,10 @@ std::shared_ptr<Group> Group::form(const CallInfo& call, const std::vector<int>&
                                id >> 11U};
   auto gpu =
       gpu_ ? connect_gpus(connect_call(identity), gpu_->choice(), std::move(for_gpus)) : nullptr;
-  return std::make_shared<Group>(identity, timeout_, std::move(host), std::move(gpu), reason_);
+  GroupPlace in_job{.name = place_.name + "/" + name_of(call.op), .dump = place_.dump};
+  for (const int member : members) in_job.global_ranks.push_back(place_.global_ranks[member]);
+  return std::make_shared<Group>(identity, std::move(in_job), timeout_, std::move(host),
+                                 std::move(gpu), reason_);
 }
 
 std::shared_ptr<Group> Group::split(int color, int key) {
@@ -85,11 +88,20 @@ std::shared_ptr<Group> Group::split(int color, int key) {
 
 std::shared_ptr<Group> Group::subgroup(const std::vector<int>& members) {
   check_members(members, rank(), ranks());
+  std::vector<CallInfo> messages;
+  for (const int member : members) {
+    if (member == rank()) continue;
+    messages.push_back({.op = Op::kSend, .peer = member});
+    messages.push_back({.op = Op::kRecv, .peer = member});
+  }
   std::shared_ptr<Group> group;
-  submit({.op = Op::kSubgroup}, nullptr, [&](Workspace& workspace, const CallInfo& call) {
-    const std::uint64_t number = agree_on_members(workspace.backend(), call, members);
-    group = form(call, members, hash_combine(identity_.id, number));
-  });
+  submit(
+      {.op = Op::kSubgroup}, nullptr,
+      [&](Workspace& workspace, const CallInfo& call) {
+        const std::uint64_t number = agree_on_members(workspace.backend(), call, members);
+        group = form(call, members, hash_combine(identity_.id, number));
+      },
+      messages);
   return group;
 }
 

@@ -1,8 +1,11 @@
 #include "core/runtime/call_info.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
+#include <charconv>
+#include <set>
 
 namespace weft::core {
 
@@ -96,6 +99,27 @@ Error unfinished_error(const CallInfo& call, double seconds) {
                     fmt::format("not finished after {:g} s. Check that all ranks make the same "
                                 "calls in the same order, or raise the timeout.",
                                 seconds));
+}
+
+std::string global_ranks_note(std::string_view message, const std::string& group,
+                              std::span<const int> global_ranks) {
+  constexpr std::string_view kWord = "rank ";
+  std::set<std::size_t> named;
+  for (auto at = message.find(kWord); at != std::string_view::npos; at = message.find(kWord)) {
+    message.remove_prefix(at + kWord.size());
+    std::size_t rank = global_ranks.size();
+    const char* const end = std::from_chars(message.begin(), message.end(), rank).ptr;
+    const bool is_global = std::string_view(end, message.end()).starts_with(" of the job");
+    if (is_global) return "";
+    if (rank < global_ranks.size()) named.insert(rank);
+  }
+  std::vector<std::string> pairs;
+  bool differs = false;
+  for (const std::size_t rank : named) {
+    differs = differs || std::cmp_not_equal(global_ranks[rank], rank);
+    pairs.push_back(fmt::format("rank {} is global rank {}", rank, global_ranks[rank]));
+  }
+  return differs ? fmt::format(" In '{}', {}.", group, fmt::join(pairs, ", ")) : "";
 }
 
 }  // namespace weft::core

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -89,6 +90,11 @@ constexpr std::uint64_t signature(const CallInfo& call) {
   return hash_combine(hash_combine(hash_combine(0, pack_kind(call)), bytes), call.detail);
 }
 
+/// Tells a call from all others of its group. Never 0.
+constexpr std::uint64_t call_key(const CallInfo& call) {
+  return 2 * call.sequence + (is_collective(call.op) ? 1 : 0);
+}
+
 /// "all_reduce #42 (4096 bytes of float32, sum)".
 std::string describe(const CallInfo& call);
 
@@ -106,5 +112,9 @@ Error timeout_error(const CallInfo& call, int peer, double seconds, const std::s
 
 /// The same where it is not known who holds the call up.
 Error unfinished_error(const CallInfo& call, double seconds);
+
+/// To add to a group's `message`: what the ranks that it names are in the job. Empty if the same.
+std::string global_ranks_note(std::string_view message, const std::string& group,
+                              std::span<const int> global_ranks);
 
 }  // namespace weft::core

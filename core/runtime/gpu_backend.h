@@ -27,6 +27,9 @@ class GpuBackend : public Backend {
   /// work has ended. `call` is the oldest that had not finished.
   virtual void check_health(const CallInfo& call) = 0;
 
+  /// A call whose kernel gave up, and so only seems to have finished.
+  virtual std::optional<CallInfo> failed_call() const { return std::nullopt; }
+
   /// An all_to_all, but for this rank's own entry.
   void exchange_with_others(const CallInfo& call, std::span<const ConstBuffer> ins,
                             std::span<const Buffer> outs) {

@@ -25,7 +25,11 @@ class GpuDispatcher {
   virtual const GpuChoice& choice() const = 0;
   virtual Workspace& workspace() = 0;
   /// Told of a failure that a wait finds, on the thread that waits, and never after destruction.
-  virtual void on_failure(std::function<void(const Error&)> listener) = 0;
+  /// The listener returns the error to throw.
+  virtual void on_failure(std::function<Error(const Error&)> listener) = 0;
+  /// The call_key() of the oldest queued call that has not finished, or had not when the group
+  /// failed; 0 if there is none. Any thread may call it, and it never waits.
+  virtual std::uint64_t oldest_unfinished() = 0;
 
   /// Throws Error(kInvalidArgument) for a stream of another GPU.
   virtual void check_stream(Op op, const Stream& stream) const = 0;

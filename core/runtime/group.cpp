@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/runtime/range.h"
 
 namespace weft::core {
@@ -46,17 +48,22 @@ class Group::Ticket {
   bool used_ = false;
 };
 
-Group::Group(GroupIdentity identity, std::chrono::milliseconds timeout,
+Group::Group(GroupIdentity identity, GroupPlace place, std::chrono::milliseconds timeout,
              std::unique_ptr<Backend> host, std::unique_ptr<GpuDispatcher> gpu, std::string reason)
     : identity_(identity),
+      place_(std::move(place)),
       timeout_(timeout),
       host_(std::move(host)),
       reason_(std::move(reason)),
       gpu_(std::move(gpu)) {
-  if (gpu_) gpu_->on_failure([this](const Error& error) { abort(error); });
+  if (gpu_) gpu_->on_failure([this](const Error& error) { return abort(error); });
+  place_.dump->add_group(identity_.id, [this] { return recent_calls(); });
 }
 
-void Group::submit_to_gpu(CallInfo call, Stream* stream, const GpuDispatcher::Work& work) {
+Group::~Group() { place_.dump->remove_group(identity_.id); }
+
+void Group::submit_to_gpu(CallInfo call, Stream* stream, const GpuDispatcher::Work& work,
+                          std::span<const CallInfo> messages) {
   GpuDispatcher& dispatcher = gpu();
   if (stream != nullptr) {
     require_same_device(call, *stream);
@@ -69,20 +76,21 @@ void Group::submit_to_gpu(CallInfo call, Stream* stream, const GpuDispatcher::Wo
         fmt::format("{}: NCCL has no reduction '{}'. Use host buffers, or the back end cuda.",
                     name_of(call.op), name_of(*call.reduce_op)));
   }
-  label(call);
+  const std::uint64_t turn = number(call, messages);
   if (failed_.load(std::memory_order_acquire)) throw_earlier_failure(call);
   try {
     check_interrupt(call);
     dispatcher.run(call, stream, work);
+    queued_on_gpu_.store(turn + 1, std::memory_order_release);
   } catch (...) {
     fail(call);
-    throw;
   }
 }
 
-void Group::enqueue(CallInfo call, Stream& stream, std::function<void(const CallInfo&)> work) {
+void Group::enqueue(CallInfo call, Stream& stream, std::span<const CallInfo> messages,
+                    std::function<void(const CallInfo&)> work) {
   require_same_device(call, stream);
-  const std::uint64_t turn = number(call);
+  const std::uint64_t turn = number(call, messages);
   stream.enqueue([ticket = std::make_shared<Ticket>(shared_from_this(), call, turn),
                   work = std::move(work)] { ticket->use(work); });
 }
@@ -96,43 +104,79 @@ void Group::wait_for_turn(const CallInfo& call, std::uint64_t turn) {
                        "an earlier call on another stream has not finished. Look for work that "
                        "holds that stream up, or raise the timeout.");
     }
-    if (failed_) throw_earlier_failure(call);
+    if (failed_) break;
   }
+  lock.unlock();
+  if (failed_) throw_earlier_failure(call);
 }
 
-void Group::abort(const Error& error) noexcept {
+Error Group::abort(const Error& error) noexcept {
   {
     const std::lock_guard lock(mutex_);
-    if (failed_) return;
+    if (failed_) return error;
     failure_ = error;
     failed_.store(true, std::memory_order_release);
     turned_.notify_all();
   }
   host_.backend().abort(error);
   if (gpu_) gpu_->abort(error);
+  return {error.code(), error.what() + explanation()};
+}
+
+const std::string& Group::explanation() {
+  std::call_once(explained_once_, [this] {
+    explanation_ = global_ranks_note(failure_->what(), place_.name, place_.global_ranks);
+    const ErrorCode code = failure_->code();
+    const bool is_hang = code == ErrorCode::kTimeout || code == ErrorCode::kMismatch ||
+                         code == ErrorCode::kPeerFailed;
+    if (is_hang && !interrupted) explanation_ += place_.dump->write_after(code);
+  });
+  return explanation_;
 }
 
 void Group::fail(const CallInfo& call) {
   const auto record = [&](const Error& error) {
     mark(call, std::string("failed: ") + error.what());
-    abort(error);
+    return abort(error);
   };
   try {
     throw;
   } catch (const Error& error) {
-    record(error);
+    const Error explained = record(error);
+    if (std::string_view(explained.what()) != error.what()) throw Error(explained);
+    throw;
   } catch (const std::exception& error) {
     record(call_error(call, ErrorCode::kAborted, error.what()));
+    throw;
   } catch (...) {
     record(call_error(call, ErrorCode::kAborted, "the caller's code threw an exception."));
+    throw;
   }
 }
 
-void Group::throw_earlier_failure(const CallInfo& call) const {
+GroupCalls Group::recent_calls() const {
+  std::vector<LoggedCall> calls = ring_.read();
+  std::uint64_t finished_on_gpu = queued_on_gpu_;
+  if (const std::uint64_t oldest = gpu_ ? gpu_->oldest_unfinished() : 0) {
+    const auto found = std::ranges::find(
+        calls, oldest, [](const LoggedCall& logged) { return call_key(logged.call); });
+    finished_on_gpu = found == calls.end() ? 0 : found->turn;
+  }
+  for (LoggedCall& logged : calls) {
+    const bool on_host = logged.call.device == Device::kHost;
+    if (on_host && logged.turn < started_) logged.state = LoggedCall::State::kStarted;
+    if (logged.turn < (on_host ? finished_.load() : finished_on_gpu))
+      logged.state = LoggedCall::State::kCompleted;
+  }
+  return {identity_.id, place_.name, rank(), place_.global_ranks, timeout_, std::move(calls)};
+}
+
+void Group::throw_earlier_failure(const CallInfo& call) {
   // A back end's refusal did abort the group, so it must not read as one that had no effect.
   const ErrorCode code = failure_->code();
-  throw call_error(call, code == ErrorCode::kInvalidArgument ? ErrorCode::kAborted : code,
-                   std::string("the communicator was aborted: ") + failure_->what());
+  throw call_error(
+      call, code == ErrorCode::kInvalidArgument ? ErrorCode::kAborted : code,
+      fmt::format("the communicator was aborted: {}{}", failure_->what(), explanation()));
 }
 
 void Group::refuse_device(Device device) const {

@@ -70,6 +70,10 @@ std::span<const Collective> collectives() {
        [](auto& comm, auto& of, auto* stream) {
          reduce(comm, of.in, of.out, of.peer, of.reduce_op, stream);
        }},
+      {"gather", Flow::kGatherToRoot,
+       [](auto& comm, auto& of, auto* stream) { gather(comm, of.in, of.out, of.peer, stream); }},
+      {"scatter", Flow::kScatterFromRoot,
+       [](auto& comm, auto& of, auto* stream) { scatter(comm, of.in, of.out, of.peer, stream); }},
       {"barrier", Flow::kNone,
        [](auto& comm, auto& /*of*/, auto* stream) { barrier(comm, stream); }},
       {"all_to_all", Flow::kAllToAll,
@@ -107,7 +111,8 @@ void Operands::cut_lists(bool backwards) {
 void Operands::fill(Memory& memory, const Communicator& comm, std::uint64_t seed) const {
   const Flow flow = collective->flow;
   const Pattern pattern = pattern_of(*this, comm.size(), seed);
-  const bool only_listens = flow == Flow::kBroadcast && comm.rank() != peer;
+  const bool only_listens =
+      (flow == Flow::kBroadcast || flow == Flow::kScatterFromRoot) && comm.rank() != peer;
   if (only_listens || in.data != out.data || in.count < out.count) memory.spoil(out);
   if (only_listens) return;
   memory.write(in, [&](Buffer host) {
@@ -128,13 +133,15 @@ std::int64_t Operands::count_wrong(const Memory& memory, const Communicator& com
   const int rank = comm.rank();
   const std::size_t first = flow == Flow::kAllToAll || flow == Flow::kRecv ? stretch_for(rank) : 0;
   // Such a rank gets nothing, and must keep its input.
-  const bool only_gives = flow == Flow::kReduceToRoot && rank != peer;
+  const bool only_gives =
+      (flow == Flow::kReduceToRoot || flow == Flow::kGatherToRoot) && rank != peer;
   return memory.inspect(only_gives ? in : out, [&](ConstBuffer host) {
     if (only_gives) return pattern.wrong_in_copy(host, rank);
     if (collective->reduces()) {
       return pattern.wrong_in_reduction(host, flow == Flow::kReduceScatter ? rank * host.count : 0);
     }
-    if (flow != Flow::kAllGather && flow != Flow::kAllToAll) {
+    if (flow == Flow::kScatterFromRoot) return pattern.wrong_in_copy(host, peer, rank * host.count);
+    if (!gathers(flow) && flow != Flow::kAllToAll) {
       return pattern.wrong_in_copy(host, flow == Flow::kRing ? ring_neighbour(comm, -1) : peer,
                                    first);
     }

@@ -17,6 +17,8 @@ enum class Flow : std::uint8_t {
   kReduceToRoot,
   kReduceScatter,
   kAllGather,
+  kGatherToRoot,
+  kScatterFromRoot,
   kAllToAll,
   kBroadcast,
   kRing,  ///< To the next rank, and from the one before.
@@ -25,8 +27,22 @@ enum class Flow : std::uint8_t {
   kNone,
 };
 
+/// Its output has a part from each rank.
+constexpr bool gathers(Flow flow) {
+  return flow == Flow::kAllGather || flow == Flow::kGatherToRoot;
+}
+/// Its input has a part for each rank.
+constexpr bool scatters(Flow flow) {
+  return flow == Flow::kReduceScatter || flow == Flow::kScatterFromRoot;
+}
+
+constexpr bool has_root(Flow flow) {
+  return flow == Flow::kBroadcast || flow == Flow::kReduceToRoot || flow == Flow::kGatherToRoot ||
+         flow == Flow::kScatterFromRoot;
+}
+
 constexpr bool has_part_for_each_rank(Flow flow) {
-  return flow == Flow::kReduceScatter || flow == Flow::kAllGather || flow == Flow::kAllToAll;
+  return gathers(flow) || scatters(flow) || flow == Flow::kAllToAll;
 }
 
 struct Collective {

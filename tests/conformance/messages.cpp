@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <thread>
 
 #include "tests/conformance/checks.h"
 
@@ -25,7 +26,7 @@ void many_messages(Rig& rig) {
   std::vector<Recv> recvs;
   std::vector<Values> expected;
   for (int left = 4 * rig.ranks; left > 0; --left) {
-    const DType dtype = kAllDTypes.at(rig.pick(kAllDTypes.size()));
+    const DType dtype = kMovedDTypes.at(rig.pick(kMovedDTypes.size()));
     const Values values = rig.pick_values(rig.pick_count(dtype, 100'000), dtype);
     const int from = rig.pick(rig.ranks);
     const int to = rig.pick(rig.ranks);
@@ -57,7 +58,7 @@ void ring_in_place(Rig& rig) {
 
 void check_messages(Rig& rig) {
   for (int round = 0; round < 16 && rig.ranks > 1; ++round) {
-    const DType dtype = kAllDTypes.at(round % kAllDTypes.size());
+    const DType dtype = kMovedDTypes.at(round % kMovedDTypes.size());
     one_message(rig, dtype, round == 0 ? 80'001 : rig.pick_count(dtype, 50'000));
   }
   for (int round = 0; round < 4; ++round) many_messages(rig);
@@ -92,6 +93,42 @@ void check_split(Rig& rig) {
     }
     barrier(rig.comm);
   }
+}
+
+void check_subgroup(Rig& rig) {
+  for (int round = 0; round < 2; ++round) {
+    std::vector<int> members;
+    for (int rank = 0; rank < rig.ranks; ++rank) {
+      const int place = rig.pick(static_cast<int>(members.size()) + 1);
+      if (round == 0 || rig.pick(3) > 0) members.insert(members.begin() + place, rank);
+    }
+    if (std::ranges::count(members, rig.rank) == 0) continue;
+    rig.stagger();
+    Communicator group = rig.comm.subgroup(members);
+    const Array own = rig.upload({static_cast<double>(rig.rank)}, DType::kInt32);
+    const Array all = rig.blank(members.size(), DType::kInt32);
+    all_gather(group, own.buffer, all.buffer);
+    rig.expect(all.buffer, {members.begin(), members.end()}, "all_gather in a subgroup");
+  }
+  barrier(rig.comm);
+}
+
+// Rank 0's call cannot finish before it tells the others to make theirs.
+void check_query(Rig& rig) {
+  Communicator aside = rig.comm.split(0).value();
+  const Array data = rig.upload({1}, DType::kInt32);
+  all_reduce(rig.comm, data.buffer, data.buffer, ReduceOp::kMax);  // NCCL connects in the first.
+  if (rig.rank > 0) barrier(aside);
+  all_reduce(rig.comm, data.buffer, data.buffer, {}, &rig.stream());
+  const Event done = rig.stream().record();
+  if (rig.rank == 0 && rig.ranks > 1) {
+    rig.require(!done.query() && !done.wait_for(std::chrono::milliseconds(3)),
+                "an event was reached before the other ranks had called");
+  }
+  if (rig.rank == 0) barrier(aside);
+  while (!done.query()) std::this_thread::sleep_for(std::chrono::microseconds(100));
+  rig.expect(data.buffer, {static_cast<double>(rig.ranks)},
+             "all_reduce, once its event is reached");
 }
 
 }  // namespace weft::conformance

@@ -16,7 +16,7 @@ void check_all_gather(Rig& rig) {
     rig.finish();
     rig.expect(out.buffer, joined(inputs), "all_gather");
   };
-  for (const DType dtype : kAllDTypes) {
+  for (const DType dtype : kMovedDTypes) {
     for (int round = 0; round < 3; ++round) {
       const std::size_t count = rig.pick_count(dtype, 20'000);
       once(dtype, count, rig.pick_symmetric());
@@ -38,14 +38,39 @@ void check_broadcast(Rig& rig) {
     rig.finish();
     rig.expect(out.buffer, values, "broadcast");
   };
-  for (const DType dtype : kAllDTypes) {
+  for (const DType dtype : kMovedDTypes) {
     for (int round = 0; round < 3; ++round) once(dtype, rig.pick_count(dtype, 20'000));
   }
   once(DType::kFloat64, 70'001);
 }
 
+void check_gather_and_scatter(Rig& rig) {
+  const auto once = [&rig](DType dtype, std::size_t count) {
+    const auto inputs = rig.pick_inputs(count, dtype);
+    const int root = rig.pick(rig.ranks);
+    const bool is_root = rig.rank == root;
+    const bool in_place = rig.flip() && is_root;
+    std::vector<Values> before(rig.ranks, Values(count, 3));
+    if (in_place) before[root] = inputs[root];
+    const Array whole = is_root ? rig.upload(joined(before), dtype) : Array{};
+    const Buffer own_part = in_place ? whole.buffer.slice(count * root, count) : Buffer();
+    const Array in = rig.upload(inputs[rig.rank], dtype);
+    const Array back = rig.blank(count, dtype);
+    const Buffer out = in_place ? own_part : back.buffer;
+    rig.stagger();
+    gather(rig.comm, in_place ? own_part : in.buffer, whole.buffer, root, rig.pick_stream());
+    rig.finish();
+    if (is_root) rig.expect(whole.buffer, joined(inputs), "gather");
+    scatter(rig.comm, whole.buffer, out, root, rig.pick_stream());
+    rig.finish();
+    rig.expect(out, inputs[rig.rank], "scatter");
+  };
+  for (const DType dtype : kMovedDTypes) once(dtype, rig.pick_count(dtype, 5000));
+  once(DType::kFloat64, 20'001);
+}
+
 void check_all_to_all(Rig& rig) {
-  for (const DType dtype : kAllDTypes) {
+  for (const DType dtype : kMovedDTypes) {
     // One pair's entry is far longer than the rest.
     const int long_pair = dtype == DType::kInt64 ? rig.pick(rig.ranks * rig.ranks) : -1;
     std::vector<Array> arrays;
@@ -73,7 +98,7 @@ void check_all_to_all(Rig& rig) {
 
 void check_all_to_all_single(Rig& rig) {
   for (int round = 0; round < 24; ++round) {
-    const DType dtype = kAllDTypes.at(round % kAllDTypes.size());
+    const DType dtype = kMovedDTypes.at(round % kMovedDTypes.size());
     const bool equal = round % 3 == 0;
     const std::size_t row_elements = round == 0 ? 20'001 / rig.ranks : 1 + rig.pick(5);
     const int equal_rows = round == 0 ? 4 : rig.pick(4);

@@ -35,7 +35,54 @@ void all_reduce_once(Rig& rig, DType dtype, std::size_t count, AllReduceOptions 
   if (!in_place) rig.expect(in.buffer, inputs[rig.rank], "all_reduce's input");
 }
 
+// As PyTorch combines them: the sum of two bools is their "or".
+Values reduced_as_bits(const std::vector<Values>& inputs, ReduceOp op) {
+  Values result = inputs[0];
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    auto bits = static_cast<std::int64_t>(result[i]);
+    for (std::size_t source = 1; source < inputs.size(); ++source) {
+      const auto next = static_cast<std::int64_t>(inputs[source][i]);
+      if (op == ReduceOp::kBitOr || op == ReduceOp::kSum || op == ReduceOp::kMax) bits |= next;
+      if (op == ReduceOp::kBitAnd || op == ReduceOp::kProd || op == ReduceOp::kMin) bits &= next;
+      if (op == ReduceOp::kBitXor) bits ^= next;
+    }
+    result[i] = static_cast<double>(bits);
+  }
+  return result;
+}
+
+void reduce_bits_once(Rig& rig, DType dtype, ReduceOp op) {
+  const std::size_t count = 1 + rig.pick(rig.flip() ? 9 : 3000);
+  const auto inputs = rig.pick_inputs(count * rig.ranks, dtype);
+  const Values expected = reduced_as_bits(inputs, op);
+  const Array in = rig.upload(inputs[rig.rank], dtype);
+  const Array part = rig.blank(count, dtype);
+  const std::string what = fmt::format("the reduction {}", name_of(op));
+  const bool must_refuse = is_bitwise(op) && rig.comm.backend(in.buffer.device) == "nccl";
+  try {
+    reduce_scatter(rig.comm, in.buffer, part.buffer, op);
+  } catch (const Error& error) {
+    if (must_refuse && error.code() == ErrorCode::kUnavailable) return;
+    throw;
+  }
+  rig.require(!must_refuse, what + " was not refused");
+  rig.expect(part.buffer, part_of(expected, count * rig.rank, count), what);
+  all_reduce(rig.comm, in.buffer, in.buffer, op);
+  rig.expect(in.buffer, expected, what);
+}
+
 }  // namespace
+
+void check_bits(Rig& rig) {
+  for (const ReduceOp op : {ReduceOp::kBitAnd, ReduceOp::kBitOr, ReduceOp::kBitXor}) {
+    for (const DType dtype : kMovedDTypes) {
+      if (!is_floating(dtype)) reduce_bits_once(rig, dtype, op);
+    }
+  }
+  for (const ReduceOp op : {ReduceOp::kSum, ReduceOp::kProd, ReduceOp::kMin, ReduceOp::kMax}) {
+    reduce_bits_once(rig, DType::kBool, op);
+  }
+}
 
 void check_all_reduce(Rig& rig) {
   for (const DType dtype : kAllDTypes) {

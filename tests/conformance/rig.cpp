@@ -71,8 +71,8 @@ std::size_t Rig::pick_count(DType dtype, std::size_t largest_bytes) {
 }
 
 Values Rig::pick_values(std::size_t count, DType dtype) {
-  const double odd_one = dtype == DType::kUInt8 ? 0 : -1;
-  const std::array<double, 4> choices = {1, 2, odd_one, 1};
+  const double odd_one = dtype == DType::kUInt8 || dtype == DType::kBool ? 0 : -1;
+  const std::array<double, 4> choices = {1, dtype == DType::kBool ? 0.0 : 2.0, odd_one, 1};
   Values values(count);
   for (double& value : values) value = choices.at((shared_random_() >> 8U) % choices.size());
   return values;

@@ -11,6 +11,11 @@
 /// once, and throws std::runtime_error at the first wrong value.
 namespace weft::conformance {
 
+inline constexpr std::array kMovedDTypes = {DType::kFloat64,    DType::kFloat32, DType::kFloat16,
+                                            DType::kBFloat16,   DType::kInt64,   DType::kInt32,
+                                            DType::kInt8,       DType::kUInt8,   DType::kFloat8E4M3,
+                                            DType::kFloat8E5M2, DType::kBool};
+
 using Values = std::vector<double>;
 
 /// How the checks reach a device. The defaults are for the host.
@@ -56,6 +61,7 @@ class Rig {
   Stream* pick_stream() { return flip() ? &stream_ : nullptr; }
   /// Holds this rank back for a time of its own, so that ranks meet in every order.
   void stagger();
+  Stream& stream() { return stream_; }
   void finish() { stream_.synchronize(); }
 
   /// NCCL promises only that all ranks get the same bits.

@@ -43,6 +43,40 @@ TEST_CASE("collectives refuse buffers that do not fit") {
                  [](Communicator& comm) { signal(comm, 2); });
 }
 
+TEST_CASE("gather and scatter refuse parts that do not fit") {
+  std::vector<float> floats(8);
+  const Buffer all(floats);
+  const Buffer part = all.slice(0, 2);
+  expect_refusal("`out` has 3 elements, but needs 4",
+                 [&](Communicator& comm) { gather(comm, part, all.slice(4, 3), 0); });
+  expect_refusal("`in` and `out` overlap",
+                 [&](Communicator& comm) { scatter(comm, all.slice(0, 4), all.slice(2, 2), 0); });
+  expect_refusal("`outs` has 1 entries", [&](Communicator& comm) {
+    gather_list(comm, part, {&part, 1}, 0);
+  });
+  expect_refusal("`root` is 2", [&](Communicator& comm) { scatter(comm, all, part, 2); });
+}
+
+TEST_CASE("a reduction that a type lacks is refused") {
+  std::array<bool, 2> flags{};
+  const std::array<bool, 2> bias{};
+  std::array<float, 2> floats{};
+  expect_refusal("bool has no reduction 'avg'",
+                 [&](Communicator& comm) { all_reduce(comm, flags, flags, ReduceOp::kAvg); });
+  expect_refusal("float32 has no reduction 'bor'",
+                 [&](Communicator& comm) { all_reduce(comm, floats, floats, ReduceOp::kBitOr); });
+  expect_refusal("a bias cannot be added to bool",
+                 [&](Communicator& comm) { all_reduce(comm, flags, flags, {.bias = bias}); });
+}
+
+TEST_CASE("a subgroup needs distinct members, among them the caller") {
+  expect_refusal("rank 0 is listed twice", [](Communicator& comm) {
+    comm.subgroup(std::array{0, 0});
+  });
+  expect_refusal("rank 0 is not among", [](Communicator& comm) { comm.subgroup(std::array{1}); });
+  expect_refusal("`members` is 2", [](Communicator& comm) { comm.subgroup(std::array{0, 2}); });
+}
+
 TEST_CASE("all_reduce takes its op alone, as the other reductions do") {
   std::vector<int> values = {3, 5};
   const auto outcomes = run_ranks(RankKind::kThread, 2, [&](Communicator& comm) {

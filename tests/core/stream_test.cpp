@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <future>
+#include <thread>
 
 #include "tests/conformance/ranks.h"
 
@@ -42,6 +43,38 @@ TEST_CASE("waiting for a stuck stream ends at its deadline") {
   stream.enqueue([&] { gate.get_future().wait(); });
   CHECK_THROWS_WITH(stream.synchronize(), doctest::Contains("stream 'stuck' has finished nothing"));
   gate.set_value();
+}
+
+TEST_CASE("a query does not wait, and meets the stream's deadline if it is repeated") {
+  std::promise<void> gate;
+  Stream stream("stuck", std::chrono::milliseconds(20));
+  stream.enqueue([&] { gate.get_future().wait(); });
+  const Event done = stream.record();
+  CHECK(Event().query());
+  CHECK_FALSE(done.query());
+  const auto poll = [&done] {
+    while (!done.query()) std::this_thread::yield();
+  };
+  CHECK_THROWS_WITH(poll(), doctest::Contains("stream 'stuck' has finished nothing"));
+  gate.set_value();
+}
+
+TEST_CASE("a callback learns how the work before it ended, even after a failure") {
+  std::array<std::promise<void>, 2> promises;
+  Stream stream;
+  const auto complete = [&stream](std::promise<void>& promise) {
+    stream.on_finish([&promise](const std::exception_ptr& error) {
+      error ? promise.set_exception(error) : promise.set_value();
+    });
+  };
+  complete(promises[0]);
+  stream.enqueue([] { throw std::runtime_error("broken"); });
+  stream.enqueue([] {});
+  const Event dropped = stream.record();
+  complete(promises[1]);
+  CHECK_NOTHROW(promises[0].get_future().get());
+  CHECK_THROWS_WITH(promises[1].get_future().get(), "broken");
+  CHECK_THROWS_WITH(dropped.query(), "broken");
 }
 
 TEST_CASE("calls run in the order of issue, whichever streams they are on") {

@@ -88,6 +88,9 @@ int main(int argc, char** argv) {
   const std::string results = variable != nullptr ? variable : "";
   unsetenv(kResultsVariable);  // Some cases run their own program again.
 
+  // Ranks that fail on purpose must leave nothing in the home folder.
+  setenv("WEFT_HANG_DIR", "off", 0);
+
   const int status = doctest::Context(argc, argv).run();
   if (case_counts.skipped > 0) {
     std::cout << "Of the cases that doctest calls passed, " << case_counts.skipped

@@ -37,6 +37,8 @@ class CudaBackend final : public GpuBackend, public PeerMemory {
     if (GpuBackend* const nccl = connected_nccl_) nccl->check_health(call);
   }
 
+  std::optional<CallInfo> failed_call() const override { return peer_state_.failed_call(); }
+
   void abort(const Error& error) noexcept override {
     peer_state_.abort(error);
     if (GpuBackend* const nccl = connected_nccl_) nccl->abort(error);

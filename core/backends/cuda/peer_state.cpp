@@ -91,6 +91,11 @@ void PeerState::check_health() const {
   if (word != 0) throw explain(Failure::unpack(word));
 }
 
+std::optional<CallInfo> PeerState::failed_call() const {
+  if (std::atomic_ref(health_->failure) == 0) return std::nullopt;
+  return call_of(health_->own);
+}
+
 Error PeerState::explain(Failure failure) const {
   CallInfo call = call_of(health_->own);
   call.rank = peers_.rank;

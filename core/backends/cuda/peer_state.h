@@ -18,6 +18,7 @@ class PeerState {
   kernels::cuda::Peers peers_for(const CallInfo& call) const;
   void abort(const Error& error) noexcept;
   void check_health() const;
+  std::optional<CallInfo> failed_call() const;
 
  private:
   Error explain(kernels::cuda::Failure failure) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/hang/rank_dump.h"
 #include "core/runtime/interrupt.h"
 
 namespace weft::core::messages {
@@ -29,6 +30,7 @@ FaultWatcher::FaultWatcher(const Routes& routes)
 
 void FaultWatcher::check(const CallInfo& call, int peer, Clock::duration waited) {
   listen(call, peer);
+  RankDump::write_if_asked(waited, routes_.timeout);
   if (waited > routes_.timeout) throw blame(call, peer);
 }
 

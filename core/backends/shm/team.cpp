@@ -8,6 +8,7 @@
 #include <climits>
 
 #include "core/backends/shm/deadlock.h"
+#include "core/hang/rank_dump.h"
 #include "core/runtime/interrupt.h"
 
 namespace weft::core::shm {
@@ -98,6 +99,7 @@ void Team::wait_long(const CallInfo& call, int peer, const std::function<bool()>
       next_check = now + kCheckPeriod;
       throw_if_deadlocked(call, watch.check(ready));
     }
+    RankDump::write_if_asked(now - start, setup_.timeout);
     if (now - start > setup_.timeout && !ready()) {
       throw timeout_error(call, peer, std::chrono::duration<double>(setup_.timeout).count(),
                           whereabouts(peer));

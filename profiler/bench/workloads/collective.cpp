@@ -79,9 +79,9 @@ class CollectiveWorkload final : public Workload {
   // In place, the smaller buffer is this rank's part of the larger, which starts at `own_first`.
   void lay_out(std::int64_t count, std::int64_t own_first) {
     const Flow flow = settings_.op->flow;
-    if (flow == Flow::kAllGather || flow == Flow::kReduceScatter) {
-      Buffer& part = flow == Flow::kAllGather ? in_ : out_;
-      Buffer& whole = flow == Flow::kAllGather ? out_ : in_;
+    if (job::gathers(flow) || job::scatters(flow)) {
+      Buffer& part = job::gathers(flow) ? in_ : out_;
+      Buffer& whole = job::gathers(flow) ? out_ : in_;
       part = part.slice(own_first, count);
       whole.count *= comm_.size();
     } else if (flow == Flow::kAllToAll && (settings_.uneven || operands_.collective->takes_lists)) {

@@ -51,7 +51,7 @@ struct Op {
   /// Collective.
   std::unique_ptr<Workload> (*make)(Communicator& comm, const Settings& settings);
 
-  bool rooted() const { return flow == job::Flow::kBroadcast || flow == job::Flow::kReduceToRoot; }
+  bool rooted() const { return job::has_root(flow); }
   bool fused() const { return sizing == Sizing::kGemmShape; }
 };
 

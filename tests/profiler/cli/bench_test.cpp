@@ -142,6 +142,8 @@ TEST_CASE("every op checks out in every type and reduction, with uneven and empt
       {"all_to_all --splits 1,0,2,0,0,0,7,1,3" + sweep, 24},
       {"all_to_all_single --splits 3,0,1" + sweep, 24},
       {"all_to_all_single -g 1" + sweep, 24},
+      {"gather -r all" + sweep, 72},
+      {"scatter -r all" + sweep, 72},
       {"sendrecv" + sweep, 24},
       {"barrier", 8},
       {"all_gather_matmul --shape 3:12,5,7", 12},
