@@ -43,7 +43,7 @@ int fail_with(ExitCode code, std::string_view message) {
 int run_program(int argc, char** argv) {
   model::clean_up_on_signals();
   try {
-    const int code = run_command_line(with_completion(all_verbs()), argc, argv);
+    const int code = run_command_line(with_completion(with_explain(all_verbs())), argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       throw Error(ErrorCode::kSystem,
                   std::string("cannot write to standard output: ") + std::strerror(errno));

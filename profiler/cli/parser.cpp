@@ -13,13 +13,13 @@ namespace weft::cli {
 namespace {
 
 constexpr const char* kProgramDetails = R"(Examples:
-  weft demo                      see fused ops hide their communication; needs no GPU
-  weft report traces/            figures for a folder of PyTorch traces, a file per rank
+  weft report traces/            why the step is slow, from a folder with a trace per rank
   weft import traces/ --name a   keep them in the store
   weft record -- ./train         capture any program and its children
   weft view a                    open the timeline
+  weft demo                      see fused ops hide their communication; needs no GPU
 
-`weft VERB --help` says more. Exit codes: 0 done, 1 a check failed, 2 bad usage or input,
+`weft COMMAND --help` says more. Exit codes: 0 done, 1 a check failed, 2 bad usage or input,
 3 a failure while running.)";
 
 // CLI11 would wrap the examples in newer releases, so the details are appended to its help here.
@@ -71,7 +71,7 @@ std::string describe_usage_error(const CLI::App& app, const CLI::ParseError& err
     return fmt::format("{}. See `weft {} --help`.", problem, chosen.front()->get_name());
   }
   if (const auto extra = app.remaining(); !extra.empty() && !extra.front().starts_with('-')) {
-    problem = fmt::format("\"{}\" is not a verb", extra.front());
+    problem = fmt::format("\"{}\" is not a command", extra.front());
   }
   return problem + ". See `weft --help`.";
 }
@@ -103,15 +103,15 @@ int split_off_command(const std::vector<Verb>& verbs, int argc, const char* cons
 int run_command_line(const std::vector<Verb>& verbs, int argc, const char* const* argv) {
   std::string store;
   const Option store_option{"--db", &store, "FILE", "The store (default: $WEFT_DB, else weft.db)"};
-  CLI::App app("weft shows where communication hides behind compute, and where it does not.",
+  CLI::App app("weft tells you why a job on many GPUs is slow or stuck, and what to do first.",
                "weft");
-  app.get_formatter()->label("SUBCOMMAND", "VERB");
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.require_subcommand(0, 1);
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   declare_option(app, store_option);
   for (const Verb& verb : verbs) {
     CLI::App* command = app.add_subcommand(verb.name, verb.summary);
-    command->group(verb.hidden ? "" : "Verbs");
+    command->group(verb.hidden ? "" : "Commands");
     for (const Option& option : verb.options) declare_option(*command, option);
     declare_option(*command, store_option);
   }

@@ -22,6 +22,9 @@ Verb export_verb();
 Verb view_verb();
 Verb doctor_verb();
 
+/// Adds the verb that describes these, the tables and the warnings.
+std::vector<Verb> with_explain(std::vector<Verb> verbs);
+
 /// Adds the hidden verb that the shells ask for completions of these.
 std::vector<Verb> with_completion(std::vector<Verb> verbs);
 

@@ -32,7 +32,7 @@ void add_op(Results results, const Rows<const Row&>& rows, const char* group_key
     const std::string size = group->size ? fmt::format(" ({})", *group->size) : "";
     return model::shortened(group->name, kGroupNameWidth) + size;
   });
-  groups.add({"group_description", kWord, "The framework's label for that",
+  groups.add({"group_description", kWord, "The framework's label for that group",
               places & (kPage | kListing), "label"},
              [](auto* group) { return group ? unless_empty(group->description) : std::nullopt; });
 }
@@ -40,12 +40,13 @@ void add_op(Results results, const Rows<const Row&>& rows, const char* group_key
 template <typename Row>
 void add_bandwidths(const Rows<const Row&>& rows) {
   rows.add({"algbw_gbps", kGbps, "Its size over its transfer time", kNotViewer}, &Row::algbw_gbps);
-  rows.add({"busbw_gbps", kGbps, "That, scaled to one link as nccl-tests does"}, &Row::busbw_gbps);
+  rows.add({"busbw_gbps", kGbps, "Bus bandwidth, as nccl-tests defines it"}, &Row::busbw_gbps);
 }
 
 template <typename Row>
 void add_issuer(const Rows<const Row&>& rows) {
-  rows.add({"issuer", kName, "The operator, module or range around its launch"},
+  rows.add({"issuer", kName, "The operator, module or range around its launch", kEverywhere,
+            "called from"},
            [](const Row& row) { return unless_empty(row.issuer); });
 }
 
@@ -186,8 +187,9 @@ Table late_ranks_table(Results results) {
   Table table;
   const auto late = rows_of(table, results.collectives.late_ranks);
   add_rank(results.run, late.part(&LateRank::rank_index), kEverywhere);
-  late.add({"collective_count", kCount, "Those that it started last", kEverywhere, "last in"},
-           [](auto& rank) { return rank.collectives.size(); });
+  late.add(
+      {"collective_count", kCount, "The collectives that it started last", kEverywhere, "last in"},
+      [](auto& rank) { return rank.collectives.size(); });
   late.add({"late_ns", kNs, "How long at least one peer waited for it", kEverywhere, "late by"},
            &LateRank::late_ns);
   late.add({"brought_in_ns", kNs, "The part before its capture began", kEverywhere,

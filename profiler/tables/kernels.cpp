@@ -31,7 +31,7 @@ void add_kernel(const model::Run& run, const Rows<const KernelTotal&>& kernels) 
               [](const KernelTotal& one) {
                 return known_if(one.work == analysis::Work::kCommunication, one.exposed_ns);
               });
-  kernels.add({"exposed_ns", kNs, "The same, and 0 for other work", kSql},
+  kernels.add({"exposed_ns", kNs, "Exposed communication; 0 for other work", kSql},
               &KernelTotal::exposed_ns);
   kernels.add({"mean_ns", kNs, "The mean event's time", kViewer},
               [](auto& one) { return one.total_ns / one.calls; });

@@ -13,7 +13,7 @@ using analysis::RankReport;
 using analysis::StepBreakdown;
 
 void add_parts(const Rows<const Breakdown&>& time) {
-  time.add({"span_ns", kNs, "Compute, exposed, copies, unknown and idle add up to it"},
+  time.add({"span_ns", kNs, "The sum of compute, exposed, copies, unknown and idle"},
            &Breakdown::span_ns);
   time.add({"compute_ns", kNs, "All compute, with or without communication beside it"},
            &Breakdown::compute_ns);
@@ -25,7 +25,7 @@ void add_parts(const Rows<const Breakdown&>& time) {
   time.add({"unknown_ns", kNs, "Unrecorded CUDA graphs alone", kEverywhere & ~kViewer},
            &Breakdown::unknown_ns);
   time.add({"idle_ns", kNs, "Time with no work"}, &Breakdown::idle_ns);
-  time.add({"overlapped_ns", kNs, "Communication behind compute, and so a part of that",
+  time.add({"overlapped_ns", kNs, "Communication hidden behind compute; part of compute too",
             kEverywhere, "hidden"},
            &Breakdown::overlapped_ns);
   time.add({"compute_only_ns", kNs, "Compute with no communication beside it", kData},
@@ -85,7 +85,7 @@ Table tabulate_causes(const model::Run& run, std::vector<CauseRow> rows) {
   const auto causes = rows_of(table, std::move(rows));
   add_rank(run, causes.part(&CauseRow::rank), kFlat);
   causes.add({"step", kId, "The step in which it lies, if any", kFlat}, &CauseRow::step);
-  causes.add({"cause", kWord, "Why nothing was computed"},
+  causes.add({"cause", kWord, "Why nothing was computed meanwhile"},
              [](auto& row) { return cause_name(row.cause); });
   causes.spell([](auto& row) { return cause_text(row.cause); });
   causes.add({"exposed_ns", kNs, "Exposed communication with this cause"}, &CauseRow::ns);
@@ -136,7 +136,7 @@ Table ranks_table(Results results) {
   ranks.add({"device_events", kCount, "Its pieces of device work", kData},
             [](auto& rank) { return rank.figures.device_events; });
   add_parts(ranks.part(&RankReport::time));
-  ranks.add({"unprofiled_ns", kNs, "Between captures, and no part of the span", kData},
+  ranks.add({"unprofiled_ns", kNs, "Time between captures, which the span leaves out", kData},
             [](auto& rank) { return rank.time.unprofiled_ns; });
   clocks.add({"clock_offset_ns", kNs, "Added to its times to align them", kData},
              &RankCalls::clock_offset_ns);

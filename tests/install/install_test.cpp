@@ -149,7 +149,7 @@ TEST_CASE("bash completes the verbs and the long flags that the help lists") {
   const Words verbs = offered(folder, "weft ");
   CHECK(verbs.contains("report"));
   CHECK(verbs == lines_of(installed_output(
-                     folder, R"(weft --help | sed -nE '/^Verbs/I,/^$/s/^  ([a-z]+) .*/\1/p')")));
+                     folder, R"(weft --help | sed -nE '/^Commands/I,/^$/s/^  ([a-z]+) .*/\1/p')")));
   Words commands = {"weft"};
   for (const std::string& verb : verbs) commands.insert("weft " + verb);
   for (const std::string& command : commands) {

@@ -48,8 +48,21 @@ Verb classes_verb() {
   return {
       .name = "classes",
       .summary = "List what counts as communication, compute or a copy, and by which rule",
-      .details = R"(A PATTERN is found anywhere in a name; * is any text, and ^ and $ are its ends.
-A rules file has a class (communication, compute, copy, ignore) and a pattern on each line.
+      .details =
+          R"(GPU work is communication if the trace declares so, or if it is a peer copy or a kernel of NCCL,
+RCCL, NVSHMEM, PyTorch's symmetric memory, vLLM, SGLang, TensorRT-LLM, FlashInfer, DeepEP, HybridEP,
+MoRI, Transformer Engine, oneCCL, HCCL, torchcomms or weft. Other copies and fills are copies, and
+all other kernels are compute. TPU, Ascend and MTIA work goes by its category or name. A rank with
+no device work is measured on its CPU threads: gloo:* and mpi:* spans communicate, aten::* operators
+compute, and weft's own ranges count as their category says.
+
+Your rules go first, in the order --ignore, --compute, --comm, files, and the first match decides.
+They class device work, and host ranges only on a rank that has none. The store is not changed.
+A PATTERN is found anywhere in a name, and case matters; * is any text, and ^ and $ are its ends.
+A rules file has a class (communication, compute, copy, ignore) and a pattern on each line, or a
+comment after #.
+
+JSON: name, the caveats, and classes[] (name, category, work, rule, by_user, calls, total_ns).
 
 Examples:
   weft classes traces/

@@ -152,20 +152,25 @@ int run_demo_verb(const DemoOptions& options, const Context& context) {
 
 Verb demo_verb() {
   const auto options = std::make_shared<DemoOptions>();
-  return {.name = "demo",
-          .summary = "See fused ops hide their communication; needs no GPU",
-          .details =
-              R"(Runs all_gather_matmul and matmul_reduce_scatter on 2 ranks, unfused and fused. It
-checks and compares them, saves the runs, draws their timelines, and opens the viewer.
+  return {
+      .name = "demo",
+      .summary = "See fused ops hide their communication; needs no GPU",
+      .details =
+          R"(Runs all_gather_matmul and matmul_reduce_scatter on 2 ranks, unfused and fused: over shared memory,
+and over a link that is paced so that the transfer takes half as long as the GEMM. It saves the
+paced runs as demo-OP-unfused and demo-OP-fused, draws their timelines, and opens the viewer.
+
+JSON: warnings[], runs[] (name, svg), and results[] as in `weft bench`, with unfused_exposed_comm_ns
+and fused_exposed_comm_ns.
 
 Examples:
   weft demo
   weft demo --no-view --output pictures)",
-          .options = {{"-o,--output", &options->folder, "FOLDER",
-                       "Where the timelines go (default: weft-demo)"},
-                      {"--no-view", &options->no_view, "", "Do not open the viewer"},
-                      json_option(options->json)},
-          .run = [options](const Context& context) { return run_demo_verb(*options, context); }};
+      .options = {{"-o,--output", &options->folder, "FOLDER",
+                   "Where the timelines go (default: weft-demo)"},
+                  {"--no-view", &options->no_view, "", "Do not open the viewer"},
+                  json_option(options->json)},
+      .run = [options](const Context& context) { return run_demo_verb(*options, context); }};
 }
 
 }  // namespace weft::cli

@@ -37,7 +37,8 @@ Verb doctor_verb() {
           .summary = "Say what was built, what this machine has, and how to get the rest",
           .details =
               "Benchmarks on shm, imports and reports need none of these, so the exit code "
-              "is 0 either way.\n\nExamples:\n  weft doctor\n  weft doctor --json",
+              "is 0 either way.\n\nJSON: built[], gpu_count, simulated, and needs[] (name, ok, "
+              "found, cure).\n\nExamples:\n  weft doctor\n  weft doctor --json",
           .options = {json_option(*json)},
           .run = [json](const Context& /*context*/) { return run_doctor(*json); }};
 }

@@ -110,9 +110,16 @@ Verb query_verb() {
       .name = "query",
       .summary = "Run read-only SQL on the store",
       .details =
-          R"help(Tables: runs, findings, predictions, ranks, steps, causes, collectives, kernel_totals,
-events, args, labels, tracks, warnings, run_attributes, rank_attributes.
-docs/store.md describes them.
+          R"help(Tables: runs, findings, predictions, critical_path, ranks, steps, causes, collectives,
+kernel_totals, events, args, labels, tracks, warnings, run_attributes, rank_attributes.
+docs/reference/store.md describes them.
+
+Writes, ATTACH, VACUUM INTO and pragmas that set something are refused. Text shows up to 100,000
+rows and 120 characters of a cell; CSV and JSON take any number of rows. Blobs are in hexadecimal.
+Runs that an earlier weft saved first get today's figures: once, or each time in a temporary copy if
+the store is read-only.
+
+JSON: columns[], and rows[] as arrays in that order.
 
 Examples:
   weft query "PRAGMA table_xinfo(events)"

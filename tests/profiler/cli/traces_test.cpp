@@ -136,7 +136,7 @@ TEST_CASE("bad input gets one line and exit code 2, and changes no store") {
            {"report 1 --window 3", "START:END"},
            {"report", "SOURCE"},
            {"export 1 -o a.doc", "a.doc"},
-           {"reprot 1", "not a verb"}}) {
+           {"reprot 1", "not a command"}}) {
     const CommandResult result = run_shell(folder.path(), "weft " + bad.first);
     INFO(bad.first, ": ", result.err);
     CHECK(result.exit_code == 2);
