@@ -16,7 +16,7 @@ include(Mpi)
 include(Dependencies)
 include(Rooms)
 
-# docs/architecture.md says what each room may use.
+# tests/architecture/rules.cpp says what each room may use.
 add_subdirectory(kernels)
 add_subdirectory(core)
 add_subdirectory(storage/model)

@@ -78,7 +78,7 @@ std::string explain_empty_capture(const Bounds& limits, const Session& session,
     return fmt::format(
         "Nothing was captured: no process recorded an NVTX range or GPU work{}. PyTorch emits "
         "ranges only if asked, and a launcher must pass the environment on: see "
-        "docs/getting-traces.md.",
+        "docs/capture.md.",
         bounds.empty() ? "" : " within " + bounds);
   }
   if (bounds.empty()) {

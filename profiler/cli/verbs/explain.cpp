@@ -94,9 +94,8 @@ void print_explanation_json(const Explanation& found, const std::vector<Verb>& v
 void print_explanation_text(const Explanation& found) {
   const char* gap = "";
   for (const auto& [named, columns] : found.tables) {
-    fmt::print("{}Table {}{}. Each row: {}.\n", gap, named.name,
-               named.sql_name.empty() ? "" : fmt::format(" (in SQL, {})", named.sql_name),
-               named.description);
+    fmt::print("{}Table {}: {}.{}\n", gap, named.name, named.description,
+               named.sql_name.empty() ? "" : fmt::format(" In SQL: {}.", named.sql_name));
     std::size_t width = 0;
     for (const tables::Column& column : columns) width = std::max(width, column.name.size());
     for (const tables::Column& column : columns) {

@@ -112,7 +112,7 @@ Verb query_verb() {
       .details =
           R"help(Tables: runs, findings, predictions, critical_path, ranks, steps, causes, collectives,
 kernel_totals, events, args, labels, tracks, warnings, run_attributes, rank_attributes.
-docs/reference/store.md describes them.
+docs/store.md describes them.
 
 Writes, ATTACH, VACUUM INTO and pragmas that set something are refused. Text shows up to 100,000
 rows and 120 characters of a cell; CSV and JSON take any number of rows. Blobs are in hexadecimal.

@@ -67,23 +67,45 @@ TEST_CASE_FIXTURE(StoreUser, "a query prints JSON, and CSV without formulas") {
         "\n");
 }
 
-TEST_CASE_FIXTURE(StoreUser, "the manual's queries give the right rows") {
+TEST_CASE_FIXTURE(StoreUser, "the manual's queries and others like them give the right rows") {
+  const auto check_first_rows = [&](const std::string& sql, const std::string& rows) {
+    folder.write("q.sql", sql);
+    CHECK(doctest::String(out("weft query \"$(cat q.sql)\" --json").c_str()) ==
+          doctest::Contains(("\"rows\":[" + rows).c_str()));
+  };
   const std::string manual = read_file(source_dir() / "docs/store.md");
   const std::string fence = "```sql\n";
   std::size_t end = 0;
-  for (const std::string row :
-       {R"(["a",0,0.006,40])", R"(["ncclKernel",1,0.006])", "[7,0.016,0.006]",
-        R"([0,7,"unknown",0.006])", R"(["a","unknown_cause",0.005,31.25])",
-        R"([0,"communication",0.01],[0,"launch_latency",0.006])", "[1024,1,10]",
-        R"([0,"ncclKernel",13])"}) {
+  for (const std::string rows : {R"(["a","unknown_cause",0.005,31.25])", "[1024,1,10]"}) {
     const std::size_t start = manual.find(fence, end);
     REQUIRE(start != std::string::npos);
     end = manual.find("```", start + fence.size());
-    folder.write("q.sql", manual.substr(start + fence.size(), end - start - fence.size()));
-    CHECK(doctest::String(out("weft query \"$(cat q.sql)\" --json").c_str()) ==
-          doctest::Contains(("\"rows\":[" + row).c_str()));
+    check_first_rows(manual.substr(start + fence.size(), end - start - fence.size()), rows);
   }
   CHECK(manual.find(fence, end) == std::string::npos);
+
+  check_first_rows(R"sql(SELECT name, rank, exposed_comm_ns / 1e6 AS exposed_ms, overlap_pct
+FROM ranks JOIN runs ON id = run_id;)sql",
+                   R"(["a",0,0.006,40])");
+  check_first_rows(R"sql(SELECT name, sum(calls) AS calls, sum(exposed_ns) / 1e6 AS exposed_ms
+FROM kernel_totals JOIN labels USING (run_id, label_id)
+WHERE run_id = 1 AND work = 'communication' GROUP BY name ORDER BY exposed_ms DESC;)sql",
+                   R"(["ncclKernel",1,0.006])");
+  check_first_rows(
+      R"sql(SELECT step, max(duration_ns) / 1e6 AS step_ms, max(exposed_comm_ns) / 1e6 AS exposed_ms
+FROM steps WHERE run_id = 1 GROUP BY step;)sql",
+      R"([7,0.016,0.006])");
+  check_first_rows(R"sql(SELECT rank, step, cause, exposed_ns / 1e6 AS exposed_ms
+FROM causes WHERE run_id = 1 ORDER BY exposed_ns DESC;)sql",
+                   R"([0,7,"unknown",0.006])");
+  check_first_rows(R"sql(SELECT rank, kind, sum(time_ns) / 1e6 AS path_ms
+FROM critical_path WHERE run_id = 1 GROUP BY rank, kind ORDER BY path_ms DESC;)sql",
+                   R"([0,"communication",0.01],[0,"launch_latency",0.006])");
+  check_first_rows(R"sql(SELECT rank, max(iif(category = 'kernel', name, NULL)) AS kernel,
+       (max(start_ns) - min(start_ns)) / 1e3 AS queued_us
+FROM events WHERE run_id = 1 AND category IN ('kernel', 'cuda_runtime') AND link NOT NULL
+GROUP BY rank_index, link HAVING kernel NOT NULL AND count(*) = 2 ORDER BY queued_us DESC LIMIT 10;)sql",
+                   R"([0,"ncclKernel",13])");
 }
 
 }  // namespace weft::test
