@@ -90,6 +90,8 @@ weft_test(storage/sqlite USES weft_sqlite RUNS weft_sqlite_extension)
 weft_test(profiler/capture USES weft_import weft_nvtx RUNS weft_capture)
 weft_test(profiler/import USES weft_import weft_analysis weft_spool PkgConfig::sqlite3)
 weft_test(fuzz USES weft_import weft_sqlite weft_spool PkgConfig::zstd)
+file(GLOB request_parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/gui/serve/parse/*.cpp)
+target_sources(test_fuzz PRIVATE ${request_parsers})  # They are tested without WEFT_GUI too.
 weft_test(profiler/analysis USES weft_analysis)
 weft_test(profiler/analysis/collectives USES weft_source RUNS weft weft_capture)
 weft_test(profiler/analysis/findings USES weft_source weft_core RUNS weft weft_capture)

@@ -48,7 +48,10 @@ void use_bundled_fonts() {
   const auto folder = source::own_program().parent_path().parent_path() / "share/weft/fonts";
   if (std::error_code unknown; !is_directory(folder, unknown)) return;
   FcConfig* config = FcConfigCreate();
-  FcConfigAppFontAddDir(config, reinterpret_cast<const FcChar8*>(folder.c_str()));
+  // File by file, since for a folder it wants somewhere to write a cache.
+  for (const auto& file : std::filesystem::directory_iterator(folder)) {
+    FcConfigAppFontAddFile(config, reinterpret_cast<const FcChar8*>(file.path().c_str()));
+  }
   FcConfigSetCurrent(config);
   FcConfigDestroy(config);
 }

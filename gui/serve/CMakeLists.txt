@@ -10,12 +10,7 @@ file(READ page/index.html html)
 string(CONFIGURE "${html}" html @ONLY)
 file(CONFIGURE OUTPUT page.inc CONTENT "R\"page(@html@)page\"" @ONLY)
 
-# What reads a browser's bytes needs no other room, so that the fuzzer can take it alone.
-file(GLOB parse_sources CONFIGURE_DEPENDS parse/*.cpp)
-add_library(weft_serve_parse STATIC ${parse_sources})
-target_link_libraries(weft_serve_parse PUBLIC weft_headers)
-
-weft_room(serve USES weft_gui weft_serve_parse PRIVATE ${imgui_target} PkgConfig::websockets)
+weft_room(serve FOLDERS parse USES weft_gui PRIVATE ${imgui_target} PkgConfig::websockets)
 target_include_directories(weft_serve PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(weft-serve main.cpp)

@@ -77,6 +77,8 @@ Fields link_to(gui::App& app) {
   }
   if (session.lights_path) link["path"] = "1";
   const gui::Inspector& inspector = session.inspector();
+  if (const auto finding = inspector.shown_finding())
+    link["finding"] = std::to_string(*finding + 1);
   if (inspector.why.is_asked) link["why"] = "1";
   if (!inspector.search.typed().empty()) link["search"] = inspector.search.typed();
   return link;
@@ -170,9 +172,13 @@ void LinkFollower::arrange_rows(gui::View& view) {
 void LinkFollower::show_place() {
   gui::Session& session = app_->session;
   gui::View& view = session.open_view();
+  const analysis::Report* report = app_->view()->document().report();
+  const auto finding =
+      numbers("finding", 1, 1, report != nullptr ? std::ssize(report->findings) : 0);
+  if (!finding.empty()) session.inspector().show_finding(finding[0] - 1);
   if (const auto window = time("window")) {
     view.zoom_to(*window);
-  } else if (session.comparison() == nullptr) {
+  } else if (session.comparison() == nullptr && finding.empty()) {
     view.fit();
   }
   select(view);

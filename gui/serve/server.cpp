@@ -257,6 +257,8 @@ int Server::on_event(lws* socket, int reason, std::string_view data) {
       case LWS_CALLBACK_HTTP:
       case LWS_CALLBACK_HTTP_CONFIRM_UPGRADE:
         return answer(socket, strcasecmp(std::string(data).c_str(), "websocket") == 0) ? -1 : 0;
+      case LWS_CALLBACK_RAW_ADOPT:  // What a CONNECT request becomes.
+        return -1;
       case LWS_CALLBACK_ESTABLISHED:
         connect(socket);
         return 0;

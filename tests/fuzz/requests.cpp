@@ -27,7 +27,8 @@ void check_message(std::string_view text) {
     require(number >= -0x10FFFF && number <= 0x10FFFF, "a number is exact as a float");
   }
   const std::string word(text.substr(0, text.find(' ')));
-  const auto again = serve::parse_message(fmt::format("{} {}", word, fmt::join(message->numbers, " ")));
+  const auto again =
+      serve::parse_message(fmt::format("{} {}", word, fmt::join(message->numbers, " ")));
   require(again && again->numbers == message->numbers, "a message reads back as it was written");
 }
 
@@ -41,13 +42,15 @@ void check_gate(std::string_view text) {
   const auto names = [](std::string host, std::initializer_list<std::string> known) {
     for (char& letter : host) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
     return std::ranges::any_of(known, [&](const std::string& name) {
-      const bool has_port = host.starts_with(name + ':') &&
-                            host.find_first_not_of("0123456789", name.size() + 1) == std::string::npos;
+      const bool has_port =
+          host.starts_with(name + ':') &&
+          host.find_first_not_of("0123456789", name.size() + 1) == std::string::npos;
       return host == name || has_port;
     });
   };
   require(request.token == "secret", "only the token gets in");
-  require(names(request.host, {"127.0.0.1", "localhost", "[::1]", "hub.test"}), "only a known host gets in");
+  require(names(request.host, {"127.0.0.1", "localhost", "[::1]", "hub.test"}),
+          "only a known host gets in");
   require(request.origin.empty() || request.origin == "http://" + request.host ||
               request.origin == "https://" + request.host ||
               names(request.origin, {"http://hub.test", "https://hub.test"}),

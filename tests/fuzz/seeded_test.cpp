@@ -43,6 +43,10 @@ TEST_CASE("the spool reader holds its properties on mutated spools") {
   check_mutations(spool_target());
 }
 
+TEST_CASE("the served viewer's parsers hold their properties on mutated requests") {
+  check_mutations(requests_target());
+}
+
 TEST_CASE("column blocks hold their properties on mutated frames") {
   check_mutations(blocks_target());
 }

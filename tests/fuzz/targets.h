@@ -17,6 +17,7 @@ struct Target {
 Target json_target();
 Target spool_target();
 Target blocks_target();
+Target requests_target();
 
 inline void require(bool holds, const char* property) {
   if (!holds) throw std::logic_error(property);

@@ -34,7 +34,8 @@ struct ServedApp {
 }  // namespace
 
 TEST_CASE_FIXTURE(ServedApp, "a served page does no dialog's work that reaches the machine") {
-  for (const Dialog dialog : {Dialog::kOpen, Dialog::kBenchmark, Dialog::kRename, Dialog::kRemove}) {
+  for (const Dialog dialog :
+       {Dialog::kOpen, Dialog::kBenchmark, Dialog::kRename, Dialog::kRemove}) {
     CAPTURE(static_cast<int>(dialog));
     app.message = {};
     show_dialog(app, dialog, "sample");

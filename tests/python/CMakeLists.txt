@@ -11,7 +11,7 @@ XDG_CONFIG_HOME=${PROJECT_BINARY_DIR}/tests/config;WEFT_TEST_RESULTS=${case_resu
 endfunction()
 
 weft_pytest(python PYTHON ${Python_EXECUTABLE} PATH ${PROJECT_SOURCE_DIR}/build/frames
-            ARGS --ignore=torch)
+            ARGS --ignore=torch --ignore=serve)
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)

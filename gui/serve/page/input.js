@@ -46,6 +46,7 @@ function listenToPointer(screen, keyboard, send) {
   for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
 
   const sendWheel = (event) => {
+    if (parent !== window && !document.hasFocus()) return; // The notebook is being scrolled.
     event.preventDefault();
     const unit = [1, PIXELS_PER_LINE, innerHeight][event.deltaMode];
     const [right, down] = [event.deltaX * unit, event.deltaY * unit];

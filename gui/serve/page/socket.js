@@ -12,7 +12,7 @@ const keyboard = document.querySelector("textarea");
 const painter = new Painter(canvas);
 const tabId = crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-const weft = (window.weft = { shown: null, inputs: 0, bytes: 0 });
+const weft = (window.weft = { shown: null, copied: null, inputs: 0, bytes: 0 });
 let socket = null;
 let retryMs = FIRST_RETRY_MS;
 let latest = null;
@@ -82,7 +82,7 @@ function take(bytes) {
   if (head.kind === "atlas") return painter.setAtlas(body, head.width);
   if (head.kind === "piece") return takePiece(head, body);
   painter.read(body);
-  if (head.copied !== null) copyText(head.copied, keyboard);
+  if (head.copied !== null) copyText((weft.copied = head.copied), keyboard);
   latest = head;
   notice.textContent = "";
   retryMs = FIRST_RETRY_MS;
@@ -132,7 +132,7 @@ function connect() {
   };
   own.onclose = () => {
     pieces = [];
-    explainLoss();
+    if (retryMs > FIRST_RETRY_MS) explainLoss(); // Proxies end idle connections, which is no news.
     setTimeout(connect, retryMs);
     retryMs = Math.min(2 * retryMs, LONGEST_RETRY_MS);
   };

@@ -60,11 +60,11 @@ def test_the_page_works_in_a_frame_behind_the_proxy(jupyter, browser, serve, ope
     notebook.drag((state["page_left"] + 300, state["page_top"] + 22))
     assert "DataLoader" in page.state(lambda state: "event" in state)["event"]
     notebook.press("Ctrl+e", "Enter")
-    saved = browser.downloads / "job.svg"
-    wait_for(lambda: saved.exists() and saved.read_text().rstrip().endswith("</svg>"))
+    # Chromium keeps a download over plain HTTP under another name, until the user confirms it.
+    wait_for(lambda: any("</svg>" in file.read_text() for file in browser.downloads.glob("job.svg*")))
 
     # Over plain HTTP a page has no navigator.clipboard.
     notebook.press("/", *"loader", "Ctrl+a", "Ctrl+x")
-    wait_for(lambda: page.evaluate("weft.shown.copied"))
+    wait_for(lambda: page.evaluate("weft.copied"))
     notebook.press("Ctrl+v", "Ctrl+v")
     page.state(lambda state: state["search"] == "loaderloader")

@@ -10,7 +10,8 @@ from served import Link
 
 PLACE = ("run", "start_ns", "span_ns", "event", "rows", "tab", "search", "path")
 
-# The share of pixels in which the canvas and a PNG differ by more than rounding does.
+# The share of pixels in which the canvas and a PNG differ by more than rounding does. The
+# toolbar's buttons are left out, since a page has fewer.
 DIFFERING_SHARE = """(async (png) => {
   const image = Object.assign(new Image(), { src: `data:image/png;base64,${png}` });
   await image.decode();
@@ -19,6 +20,7 @@ DIFFERING_SHARE = """(async (png) => {
   const [own, native] = [canvas, image].map((picture) => {
     const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
     context.drawImage(picture, 0, 0);
+    context.fillRect(0, 0, 466 * devicePixelRatio, 39 * devicePixelRatio);
     return context.getImageData(0, 0, image.width, image.height).data;
   });
   let count = 0;
@@ -55,9 +57,9 @@ def test_the_picture_is_the_native_one(weft, folder, tmp_path, serve, open_tab, 
     tab = open_tab(serve("job", *flags, *size[:2]).url, density=density)
     tab.state()
     png = base64.b64encode((tmp_path / "native.png").read_bytes()).decode()
-    print(tab.evaluate(f"{DIFFERING_SHARE}('{png}')"))
     # OpenGL leaves open which of two triangles gets a pixel on their edge.
-    assert tab.evaluate(f"{DIFFERING_SHARE}('{png}')") < 0.001
+    share = tab.evaluate(f"{DIFFERING_SHARE}('{png}')")
+    assert share < 0.0001
     assert tab.evaluate("performance.getEntriesByType('resource').length") == 0
 
 
@@ -128,7 +130,7 @@ def test_a_slider_predicts_and_its_command_can_be_copied_and_pasted(weft, folder
     assert state["predicted_ns"] == printed["predicted_ns"]
 
     tab.drag((left + 650, top + 90))
-    wait_for(lambda: tab.evaluate("weft.shown.copied"))
+    wait_for(lambda: tab.evaluate("weft.copied"))
     tab.press("/")
 
     def pastes():
@@ -184,7 +186,6 @@ def test_each_refusal_says_what_to_do(serve, open_tab):
     tab = open_tab(server.url)
     tab.state()
 
-    # Another local server's page has the same host, and another port.
     other = open_tab(f"http://127.0.0.1:{server.port}/")
     assert "Open the whole URL" in other.evaluate("document.body.innerText")
     url = server.url.replace("127.0.0.1", HUB_NAME)

@@ -251,7 +251,7 @@ def test_random_input_changes_no_file_and_opens_no_other_dialog(server, folder):
     client.frame()
     dice = random.Random(18)
     dialogs = set()
-    for _ in range(150):
+    for step in range(150):
         x, y = dice.randrange(1200), dice.choice([20, 130, 527, dice.randrange(760)])
         client.send(
             *dice.choice(
@@ -264,12 +264,11 @@ def test_random_input_changes_no_file_and_opens_no_other_dialog(server, folder):
                 ]
             )
         )
-        width = 1201 if dice.random() < 0.5 else 1202
-        for size in (1200, width):  # A new size always gets a frame.
-            client.send(f"size {size} 760 1000")
-            while (head := client.receive()).get("width") != size:
-                client.send("got")
+        width = 1201 - step % 2  # A new size always gets a frame.
+        client.send(f"size {width} 760 1000")
+        while (head := client.receive()).get("width") != width:
             client.send("got")
+        client.send("got")
         dialogs.add(head["state"]["dialog"])
     assert dialogs == {"none", "export", "help"}
     assert files() == before
