@@ -114,8 +114,9 @@ Need mpi_need() {
 }
 
 Need viewer_need() {
-  const std::filesystem::path viewer = source::viewer_program();
-  if (std::error_code ignored; exists(viewer, ignored)) return {"viewer", true, viewer};
+  for (const std::filesystem::path& viewer : {source::viewer_program(), source::server_program()}) {
+    if (std::error_code ignored; exists(viewer, ignored)) return {"viewer", true, viewer};
+  }
   return {"viewer", false, "not built", "Run scripts/setup, and build with -DWEFT_GUI=ON."};
 }
 
@@ -129,7 +130,7 @@ Need display_need() {
     }
   }
   return {"display", false, "DISPLAY is not set",
-          "Log in with `ssh -X`, or draw with `weft export SOURCE -o FILE.svg`."};
+          "None is needed: `weft view` then prints a URL for your browser."};
 }
 
 std::vector<Need> gpu_needs(const GpuSurvey& survey) {

@@ -18,6 +18,8 @@ std::filesystem::path weft_program() { return own_program().replace_filename("we
 
 std::filesystem::path viewer_program() { return own_program().replace_filename("weft-view"); }
 
+std::filesystem::path server_program() { return own_program().replace_filename("weft-serve"); }
+
 std::filesystem::path capture_library() {
   return own_program().parent_path().parent_path() / "lib/libweft_capture.so";
 }

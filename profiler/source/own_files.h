@@ -9,6 +9,7 @@ namespace weft::source {
 std::filesystem::path own_program();
 std::filesystem::path weft_program();
 std::filesystem::path viewer_program();
+std::filesystem::path server_program();
 std::filesystem::path capture_library();
 
 }  // namespace weft::source

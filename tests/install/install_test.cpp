@@ -83,6 +83,7 @@ TEST_CASE("the installed weft finds its own parts") {
   const std::string found = installed_output(folder, "ln -s \"$PREFIX/bin/weft\" .; ./weft doctor");
   check_holds(found, moved_prefix() / "lib/libweft_capture.so");
   if (WEFT_GUI) check_holds(found, moved_prefix() / "bin/weft-view");
+  if (WEFT_GUI) CHECK(exists(moved_prefix() / "bin/weft-serve"));
   if (!can_run_mpi()) return;
   installed_output(folder, kTwoMpiRanks + std::string("weft bench all_reduce -e 1K --backend mpi"));
   check_holds(installed_output(folder, "weft list"), "all_reduce");

@@ -29,7 +29,7 @@ std::filesystem::path program_for(const source::ViewerArguments& words) {
   const std::filesystem::path window = source::viewer_program();
   const bool can_open_window = (is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")) && exists(window);
   const bool serves = words.serves() || (!words.is_headless() && !can_open_window);
-  return serves ? window.parent_path() / "weft-serve" : window;
+  return serves ? source::server_program() : window;
 }
 
 int run_view(const ViewOptions& options, const Context& context) {
