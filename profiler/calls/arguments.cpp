@@ -5,6 +5,7 @@
 namespace weft::calls {
 
 std::optional<FaultKind> disagreement(const Arguments& a, const Arguments& b) {
+  if (!a.is_stated || !b.is_stated) return std::nullopt;
   const bool is_message = traits(a.op).is_message;
   if (a.op != b.op && !is_message) return FaultKind::kOp;
   if (a.dtype != b.dtype) return FaultKind::kType;

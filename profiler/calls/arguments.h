@@ -29,6 +29,7 @@ struct Arguments {
   /// empty.
   std::vector<std::int64_t> in_splits;
   std::vector<std::int64_t> out_splits;
+  bool is_stated = true;  ///< If not, only the group is known, and it agrees with any collective.
 };
 
 enum class FaultKind : std::uint8_t {

@@ -98,7 +98,8 @@ class Checker {
         if (turn < member.calls.size()) {
           is_made = true;
           checked_.ranks[member.rank].matches[member.calls[turn]] = matches_.size();
-          if (member.is_judged) present.push_back({member.rank, member.calls[turn]});
+          const CallId id{member.rank, member.calls[turn]};
+          if (member.is_judged && arguments(id).is_stated) present.push_back(id);
         } else if (member.is_judged) {
           absent.push_back(member.rank);
         }

@@ -315,17 +315,7 @@ void add_findings(Screen& screen, Results results, bool all, const std::string& 
 }  // namespace
 
 std::string paragraph(std::string_view lead, std::string_view text) {
-  constexpr std::string_view kIndent = "   ";
-  std::string lines(lead);
-  for (std::size_t room = kScreenColumns - lead.size(); text.size() > room;) {
-    std::size_t blank = text.rfind(' ', room);
-    if (blank == std::string_view::npos) blank = text.find(' ');
-    if (blank == std::string_view::npos) break;
-    lines.append(text.substr(0, blank)).append("\n").append(kIndent);
-    text.remove_prefix(blank + 1);
-    room = kScreenColumns - kIndent.size();
-  }
-  return lines.append(text) + '\n';
+  return tables::wrapped(lead, text, "   ");
 }
 
 std::string heading_text(const analysis::Analysis& analysis) {

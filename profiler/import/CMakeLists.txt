@@ -6,7 +6,7 @@ pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
 # drop it, so whatever links weft_import gets every object.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(weft_readers OBJECT ${sources})
-target_link_libraries(weft_readers PUBLIC weft_model simdjson::simdjson
+target_link_libraries(weft_readers PUBLIC weft_calls simdjson::simdjson
   PRIVATE weft_spool weft_sqlite weft_system PkgConfig::archive PkgConfig::isal PkgConfig::zstd)
 add_library(weft_import INTERFACE)
 target_link_libraries(weft_import INTERFACE weft_readers $<TARGET_OBJECTS:weft_readers>)

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "profiler/import/dumps/read_evidence.h"
 #include "profiler/import/files/archives.h"
 #include "profiler/import/format.h"
 #include "profiler/import/input_error.h"
@@ -44,7 +45,7 @@ FileOutcome read_input_file(const InputFile& file, std::size_t threads, const On
     }
     return {.format = &format, .run = std::move(run)};
   } catch (const NotATrace& error) {
-    if (file.is_named) throw Error(ErrorCode::kBadInput, about_file(file.path, error.what()));
+    if (file.is_named) throw NotATrace(about_file(file.path, error.what()));
     return {.refusal = about_file(file.path, error.what())};
   } catch (const BadFile& error) {
     throw Error(ErrorCode::kBadInput, about_file(file.path, error.what()));
@@ -69,7 +70,7 @@ class RunAssembler {
     for (const auto& [format, files] : file_sets_) merge_runs(format->read_together(files), run_);
     if (run_.ranks.empty()) {
       const std::string reason = first_refusal_.empty() ? kTraceAdvice : first_refusal_;
-      throw Error(ErrorCode::kBadInput, about_file(first_path, "holds no traces. " + reason));
+      throw NotATrace(about_file(first_path, "holds no traces. " + reason));
     }
     if (run_.event_count() == 0) {
       const std::string reason = run_.warnings.empty()
@@ -130,9 +131,23 @@ model::Run read_run(std::span<const std::filesystem::path> paths, const model::P
   if (paths.empty()) {
     throw Error(ErrorCode::kBadInput, fmt::format("no trace was named. {}", kTraceAdvice));
   }
-  return read_unpacked(list_input_files(paths), [&](const std::vector<InputFile>& files) {
-    return read_files(files, paths.front(), progress);
-  });
+  model::Run run;
+  const auto read = [&](const std::vector<InputFile>& files, const NameArchives& named) {
+    try {
+      run = read_files(files, paths.front(), progress);
+    } catch (const NotATrace&) {
+      if (!holds_hang_evidence(files)) throw;
+      throw HangEvidence(about_file(
+          paths.front(), "is what a hung job leaves, not a trace. Give it to `weft hang`."));
+    }
+    for (model::Rank& rank : run.ranks) {
+      const auto file = rank.attributes.find(model::attribute::kFile);
+      if (file != rank.attributes.end()) file->second = named(file->second);
+    }
+    return run.warnings;
+  };
+  run.warnings = with_unpacked(list_input_files(paths), read);
+  return run;
 }
 
 }  // namespace weft::readers

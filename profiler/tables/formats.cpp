@@ -43,6 +43,19 @@ std::string TextGrid::text(std::size_t width) const {
   return text;
 }
 
+std::string wrapped(std::string_view lead, std::string_view text, std::string_view indent) {
+  std::string lines(lead);
+  for (std::size_t room = kScreenColumns - lead.size(); text.size() > room;) {
+    std::size_t blank = text.rfind(' ', room);
+    if (blank == std::string_view::npos) blank = text.find(' ');
+    if (blank == std::string_view::npos) break;
+    lines.append(text.substr(0, blank)).append("\n").append(indent);
+    text.remove_prefix(blank + 1);
+    room = kScreenColumns - indent.size();
+  }
+  return lines.append(text) + '\n';
+}
+
 std::string as_text(const Table& table, bool is_whole) {
   std::vector<Column> columns = table.columns;
   std::stable_partition(columns.begin(), columns.end(), std::not_fn(&Column::is_long_text));

@@ -25,6 +25,9 @@ class TextGrid {
   std::vector<std::vector<std::string>> rows_;
 };
 
+/// `lead` and `text` as lines that fit the screen. Those after the first start with `indent`.
+std::string wrapped(std::string_view lead, std::string_view text, std::string_view indent);
+
 /// With long text last. Unless `is_whole`, that is shortened to fit the screen.
 std::string as_text(const Table& table, bool is_whole);
 /// The terminal's columns, less those of which nothing is known. Empty if there is no row.

@@ -77,6 +77,15 @@ inline constexpr auto kWarningCodes = std::to_array<std::string_view>({
     "probable_collective",
     "unknown_clocks",
     "unknown_groups",
+    // Hangs.
+    "finished_mismatch",
+    "impossible_finish",
+    "members_inferred",
+    "stale_dump",
+    "states_unknown",
+    "still_running",
+    "unplaced_call",
+    "unreadable_dump",
     // What if.
     "assumed_latency",
     "nothing_changed",

@@ -34,7 +34,8 @@ const std::map<std::string_view, std::vector<std::string_view>> kRooms = {
     {"profiler/capture/", {"profiler/spool/"}},
     {"profiler/system/", {"storage/model/"}},
     {"profiler/calls/", {"storage/model/"}},
-    {"profiler/import/", {"profiler/system/", "profiler/spool/", "storage/sqlite/"}},
+    {"profiler/import/",
+     {"profiler/system/", "profiler/spool/", "profiler/calls/", "storage/sqlite/"}},
     {"profiler/analysis/", {"profiler/system/", "profiler/calls/", kCostModelHeader}},
     {"profiler/tables/", {"profiler/analysis/"}},
     {"profiler/timeline/", {"profiler/tables/"}},
@@ -58,15 +59,9 @@ struct Library {
 const std::vector<std::string_view> kGpuFolders = {"kernels/", "core/", "profiler/capture/",
                                                    "profiler/job/", "profiler/bench/"};
 const std::vector<Library> kLibraries = {
-    {"cuda", kGpuFolders},
-    {"cublas", kGpuFolders},
-    {"cupti", {"profiler/capture/"}},
-    {"nccl", kGpuFolders},
-    {"mpi.h", {"core/"}},
-    {"imgui", {"gui/"}},
-    {"GLFW/", {"gui/"}},
-    {"nanobind/", {"python/"}},
-    {"sqlite3", {"storage/sqlite/"}},
+    {"cuda", kGpuFolders}, {"cublas", kGpuFolders},    {"cupti", {"profiler/capture/"}},
+    {"nccl", kGpuFolders}, {"mpi.h", {"core/"}},       {"imgui", {"gui/"}},
+    {"GLFW/", {"gui/"}},   {"nanobind/", {"python/"}}, {"sqlite3", {"storage/sqlite/"}},
 };
 
 constexpr std::array<std::string_view, 2> kPublicFolders = {"core/include/", "kernels/include/"};

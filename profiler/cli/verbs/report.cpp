@@ -2,6 +2,7 @@
 #include "profiler/cli/report_text.h"
 #include "profiler/cli/verbs.h"
 #include "profiler/job/job.h"
+#include "profiler/source/hang.h"
 
 namespace weft::cli {
 namespace {
@@ -32,7 +33,14 @@ int run_report(const ReportOptions& options, const Context& context) {
   refuse_both(options.json && options.csv, "--json or --csv");
   // A wrong name is told before the long work.
   if (options.csv || !options.table.empty()) tables::find_table(options.table);
-  const auto opened = options.source.open(context);
+  std::unique_ptr<source::AnalysedRun> opened;
+  try {
+    opened = options.source.open(context);
+  } catch (const source::HangEvidence&) {
+    if (!options.table.empty()) throw;
+    print_hang_instead({options.source.source}, options.json);
+    return kExitDone;
+  }
   const model::Attributes& attributes = opened->run.attributes;
   const auto table = attributes.find(job::kTableAttribute);
   const bool is_prose = !options.json && options.table.empty();

@@ -5,6 +5,7 @@
 #include "profiler/cli/common.h"
 #include "profiler/cli/progress_line.h"
 #include "profiler/cli/verbs.h"
+#include "profiler/source/hang.h"
 #include "storage/sqlite/store.h"
 
 namespace weft::cli {
@@ -72,8 +73,13 @@ int done_with(std::string_view line) {
 
 int run_import(const RunOptions& options, const Context& context) {
   const std::vector<std::filesystem::path> paths(options.items.begin(), options.items.end());
-  const RunInfo run =
-      source::import_traces(paths, options.text, context.store, ProgressLine().callback());
+  RunInfo run;
+  try {
+    run = source::import_traces(paths, options.text, context.store, ProgressLine().callback());
+  } catch (const source::HangEvidence&) {
+    print_hang_instead(options.items, options.json);
+    return kExitDone;
+  }
   print_warnings(run.warnings);
   if (!run.same_as.empty()) {
     fmt::print(stderr,

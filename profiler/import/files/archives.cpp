@@ -125,7 +125,7 @@ bool is_archive(std::string_view head) {
           head.find('\0') != std::string_view::npos);
 }
 
-/// One that read_unpacked() has left.
+/// One that with_unpacked() has left.
 const RegisteredFormat kArchive({
     .name = "archive",
     .matches = is_archive,
@@ -176,31 +176,31 @@ std::vector<InputFile> unpack_once(const std::vector<InputFile>& files, std::uin
 
 }  // namespace
 
-model::Run read_unpacked(const std::vector<InputFile>& files,
-                         const std::function<model::Run(const std::vector<InputFile>&)>& read) {
+std::vector<model::Warning> with_unpacked(const std::vector<InputFile>& files,
+                                          const ReadUnpacked& read) {
   std::uint64_t room_bytes = 0;
   for (const InputFile& file : files) room_bytes += kMaxExpansion * file.bytes;
   room_bytes = std::max(room_bytes, kFreeExpansionBytes);
   std::list<UnpackedArchive> archives;
-  model::Run run;
+  const NameArchives named = [&](const std::string& text) { return name_archives(text, archives); };
+  std::vector<model::Warning> warnings;
   try {
     // Twice, since a CI service zips the archive that a job uploads.
-    run = read(unpack_once(unpack_once(files, room_bytes, archives), room_bytes, archives));
+    warnings =
+        read(unpack_once(unpack_once(files, room_bytes, archives), room_bytes, archives), named);
+  } catch (const HangEvidence& error) {
+    throw HangEvidence(named(error.what()));
   } catch (const Error& error) {
-    throw Error(error.code(), name_archives(error.what(), archives));
+    throw Error(error.code(), named(error.what()));
   }
-  for (model::Warning& told : run.warnings) told.message = name_archives(told.message, archives);
-  for (model::Rank& rank : run.ranks) {
-    const auto file = rank.attributes.find(model::attribute::kFile);
-    if (file != rank.attributes.end()) file->second = name_archives(file->second, archives);
-  }
+  for (model::Warning& told : warnings) told.message = named(told.message);
   for (const UnpackedArchive& one : archives) {
     if (one.damage.empty()) continue;
     const auto text =
         fmt::format("is cut off or damaged ({}). What came before is kept", one.damage);
-    run.warn("broken_stream", about_file(one.archive, text));
+    model::add_warning(warnings, "broken_stream", about_file(one.archive, text));
   }
-  return run;
+  return warnings;
 }
 
 }  // namespace weft::readers

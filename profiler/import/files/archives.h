@@ -3,13 +3,18 @@
 #include <functional>
 
 #include "profiler/import/input_files.h"
-#include "storage/model/run.h"
+#include "storage/model/warnings.h"
 
 namespace weft::readers {
 
-/// Calls `read` on `files`, with each archive replaced by what it holds. That lies in a temporary
-/// folder, but the run and any Error name the archive. Throws Error(kBadInput).
-model::Run read_unpacked(const std::vector<InputFile>& files,
-                         const std::function<model::Run(const std::vector<InputFile>&)>& read);
+/// Puts each archive's name where a text has its temporary folder.
+using NameArchives = std::function<std::string(const std::string& text)>;
+using ReadUnpacked = std::function<std::vector<model::Warning>(const std::vector<InputFile>& files,
+                                                               const NameArchives& named)>;
+
+/// Calls `read` on `files`, with each archive replaced by what it holds, and returns its warnings
+/// and the archives'. Those, and any Error, name the archive. Throws Error(kBadInput).
+std::vector<model::Warning> with_unpacked(const std::vector<InputFile>& files,
+                                          const ReadUnpacked& read);
 
 }  // namespace weft::readers

@@ -1,0 +1,59 @@
+#include "profiler/source/hang.h"
+
+#include "profiler/cli/common.h"
+#include "profiler/cli/progress_line.h"
+#include "profiler/cli/verbs.h"
+#include "profiler/tables/hang.h"
+
+namespace weft::cli {
+namespace {
+
+struct HangOptions {
+  std::vector<std::string> paths;
+  bool all = false;
+  bool json = false;
+};
+
+int run_hang(const HangOptions& options) {
+  const std::vector<std::filesystem::path> paths(options.paths.begin(), options.paths.end());
+  const hang::Diagnosis diagnosis = source::diagnose_hang(paths, ProgressLine().callback());
+  fmt::print("{}", options.json ? tables::hang_as_json(diagnosis) + '\n'
+                                : tables::hang_as_text(diagnosis, options.all));
+  return diagnosis.is_healthy() ? kExitDone : kExitCheckFailed;
+}
+
+}  // namespace
+
+void print_hang_instead(const std::vector<std::string>& paths, bool as_json) {
+  fmt::print(stderr,
+             "note: this is what a hung job leaves, not a trace, so nothing is timed or "
+             "saved. `weft hang` says:\n");
+  run_hang({.paths = paths, .json = as_json});
+}
+
+Verb hang_verb() {
+  const auto options = std::make_shared<HangOptions>();
+  return {
+      .name = "hang",
+      .summary = "Name the ranks that stopped a job, from its dumps or its log",
+      .details =
+          R"(Reads PyTorch's flight-recorder dumps, as pickle or JSON; nothing in a pickle is run. Without
+dumps, it reads the NCCL watchdog's lines in the job's log. Exits with 1 if it finds a fault, and
+with 0 if the job is healthy. For dumps, start the job with:
+  export TORCH_FR_BUFFER_SIZE=2000
+  export TORCH_NCCL_DUMP_ON_TIMEOUT=1
+  export TORCH_FR_DUMP_TEMP_FILE=/shared/dumps/rank_
+
+Examples:
+  weft hang /shared/dumps
+  weft hang node0.tar.gz node1.tar.gz --json
+  weft hang slurm-1234.out)",
+      .options = {{"PATH", &options->paths, "",
+                   "Dumps or logs, folders or archives of them, or - for a log on standard input",
+                   true},
+                  {"--all", &options->all, "", "List every fault and every wait"},
+                  json_option(options->json)},
+      .run = [options](const Context& /*context*/) { return run_hang(*options); }};
+}
+
+}  // namespace weft::cli
