@@ -47,6 +47,14 @@ TEST_CASE("the served viewer's parsers hold their properties on mutated requests
   check_mutations(requests_target());
 }
 
+TEST_CASE("the dump reader and the diagnosis hold their properties on mutated dumps") {
+  check_mutations(dump_target());
+}
+
+TEST_CASE("the log reader and the diagnosis hold their properties on mutated logs") {
+  check_mutations(log_target());
+}
+
 TEST_CASE("column blocks hold their properties on mutated frames") {
   check_mutations(blocks_target());
 }

@@ -18,6 +18,8 @@ Target json_target();
 Target spool_target();
 Target blocks_target();
 Target requests_target();
+Target dump_target();
+Target log_target();
 
 inline void require(bool holds, const char* property) {
   if (!holds) throw std::logic_error(property);

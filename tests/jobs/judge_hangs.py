@@ -10,7 +10,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-import hung_jobs
+sys.dont_write_bytecode = True
+
+import hung_jobs  # noqa: E402
 
 CAUSES = {"absent": "never_arrived", "dead": "died", "op": "other_op", "size": "other_size", "type": "other_type"}
 

@@ -139,7 +139,9 @@ class Blamer {
       const bool is_end =
           job_.evidence().was_moving || (call != nullptr && call->lack == Lack::kAgreement);
       // Messages that are not both running may not be each other's.
-      if (!is_end && (only_ends || job_.entry(mismatch.differing[0]).is_message)) continue;
+      const bool may_be_apart = job_.entry(mismatch.differing[0]).is_message &&
+                                (call == nullptr || call->inside.size() < 2);
+      if (!is_end && (only_ends || may_be_apart)) continue;
       if (Blame blame = judge(mismatch); blame.certainty == Certainty::kTie) add(std::move(blame));
     }
   }

@@ -119,13 +119,9 @@ class Diagnoser {
       Call call = call_of(job_, open.inside[0]);
       call.state = CallState::kMissing;
       if (call.peer)
-        call = {call.group,
-                0,
-                call.op == "send" ? "recv" : "send",
-                open.inside[0].rank,
-                call.tensors,
-                "",
-                call.state};
+        call = {
+            call.group, 0, call.sends() ? "recv" : "send", open.inside[0].rank, call.tensors, "",
+            call.state};
       for (const int rank : open.lack == OpenCall::Lack::kSilent ? open.silent : open.absent)
         result_.ranks[rank].calls.push_back(call);
     }

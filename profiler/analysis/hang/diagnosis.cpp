@@ -16,7 +16,7 @@ std::string Group::label() const {
 std::string Call::label() const {
   std::string text = model::printable(op);
   if (number > 0) text += fmt::format(" #{}", number);
-  if (peer) text += fmt::format(" {} rank {}", op == "send" ? "to" : "from", *peer);
+  if (peer) text += fmt::format(" {} rank {}", sends() ? "to" : "from", *peer);
   return text;
 }
 

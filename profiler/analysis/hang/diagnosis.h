@@ -40,6 +40,7 @@ struct Call {
   std::string source;       ///< "train.py:44 in step": the user's own line. May be empty.
   CallState state = CallState::kFinished;
 
+  bool sends() const { return op == "send" || op == "signal"; }
   /// "all_reduce #10", "recv #7 from rank 3". Printable.
   std::string label() const;
 };

@@ -70,9 +70,8 @@ class Wording {
   /// The half of a message that is waited for, or the collective.
   std::string awaited() const {
     if (!fault_.call.peer) return call_;
-    return fmt::format("the {} rank {} in group {}",
-                       fault_.call.op == "send" ? "recv from" : "send to", blame_.call.rank,
-                       groups_[fault_.call.group].label());
+    return fmt::format("the {} rank {} in group {}", fault_.call.sends() ? "recv from" : "send to",
+                       blame_.call.rank, groups_[fault_.call.group].label());
   }
 
   static std::string with_tensors(const Call& call) {
@@ -153,7 +152,8 @@ class Wording {
                  : fmt::format("as call #{} in group {}", own.number, groups_[own.group].label());
     const std::string ours = with_tensors(own);
     const std::string theirs = with_tensors(fault_.call);
-    const std::string differs = ours == theirs ? ours + " with another root or reduction" : ours;
+    const std::string differs =
+        ours == theirs ? ours + " with another root, reduction or option" : ours;
     const Vote& vote = blame_.vote;
     if (is_tie_) {
       fault_.what = fmt::format("{} disagree {}: rank {} made {}, and rank {} {}.", who_, place,

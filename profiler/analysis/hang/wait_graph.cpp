@@ -130,6 +130,45 @@ void WaitGraph::find_standing(const calls::Dump& dump) {
   std::iter_swap(stuck, standing.reached.end() - 1);
 }
 
+bool WaitGraph::is_in_batch(CallId id) const {
+  const std::vector<calls::Entry>& entries = job_.dump(id.rank)->entries;
+  const calls::Entry& own = entries[id.index];
+  const auto is_with = [&](std::size_t index) {
+    return index < entries.size() && entries[index].is_message &&
+           entries[index].group == own.group && entries[index].number == own.number;
+  };
+  return own.is_message && (is_with(id.index - std::size_t{1}) || is_with(id.index + 1));
+}
+
+/// The two ends of a message have no number in common. Dumps that hold every call show its turn.
+void WaitGraph::sort_peer(OpenCall& call, int peer) const {
+  const CallId own = call.inside[0];
+  const auto halves_of = [&](int rank) {
+    std::vector<std::uint32_t> halves;
+    const std::vector<calls::Entry>& entries = job_.dump(rank)->entries;
+    for (std::uint32_t index = 0; index < entries.size(); ++index) {
+      if (entries[index].is_message && key_of({rank, index}) == key_of(own))
+        halves.push_back(index);
+    }
+    return halves;
+  };
+  const std::vector<std::uint32_t> theirs = halves_of(peer);
+  const auto is_open = [&](std::uint32_t index) { return !job_.is_finished({peer, index}); };
+  auto half = std::ranges::find_if(theirs, is_open);
+  if (job_.dump(own.rank)->is_complete && job_.dump(peer)->is_complete) {
+    const std::vector<std::uint32_t> ours = halves_of(own.rank);
+    half = std::ranges::next(theirs.begin(), std::ranges::find(ours, own.index) - ours.begin(),
+                             theirs.end());
+  } else if (is_in_batch(own) && half == theirs.end() && !theirs.empty() &&
+             job_.entry({peer, theirs.back()}).number == job_.entry(own).number) {
+    --half;  // Ranks that exchange in step count their batches alike.
+  }
+  (half == theirs.end() ? call.absent
+   : is_open(*half)     ? call.behind
+                        : call.finished)
+      .push_back(peer);
+}
+
 void WaitGraph::sort_members(OpenCall& call) const {
   const CallId first = call.inside[0];
   const calls::Entry& entry = job_.entry(first);
@@ -137,11 +176,7 @@ void WaitGraph::sort_members(OpenCall& call) const {
     if (call.inside.size() > 1) return;
     const int peer = job_.peer(first);
     if (job_.dump(peer) == nullptr) return call.silent.push_back(peer);
-    for (std::uint32_t index = job_.dump(peer)->entries.size(); index-- > 0;) {
-      if (!job_.is_finished({peer, index}) && key_of({peer, index}) == key_of(first))
-        return call.behind.push_back(peer);
-    }
-    return call.absent.push_back(peer);
+    return sort_peer(call, peer);
   }
   for (const Member& member : job_.members(entry.group)) {
     const std::optional<CallId> own = job_.find(member, entry.number);
@@ -178,13 +213,16 @@ void WaitGraph::find_lack(OpenCall& call, bool has_mismatch) const {
   std::vector<int> late;
   std::ranges::merge(call.absent, call.behind, std::back_inserter(late));
   if (!late.empty()) return lacks(kMembers, std::move(late));
-  if (has_mismatch) return lacks(kAgreement, {});
+  // A batch stays unfinished while some of its messages are through.
+  const bool may_be_through =
+      std::ranges::any_of(call.inside, [&](CallId id) { return is_in_batch(id); });
+  if (has_mismatch && !may_be_through) return lacks(kAgreement, {});
   for (const CallId id : call.inside) {
     if (job_.entry(id).state != calls::EntryState::kStarted) late.push_back(id.rank);
   }
   if (!late.empty() && late.size() < call.inside.size()) return lacks(kGpus, std::move(late));
   const calls::Arguments& arguments = job_.signature(call.inside[0]).arguments;
-  const bool are_others_past = call.finished.size() >= call.inside.size() &&
+  const bool are_others_past = call.finished.size() >= call.inside.size() && !may_be_through &&
                                (traits(arguments.op).synchronises || !late.empty());
   if (are_others_past && (call.silent.empty() || is_far_behind(call)))
     return lacks(kGpus, ranks_of(call.inside));

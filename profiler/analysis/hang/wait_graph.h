@@ -68,6 +68,8 @@ class WaitGraph {
 
   Key key_of(CallId id) const;
   void find_standing(const calls::Dump& dump);
+  bool is_in_batch(CallId id) const;
+  void sort_peer(OpenCall& call, int peer) const;
   void sort_members(OpenCall& call) const;
   void find_lack(OpenCall& call, bool has_mismatch) const;
   bool is_far_behind(const OpenCall& call) const;

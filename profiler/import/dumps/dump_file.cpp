@@ -56,7 +56,7 @@ FrameOwner owner_of(std::string_view file) {
 /// The members of an entry that matter here.
 struct EntryFields {
   Datum record_id, pg_id, process_group, collective_seq_id, p2p_seq_id, seq_id, is_p2p, name;
-  Datum input_sizes, output_sizes, input_dtypes, output_dtypes, root, reduction, frames;
+  Datum input_sizes, output_sizes, input_dtypes, output_dtypes, root, reduction, options, frames;
   Datum state, retired, created_ns, completed_ns, timeout_ms;
 };
 
@@ -77,6 +77,7 @@ Datum EntryFields::*field_named(std::string_view key) {
       {"output_dtypes", &F::output_dtypes},
       {"root", &F::root},
       {"reduction", &F::reduction},
+      {"options_hash", &F::options},
       {"frames", &F::frames},
       {"state", &F::state},
       {"retired", &F::retired},
@@ -260,7 +261,10 @@ class DumpReader {
       }
     }
     add_number(integer_of(fields.root).value_or(-1));
-    key_.append(dtype_of(fields)).append(" ").append(text(fields.reduction));
+    key_.append(dtype_of(fields))
+        .append(" ")
+        .append(text(fields.reduction))
+        .append(text(fields.options));
     spend(key_.size() / sizeof(std::int64_t));
     const auto [found, is_new] = signatures_.try_emplace(key_);
     if (is_new) {
@@ -299,7 +303,7 @@ class DumpReader {
                                   bool omits_sizes) {
     calls::Signature signature = signature_of_op(name.substr(0, name.find(' ')));
     signature.arguments.peer = integer_of(fields.root);
-    signature.arguments.reduction += text(fields.reduction);
+    signature.arguments.reduction.append(text(fields.reduction)).append(text(fields.options));
     read_peer(name, signature);
     const auto [input, in_elems] = describe_tensors(omits_sizes ? Datum() : fields.input_sizes);
     const auto [output, out_elems] = describe_tensors(omits_sizes ? Datum() : fields.output_sizes);
@@ -320,7 +324,7 @@ class DumpReader {
     signature.own_position = integer_of(Datum::of(name.substr(start, arrow - start)));
     signature.arguments = {.op = sends ? model::Op::kSend : model::Op::kRecv,
                            .peer = integer_of(Datum::of(name.substr(arrow + 2)))};
-    signature.op = op_name(signature.arguments.op);
+    if (!mentions(name, "signal")) signature.op = op_name(signature.arguments.op);
   }
 
   /// The innermost of the frames that are most likely the user's.

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "profiler/import/dumps/dump_file.h"
 #include "profiler/import/json/scan.h"

@@ -10,7 +10,8 @@ namespace {
 std::vector<int> numbers_in(const readers::LooseJson& list) {
   std::vector<int> numbers;
   numbers.reserve(list.items.size());
-  for (const readers::LooseJson& item : list.items) numbers.push_back(static_cast<int>(item.integer().value_or(-1)));
+  for (const readers::LooseJson& item : list.items)
+    numbers.push_back(static_cast<int>(item.integer().value_or(-1)));
   return numbers;
 }
 
@@ -19,7 +20,8 @@ std::vector<int> numbers_in(const readers::LooseJson& list) {
 TEST_CASE("weft hang names exactly the planted ranks of the real dumps") {
   const auto folder = shared_trace("hangs");
   if (!folder) return;
-  const readers::LooseJson expected = readers::parse_loose_json(read_file(*folder / "expected.json"));
+  const readers::LooseJson expected =
+      readers::parse_loose_json(read_file(*folder / "expected.json"));
   REQUIRE(!expected.items.empty());
   for (const readers::LooseJson& sample : expected.items) {
     CAPTURE(sample.key);
@@ -30,12 +32,14 @@ TEST_CASE("weft hang names exactly the planted ranks of the real dumps") {
 
     // Whichever dump is lost as well, no other rank with a dump is blamed.
     std::vector<std::filesystem::path> files;
-    for (const auto& file : std::filesystem::directory_iterator(*folder / sample.key)) files.push_back(file.path());
+    for (const auto& file : std::filesystem::directory_iterator(*folder / sample.key))
+      files.push_back(file.path());
     for (std::size_t turn = 0; turn < files.size(); ++turn) {
       std::ranges::rotate(files, files.begin() + 1);
       CAPTURE(files[0]);
       for (const hang::Rank& rank : source::diagnose_hang(std::span(files).subspan(1)).ranks) {
-        if (rank.role == hang::Role::kCulprit && rank.has_evidence) CHECK(std::ranges::count(planted, rank.rank) == 1);
+        if (rank.role == hang::Role::kCulprit && rank.has_evidence)
+          CHECK(std::ranges::count(planted, rank.rank) == 1);
       }
     }
   }
@@ -72,7 +76,8 @@ TEST_CASE("weft hang exits with 0 for a healthy job and with 2 for no evidence")
 TEST_CASE("weft report and weft import answer for dumps, and other verbs point to weft hang") {
   const TempDir folder;
   job_without_rank_2().write(folder, "dumps/rank_{}.json");
-  for (const char* line : {"weft report dumps", "weft import dumps/*", "tar czf d.tgz dumps && weft report d.tgz"}) {
+  for (const char* line :
+       {"weft report dumps", "weft import dumps/*", "tar czf d.tgz dumps && weft report d.tgz"}) {
     const CommandResult run = run_shell(folder.path(), line);
     CHECK(run.exit_code == 0);
     CHECK(run.out.find("Rank 2 stopped the job.") != std::string::npos);

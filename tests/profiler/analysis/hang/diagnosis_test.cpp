@@ -17,9 +17,11 @@ TEST_CASE("a rank that is stuck in one group is not blamed in another") {
   CHECK(said.ranks_with(hang::Role::kWaiting) == std::vector{0, 1, 2});
   std::vector<std::string> waits;
   for (const hang::Wait& wait : said.waits)
-    waits.push_back(fmt::format("{} for {} in {} at {}", wait.ranks, wait.awaited, said.groups[wait.call.group].name, wait.distance));
+    waits.push_back(fmt::format("{} for {} in {} at {}", wait.ranks, wait.awaited,
+                                said.groups[wait.call.group].name, wait.distance));
   std::ranges::sort(waits);
-  CHECK(waits == std::vector<std::string>{"[0] for [2] in 2 at 2", "[1] for [0, 2, 3] in 0 at 1", "[2] for [3] in 1 at 1"});
+  CHECK(waits == std::vector<std::string>{"[0] for [2] in 2 at 2", "[1] for [0, 2, 3] in 0 at 1",
+                                          "[2] for [3] in 1 at 1"});
   CHECK(said.ranks[3].calls.back().state == hang::CallState::kMissing);
 }
 
@@ -51,7 +53,8 @@ TEST_CASE("a rank whose smaller call has finished is blamed, not those that stil
 
 TEST_CASE("a call that is skipped or added shows as a shift of the queued calls") {
   WrittenDumps job(3);
-  for (const int elements : {1, 2, 3, 4}) job.add_to_all({.state = "scheduled", .elements = elements});
+  for (const int elements : {1, 2, 3, 4})
+    job.add_to_all({.state = "scheduled", .elements = elements});
   SUBCASE("skipped") {
     job.calls[1].erase(job.calls[1].begin());
     CHECK(diagnosis_of(job).faults.at(0).what.ends_with("so one was skipped."));
@@ -97,7 +100,8 @@ TEST_CASE("members of a batch have the state of the entry that ends it") {
     job.add({1}, {.name = "recv 1<-0", .state = "scheduled", .is_in_batch = true});
     job.add_to_all({.name = "coalesced", .is_in_batch = true, .is_left_out = is_left_out});
     job.wait({0, 1}, "_broadcast_oop");
-    job.add_to_all({.name = "_broadcast_oop", .state = "scheduled", .elements = 3, .is_in_batch = true});
+    job.add_to_all(
+        {.name = "_broadcast_oop", .state = "scheduled", .elements = 3, .is_in_batch = true});
     job.add_to_all({.name = "ALLGATHER_coalesced", .is_in_batch = true});
     CHECK(verdict_of(job) == "healthy");
   }
@@ -170,7 +174,8 @@ TEST_CASE("groups that share a name are told apart by their members") {
   for (int rank = 0; rank < 4; ++rank) {
     WrittenDumps job(4);
     job.groups.push_back({rank / 2 * 2, rank / 2 * 2 + 1});
-    for (int turn = 0; turn <= rank / 2; ++turn) job.add_to_all({.group = 1, .elements = 1 + rank / 2});
+    for (int turn = 0; turn <= rank / 2; ++turn)
+      job.add_to_all({.group = 1, .elements = 1 + rank / 2});
     folder.write(fmt::format("rank_{}", rank), job.json_of(rank));
   }
   CHECK(verdict_of(diagnosis_of(folder.path())) == "healthy");
@@ -200,7 +205,9 @@ TEST_CASE("dumps without entries are judged by their counters") {
   const TempDir folder;
   for (int rank = 0; rank < 3; ++rank) {
     WrittenDumps job(3);
-    job.more = fmt::format(R"("pg_status":{{"0":{{"last_enqueued_collective":"{}","last_completed_collective":"40"}}}},)", rank == 1 ? 40 : 43);
+    job.more = fmt::format(
+        R"("pg_status":{{"0":{{"last_enqueued_collective":"{}","last_completed_collective":"40"}}}},)",
+        rank == 1 ? 40 : 43);
     folder.write(fmt::format("rank_{}", rank), job.json_of(rank));
   }
   CHECK(verdict_of(diagnosis_of(folder.path())) == "never_arrived proof [1]");
@@ -208,7 +215,8 @@ TEST_CASE("dumps without entries are judged by their counters") {
 
 TEST_CASE("the user's line is the innermost frame outside PyTorch and other packages") {
   WrittenDumps job = job_without_rank_2();
-  job.calls[0].back().more = R"("frames":[{"name":"f","filename":"/e/site-packages/torch/d.py","line":1},
+  job.calls[0].back().more =
+      R"("frames":[{"name":"f","filename":"/e/site-packages/torch/d.py","line":1},
       {"name":"g","filename":"/e/site-packages/deepspeed/comm.py","line":2},
       {"name":"step","filename":"/home/torch/train.py","line":3},{"name":"main","filename":"m.py","line":4}],)";
   CHECK(diagnosis_of(job).faults.at(0).call.source == "/home/torch/train.py:3 in step");

@@ -22,8 +22,9 @@ bool says(const std::string& message, std::string_view part) {
 }  // namespace
 
 TEST_CASE("the rank is found however the files are named") {
-  for (const char* pattern : {"nccl_trace_rank_{}", "rank{}.json", "node7_trace_{}.pkl", "rank_{}_host12",
-                              "job2025{}", "node_rank_1_trace_{}", "{}-of-4", "run3/{}/dump"}) {
+  for (const char* pattern :
+       {"nccl_trace_rank_{}", "rank{}.json", "node7_trace_{}.pkl", "rank_{}_host12", "job2025{}",
+        "node_rank_1_trace_{}", "{}-of-4", "run3/{}/dump"}) {
     CAPTURE(pattern);
     const TempDir folder;
     job_without_rank_2().write(folder, pattern);
@@ -38,11 +39,14 @@ TEST_CASE("the rank is found however the files are named") {
 
 TEST_CASE("names that hold no rank of the job are refused with the cure") {
   const TempDir folder;
-  CHECK(says(refusal_of(folder.write("dump", job_without_rank_2().json_of(0))), "End each file's name with its rank"));
-  CHECK(says(refusal_of(folder.write("dump_77", job_without_rank_2().json_of(0))), "is named as rank 77"));
+  CHECK(says(refusal_of(folder.write("dump", job_without_rank_2().json_of(0))),
+             "End each file's name with its rank"));
+  CHECK(says(refusal_of(folder.write("dump_77", job_without_rank_2().json_of(0))),
+             "is named as rank 77"));
 }
 
-TEST_CASE("a dump that is cut, empty or missing blames its rank only if nothing else explains the hang") {
+TEST_CASE(
+    "a dump that is cut, empty or missing blames its rank only if nothing else explains the hang") {
   const WrittenDumps job = job_without_rank_2();
   const TempDir folder;
   job.write(folder);
@@ -75,20 +79,25 @@ TEST_CASE("the dump of an earlier run is left out, and two runs are not mixed") 
 TEST_CASE("archives, compressed files and copies give the same answer") {
   const TempDir folder;
   job_without_rank_2().write(folder, "dumps/rank_{}");
-  REQUIRE(run_shell(folder.path(), "cp -r dumps copy && gzip copy/* && tar czf all.tgz dumps copy").exit_code == 0);
-  for (const char* name : {"copy", "all.tgz", "."}) CHECK(verdict_of(diagnosis_of(folder / name)) == kRank2Absent);
+  REQUIRE(run_shell(folder.path(), "cp -r dumps copy && gzip copy/* && tar czf all.tgz dumps copy")
+              .exit_code == 0);
+  for (const char* name : {"copy", "all.tgz", "."})
+    CHECK(verdict_of(diagnosis_of(folder / name)) == kRank2Absent);
 }
 
 TEST_CASE("a pickle's long memo slots, floats and 64-bit numbers are read") {
   const TempDir folder;
   const std::string padding = pickled("pad") + pickled(std::string(120, 'x'));
   for (int rank = 0; rank < 2; ++rank) {
-    const std::string entry = "}("s + pickled("process_group") + "j\0\x01\0\0"s + pickled("tp") + "\x86" +
-        pickled("duration_ms") + "G\x3F\xF0\0\0\0\0\0\0"s + pickled("collective_seq_id") + "\x8A\x05\x01\0\0\0\x01"s +
-        pickled("profiling_name") + pickled(rank == 0 ? "nccl:all_reduce" : "nccl:barrier") + "u";
+    const std::string entry = "}("s + pickled("process_group") + "j\0\x01\0\0"s + pickled("tp") +
+                              "\x86" + pickled("duration_ms") + "G\x3F\xF0\0\0\0\0\0\0"s +
+                              pickled("collective_seq_id") + "\x8A\x05\x01\0\0\0\x01"s +
+                              pickled("profiling_name") +
+                              pickled(rank == 0 ? "nccl:all_reduce" : "nccl:barrier") + "u";
     folder.write(fmt::format("rank_{}", rank),
-                 fmt::format("\x80\x02}}({0}{0}{1}}}({2}}}({3}uu{4}]({5}eu.", padding, pickled("pg_config"),
-                             pickled("7") + "r\0\x01\0\0"s, pickled("ranks") + pickled("[0, 1]"), pickled("entries"), entry));
+                 fmt::format("\x80\x02}}({0}{0}{1}}}({2}}}({3}uu{4}]({5}eu.", padding,
+                             pickled("pg_config"), pickled("7") + "r\0\x01\0\0"s,
+                             pickled("ranks") + pickled("[0, 1]"), pickled("entries"), entry));
   }
   const hang::Diagnosis said = diagnosis_of(folder.path());
   CHECK(verdict_of(said) == "other_op tie [0, 1]");
@@ -102,7 +111,8 @@ TEST_CASE("a pickle is never run, and its nesting, memo and repetition have limi
     return refusal_of(folder.write("rank_0", "\x80\x02" + body));
   };
   const std::string mark = (folder / "ran").string();
-  CHECK(says(refusal("cos\nmkdir\n" + pickled(mark) + "\x85R."), "would import or run code, at byte 2"));
+  CHECK(says(refusal("cos\nmkdir\n" + pickled(mark) + "\x85R."),
+             "would import or run code, at byte 2"));
   CHECK(!std::filesystem::exists(mark));
   CHECK(says(refusal(std::string(100, '(')), "levels of nesting"));
   CHECK(says(refusal(std::string(100, ']') + std::string(99, 'a') + '.'), "levels of nesting"));
@@ -117,9 +127,11 @@ TEST_CASE("a pickle is never run, and its nesting, memo and repetition have limi
 TEST_CASE("the earliest dumps, with one counter and no groups, are read") {
   const TempDir folder;
   for (int rank = 0; rank < 3; ++rank) {
-    folder.write(fmt::format("nccl_trace_rank_{}", rank),
-        fmt::format(R"({{"version":"1.0","entries":[{{"record_id":0,"pg_id":0,"seq_id":1,"profiling_name":"nccl:{}","state":"scheduled"}}]}})",
-                    rank == 1 ? "broadcast" : "all_reduce"));
+    folder.write(
+        fmt::format("nccl_trace_rank_{}", rank),
+        fmt::format(
+            R"({{"version":"1.0","entries":[{{"record_id":0,"pg_id":0,"seq_id":1,"profiling_name":"nccl:{}","state":"scheduled"}}]}})",
+            rank == 1 ? "broadcast" : "all_reduce"));
   }
   CHECK(verdict_of(diagnosis_of(folder.path())) == "other_op proof [1]");
 }
