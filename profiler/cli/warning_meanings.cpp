@@ -139,6 +139,22 @@ constexpr auto kWarningMeanings = std::to_array<WarningMeaning>({
      "does. The message has the rule that confirms it."},
     {"unknown_clocks", "No collective ties a rank's clock to the others'."},
     {"unknown_groups", "Too few ranks are here to infer gloo's process groups."},
+    // Hangs.
+    {"finished_mismatch",
+     "Ranks made different calls, which finished. That is no hang, but the results may be wrong."},
+    {"impossible_finish",
+     "A call reads completed that another member never made. It is taken to have been aborted."},
+    {"members_inferred",
+     "The dumps or the log list no members of a group. They are the ranks that used it."},
+    {"stale_dump",
+     "A dump is far older than the others, so an earlier run left it. It is left out."},
+    {"states_unknown",
+     "The dumps do not tell a call that failed from one that finished. One that all members made "
+     "alike is taken to have finished."},
+    {"still_running", "Calls were unfinished when the dumps were taken, but no rank was held up."},
+    {"unplaced_call", "An unfinished call has no known rank, number or peer. It is left out."},
+    {"unreadable_dump",
+     "A dump is cut off, damaged or misnamed. Its rank counts as one that left none."},
     // What if.
     {"assumed_latency",
      "The calls have about one size, so their latency cannot be fitted and is assumed: 12 us on a "

@@ -75,20 +75,20 @@ class Blamer {
     return job_.dump(rank) != nullptr && graph_.standing(rank).reached.empty();
   }
 
-  /// Whether `own` and the calls after it are those of `other`'s rank, `shift` numbers on.
-  bool is_shifted(CallId own, CallId other, int shift) const {
+  /// Whether the calls after `own` are those of `other`'s rank, `shift` numbers on. Empty if
+  /// there are none to compare.
+  std::optional<bool> fits_with_shift(CallId own, CallId other, int shift) const {
     const calls::Entry& entry = job_.entry(own);
-    if (entry.is_message) return false;
-    const std::int64_t first = entry.number + (shift < 0 ? 1 : 0);
-    for (int step = 0; step < kCallsComparedForShift; ++step) {
+    const std::int64_t first = entry.number + (shift <= 0 ? 1 : 0);
+    std::optional<bool> fits;
+    for (int step = 0; step < kCallsComparedForShift && !entry.is_message; ++step) {
       const auto a = job_.find(*job_.member(entry.group, own.rank), first + step);
       const auto b = job_.find(*job_.member(entry.group, other.rank), first + step + shift);
-      if (!a || !b) return step > 0;
-      const calls::Arguments& theirs = job_.signature(*b).arguments;
-      const calls::Arguments& ours = job_.signature(*a).arguments;
-      if (!theirs.is_stated || !ours.is_stated || disagreement(ours, theirs)) return false;
+      if (!a || !b) break;
+      if (disagreement(job_.signature(*a).arguments, job_.signature(*b).arguments)) return false;
+      fits = true;
     }
-    return true;
+    return fits;
   }
 
   /// A tie in the group is settled if the like groups all made the call of one side.
@@ -112,9 +112,10 @@ class Blamer {
     blame.ranks = ranks_of(blamed);
     blame.call = right->front();
     blame.own = wrong->front();
-    const bool skipped = is_shifted(wrong->front(), right->front(), 1);
-    if (blame.certainty != Certainty::kTie &&
-        skipped != is_shifted(wrong->front(), right->front(), -1)) {
+    const bool skipped = fits_with_shift(wrong->front(), right->front(), 1) == true;
+    const bool inserted = fits_with_shift(wrong->front(), right->front(), -1) == true;
+    if (blame.certainty != Certainty::kTie && skipped != inserted &&
+        fits_with_shift(wrong->front(), right->front(), 0) == false) {
       blame.ground = skipped ? Ground::kSkipped : Ground::kInserted;
       blame.cause = Cause::kOtherOrder;
     }
@@ -175,10 +176,26 @@ class Blamer {
     return known->second;
   }
 
+  /// The group of the call that came next when the rank last stood where it has stopped.
+  std::optional<std::uint32_t> usual_next_group(int rank) const {
+    const std::vector<calls::Entry>& entries = job_.dump(rank)->entries;
+    for (std::size_t next = entries.size(); next-- > 1;) {
+      const calls::Entry& one = entries[next - 1];
+      const calls::Entry& last = entries.back();
+      if (one.group == last.group && one.signature == last.signature && one.source == last.source)
+        return entries[next].group;
+    }
+    return std::nullopt;
+  }
+
+  /// Of the calls that lack the rank, it names the one that it should have made first.
   void blame_absence(int rank) {
+    const std::optional<std::uint32_t> next_group = usual_next_group(rank);
     const std::vector<std::uint32_t>& awaiting = graph_.awaiting(rank);
     const std::uint32_t best = std::ranges::max(awaiting, {}, [&](std::uint32_t call) {
-      return std::pair(!existence(call).is_lost(), graph_.calls()[call].inside.size());
+      const std::vector<CallId>& inside = graph_.calls()[call].inside;
+      return std::tuple(!existence(call).is_lost(), job_.entry(inside[0]).group == next_group,
+                        inside.size());
     });
     const OpenCall& call = graph_.calls()[best];
     const Vote vote = existence(best);

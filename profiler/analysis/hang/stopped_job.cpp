@@ -88,7 +88,7 @@ void StoppedJob::doubt_impossible_finishes() {
   }
   for (const auto& [rank, first] : firsts) {
     for (Entry& later : std::span(dumps_[rank]->entries).subspan(first)) {
-      if (later.state == EntryState::kFinished) later.state = EntryState::kUnknown;
+      if (later.state == EntryState::kFinished) later.state = EntryState::kQueued;
     }
     model::add_warning(
         evidence_.warnings, "impossible_finish",
@@ -186,8 +186,14 @@ void StoppedJob::settle_states(const std::vector<CallId>& never_finishes) {
     may_lack_dumps.push_back(lacks_dumps &&
                              (one.is_partial || members_[index].size() < one.members.size()));
   }
+  const bool has_timed_out = std::ranges::any_of(evidence_.dumps, &calls::Dump::has_timed_out);
   bool has_guessed = false;
   for (calls::Dump& own : evidence_.dumps) {
+    const bool was_aborted = has_timed_out && !own.is_on_host && !own.is_launches_only;
+    for (auto one = own.entries.rbegin();
+         was_aborted && one != own.entries.rend() && one->state != EntryState::kFinished; ++one)
+      one->state = std::max(one->state, EntryState::kQueued);
+
     for (Entry& one : own.entries) {
       if (one.state != EntryState::kUnknown) continue;
       const bool is_last = &one == &own.entries.back();

@@ -240,9 +240,10 @@ class DumpReader {
     const std::int64_t created_ns = count_of(fields.created_ns);
     const std::int64_t timeout_ns =
         std::min(count_of(fields.timeout_ms), kMostElements / kNsPerMs) * kNsPerMs;
-    // The timeout that causes an abort may be that of a call that began a little earlier.
-    record.is_late = timeout_ns > 0 && created_ns > 0 &&
-                     count_of(fields.completed_ns) - created_ns > timeout_ns / 2;
+    if (timeout_ns > 0 && created_ns > 0) {
+      record.timeout_share = static_cast<double>(count_of(fields.completed_ns) - created_ns) /
+                             static_cast<double>(timeout_ns);
+    }
     if (file_.first_ns == 0) file_.first_ns = created_ns;
     file_.last_ns = std::max(file_.last_ns, created_ns);
     file_.timeout_ns = std::max(file_.timeout_ns, timeout_ns);

@@ -7,6 +7,10 @@ namespace {
 
 using calls::EntryState;
 
+/// An abort makes stuck calls read "completed". The timeout that causes it may be that of a call
+/// that began earlier, so one that took this much of its own is in doubt.
+constexpr double kDoubtfulTimeoutShare = 0.5;
+
 bool is_completed(const Record& record) { return record.entry.state == EntryState::kFinished; }
 
 void find_gaps(std::vector<Record>& list, calls::Dump& dump) {
@@ -28,9 +32,17 @@ void find_gaps(std::vector<Record>& list, calls::Dump& dump) {
 void settle_states(std::vector<Record>& list, calls::Dump& dump) {
   // Some gloo releases never say "completed", and retire a call that failed like any other.
   const bool never_completes = dump.is_on_host && std::ranges::none_of(list, is_completed);
+  // Without a watchdog, calls are first seen to have finished when the dump is taken.
+  const bool is_watched = std::ranges::any_of(list, [](const Record& record) {
+    return is_completed(record) && record.timeout_share < kDoubtfulTimeoutShare;
+  });
   for (Record& record : list) {
-    if (dump.is_launches_only || (is_completed(record) && record.is_late) ||
-        (never_completes && record.is_retired)) {
+    const bool is_late =
+        is_watched && is_completed(record) && record.timeout_share >= kDoubtfulTimeoutShare;
+    if (is_late && record.timeout_share >= 1) {
+      record.entry.state = EntryState::kQueued;
+      dump.has_timed_out = true;
+    } else if (dump.is_launches_only || is_late || (never_completes && record.is_retired)) {
       record.entry.state = EntryState::kUnknown;
     } else if (record.is_retired && !is_completed(record)) {
       dump.has_timed_out = true;

@@ -14,7 +14,7 @@ struct Record {
   bool has_peer = false;
   bool ends_batch = false;
   bool is_retired = false;
-  bool is_late = false;  ///< It was seen to finish only about when the job timed out.
+  double timeout_share = 0;  ///< How much of its timeout had passed when it was seen to finish.
 };
 
 struct GroupStatus {
