@@ -21,15 +21,16 @@ class SendWindow {
     const Clock::duration round_trip = now - sent_.front();
     sent_.pop_front();
     quickest_ = std::min(quickest_, round_trip);
-    const bool has_waited = round_trip - quickest_ > kLongestWait;
+    // A frame that takes the link less than the round trip leaves room for another.
+    const bool has_waited = round_trip - quickest_ > std::max<Clock::duration>(quickest_, kJitter);
     size_ = std::clamp<std::size_t>(has_waited ? size_ - 1 : size_ + 1, 1, kMostUnderWay);
   }
 
  private:
   /// Enough for 60 frames a second over a round trip of 66 ms.
   static constexpr std::size_t kMostUnderWay = 4;
-  /// Two frames of a 60 Hz screen.
-  static constexpr std::chrono::milliseconds kLongestWait{33};
+  /// What a browser's own work may add on any link: two frames of a 60 Hz screen.
+  static constexpr std::chrono::milliseconds kJitter{33};
 
   std::deque<Clock::time_point> sent_;
   Clock::duration quickest_ = Clock::duration::max();

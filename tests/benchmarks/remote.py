@@ -29,7 +29,8 @@ PAN = """(async (seconds) => {
   const [start, bytes] = [performance.now(), weft.bytes];
   for (let i = 0; i < 60 * seconds; i++) {
     const time = start + (i * 1000) / 60;
-    await new Promise((resume) => setTimeout(resume, time - performance.now()));
+    const early = time - performance.now();
+    if (early > 0) await new Promise((resume) => setTimeout(resume, early));
     const deltaX = i % 60 < 30 ? 7 : -7.3;
     canvas.dispatchEvent(new WheelEvent("wheel", { deltaX, bubbles: true }));
     waiting.push({ number: weft.inputs, time });
@@ -53,7 +54,7 @@ def visit(browser: Any, url: str, screen: tuple[int, int, int]) -> dict[str, flo
     tab = browser.open(url, *screen)
     rows = tab.state()["rows"]
     tab.wheel(screen[0] // 2, screen[1] // 3, 0, 0)
-    tab.press("Shift+E", "e", "w")
+    tab.press("e", "w")
     tab.state(lambda state: state["rows"] >= rows and state["start_ns"] > 0)
     figures: dict[str, float] = tab.evaluate(PAN) | {"first": tab.evaluate("firstPicture")}
     tab.close()

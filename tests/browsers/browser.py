@@ -55,7 +55,7 @@ class Browser:
                 stdout=out,
                 stderr=out,
                 env=os.environ | {"HOME": str(self.folder), "TMPDIR": str(self.folder)},
-                start_new_session=True,
+                preexec_fn=os.setpgrp,
             )
         return wait_for(lambda: re.search(announcement, log.read_text()), log.read_text)[1]
 

@@ -122,6 +122,7 @@ TEST_CASE("fewer frames are under way while they wait behind each other") {
     return std::pair(frames, delay.count());
   };
   CHECK(frames_and_delay(milliseconds(5)).first >= 600);
+  CHECK(frames_and_delay(milliseconds(40)).first >= 240);  // The link can carry 250.
   CHECK(frames_and_delay(milliseconds(200)).second == 250);
 }
 
