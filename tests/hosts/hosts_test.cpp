@@ -77,6 +77,19 @@ TEST_CASE("collectives and fused ops match their references across hosts") {
   }
 }
 
+TEST_CASE("groups meet in a store across hosts, where shared memory is refused") {
+  if (backends().empty()) return;
+  const Cluster cluster;
+  cluster.run(launch("tcp", "host_rank shm store") + "wait");
+  CHECK_MESSAGE(cluster.outcome(1).find("on several hosts") != std::string::npos,
+                cluster.outcome(1));
+  const auto job = cluster.run(launch("tcp", "host_rank host store") + "wait");
+  INFO(job.err);
+  for (int rank = 0; rank < 3; ++rank) {
+    CHECK(cluster.outcome(rank) == fmt::format("node{}: ok", rank));
+  }
+}
+
 TEST_CASE("a host that falls silent is named by the others") {
   for (const std::string& backend : backends()) {
     const Cluster cluster;

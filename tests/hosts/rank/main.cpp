@@ -1,5 +1,5 @@
-// One rank of the tests across hosts: `host_rank BACKEND conform|lose_node2`. It writes its host
-// and "ok", or the error that ended it, to the file rank-N.
+// One rank of the tests across hosts: `host_rank BACKEND conform|store|lose_node2`. It writes its
+// host and "ok", or the error that ended it, to the file rank-N.
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "tests/conformance/checks.h"
+#include "tests/conformance/file_store.h"
 
 namespace weft::test {
 namespace {
@@ -16,6 +17,18 @@ void conform(const std::string& backend) {
   for (const conformance::Check& check : conformance::all_checks()) {
     conformance::Rig rig(comm, 11);
     check.run(rig);
+  }
+}
+
+// As PyTorch makes groups. The second has no rank on MASTER_ADDR's host.
+void meet_in_store(const std::string& backend, const Membership& own) {
+  for (int first = 0; first <= std::min(own.rank, 1); ++first) {
+    Communicator comm({.backend = backend,
+                       .timeout = std::chrono::seconds(60),
+                       .membership = Membership{own.rank - first, own.ranks - first},
+                       .store = std::make_shared<FileStore>(fmt::format("store-{}", first))});
+    conformance::Rig rig(comm, 11);
+    conformance::check_all_gather(rig);
   }
 }
 
@@ -39,6 +52,8 @@ int main(int argc, char** argv) {
   try {
     if (std::string_view(argv[2]) == "conform") {
       weft::test::conform(argv[1]);
+    } else if (std::string_view(argv[2]) == "store") {
+      weft::test::meet_in_store(argv[1], *membership);
     } else {
       weft::test::reduce_for_ever(argv[1]);
     }
