@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "core/runtime/compute_state.h"
 #include "core/runtime/range.h"
 
 namespace weft::core {
@@ -48,6 +49,8 @@ class Execution {
     }
   }
 
+  ComputeState& compute() { return compute_; }
+
   void rethrow() const {
     if (error_) std::rethrow_exception(error_);
   }
@@ -61,6 +64,8 @@ class Execution {
     }
     const std::lock_guard lock(mutex_);
     recorded_[step.event] = true;
+    // Now, or this thread would go on polling on the core that the main stream is about to need.
+    if (step.event == awaited_by_main_) compute_.set_busy(true);
     changed_.notify_all();
     return true;
   }
@@ -72,6 +77,10 @@ class Execution {
       const Range range(call, step.stream == kMainStream
                                   ? Piece{"wait_for_transfer", nvtx::Category::kCommunication}
                                   : Piece{"wait_for_gemm", nvtx::Category::kWait});
+      if (step.stream == kMainStream) {
+        awaited_by_main_ = step.event;
+        compute_.set_busy(false);
+      }
       changed_.wait(lock, over);
     }
     return !error_;
@@ -92,6 +101,8 @@ class Execution {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<bool> recorded_;
+  int awaited_by_main_ = -1;
+  ComputeState compute_;
   std::exception_ptr error_;
 };
 
@@ -106,9 +117,10 @@ void HostExecutor::execute(const CallInfo& call, const Plan& plan, const StepRun
                            const std::function<void(const Error&)>& stop) {
   Execution execution(plan, run, stop);
   CallInfo side_call = call;
-  side_call.beside_compute = true;
+  side_call.beside_compute = &execution.compute();
   side_.enqueue([&] { execution.run_stream(side_call, kSideStream); });
   execution.run_stream(call, kMainStream);
+  execution.compute().set_busy(false);
   side_.synchronize();
   execution.rethrow();
 }

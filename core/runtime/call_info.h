@@ -11,6 +11,8 @@
 
 namespace weft::core {
 
+class ComputeState;
+
 enum class Op : std::uint8_t {
   kConnect,
   kSplit,
@@ -57,8 +59,9 @@ struct CallInfo {
   std::uint64_t sequence = 0;  ///< Among the collectives, or among the other calls.
   int rank = 0;
   int ranks = 1;
-  void* stream = nullptr;       ///< The cudaStream_t to queue on. Host work runs at once.
-  bool beside_compute = false;  ///< On a side stream: waits should sleep, and leave the core free.
+  void* stream = nullptr;  ///< The cudaStream_t to queue on. Host work runs at once.
+  /// Set on a side stream, whose waits should sleep, and leave the core free.
+  ComputeState* beside_compute = nullptr;
 };
 
 constexpr std::uint64_t hash_combine(std::uint64_t hash, std::uint64_t value) {

@@ -1,5 +1,8 @@
 #include <doctest/doctest.h>
 
+#include <sched.h>
+
+#include <algorithm>
 #include <numeric>
 
 #include "tests/conformance/checks.h"
@@ -51,6 +54,45 @@ void reduce_ragged_list(Communicator& comm) {
 TEST_CASE("a ragged list and a single buffer are reduced over many pieces") {
   for (const int ranks : {1, 2, 3}) {
     CHECK(failures(run_ranks(RankKind::kThread, ranks, reduce_ragged_list)) == "");
+  }
+}
+
+// Element i of the part from rank r to rank t is a number of its own, and the parts are uneven.
+void move_much(Communicator& comm) {
+  const auto count = [](int from, int to) {
+    return from == 1 && to == 0 ? 600'001U : 70'001U * to;
+  };
+  const auto part = [](int from, int to, std::size_t elements) {
+    std::vector<std::int64_t> values(elements);
+    std::iota(values.begin(), values.end(), std::int64_t{from * 8 + to} << 32U);
+    return values;
+  };
+  const int rank = comm.rank();
+  std::vector<std::vector<std::int64_t>> sent(comm.size());
+  std::vector<std::vector<std::int64_t>> received(comm.size());
+  for (int peer = 0; peer < comm.size(); ++peer) {
+    sent[peer] = part(rank, peer, count(rank, peer));
+    received[peer].resize(count(peer, rank));
+  }
+  all_to_all(comm, std::vector<ConstBuffer>(sent.begin(), sent.end()),
+             std::vector<Buffer>(received.begin(), received.end()));
+  constexpr std::size_t kGathered = 550'003;
+  std::vector<std::int64_t> all(kGathered * comm.size());
+  all_gather(comm, part(rank, 0, kGathered), all);
+  for (int peer = 0; peer < comm.size(); ++peer) {
+    require(received[peer] == part(peer, rank, count(peer, rank)), "all_to_all");
+    require(std::ranges::equal(std::span(all).subspan(peer * kGathered, kGathered),
+                               part(peer, 0, kGathered)),
+            "all_gather");
+  }
+}
+
+TEST_CASE("large calls are right among ranks that share one core") {
+  cpu_set_t core{};
+  CPU_SET(sched_getcpu(), &core);
+  const auto pin = [&core](Options& /*options*/) { sched_setaffinity(0, sizeof(core), &core); };
+  for (const int ranks : {2, 3}) {
+    CHECK(failures(run_ranks(RankKind::kProcess, ranks, move_much, pin)) == "");
   }
 }
 

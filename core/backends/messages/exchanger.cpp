@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/runtime/compute_state.h"
 #include "core/runtime/interrupt.h"
 
 namespace weft::core::messages {
@@ -94,7 +95,7 @@ void Exchanger::expect_rate(double bytes_per_s) {
   const std::chrono::microseconds half_a_piece(
       static_cast<std::int64_t>(1e6 * kPieceBytes / 2 / bytes_per_s));
   constexpr auto kShortestSleep = 50us;  // Linux's default timer slack.
-  constexpr auto kLongestSleep = 500us;  // It delays the end of each transfer.
+  constexpr auto kLongestSleep = 500us;  // It delays each of MPI's handshakes.
   sleep_ = std::clamp(half_a_piece, kShortestSleep, kLongestSleep);
 }
 
@@ -164,9 +165,7 @@ void Exchanger::rest(const CallInfo& call, Clock::duration waited) const {
   if (waited < 10us) return;
   if (waited > 20ms) {
     std::this_thread::sleep_for(500us);
-  } else if (call.beside_compute) {
-    std::this_thread::sleep_for(sleep_);
-  } else {
+  } else if (call.beside_compute == nullptr || !call.beside_compute->sleep_while_busy(sleep_)) {
     std::this_thread::yield();
   }
 }

@@ -7,7 +7,8 @@ namespace weft::core::shm {
 
 void all_gather_staged(Steps& steps, ConstBuffer in, Buffer out) {
   const std::size_t part_bytes = in.bytes();
-  for_each_piece(part_bytes, kSlotBytes, [&](Extent piece) {
+  steps.widen_for(out.bytes());
+  for_each_piece(part_bytes, steps.slot_bytes(), [&](Extent piece) {
     const std::byte* const own = at(in.data, piece.first);
     copy_bytes(steps.outbox(piece.bytes), own, piece.bytes);
     steps.step();

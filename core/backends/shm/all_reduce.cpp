@@ -40,8 +40,11 @@ void collect_slices(Steps& steps, const AllReduceJob& job, Extent piece) {
   for (int distance = 1; distance < steps.ranks(); ++distance) {
     const int peer = steps.neighbour(distance);
     const Extent slice = slice_of(piece, peer, steps.ranks());
-    copy_bytes(at(job.out.data, slice.first), steps.inbox(peer) + peer * share_bytes(steps.ranks()),
-               slice.bytes);
+    std::byte* const to = at(job.out.data, slice.first);
+    const std::byte* const from = steps.inbox(peer) + peer * share_bytes(steps.ranks());
+    // In place, these lines have just been read, and so are in the cache.
+    job.in.data == job.out.data ? copy_bytes(to, from, slice.bytes)
+                                : deliver(steps.call(), to, from, slice.bytes);
   }
 }
 

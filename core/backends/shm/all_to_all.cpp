@@ -67,7 +67,7 @@ class AllToAll {
 
   void run() {
     SizeSummary all = own_.summary;
-    for (std::size_t first = 0; first == 0 || first < all.longest_bytes; first += piece_bytes_) {
+    for (std::size_t first = 0; first == 0 || first < all.longest_bytes;) {
       stage(first);
       steps_.show(own_);
       for (int distance = 1; first == 0 && distance <= others_; ++distance) {
@@ -76,6 +76,9 @@ class AllToAll {
       }
       if (all.balance != 0) explain_imbalance(steps_, ins_, outs_);
       collect(first);
+      first += piece_bytes_;
+      steps_.widen_for(all.longest_bytes * steps_.ranks());
+      piece_bytes_ = share_bytes(std::max(others_, 1), steps_.slot_bytes());
     }
     const int rank = steps_.rank();
     deliver(steps_.call(), outs_[rank].data, ins_[rank].data, ins_[rank].bytes());

@@ -13,6 +13,8 @@ inline constexpr std::size_t kCacheLineBytes = 64;
 /// Two cache lines, since processors fetch them in pairs.
 inline constexpr std::size_t kLineBytes = 128;
 inline constexpr std::size_t kSlotBytes = std::size_t{128} << 10U;
+/// See Steps::widen_for().
+inline constexpr std::size_t kWideSlotBytes = std::size_t{1} << 20U;
 inline constexpr std::size_t kInlineBytes = 48;
 inline constexpr int kMaxRanks = 256;
 
@@ -21,6 +23,7 @@ struct alignas(kLineBytes) GroupState {
   std::atomic<int> departures;
   std::atomic<std::uint32_t> failure_claimed;
   std::atomic<std::uint32_t> failure_written;
+  std::uint64_t wide_slots_place;  ///< In the arena; 0 until a call needs them.
   int failed_rank;
   ErrorCode failure_code;
   std::array<char, 1000> failure_message;

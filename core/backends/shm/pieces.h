@@ -27,8 +27,8 @@ void for_each_piece(std::size_t bytes, std::size_t piece_bytes, const Visit& vis
 }
 
 /// What a slot holds for each rank, in whole cache lines.
-inline std::size_t share_bytes(int ranks) {
-  return kSlotBytes / ranks / kCacheLineBytes * kCacheLineBytes;
+inline std::size_t share_bytes(int ranks, std::size_t slot_bytes = kSlotBytes) {
+  return slot_bytes / ranks / kCacheLineBytes * kCacheLineBytes;
 }
 
 /// The part of `whole` that `rank` reduces: whole cache lines, so the last ranks may get none.
@@ -52,10 +52,9 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
 
 /// The same, into a call's output.
 inline void deliver(const CallInfo& call, void* to, const void* from, std::size_t bytes) {
-  constexpr std::int64_t kUncachedBytes =
-      8 << 20;  // Such an output would not stay in a core's cache.
   if (to != from)
-    (call.bytes >= kUncachedBytes ? kernels::copy_past_cache : kernels::copy)(to, from, bytes);
+    (std::cmp_greater_equal(call.bytes, kUncachedBytes) ? kernels::copy_past_cache : kernels::copy)(
+        to, from, bytes);
 }
 
 inline void reduce_bytes(const CallInfo& call, Sources sources, void* out, std::size_t bytes,

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstring>
+#include <utility>
 
 #include "core/backends/shm/team.h"
 
 namespace weft::core::shm {
+
+/// So much would not stay in a core's cache.
+inline constexpr std::size_t kUncachedBytes = std::size_t{8} << 20U;
 
 /// One collective's use of the slots. In a *step*, every rank fills its outbox, shows it, and waits
 /// for those of all others; it may read them until it fills its next outbox. Two slots in turn
@@ -27,7 +31,21 @@ class Steps {
   }
   const CallInfo& call() const { return call_; }
 
-  /// For the next step. `bytes`, at most kSlotBytes, must be what the readers pass to inbox().
+  /// Ranks that share a core must take turns in every step. For a call of `bytes` that the caches
+  /// cannot hold anyway, fewer and longer turns are faster. All ranks call this alike, when they
+  /// have done with their inboxes.
+  void widen_for(std::size_t bytes) {
+    if (bytes < kUncachedBytes || !team_.is_crowded() || wide_slots_ != nullptr) return;
+    if (team_.wide_slots() == nullptr) {
+      if (rank() == 0) team_.reserve_wide_slots(call_);
+      step();
+      team_.map_wide_slots(call_);
+    }
+    wide_slots_ = team_.wide_slots();
+  }
+  std::size_t slot_bytes() const { return wide_slots_ != nullptr ? kWideSlotBytes : kSlotBytes; }
+
+  /// For the next step. `bytes`, at most slot_bytes(), must be what the readers pass to inbox().
   /// Between two ranks, one that is not tiny is the last step's inbox, so read each byte of that
   /// before writing it; and after the step it is the peer's, so its writer may not read it back.
   std::byte* outbox(std::size_t bytes = kSlotBytes) const {
@@ -73,13 +91,16 @@ class Steps {
     if (bytes <= kInlineBytes) return layout.slot(owner, step).tiny.data();
     // Two ranks swap buffers. Each then writes lines that it has just read, which halves the trips
     // between their caches.
-    return (ranks() == 2 ? layout.slot(0, step + owner) : layout.slot(owner, step)).large.data();
+    if (ranks() == 2) step += std::exchange(owner, 0);
+    if (wide_slots_ == nullptr) return layout.slot(owner, step).large.data();
+    return wide_slots_ + (2 * static_cast<std::size_t>(owner) + step % 2) * kWideSlotBytes;
   }
 
   Team& team_;
   std::uint64_t& count_;
   const CallInfo& call_;
   std::uint64_t signature_;
+  std::byte* wide_slots_ = nullptr;
 };
 
 }  // namespace weft::core::shm

@@ -39,7 +39,19 @@ Team::~Team() {
       if (const auto place = layout_.pipe(from, to).place) setup_.arena->release(place, kRingBytes);
     }
   }
+  if (const auto place = layout_.state().wide_slots_place)
+    setup_.arena->release(place, wide_slots_bytes());
   setup_.arena->release(setup_.offset, round_up(Layout::bytes(ranks_), kPageBytes));
+}
+
+void Team::reserve_wide_slots(const CallInfo& call) const {
+  const std::uint64_t place = setup_.arena->reserve(call, wide_slots_bytes());
+  setup_.arena->commit(call, place, wide_slots_bytes());
+  layout_.state().wide_slots_place = place;
+}
+
+void Team::map_wide_slots(const CallInfo& call) {
+  wide_slots_ = setup_.arena->map(call, layout_.state().wide_slots_place, wide_slots_bytes());
 }
 
 CallInfo Team::last_call_of(int peer) const {
@@ -85,7 +97,7 @@ void Team::throw_if_deadlocked(const CallInfo& call, const std::vector<int>& cir
 
 void Team::wait_long(const CallInfo& call, int peer, const std::function<bool()>& ready) {
   const auto start = Clock::now();
-  while (!call.beside_compute && Clock::now() - start < kYieldTime) {
+  while (call.beside_compute == nullptr && Clock::now() - start < kYieldTime) {
     sched_yield();
     if (ready()) return;
   }

@@ -32,6 +32,12 @@ class Team {
 
   /// With more ranks than cores, spinning only keeps the awaited rank from running.
   void set_crowded(bool crowded) { spins_ = crowded ? 0 : kSpins; }
+  bool is_crowded() const { return spins_ == 0; }
+
+  /// Two for each rank; null until they are mapped. One rank reserves them first.
+  std::byte* wide_slots() const { return wide_slots_.get(); }
+  void reserve_wide_slots(const CallInfo& call) const;
+  void map_wide_slots(const CallInfo& call);
 
   /// Tells the others where this rank is, should they have to report it.
   void enter(const CallInfo& call) const {
@@ -47,7 +53,7 @@ class Team {
   template <typename Ready>
   void wait(const CallInfo& call, int peer, const Ready& ready) {
     if (ready()) return;
-    for (int spin = call.beside_compute ? 0 : spins_; spin > 0; --spin) {
+    for (int spin = call.beside_compute != nullptr ? 0 : spins_; spin > 0; --spin) {
       relax();
       if (ready()) return;
     }
@@ -84,6 +90,7 @@ class Team {
 #endif
   }
 
+  std::size_t wide_slots_bytes() const { return 2 * ranks_ * kWideSlotBytes; }
   void wait_long(const CallInfo& call, int peer, const std::function<bool()>& ready);
   void throw_if_deadlocked(const CallInfo& call, const std::vector<int>& circle) const;
   void sleep_unless(const std::function<bool()>& ready) const;
@@ -96,6 +103,7 @@ class Team {
   int ranks_;
   std::shared_ptr<std::byte> memory_;
   Layout layout_;
+  std::shared_ptr<std::byte> wide_slots_;
   int spins_ = 0;
 };
 
