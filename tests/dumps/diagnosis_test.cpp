@@ -65,8 +65,9 @@ class HangingRank {
 struct Scenario {
   const char* name;
   int culprit;
-  const char* cause;
+  const char* cause;  ///< Empty if the rank may leave no dump that shows it.
   std::function<void(HangingRank& self, Communicator& world)> body;
+  std::string backend = "shm";
 };
 
 void never_arrives(HangingRank& self, Communicator& world) {
@@ -129,29 +130,38 @@ void stops_queuing(HangingRank& self, Communicator& world) {
   if (self.rank == 1) self.stall();
 }
 
-std::vector<Scenario> scenarios() {
-  return {{"never arrives", 2, "never_arrived", never_arrives},
-          {"arrives too late", 1, "never_arrived", arrives_too_late},
-          {"dies", 0, "", dies},
-          {"stalls in a subgroup", 3, "", stalls_in_a_subgroup},
-          {"breaks a pipeline", 1, "", breaks_a_pipeline},
-          {"misses a ring", 2, "", misses_a_ring},
-          {"stops queuing", 1, "", stops_queuing},
-          {"another op", 3, "other_op", calls_another_op},
-          {"another size", 0, "other_size",
-           [](auto& self, auto& world) { self.reduce(world, self.rank == 0 ? 16 : 8); }},
-          {"another reduction", 1, "other_op", [](auto& self, auto& world) {
-             self.reduce(world, 8, self.rank == 1 ? ReduceOp::kMax : ReduceOp::kSum);
-           }}};
+void reduces_another_list(HangingRank& self, Communicator& world) {
+  const std::size_t first = self.rank == 2 ? 3 : 4;
+  all_reduce_coalesced(world, std::array{self.data(world, first), self.data(world, 8 - first)});
+}
+
+std::vector<Scenario> scenarios_on(const std::string& backend) {
+  std::vector<Scenario> all = {
+      {"another list", 2, "", reduces_another_list},
+      {"never arrives", 2, "", never_arrives},
+      {"arrives too late", 1, "never_arrived", arrives_too_late},
+      {"dies", 0, "", dies},
+      {"stalls in a subgroup", 3, "", stalls_in_a_subgroup},
+      {"breaks a pipeline", 1, "", breaks_a_pipeline},
+      {"misses a ring", 2, "", misses_a_ring},
+      {"stops queuing", 1, "", stops_queuing},
+      {"another op", 3, "other_op", calls_another_op},
+      {"another size", 0, "other_size",
+       [](auto& self, auto& world) { self.reduce(world, self.rank == 0 ? 16 : 8); }},
+      {"another reduction", 1, "other_op", [](auto& self, auto& world) {
+         self.reduce(world, 8, self.rank == 1 ? ReduceOp::kMax : ReduceOp::kSum);
+       }}};
+  for (Scenario& scenario : all) scenario.backend = backend;
+  return all;
 }
 
 /// Returns a line for each rank that failed.
-std::string run_job(const Scenario& scenario, const std::string& backend, const TempDir& folder) {
+std::string run_job(const Scenario& scenario, const TempDir& folder) {
   const Gate gate;
   return failures(run_each(RankKind::kProcess, kRanks, [&](int rank) {
     setenv("WEFT_SECRET", "of the test", 1);
     setenv("WEFT_HANG_DIR", (folder / "the dumps").c_str(), 1);
-    HangingRank self(folder, backend, rank, gate);
+    HangingRank self(folder, scenario.backend, rank, gate);
     // Slow starts and first calls must not meet the short deadline.
     Communicator patient = self.join("patient", {0, 1, 2, 3}, 120s);
     self.reduce(patient);
@@ -165,7 +175,7 @@ std::string run_job(const Scenario& scenario, const std::string& backend, const 
 /// Runs the command that the errors give.
 void expect_diagnosis(const Scenario& scenario, const std::string& errors) {
   std::smatch command;
-  INFO(std::string(scenario.name), ": ", errors);
+  INFO(std::string(scenario.name), " on ", scenario.backend, ": ", errors);
   REQUIRE(std::regex_search(errors, command, std::regex("run `(weft hang [^`]*)`")));
   const CommandResult result = run_shell(".", command.str(1) + " --json | tr -d ' \n'");
   INFO(run_shell(".", command.str(1)).out, result.err);
@@ -175,31 +185,35 @@ void expect_diagnosis(const Scenario& scenario, const std::string& errors) {
 }
 
 // Most of a job's time is waiting for the deadline, so several run at once.
-void hang_on(const std::string& backend, const std::vector<Scenario>& chosen) {
+void hang_all(const std::vector<Scenario>& chosen) {
   const std::vector<TempDir> folders(chosen.size());
-  run_each(RankKind::kProcess, static_cast<int>(chosen.size()), [&](int job) {
-    folders[job].write("errors", run_job(chosen[job], backend, folders[job]));
-  });
+  run_each(RankKind::kProcess, static_cast<int>(chosen.size()),
+           [&](int job) { folders[job].write("errors", run_job(chosen[job], folders[job])); });
   for (std::size_t job = 0; job < chosen.size(); ++job) {
     expect_diagnosis(chosen[job], read_file(folders[job] / "errors"));
   }
 }
 
-TEST_CASE("weft hang names the rank at fault on shm") { hang_on("shm", scenarios()); }
+TEST_CASE("weft hang names the rank at fault on shm") { hang_all(scenarios_on("shm")); }
 
-TEST_CASE("weft hang names the rank at fault on tcp") { hang_on("tcp", scenarios()); }
+TEST_CASE("weft hang names the rank at fault on tcp") { hang_all(scenarios_on("tcp")); }
 
 TEST_CASE("weft hang names the rank at fault on the GPU back ends") {
   const std::string lack = failures(run_each(RankKind::kProcess, 1, [](int /*rank*/) {
     require(survey_gpus().is_simulated && survey_nccl().version > 0, "no stand-ins were built");
   }));
   if (!lack.empty()) return report_skip(lack);
-  const std::vector<Scenario> all = scenarios();
+  std::vector<Scenario> chosen;
   for (const char* backend : {"cuda", "nccl"}) {
-    INFO(std::string(backend));
-    hang_on(backend, {all[3], all[6]});
-    hang_on(backend, {all[2], all[8]});
+    for (const Scenario& scenario : scenarios_on(backend)) {
+      const std::string_view name = scenario.name;
+      // NCCL's stand-in refuses calls that differ, so there they never hang.
+      const bool differs = name == "another size" && scenario.backend == "cuda";
+      if (differs || name == "dies" || name == "stalls in a subgroup" || name == "stops queuing")
+        chosen.push_back(scenario);
+    }
   }
+  hang_all(chosen);
 }
 
 // A launcher would end rank 2 long before its own deadline.
@@ -220,7 +234,7 @@ void stalls_behind_a_patient_rank(HangingRank& self, Communicator& /*world*/) {
 TEST_CASE("a rank that waits in another group leaves its dump before it fails") {
   const Scenario scenario{"stalls behind a patient rank", 3, "", stalls_behind_a_patient_rank};
   const TempDir folder;
-  const std::string errors = run_job(scenario, "shm", folder);
+  const std::string errors = run_job(scenario, folder);
   expect_diagnosis(scenario, errors);
   CHECK_MESSAGE(errors.find("rank 0 has closed its communicator") != std::string::npos, errors);
   CHECK_MESSAGE(errors.find("In 'pair', rank 0 is global rank 3") != std::string::npos, errors);
