@@ -1,0 +1,1 @@
+weft_python_module(_collectives USES weft_core)
