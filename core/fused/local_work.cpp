@@ -47,7 +47,7 @@ void to_rank_major(Engine& engine, const CallInfo& call, Interleaving order, voi
 }
 
 void mark_path(const CallInfo& call, const FusedReport& report) {
-  if (!maybe_annotating.load(std::memory_order_relaxed)) return;
+  if (!maybe_annotating()) return;
   mark(call, fmt::format("{}: {}", name_of(report.path), report.reason));
 }
 

@@ -33,7 +33,7 @@ struct AllToAllJob {
   /// A payload has a fixed size, so uneven splits take a mark for each peer.
   void mark_splits(const CallInfo& call) const {
     const auto is_even = [&](const auto& part) { return part.count == ins[0].count; };
-    if (!maybe_annotating.load(std::memory_order_relaxed) ||
+    if (!maybe_annotating() ||
         (std::ranges::all_of(ins, is_even) && std::ranges::all_of(outs, is_even))) {
       return;
     }

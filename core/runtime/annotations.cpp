@@ -3,12 +3,34 @@
 #include <nvtx3/nvToolsExtPayload.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstring>
+#include <vector>
 
 #include "core/runtime/range.h"
 
 namespace weft {
 namespace {
+
+// The bits of core::range_listeners. The first goes once it is known that no tool listens, and
+// while annotations are silenced.
+constexpr std::uint8_t kNvtxListens = 1;
+constexpr std::uint8_t kObserverListens = 2;
+
+std::atomic<RangeObserver> range_observer = nullptr;
+thread_local std::vector<FinishedRange> observed_ranges;  // Those that are open.
+
+bool listens(std::uint8_t listener) {
+  return (core::range_listeners.load(std::memory_order_relaxed) & listener) != 0;
+}
+
+void set_listening(std::uint8_t listener, bool listening) {
+  if (listening) {
+    core::range_listeners |= listener;
+  } else {
+    core::range_listeners &= static_cast<std::uint8_t>(~listener);
+  }
+}
 
 // Recorded traces hold these bytes, so no field may move.
 static_assert(offsetof(nvtx::Payload, bytes) == 16 && offsetof(nvtx::Payload, chunk) == 36 &&
@@ -58,7 +80,7 @@ nvtxDomainHandle_t domain() {
     register_payload_schema(created);
     return created;
   }();
-  if (handle == nullptr) core::maybe_annotating.store(false, std::memory_order_relaxed);
+  if (handle == nullptr) set_listening(kNvtxListens, false);
   return handle;
 }
 
@@ -82,10 +104,7 @@ void set_text(std::array<char, kSize>& field, const char* text) {
   std::memcpy(field.data(), text, strnlen(text, kSize - 1));
 }
 
-template <typename Emit>
-bool emit_with_payload(const core::CallInfo& call, const core::Piece& piece, Emit emit) {
-  auto* const handle = domain();
-  if (handle == nullptr) return false;
+nvtx::Payload payload_of(const core::CallInfo& call, const core::Piece& piece) {
   nvtx::Payload payload{.communicator = call.communicator,
                         .sequence = call.sequence,
                         .bytes = piece.bytes,
@@ -96,9 +115,33 @@ bool emit_with_payload(const core::CallInfo& call, const core::Piece& piece, Emi
   set_text(payload.op, name_of(call.op));
   if (call.dtype) set_text(payload.dtype, name_of(*call.dtype));
   if (call.reduce_op) set_text(payload.reduce_op, name_of(*call.reduce_op));
+  return payload;
+}
+
+nvtx::Category category_of(const core::CallInfo& call, const core::Piece& piece) {
+  return call.device == Device::kHost ? piece.category : nvtx::Category::kCall;
+}
+
+std::int64_t ns_since_1970() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+FinishedRange range_from_now(const core::CallInfo& call, const core::Piece& piece) {
+  const std::int64_t now_ns = ns_since_1970();
+  return {piece.name, category_of(call, piece), payload_of(call, piece), now_ns, now_ns};
+}
+
+void tell_observer(const FinishedRange& range) {
+  if (const RangeObserver observer = range_observer) observer(range);
+}
+
+template <typename Emit>
+bool emit_with_payload(const core::CallInfo& call, const core::Piece& piece, Emit emit) {
+  auto* const handle = domain();
+  if (handle == nullptr) return false;
+  const nvtx::Payload payload = payload_of(call, piece);
   const nvtxPayloadData_t data{nvtx::kSchemaId, sizeof(payload), &payload};
-  auto attributes = attributes_of(
-      piece.name, call.device == Device::kHost ? piece.category : nvtx::Category::kCall);
+  auto attributes = attributes_of(piece.name, category_of(call, piece));
   attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
   attributes.reserved0 = 1;  // How many payloads.
   attributes.payload.ullValue = reinterpret_cast<std::uintptr_t>(&data);
@@ -108,8 +151,11 @@ bool emit_with_payload(const core::CallInfo& call, const core::Piece& piece, Emi
 
 }  // namespace
 
-void set_annotations_enabled(bool enabled) {
-  core::maybe_annotating.store(enabled, std::memory_order_relaxed);
+void set_annotations_enabled(bool enabled) { set_listening(kNvtxListens, enabled); }
+
+void set_range_observer(RangeObserver observer) {
+  range_observer = observer;
+  set_listening(kObserverListens, observer != nullptr);
 }
 
 void name_thread(const char* name) {
@@ -117,7 +163,7 @@ void name_thread(const char* name) {
 }
 
 Annotation::Annotation(const char* name, nvtx::Category category)
-    : pushed_(core::maybe_annotating.load(std::memory_order_relaxed) && domain() != nullptr) {
+    : pushed_(listens(kNvtxListens) && domain() != nullptr) {
   if (!pushed_) return;
   const auto attributes = attributes_of(name, category);
   nvtxDomainRangePushEx(domain(), &attributes);
@@ -129,17 +175,32 @@ Annotation::~Annotation() {
 
 namespace core {
 
-std::atomic<bool> maybe_annotating = true;
+std::atomic<std::uint8_t> range_listeners = kNvtxListens;
 
-bool Range::push(const CallInfo& call, const Piece& piece) {
-  return emit_with_payload(call, piece, nvtxDomainRangePushEx);
+std::uint8_t Range::push(const CallInfo& call, const Piece& piece) {
+  std::uint8_t told = 0;
+  if (listens(kObserverListens)) {
+    observed_ranges.push_back(range_from_now(call, piece));
+    told |= kObserverListens;
+  }
+  if (listens(kNvtxListens) && emit_with_payload(call, piece, nvtxDomainRangePushEx)) {
+    told |= kNvtxListens;
+  }
+  return told;
 }
 
-void Range::pop() { nvtxDomainRangePop(domain()); }
+void Range::pop(std::uint8_t told) {
+  if ((told & kNvtxListens) != 0) nvtxDomainRangePop(domain());
+  if ((told & kObserverListens) == 0) return;
+  observed_ranges.back().end_ns = ns_since_1970();
+  tell_observer(observed_ranges.back());
+  observed_ranges.pop_back();
+}
 
 void mark(const CallInfo& call, const std::string& text) {
-  emit_with_payload(call, {text.c_str(), nvtx::Category::kCall, call.bytes, call.peer},
-                    nvtxDomainMarkEx);
+  const Piece piece{text.c_str(), nvtx::Category::kCall, call.bytes, call.peer};
+  emit_with_payload(call, piece, nvtxDomainMarkEx);
+  if (listens(kObserverListens)) tell_observer(range_from_now(call, piece));
 }
 
 }  // namespace core

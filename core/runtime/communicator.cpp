@@ -13,6 +13,8 @@ int Communicator::rank() const { return group_->rank(); }
 
 int Communicator::size() const { return group_->ranks(); }
 
+std::uint64_t Communicator::id() const { return group_->id(); }
+
 std::string_view Communicator::backend(Device device) const {
   return group_->workspace(device).backend().name();
 }

@@ -46,6 +46,7 @@ class Group : public std::enable_shared_from_this<Group> {
 
   int rank() const { return identity_.rank; }
   int ranks() const { return identity_.ranks; }
+  std::uint64_t id() const { return identity_.id; }
   /// Why it has these back ends.
   const std::string& reason() const { return reason_; }
   bool has_gpu() const { return gpu_ != nullptr; }

@@ -7,8 +7,10 @@
 
 namespace weft::core {
 
-/// False once it is known that no tool listens, and while annotations are silenced.
-extern std::atomic<bool> maybe_annotating;
+/// A bit for each who may want the ranges: an NVTX tool, and the observer.
+extern std::atomic<std::uint8_t> range_listeners;
+
+inline bool maybe_annotating() { return range_listeners.load(std::memory_order_relaxed) != 0; }
 
 /// A part of a call.
 struct Piece {
@@ -24,21 +26,21 @@ class Range {
  public:
   /// The call as a whole.
   Range(const CallInfo& call, nvtx::Category category)
-      : pushed_(maybe_annotating.load(std::memory_order_relaxed) &&
-                push(call, {name_of(call.op), category, call.bytes, call.peer})) {}
+      : told_(maybe_annotating() ? push(call, {name_of(call.op), category, call.bytes, call.peer})
+                                 : 0) {}
   Range(const CallInfo& call, const Piece& piece)
-      : pushed_(maybe_annotating.load(std::memory_order_relaxed) && push(call, piece)) {}
+      : told_(maybe_annotating() ? push(call, piece) : 0) {}
   Range(const Range&) = delete;
   Range& operator=(const Range&) = delete;
   ~Range() {
-    if (pushed_) pop();
+    if (told_ != 0) pop(told_);
   }
 
  private:
-  static bool push(const CallInfo& call, const Piece& piece);
-  static void pop();
+  static std::uint8_t push(const CallInfo& call, const Piece& piece);
+  static void pop(std::uint8_t told);
 
-  bool pushed_;
+  std::uint8_t told_;  // Bits of range_listeners.
 };
 
 /// Leaves a note in the trace, even while annotations are silenced.

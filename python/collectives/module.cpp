@@ -78,12 +78,16 @@ NB_MODULE(_collectives, module) {
   module.attr("FUSED_PATHS") = numbers_by_name(FusedPath::kUnfused);
   module.def("name_thread", &name_thread);
 
-  nb::class_<Event>(module, "Event").def("wait_for", [](const Event& event, double seconds) {
-    const std::chrono::duration<double> patience(seconds);
-    return without_gil([&] {
-      return event.wait_for(std::chrono::duration_cast<std::chrono::nanoseconds>(patience));
-    });
-  }).def("synchronize", [](const Event& event) { without_gil([&] { event.synchronize(); }); });
+  nb::class_<Event>(module, "Event")
+      .def(
+          "wait_for",
+          [](const Event& event, double seconds) {
+            const std::chrono::duration<double> patience(seconds);
+            return without_gil([&] {
+              return event.wait_for(std::chrono::duration_cast<std::chrono::nanoseconds>(patience));
+            });
+          })
+      .def("synchronize", [](const Event& event) { without_gil([&] { event.synchronize(); }); });
 
   nb::class_<Endpoint> endpoint(module, "Communicator");
   endpoint.def("__init__", &connect)

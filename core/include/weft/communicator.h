@@ -64,6 +64,8 @@ class Communicator {
 
   int rank() const;
   int size() const;
+  /// The same on all ranks. Its ranges carry it as nvtx::Payload::communicator.
+  std::uint64_t id() const;
   /// The back end that serves buffers on `device`.
   std::string_view backend(Device device = Device::kHost) const;
   /// Why those back ends: "as asked", or what "auto" found.

@@ -49,6 +49,7 @@ struct TagRule {
 constexpr auto kHostTags = std::to_array<TagRule>({
     {Tag::kCollectiveOperator, "^c10d::"},
     {Tag::kFunctionalCollective, "^_c10d_functional"},
+    {Tag::kFunctionalCollective, "^weft::", Category::kOperator},
     {Tag::kParamComms, "^record_param_comms"},
     {Tag::kHostCollective, "^gloo:"},
     {Tag::kHostCollective, "^mpi:"},

@@ -11,6 +11,13 @@
 #include "storage/model/text.h"
 
 namespace weft::readers {
+namespace {
+
+/// torch.profiler sees no thread but the caller's, and takes no events from outside. So weft.torch
+/// puts each call's in a top-level list of its own, under a key that starts like this.
+constexpr std::string_view kWeftEventsKey = "weftEvents";
+
+}  // namespace
 
 void TraceDocument::accept(const EventBatch& batch, std::size_t bytes) {
   builder_.append(batch);
@@ -129,6 +136,12 @@ bool TraceDocument::read_member(std::string_view& rest, PartialText& text) {
     builder_.warn("repaired_header", fmt::format("the header value at byte {} has {}, and was "
                                                  "repaired",
                                                  offset_of(rest), value->damage));
+  }
+  if (key.starts_with(kWeftEventsKey) && value->json.starts_with('[')) {
+    EventBatch batch;
+    read_event_list(rest.substr(start + 1, value->end - start - 1), offset_of(rest) + start + 1,
+                    Sequel::kNothing, batch);
+    builder_.append_dated(batch);
   }
   builder_.set_header(key, value->json);
   rest.remove_prefix(value->end);

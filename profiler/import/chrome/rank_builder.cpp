@@ -124,6 +124,13 @@ void RankBuilder::append(const EventBatch& batch) {
   }
 }
 
+void RankBuilder::append_dated(const EventBatch& batch) {
+  for (std::size_t i = 0; i < batch.events.size(); ++i) {
+    dated_events_.push_back(rank_.events.size() + i);
+  }
+  append(batch);
+}
+
 void RankBuilder::mark_cut_off(std::uint64_t offset) {
   rank_.attributes[kCutOffAttribute] = std::to_string(offset);
   warn("cut_off", fmt::format("the file is cut off; it was read up to byte {}. Later events, and "
@@ -133,6 +140,13 @@ void RankBuilder::mark_cut_off(std::uint64_t offset) {
 
 model::Run RankBuilder::finish() && {
   name_tracks();
+  for (const std::size_t event : dated_events_) {
+    // One that overflows is absurd either way, and is left out below.
+    std::int64_t& start_ns = rank_.events.start_ns[event];
+    if (std::int64_t from_base_ns = 0; !__builtin_sub_overflow(start_ns, base_ns_, &from_base_ns)) {
+      start_ns = from_base_ns;
+    }
+  }
   settle_times(
       rank_.events, std::move(edges_), base_ns_,
       [this](std::size_t event) { return offsets_[event]; }, run_);

@@ -34,6 +34,8 @@ class RankBuilder {
   /// Keeps the top-level value, which is one line of valid JSON, if there is a use for it.
   void set_header(std::string_view key, std::string_view json);
   void append(const EventBatch& batch);
+  /// For events whose times count from 1970, whatever the file's time base.
+  void append_dated(const EventBatch& batch);
   void warn(model::WarningCode code, std::string_view message) { run_.warn(code, message); }
   void mark_cut_off(std::uint64_t offset);
 
@@ -51,6 +53,7 @@ class RankBuilder {
   TrackNotes notes_;
   std::vector<RangeEdge> edges_;
   OffsetColumn offsets_;
+  std::vector<std::size_t> dated_events_;
   std::int64_t base_ns_ = 0;
 };
 
