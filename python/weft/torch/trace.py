@@ -25,15 +25,10 @@ _lists = itertools.count()
 def operator_range(
     name: str, arguments: Sequence[object], group: str, ranks: Sequence[int]
 ) -> AbstractContextManager[None]:
-    """The call as an operator of the issuing thread. With record_shapes it has these details."""
-    tensors = tensors_in(arguments)
-    details = {
-        "bytes": sum(tensor.numel() * tensor.element_size() for tensor in tensors),
-        "group": group,
-        "group_ranks": str(list(ranks)),
-    }
+    """The call as an operator of the issuing thread. record_shapes adds its shapes and group."""
+    details = {"group": group, "group_ranks": str(list(ranks))}
     made: AbstractContextManager[None]
-    made = torch._C._profiler._RecordFunctionFast(f"weft::{name}", tensors, details)
+    made = torch._C._profiler._RecordFunctionFast(f"weft::{name}", tensors_in(arguments), details)
     return made
 
 
