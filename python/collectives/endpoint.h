@@ -35,6 +35,10 @@ auto without_gil(const Work& work) {
 /// Python's `Communicator`: one that serves a single device. Host calls block, and GPU calls are
 /// queued on `stream`.
 struct Endpoint {
+  Endpoint(Communicator connected, Device place) : comm(std::move(connected)), device(place) {}
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+
   Buffer buffer(const RawBuffer& raw) const {
     const auto [address, count, dtype] = raw;
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -42,10 +46,10 @@ struct Endpoint {
   }
 
   Communicator comm;
-  Device device = Device::kHost;
+  Device device;
   Stream* stream = nullptr;
   /// By cudaStream_t. They are kept, since destroying one waits for its work.
-  std::map<std::uintptr_t, Stream> borrowed{};
+  std::map<std::uintptr_t, Stream> borrowed;
 };
 
 void bind_calls(nanobind::class_<Endpoint>& endpoint);
