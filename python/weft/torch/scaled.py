@@ -46,6 +46,9 @@ def fused_all_gather_scaled_matmul(
     `A_scale` has one value, which is the same on all ranks, or one for each row of the shard or of
     the gathered A. A B's has one, or one for each column. `use_fast_accum` has no effect.
     """
+    if any(bias is not None and bias.requires_grad for bias in biases):
+        # Autograd looks into a custom op's list only if all of its entries are tensors.
+        biases = [A_scale.new_zeros(()) if bias is None else bias for bias in biases]
     gathered, products = torch.ops.weft.fused_all_gather_scaled_matmul.default(
         *(A, list(Bs), A_scale, list(B_scales), gather_dim, group_name),
         *(list(biases), list(result_scales), list(out_dtypes), list(use_fast_accum)),
@@ -246,6 +249,9 @@ def _product_gradients(
 
 def _keep_gather(ctx: Any, inputs: Any, output: Any) -> None:
     A, Bs, A_scale, B_scales, dim, ctx.group_name, biases, result_scales, _, _ = inputs
+    given = [bias for bias in biases if bias is not None]
+    if len(given) < len(biases) and any(bias.requires_grad for bias in given):
+        raise ValueError("a bias beside None gets no gradient. Call the op through weft.torch.")
     ctx.dim, ctx.count = fused.dim_within(dim, A), len(Bs)
     ctx.bias_shapes = [None if bias is None else bias.shape for bias in biases]
     ctx.save_for_backward(output[0], A_scale, *Bs, *B_scales, *result_scales)
@@ -268,7 +274,7 @@ def _gather_backward(ctx: Any, of_gathered: Tensor | None, of_results: list[Tens
             gradients: Any = _product_gradients(of_result, a, *lists[i::count])
             part, of_Bs[i], of_B_scales[i], of_bias = gradients
             of_a = of_a + part
-            if ctx.bias_shapes[i] is not None:
+            if ctx.bias_shapes[i]:  # Neither None, nor the scalar that stands for it.
                 of_biases[i] = of_bias.reshape(ctx.bias_shapes[i])
     of_A = of_scale = None
     if ctx.needs_input_grad[0]:
