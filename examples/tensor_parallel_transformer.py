@@ -14,10 +14,8 @@ from typing import Any
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
-from torch.distributed._functional_collectives import (
-    all_gather_tensor_autograd,
-    reduce_scatter_tensor_autograd,
-)
+from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
+from torch.distributed.tensor import DTensor, Partial, Shard
 from torch.nn import functional
 
 import weft.torch
@@ -28,10 +26,10 @@ LAYERS, WIDTH, HEAD_WIDTH, LENGTH, BATCH = 2, 256, 64, 64, 32
 class Block(nn.Module):  # type: ignore[misc]
     """Takes and returns this rank's part of the sequence, as [length, batch, width]."""
 
-    def __init__(self, group: dist.ProcessGroup, fused: bool) -> None:
+    def __init__(self, mesh: DeviceMesh, fused: bool) -> None:
         super().__init__()
-        self.group, self.fused = group, fused
-        part = WIDTH // group.size()
+        self.mesh, self.group_name, self.fused = mesh, mesh.get_group().group_name, fused
+        part = WIDTH // mesh.size()
         self.qkv, self.merge, self.up, self.down = (
             nn.Parameter(torch.randn(shape) / WIDTH)
             for shape in [(WIDTH, 3 * part), (part, WIDTH), (WIDTH, 4 * part), (4 * part, WIDTH)]
@@ -39,13 +37,15 @@ class Block(nn.Module):  # type: ignore[misc]
 
     def gather_and_multiply(self, x: Tensor, weight: Tensor) -> Tensor:
         if self.fused:
-            return weft.torch.fused_all_gather_matmul(x, [weight], 0, self.group.group_name)[1][0]
-        return all_gather_tensor_autograd(x, 0, self.group) @ weight
+            return weft.torch.fused_all_gather_matmul(x, [weight], 0, self.group_name)[1][0]
+        parts = DTensor.from_local(x, self.mesh, [Shard(0)])
+        return parts.full_tensor(grad_placements=[Partial()]) @ weight
 
     def multiply_and_scatter(self, x: Tensor, weight: Tensor) -> Tensor:
         if self.fused:
-            return weft.torch.fused_matmul_reduce_scatter(x, weight, "sum", 0, self.group.group_name)
-        return reduce_scatter_tensor_autograd(x @ weight, "sum", 0, self.group)
+            return weft.torch.fused_matmul_reduce_scatter(x, weight, "sum", 0, self.group_name)
+        terms = DTensor.from_local(x @ weight, self.mesh, [Partial()])
+        return terms.redistribute(self.mesh, [Shard(0)]).to_local()
 
     def forward(self, x: Tensor) -> Tensor:
         qkv = self.gather_and_multiply(functional.layer_norm(x, [WIDTH]), self.qkv)
@@ -70,7 +70,8 @@ def main() -> None:
     options = weft.torch.Options(paced_link_bytes_per_s=arguments.link_mb_per_s * 1e6)
     dist.init_process_group("weft", pg_options=options)
     torch.manual_seed(dist.get_rank())
-    model = nn.Sequential(*(Block(dist.group.WORLD, arguments.fused) for _ in range(LAYERS)))
+    mesh = init_device_mesh("cpu", (dist.get_world_size(),))
+    model = nn.Sequential(*(Block(mesh, arguments.fused) for _ in range(LAYERS)))
     optimizer = torch.optim.SGD(model.parameters(), lr=1)
     x = torch.randn(LENGTH // dist.get_world_size(), BATCH, WIDTH, requires_grad=True)
     target = x.detach().flip(2)

@@ -27,7 +27,7 @@ def test_the_example_gives_one_loss_and_matched_calls_in_both_forms(torchrun, en
 
     def calls_in(source):
         calls = weft_json("report", source, "--collectives")["collectives"]
-        return Counter((call["op"], call["bytes"], len(call["ranks"])) for call in calls)
+        return Counter((call["op"], call["bytes"], len(call["per_rank"])) for call in calls)
 
     example = [HERE.parents[2] / "examples/tensor_parallel_transformer.py", "--steps=2"]
     plain = torchrun(*example, "plain")

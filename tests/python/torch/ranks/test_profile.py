@@ -44,7 +44,7 @@ def test_calls_on_any_thread_have_their_sizes_groups_and_chunks(folder, device, 
     printed = subprocess.check_output([WEFT, "report", folder, "--json", "--collectives"])
     report = json.loads(printed)
     calls = [
-        (call["op"], call["bytes"], [member["rank"] for member in call["ranks"]])
+        (call["op"], call["bytes"], [member["rank"] for member in call["per_rank"]])
         for call in report["collectives"]
         if call["op"] != "barrier"
     ]
