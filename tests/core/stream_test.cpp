@@ -128,5 +128,28 @@ TEST_CASE("signals order the use of a symmetric buffer") {
   CHECK(failures(outcomes) == "");
 }
 
+TEST_CASE("an observer gets a call's range from the thread that runs it, until it is removed") {
+  static std::vector<std::pair<FinishedRange, std::thread::id>> seen;
+  Communicator comm({.membership = Membership{0, 1, "observed"}});
+  Stream stream;
+  std::vector<float> values(3);
+  set_range_observer(
+      [](const FinishedRange& range) { seen.emplace_back(range, std::this_thread::get_id()); });
+  const auto before = std::chrono::system_clock::now().time_since_epoch();
+  all_reduce(comm, values, values, {}, &stream);
+  stream.synchronize();
+  set_range_observer(nullptr);
+  barrier(comm);
+
+  REQUIRE(!seen.empty());
+  const auto& [range, thread] = seen.back();
+  CHECK(thread != std::this_thread::get_id());
+  CHECK(std::string(range.payload.op.data()) == "all_reduce");
+  CHECK(range.payload.communicator == comm.id());
+  CHECK(range.payload.bytes == 12);
+  CHECK(std::chrono::nanoseconds(range.start_ns) >= before);
+  CHECK(range.end_ns >= range.start_ns);
+}
+
 }  // namespace
 }  // namespace weft::test

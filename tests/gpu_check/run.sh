@@ -2,7 +2,7 @@
 # Checks weft on this machine's GPUs. docs/gpu.md describes the steps.
 set -uo pipefail
 
-all_steps=kernels,conformance,capture,pytorch,speed,sanitizer
+all_steps=kernels,conformance,capture,pytorch,backend,speed,sanitizer
 usage="usage: run [--only STEP,...] [--allow-skip STEP,...] [FOLDER FOR THE RESULTS]
 Steps: $all_steps
 RANKS is the number of GPUs to use (all, up to 8), and LIMIT_S the seconds for one check (90).
@@ -178,6 +178,19 @@ step_pytorch() {
   check "the same GPU work as torch.profiler saw" python3 "$here/lib/same_work.py" recorded "$work/torch.json"
 }
 
+# weft.torch, from the wheel that python3 has. Its tests need four ranks, which may share GPUs.
+step_backend() {
+  local title="weft.torch beside gloo" file
+  if [[ $simulated == true ]]; then skip "$title" "PyTorch cannot use a simulated GPU" && return; fi
+  python3 -c 'import pytest, weft.torch' 2>/dev/null ||
+    { skip "$title" "python3 lacks PyTorch, pytest or weft's wheel" && return; }
+  for file in "$here"/lib/ranks/test_*.py; do
+    check "weft.torch: ${file##*/}" env LD_LIBRARY_PATH="${LD_LIBRARY_PATH:-}" WEFT_TORCH_DEVICE=cuda \
+      WEFT_SECRET="$(od -An -N16 -tx8 /dev/urandom | tr -d ' ')" python3 -m torch.distributed.run \
+      --standalone --nproc-per-node 4 -m pytest -q -x -p no:cacheprovider "$file"
+  done
+}
+
 # beside_plain OP SIZE NCCL_TARGET FLAGS...
 beside_plain() {
   local op=$1 size=$2 target=$3 plain_us backend
@@ -223,6 +236,7 @@ for step in ${steps//,/ }; do
     conformance) step_conformance ;;
     capture) step_capture ;;
     pytorch) step_pytorch ;;
+    backend) step_backend ;;
     speed) step_speed ;;
     sanitizer) step_sanitizer ;;
   esac

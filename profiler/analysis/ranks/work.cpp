@@ -31,6 +31,24 @@ void drop_work_inside_communication(RankView& view) {
   }
 }
 
+// An operator on a DTensor, or on a collective's pending result, first communicates or waits, and
+// then calls itself again. Only that inner one computes.
+void drop_operators_around_collectives(RankView& view) {
+  const auto is_collective = [](const Role& role) { return role.is(Tag::kFunctionalCollective); };
+  if (std::ranges::none_of(view.roles, is_collective)) return;
+  std::vector<std::vector<Interval>> spans(view.rank.tracks.size());
+  for (EventId event = 0; event < view.work.size(); ++event) {
+    if (is_collective(view.role_of(event)))
+      spans[view.events.track[event]].push_back(view.time_of(event));
+  }
+  const std::vector<IntervalSet> occupied(spans.begin(), spans.end());
+  for (const EventId event : view.events_of(Work::kCompute)) {
+    const Interval time = view.time_of(event);
+    const std::int64_t inside_ns = occupied[view.events.track[event]].covered_ns(time);
+    if (inside_ns > 0 && inside_ns < time.length_ns()) view.work[event] = Work::kNone;
+  }
+}
+
 // With gloo or MPI on GPUs, the host moves the data. Beside NCCL they carry only control messages,
 // and an idle server waits in them.
 void add_host_collectives(RankView& view, const std::vector<EventId>& communication) {
@@ -96,7 +114,10 @@ void classify(RankView& view) {
   }
   view.work.resize(labels.size());
   std::ranges::transform(labels, view.work.begin(), [&](auto label) { return by_label[label]; });
-  if (!on_device) drop_work_inside_communication(view);
+  if (!on_device) {
+    drop_work_inside_communication(view);
+    drop_operators_around_collectives(view);
+  }
   find_capture_starts(view);
   find_unprofiled_time(view);
   if (!on_device) return;

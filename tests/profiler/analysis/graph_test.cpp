@@ -64,6 +64,17 @@ model::Run random_run(std::mt19937& random) {
   return std::move(job.run);
 }
 
+TEST_CASE("an operator that waits for a functional collective hides none of it") {
+  BuiltJob job = job_on_one_host(1);
+  job.run.ranks[0].tracks[1] = {"10", "11"};
+  job.host(0, "c10d::allreduce_", {0, 10});
+  job.add(0, "gloo:all_reduce", "user_annotation", 1, {10, 5000});
+  job.host(0, "aten::mm", {20, 6000});
+  job.host(0, "_c10d_functional::wait_tensor", {30, 5010});
+  job.host(0, "aten::mm", {5020, 5990});
+  CHECK(scaled_us(job.run, "communication=0") <= 1100);
+}
+
 }  // namespace
 
 TEST_CASE("on any trace, a replay without change is the trace, and the path adds up to the steps") {

@@ -49,6 +49,22 @@ std::string trace_around(std::string_view middle) {
   return text + "]}";
 }
 
+TEST_CASE("weft.torch's lists are events, whose times count from 1970") {
+  const TempDir dir;
+  const model::Run run = read_path(dir.write("t", R"({
+    "weftEvents0": [{"ph":"X","name":"all_reduce","ts":1700000000000002.001,"dur":1},
+                    {"ph":"X","name":"transfer","ts":1700000000000003,"dur":1}],
+    "weftEvents1": [], "weftEvents2": "no list",
+    "traceEvents": [{"ph":"X","name":"aten::mm","ts":5,"dur":1}],
+    "baseTimeNanoseconds": 1700000000000000000})"));
+  CHECK(warning_counts(run).empty());
+  const model::Events& events = run.ranks.at(0).events;
+  REQUIRE(events.size() == 3);
+  CHECK(run.labels[events.label[0]].name == "all_reduce");
+  CHECK(events.start_ns[0] == 1'700'000'000'000'002'001);
+  CHECK(events.start_ns[2] == 1'700'000'000'000'005'000);
+}
+
 }  // namespace
 
 TEST_CASE("events are the same wherever the file is cut into pieces") {

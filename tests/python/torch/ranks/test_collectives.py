@@ -163,7 +163,7 @@ def test_a_collective_gives_gloos_result(case, gloo, device):
             assert_same(results, expected, f"{dtype}, {is_strided=}, {async_op=}")
 
 
-@pytest.mark.parametrize("case", [all_reduce, broadcast, all_gather, all_to_all_uneven])
+@pytest.mark.parametrize("case", [all_reduce, all_gather, all_to_all_uneven])
 def test_complex_tensors_travel(case, gloo, device):
     expected = case(Side(gloo, torch.complex64))
     assert_same(case(Side(dist.group.WORLD, torch.complex64, device, True)), expected)

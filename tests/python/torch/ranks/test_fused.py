@@ -128,7 +128,7 @@ def scale_of(*shape, device):
 @pytest.mark.parametrize("rows", ["one", "shard", "all"])
 def test_all_gather_scaled_matmul(name, new, gloo, device, rank, ranks, rows):
     shape = {"one": (1, 1), "shard": (2, 8, 1), "all": (2, 8 * ranks, 1)}[rows]
-    A_scale = scale_of(*shape, device=device) * (2**rank if rows == "shard" else 1)
+    A_scale = scale_of(*shape, device=device) * (0.5**rank if rows == "shard" else 1)
     B_scale = scale_of(1, 1 if rows == "one" else 16, device=device)
 
     def function(A, B, A_scale, B_scale, bias):
@@ -159,7 +159,7 @@ def test_scaled_matmul_reduce_scatter(name, new, gloo, device, rank, ranks, dim,
         product = ((A * A_scale) @ (B * B_scale) + bias).view(shape)
         return [Collective.apply(product, scatter, dim, gloo) / (ranks if op == "avg" else 1)]
 
-    A_scale = (scale_of(m if by_row else 1, 1, device=device) * 2**rank).requires_grad_()
+    A_scale = (scale_of(m if by_row else 1, 1, device=device) * 0.5**rank).requires_grad_()
     B_scale = scale_of(1, n if by_row else 1, device=device).requires_grad_()
     A, B = new(m, 16, dtype=FLOAT8), new(16, n, dtype=FLOAT8, transposed=True)
     check(function, reference, A, B, A_scale, B_scale, new(n))
