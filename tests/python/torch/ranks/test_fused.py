@@ -178,6 +178,7 @@ def test_an_8_bit_result_is_scaled_and_saturates(name, device, ranks):
     assert out.dtype == FLOAT8 and out.float().unique().tolist() == [4 * ranks]
 
 
+@pytest.mark.skipif(torch.__version__ < "2.8", reason="PyTorch 2.7 had other arguments")
 def test_the_ops_take_pytorchs_own_arguments():
     import torch.distributed._symmetric_memory  # noqa: F401
 
