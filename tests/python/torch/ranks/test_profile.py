@@ -55,7 +55,8 @@ def test_calls_on_any_thread_have_their_sizes_groups_and_chunks(folder, device, 
     ]
     trace = json.loads((folder / "rank1.json").read_text())
     own = [event for key in trace if key.startswith("weftEvents") for event in trace[key]]
-    assert {event["args"].get("chunk") for event in own if event["name"] == "gemm"} >= {0, 1, 2}
+    # Its own block, and the other rank's in three.
+    assert len({event["args"]["chunk"] for event in own if event["name"] == "gemm"}) == 4
     (operator,) = (one for one in trace["traceEvents"] if one["name"] == "weft::broadcast")
     assert operator["args"]["Input Dims"] == [[7]]
     assert operator["args"]["group"] == dist.group.WORLD.group_name

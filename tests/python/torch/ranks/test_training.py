@@ -14,6 +14,7 @@ from torch.nn.parallel import DistributedDataParallel
 import weft.torch
 
 WIDTH = 16
+IS_2_7 = torch.__version__ < "2.8"
 
 
 def make_mlp(device, seed=0):
@@ -86,6 +87,25 @@ def pipeline(group, device):
     return train(model.parameters(), backward, device, 0)
 
 
+def fsdp2_as_ddp(group, device):
+    model = nn.Sequential(make_mlp(device), make_mlp(device, 1))
+    return train_model(DistributedDataParallel(model, process_group=group), device)
+
+
+def pipeline_on_one_rank(group, device):
+    model = nn.Sequential(*(make_mlp(device, rank) for rank in range(group.size())))
+
+    def backward(batch, target):
+        (loss := nn.functional.mse_loss(model(batch), target)).backward()
+        return 4 * loss  # The sum over four microbatches.
+
+    return train(model.parameters(), backward, device, 0)
+
+
+# In 2.7, gloo's reduce-scatter sums when asked for an average, and a pipeline hangs on it.
+IN_PLACE_OF = {fsdp2: fsdp2_as_ddp, pipeline: pipeline_on_one_rank} if IS_2_7 else {}
+
+
 def assert_same_losses(losses, expected):
     assert expected[-1] < expected[0]
     assert losses == pytest.approx(expected, rel=1e-4)
@@ -95,9 +115,11 @@ def assert_same_losses(losses, expected):
     "job_kind", [ddp, ddp_that_finds_unused_parameters, fsdp2, tensor_parallel, pipeline]
 )
 def test_a_job_trains_to_gloos_losses(job_kind, gloo, device):
-    assert_same_losses(job_kind(dist.group.WORLD, device), job_kind(gloo, torch.device("cpu")))
+    expected = IN_PLACE_OF.get(job_kind, job_kind)(gloo, torch.device("cpu"))
+    assert_same_losses(job_kind(dist.group.WORLD, device), expected)
 
 
+@pytest.mark.skipif(IS_2_7, reason="PyTorch 2.7 fails an assertion of its own on the CPU")
 def test_fsdp2_on_a_mesh_of_subgroups_trains_to_gloos_losses(gloo, device, ranks):
     mesh = init_device_mesh(device.type, (2, ranks // 2), mesh_dim_names=("replicate", "shard"))
     assert_same_losses(fsdp2(None, device, mesh), fsdp2(gloo, torch.device("cpu")))
