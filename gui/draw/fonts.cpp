@@ -8,7 +8,6 @@
 #include <memory>
 
 #include "gui/draw/imgui_compat.h"
-#include "profiler/source/own_files.h"
 
 namespace weft::gui {
 namespace {
@@ -43,18 +42,6 @@ FontFile find_font(bool bold) {
 }
 
 }  // namespace
-
-void use_bundled_fonts() {
-  const auto folder = source::own_program().parent_path().parent_path() / "share/weft/fonts";
-  if (std::error_code unknown; !is_directory(folder, unknown)) return;
-  FcConfig* config = FcConfigCreate();
-  // File by file, since for a folder it wants somewhere to write a cache.
-  for (const auto& file : std::filesystem::directory_iterator(folder)) {
-    FcConfigAppFontAddFile(config, reinterpret_cast<const FcChar8*>(file.path().c_str()));
-  }
-  FcConfigSetCurrent(config);
-  FcConfigDestroy(config);
-}
 
 void load_fonts(float scale) {
   ImGuiIO& io = ImGui::GetIO();

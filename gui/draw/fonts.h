@@ -6,10 +6,6 @@ struct ImFont;
 
 namespace weft::gui {
 
-/// If this installation has share/weft/fonts, the process takes its fonts from there alone, and
-/// needs no configuration of Fontconfig.
-void use_bundled_fonts();
-
 /// Loads Inter, else DejaVu Sans, else the system's sans-serif, else ImGui's own font.
 /// They are sharp at `scale` pixels to a logical one.
 void load_fonts(float scale);

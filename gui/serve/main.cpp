@@ -5,9 +5,9 @@
 #include <climits>
 #include <csignal>
 
-#include "gui/draw/fonts.h"
 #include "gui/serve/server.h"
 #include "gui/start.h"
+#include "profiler/export/fonts.h"
 
 namespace weft::serve {
 namespace {
@@ -75,7 +75,7 @@ void serve_viewer(const gui::Options& options) {
       end_at_once(0);
     }).detach();
   }
-  gui::use_bundled_fonts();
+  writers::use_bundled_fonts();
   std::vector<std::string> named = {words.source, words.compare};
   std::erase(named, "");
   const std::filesystem::path store = source::store_path(options.db);

@@ -28,16 +28,9 @@ Option csv_option(bool& target);
 void refuse_both(bool is_both, std::string_view choices);
 
 /// --comm, --compute, --ignore and --rules.
-struct RuleOptions {
-  std::vector<std::string> communication;
-  std::vector<std::string> compute;
-  std::vector<std::string> ignore;
-  std::vector<std::string> files;
-
+struct RuleOptions : source::RuleTexts {
   /// `others`, then these.
   std::vector<Option> after(std::vector<Option> others);
-  /// In the order in which they are tried: --ignore, --compute, --comm, the files.
-  analysis::Rules read() const;
 };
 
 /// SOURCE, and the options that narrow it.

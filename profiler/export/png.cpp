@@ -7,6 +7,7 @@
 #include <memory>
 #include <ostream>
 
+#include "profiler/export/fonts.h"
 #include "profiler/export/picture.h"
 #include "weft/error.h"
 
@@ -135,6 +136,7 @@ class Canvas {
 
 void write_png(const analysis::Analysis& analysis, const ExportOptions& options,
                std::ostream& out) {
+  use_bundled_fonts();
   const auto scale = static_cast<double>(options.scale);
   Canvas ruler(1, 1, scale);
   const Picture picture = compose_picture(

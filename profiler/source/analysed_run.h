@@ -4,6 +4,17 @@
 
 namespace weft::source {
 
+/// The patterns of --comm, --compute and --ignore, and the files of --rules.
+struct RuleTexts {
+  std::vector<std::string> communication;
+  std::vector<std::string> compute;
+  std::vector<std::string> ignore;
+  std::vector<std::string> files;
+
+  /// In the order in which they are tried: --ignore, --compute, --comm, the files.
+  analysis::Rules read() const;
+};
+
 /// A run with the user's rules and selection, and its analysis. The run's warnings gain what there
 /// is to say of those. It stays in place, since the analysis points into the run.
 struct AnalysedRun {

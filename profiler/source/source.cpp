@@ -17,10 +17,13 @@
 namespace weft::source {
 namespace {
 
+bool may_tune_allocator = true;
+
 /// Left alone, malloc comes to keep freed blocks of up to 32 MiB, and a large run's scratch columns
 /// add up. This holds for the whole process.
 void return_large_blocks_when_freed() {
   constexpr int kLargeBlockBytes = 4 << 20;
+  if (!may_tune_allocator) return;
   mallopt(M_MMAP_THRESHOLD, kLargeBlockBytes);
   mallopt(M_TRIM_THRESHOLD, 2 * kLargeBlockBytes);
 }
@@ -54,6 +57,8 @@ bool store_has_run(const std::filesystem::path& store, const std::string& name_o
 }
 
 }  // namespace
+
+void leave_allocator_alone() { may_tune_allocator = false; }
 
 std::filesystem::path store_path(const std::string& flag) {
   if (!flag.empty()) return flag;

@@ -11,6 +11,10 @@
 
 namespace weft::source {
 
+/// Reading a run tunes malloc for the whole process. Code that is a guest in another program, such
+/// as Python, calls this first.
+void leave_allocator_alone();
+
 /// `flag` unless it is empty, else $WEFT_DB, else weft.db in the current folder.
 std::filesystem::path store_path(const std::string& flag);
 

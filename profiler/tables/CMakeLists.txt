@@ -1,1 +1,1 @@
-weft_room(tables USES weft_analysis)
+weft_room(tables FOLDERS frames text USES weft_analysis)

@@ -1,7 +1,13 @@
 #include "profiler/tables/diff.h"
 
+#include <fmt/format.h>
+
+#include <charconv>
+
 #include "profiler/tables/caveats.h"
 #include "profiler/tables/formats.h"
+#include "storage/model/text.h"
+#include "weft/error.h"
 
 namespace weft::tables {
 namespace {
@@ -54,6 +60,20 @@ void write_compared_run(model::JsonWriter& json, const analysis::RunSummary& run
 }
 
 }  // namespace
+
+double parse_limit_pct(std::string_view text) {
+  const char* end = text.data() + text.size() - (text.ends_with('%') ? 1 : 0);
+  double pct = 0;
+  const auto parsed = std::from_chars(text.data(), end, pct);
+  if (parsed.ec == std::errc() && parsed.ptr == end && std::isfinite(pct) && pct >= 0) return pct;
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("--fail-above {}: write a percentage of 0 or more, as in 5 or 2.5.",
+                          model::printable(text)));
+}
+
+bool is_narrowed(const analysis::Selection& part) {
+  return !(part.ranks + part.steps + part.window + part.step_name).empty();
+}
 
 std::string change_text(const Change& change) {
   const std::optional<double> pct = change.pct();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "profiler/analysis/diff/diff.h"
+#include "profiler/analysis/selection.h"
 #include "profiler/tables/table.h"
 
 /// A diff's tables. docs/diff.md defines the figures.
@@ -14,6 +15,11 @@ Table range_changes_table(const analysis::Diff& diff);
 
 /// "+12.5%", or "new" for a rise from nothing.
 std::string change_text(const analysis::Change& change);
+
+/// The value of --fail-above. Throws Error(kInvalidArgument).
+double parse_limit_pct(std::string_view text);
+/// For DiffOptions.
+bool is_narrowed(const analysis::Selection& part);
 
 struct ComparedRuns {
   analysis::RunSummary before;

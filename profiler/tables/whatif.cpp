@@ -4,14 +4,31 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "profiler/tables/summary.h"
 #include "storage/model/text.h"
+#include "weft/error.h"
 
 namespace weft::tables {
 namespace {
 
 using enum Unit;
+
+// Far beyond any real change. They keep the predicted times within int64.
+constexpr double kLeastAmount = 1e-3;
+constexpr double kMostAmount = 1e6;
+
+double parse_amount(const char* option, const std::string& text, const char* cure) {
+  double amount = 0;
+  const char* end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, amount);
+  if (error == std::errc() && rest == end && amount >= kLeastAmount && amount <= kMostAmount)
+    return amount;
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("{} {}: give a number from {} to {:.0f}, {}.", option, text, kLeastAmount,
+                          kMostAmount, cure));
+}
 
 std::optional<double> bucket_mb(const analysis::Changes& changes) {
   return known_if(changes.bucket_bytes.has_value(), changes.bucket_bytes.value_or(0) / kBytesPerMb);
@@ -30,6 +47,37 @@ void write_changes(model::JsonWriter& json, const analysis::Changes& changes) {
 }
 
 }  // namespace
+
+analysis::Changes ChangeTexts::read() const {
+  analysis::Changes changes = plain;
+  for (const std::string& text : scales) changes.scales.push_back(analysis::parse_scale(text));
+  if (!bucket_mb.empty()) {
+    changes.bucket_bytes =
+        kBytesPerMb * parse_amount("--bucket-mb", bucket_mb, "as for DDP's bucket_cap_mb");
+  }
+  if (!bandwidth.empty()) {
+    changes.bandwidth_factor =
+        parse_amount("--bandwidth", bandwidth, "such as 2 for a link twice as fast");
+  }
+  double slowdown = 1 / std::min(changes.bandwidth_factor.value_or(1), 1.0);
+  for (const analysis::Scale& scale : changes.scales) slowdown *= std::max(scale.factor, 1.0);
+  if (slowdown > kMostAmount) {
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        fmt::format("these factors multiply to over {:.0f}: give smaller ones.", kMostAmount));
+  }
+  return changes;
+}
+
+void WhatIf::check_has_work(std::string_view source) const {
+  if (traced_path.length_ns == 0) {
+    throw Error(
+        ErrorCode::kBadInput,
+        fmt::format("{} has no work to replay. Give a run with kernels or operators, choose "
+                    "another part of it, or name its work with --compute and --comm.",
+                    source));
+  }
+}
 
 WhatIf::WhatIf(const analysis::Analysis& analysed, analysis::Changes wanted)
     : analysis(analysed),
@@ -100,7 +148,19 @@ Table path_change_table(const WhatIf& what_if) {
   return table;
 }
 
-void write_what_if(model::JsonWriter& json, const WhatIf& what_if) {
+model::Run labelled_prediction(const WhatIf& what_if) {
+  model::Run run = predicted_run(what_if.analysis, what_if.outcome);
+  const std::string changes = changes_text(what_if.changes);
+  for (model::Warning& warning : run.warnings) {
+    if (warning.code == "predicted" && !changes.empty()) warning.message += " What if: " + changes;
+  }
+  for (const model::Warning& warning : what_if.outcome.warnings) run.warn(warning);
+  return run;
+}
+
+std::string what_if_as_json(const WhatIf& what_if, const PredictionCopies& copies) {
+  model::JsonWriter json;
+  json.begin_object();
   std::vector<model::Warning> warnings = what_if.analysis.run().warnings;
   warnings.insert(warnings.end(), what_if.outcome.warnings.begin(), what_if.outcome.warnings.end());
   write_source(json, what_if.analysis, warnings);
@@ -112,6 +172,9 @@ void write_what_if(model::JsonWriter& json, const WhatIf& what_if) {
   write_path(json.key("critical_path").begin_object(), what_if.predicted());
   write_path(json.end_object().key("before_critical_path").begin_object(), what_if.traced());
   json.end_object();
+  json.field("output", unless_empty(copies.output)).field("saved_id", copies.saved_id);
+  json.field("saved_name", unless_empty(copies.saved_name));
+  return json.end_object().take() + '\n';
 }
 
 }  // namespace weft::tables

@@ -1,5 +1,5 @@
+#include "profiler/tables/text/report.h"
 #include "profiler/cli/common.h"
-#include "profiler/cli/report_text.h"
 #include "profiler/cli/verbs.h"
 #include "profiler/job/job.h"
 #include "profiler/source/hang.h"
@@ -9,7 +9,7 @@ namespace {
 
 struct ReportOptions {
   SourceOptions source;
-  ReportDetail detail;
+  tables::ReportDetail detail;
   std::string table;
   bool json = false;
   bool csv = false;

@@ -2,7 +2,7 @@
 
 #include "profiler/tables/report.h"
 
-namespace weft::cli {
+namespace weft::tables {
 
 /// What to print beyond one screen.
 struct ReportDetail {
@@ -17,6 +17,6 @@ std::string paragraph(std::string_view lead, std::string_view text);
 /// The run, its caveats and the part of it that is chosen.
 std::string heading_text(const analysis::Analysis& analysis);
 
-std::string report_as_text(tables::Results results, ReportDetail detail);
+std::string report_as_text(Results results, ReportDetail detail);
 
-}  // namespace weft::cli
+}  // namespace weft::tables

@@ -1,19 +1,22 @@
-#include "profiler/cli/report_text.h"
+#include "profiler/tables/text/report.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
 #include "profiler/analysis/words.h"
-#include "profiler/cli/common.h"
+#include "profiler/tables/caveats.h"
+#include "profiler/tables/formats.h"
 #include "profiler/tables/summary.h"
+#include "storage/model/text.h"
 
-namespace weft::cli {
+namespace weft::tables {
 namespace {
 
 using analysis::Report;
+using model::counted;
 using model::format_duration;
-using tables::kScreenColumns;
-using tables::Results;
 
 // These keep a report to one screen.
 constexpr std::int64_t kScreenLines = 36;
@@ -55,7 +58,7 @@ std::string finding_text(Results results, const analysis::Finding& finding, std:
              "   Gain: ",
              fmt::format("{}, {} of {} ({}). See {}--window {}", format_duration(finding.gain_ns),
                          gain_share_text(results, finding), period_text(results.path()),
-                         tables::certainty_text(finding), ranks, window));
+                         certainty_text(finding), ranks, window));
 }
 
 /// Unlike the path, these figures are of the mean rank's own timeline, from its first work to last.
@@ -157,7 +160,7 @@ std::string predictions_text(Results results, bool all) {
   const Report& report = results.report;
   if (report.predictions.empty()) return "";
   const analysis::Prediction& first = report.predictions.front();
-  tables::Table table = predictions_table(results).where([&](std::size_t row) {
+  Table table = predictions_table(results).where([&](std::size_t row) {
     return all || row < kPredictionsShown || report.predictions[row].is_bound;
   });
   table["what"].title += fmt::format(" ({} takes {} now)", period_text(results.path()),
@@ -175,7 +178,7 @@ std::string predictions_text(Results results, bool all) {
 }
 
 /// Ranks or steps, each with a bar. The headings are its legend.
-std::string time_table(tables::Table table, const char* span_title) {
+std::string time_table(Table table, const char* span_title) {
   constexpr double kBarWidth = 20;
   constexpr auto kParts = std::to_array<std::pair<const char*, char>>({{"compute_only_ns", '='},
                                                                        {"overlapped_ns", '+'},
@@ -192,8 +195,8 @@ std::string time_table(tables::Table table, const char* span_title) {
   for (const auto& part : kParts) table[part.first].title += part.second;
   table["compute_ns"].title += "=+";
   table["span_ns"].title = span_title;
-  if (table.where("unknown_ns", 0).size == table.size) table["unknown_ns"].places = tables::kData;
-  row_numbers(table).add({"", tables::Unit::kWord, "The span by kind"}, [&](std::size_t row) {
+  if (table.where("unknown_ns", 0).size == table.size) table["unknown_ns"].places = kData;
+  row_numbers(table).add({"", Unit::kWord, "The span by kind"}, [&](std::size_t row) {
     std::string bar;
     double until_ns = 0;
     // Each part ends where its running total does, so that rounding never adds up.
@@ -208,14 +211,14 @@ std::string time_table(tables::Table table, const char* span_title) {
 }
 
 /// The largest, the median and the smallest.
-tables::Table spread_of(const tables::Table& table, std::string_view column) {
+Table spread_of(const Table& table, std::string_view column) {
   const std::vector<std::uint32_t> order = table.order_by(table[column], true);
   return table.with_rows({order.front(), order[(order.size() - 1) / 2], order.back()});
 }
 
 std::string ranks_text(Results results, std::size_t most_rows) {
   if (results.report.kernels.empty()) return "";
-  tables::Table table = ranks_table(results).where("recorded", 1);
+  Table table = ranks_table(results).where("recorded", 1);
   table["rank"].spelling = [rank = table["rank"], basis = table["basis"]](std::size_t row) {
     return rank.text(row) + (basis.text(row) == "host" ? "*" : "");
   };
@@ -229,7 +232,7 @@ std::string ranks_text(Results results, std::size_t most_rows) {
 }
 
 std::string steps_text(Results results, bool all) {
-  tables::Table table = slowest_steps_table(results);
+  Table table = slowest_steps_table(results);
   if (!all) table = table.where("whole", 1);
   if (!all && table.size < 2) return "";  // The ranks' table has said it.
   if (all || table.size <= kRowsShown) return time_table(table, kStepTime);
@@ -240,23 +243,21 @@ std::string steps_text(Results results, bool all) {
 }
 
 std::string totals_text(Results results, bool all) {
-  tables::Table table = collective_totals_table(results);
+  Table table = collective_totals_table(results);
   if (all || table.size <= kRowsShown) return terminal_text(table, all);
   table["op"].title = fmt::format("top {} of {}", kRowsShown, table.size);
   return terminal_text(table.first(kRowsShown), false);
 }
 
 std::string kernels_text(Results results, analysis::Work work, bool all) {
-  tables::Table table =
-      tables::kernels_table(results.run, results.report.kernels).where("work", work_name(work));
+  Table table = kernels_table(results.run, results.report.kernels).where("work", work_name(work));
   table["name"].title = fmt::format("{}{}", work_name(work),
                                     results.run.ranks.size() > 1 ? ", summed over the ranks" : "");
   return terminal_text(all ? table : table.first(kRowsShown), all);
 }
 
 std::string clocks_text(Results results) {
-  const tables::Table table =
-      ranks_table(results).only({"rank", "clock_offset_ns", "clock_error_ns"});
+  const Table table = ranks_table(results).only({"rank", "clock_offset_ns", "clock_error_ns"});
   return table.where("clock_offset_ns", 0).size == table.size ? "" : as_text(table, true);
 }
 
@@ -296,7 +297,7 @@ class Screen {
 
 /// The first finding always, and the next ones if they leave room for `after`.
 void add_findings(Screen& screen, Results results, bool all, const std::string& after) {
-  std::vector<const analysis::Finding*> findings = tables::distinct_findings(results.report);
+  std::vector<const analysis::Finding*> findings = distinct_findings(results.report);
   if (all) {
     findings.clear();
     for (const analysis::Finding& finding : results.report.findings) findings.push_back(&finding);
@@ -324,7 +325,7 @@ std::string heading_text(const analysis::Analysis& analysis) {
       "{}: {}, {} ({})\n", model::printable(run.name), counted(std::ssize(run.ranks), "rank"),
       counted(static_cast<std::int64_t>(analysis.event_count()), "event"),
       model::printable(run.kind));
-  for (const tables::Caveat& caveat : tables::caveats_of(run.attributes)) {
+  for (const Caveat& caveat : caveats_of(run.attributes)) {
     text += caveat.sentence + '\n';
   }
   if (!analysis.selection().ranks.empty())
@@ -353,7 +354,7 @@ std::string report_as_text(Results results, ReportDetail detail) {
   const bool is_endless = all || detail.collectives || detail.per_step;
   Screen screen(is_endless);
   screen.add(heading_text(results.analysis) + opening_text(results, all));
-  const std::string overlap_cost = tables::overlap_cost_text(report.overlap_cost);
+  const std::string overlap_cost = overlap_cost_text(report.overlap_cost);
   const std::string exposure =
       exposure_text(report) + causes_text(report) + waiting_text(report) +
       (overlap_cost.empty() ? "" : paragraph("Overlap cost: ", overlap_cost)) +
@@ -368,10 +369,10 @@ std::string report_as_text(Results results, ReportDetail detail) {
   screen.add_if_room("what if", predictions_text(results, all));
   if (!detail.per_step) screen.add_if_room("steps", steps_text(results, all));
   screen.add_if_room("kernels", kernels_text(results, analysis::Work::kCompute, all));
-  const tables::Table ranges = ranges_table(results);
+  const Table ranges = ranges_table(results);
   screen.add_if_room("ranges", terminal_text(all ? ranges : ranges.first(kRangesShown), all));
   if (all) {
-    tables::Table names = path_names_table(results.path());
+    Table names = path_names_table(results.path());
     names["name"].title = "critical path, by name";
     screen.add(terminal_text(names, all));
     screen.add(kernels_text(results, analysis::Work::kCommunication, all));
@@ -379,7 +380,7 @@ std::string report_as_text(Results results, ReportDetail detail) {
     screen.add(terminal_text(slowdowns_table(results), all));
   }
   if (detail.per_step) {
-    const tables::Table each = steps_table(results);
+    const Table each = steps_table(results);
     const std::string steps =
         time_table(each.with_rows(each.order_by(each["step"], false)), kStepTime);
     screen.add(steps.empty() ? "No steps: name the range that marks one with --step-name.\n"
@@ -395,4 +396,4 @@ std::string report_as_text(Results results, ReportDetail detail) {
                      screen.left_out().empty() ? "every row" : screen.left_out());
 }
 
-}  // namespace weft::cli
+}  // namespace weft::tables

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "profiler/tables/frames/frame.h"
+
+/// Arrow's C stream interface, whose three structs are fixed by its specification:
+/// https://arrow.apache.org/docs/format/CStreamInterface.html
+namespace weft::tables {
+
+struct ArrowSchema {
+  const char* format;
+  const char* name;
+  const char* metadata;
+  std::int64_t flags;
+  std::int64_t n_children;
+  ArrowSchema** children;
+  ArrowSchema* dictionary;
+  void (*release)(ArrowSchema*);
+  void* private_data;
+};
+
+struct ArrowArray {
+  std::int64_t length;
+  std::int64_t null_count;
+  std::int64_t offset;
+  std::int64_t n_buffers;
+  std::int64_t n_children;
+  const void** buffers;
+  ArrowArray** children;
+  ArrowArray* dictionary;
+  void (*release)(ArrowArray*);
+  void* private_data;
+};
+
+struct ArrowArrayStream {
+  int (*get_schema)(ArrowArrayStream*, ArrowSchema*);
+  int (*get_next)(ArrowArrayStream*, ArrowArray*);
+  const char* (*get_last_error)(ArrowArrayStream*);
+  void (*release)(ArrowArrayStream*);
+  void* private_data;
+};
+
+/// These copy no cell. Each array keeps the frame alive until it is released, on any thread.
+ArrowArrayStream arrow_stream(std::shared_ptr<const Frame> frame);
+ArrowSchema arrow_schema(const Frame& frame);
+
+}  // namespace weft::tables

@@ -1,0 +1,3 @@
+from weft._command import main
+
+main()
