@@ -33,8 +33,8 @@ include(Install)
 include(Packages)
 if(WEFT_PYTHON)
   set(Python_FIND_UNVERSIONED_NAMES FIRST)
-  find_package(Python 3.10 REQUIRED
-               COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+               OPTIONAL_COMPONENTS Development.SABIModule)
   add_subdirectory(python)
 endif()
 if(WEFT_TESTS)

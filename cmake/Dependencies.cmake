@@ -14,10 +14,12 @@ pkg_check_modules(cairo REQUIRED IMPORTED_TARGET cairo)
 pkg_check_modules(sqlite3 REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
-# NVTX is header-only. Without the CUDA toolkit, scripts/setup puts it under build/deps.
+# NVTX is header-only. Without the CUDA toolkit, scripts/setup puts it under build/deps. For a
+# build by pip, it is in one of the packages that pyproject.toml requires.
 find_path(WEFT_NVTX_INCLUDE_DIR nvtx3/nvToolsExtPayload.h
   HINTS ${PROJECT_SOURCE_DIR}/build/deps/include ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
-  PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include targets/sbsa-linux/include)
+  PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include targets/sbsa-linux/include
+                nvidia/cu13/include)
 if(NOT WEFT_NVTX_INCLUDE_DIR)
   message(FATAL_ERROR "The NVTX 3 headers were not found. Run scripts/setup, or set "
                       "WEFT_NVTX_INCLUDE_DIR to the folder that holds nvtx3/.")

@@ -2,12 +2,27 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+#include <sstream>
 #include <string>
 #include <utility>
 
 #include "weft/error.h"
 
 namespace weft::kernels {
+
+/// As the loader finds it, or else from a folder of WEFT_GPU_LIBRARY_PATH, where the wheel's command
+/// lists those of NVIDIA's wheels. If null, dlerror() says why.
+inline void* open_library(const std::string& soname) {
+  constexpr int kMode = RTLD_NOW | RTLD_LOCAL;
+  if (void* const handle = dlopen(soname.c_str(), kMode)) return handle;
+  const char* const path = std::getenv("WEFT_GPU_LIBRARY_PATH");  // NOLINT(concurrency-mt-unsafe)
+  std::istringstream folders(path != nullptr ? path : "");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (void* const handle = dlopen(folder.append("/").append(soname).c_str(), kMode)) return handle;
+  }
+  return dlopen(soname.c_str(), kMode);
+}
 
 /// A library that is loaded only when it is used, and then stays loaded. What is missing throws
 /// Error(kUnavailable), which ends with `cure`.
@@ -16,7 +31,7 @@ class DynamicLibrary {
   DynamicLibrary(std::string soname, std::string cure)
       : soname_(std::move(soname)),
         cure_(std::move(cure)),
-        handle_(dlopen(soname_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+        handle_(open_library(soname_)) {
     if (handle_ != nullptr) return;
     const std::string reason = dlerror();  // NOLINT(concurrency-mt-unsafe)
     throw Error(ErrorCode::kUnavailable, "cannot load " + reason + ". " + cure_);
@@ -44,7 +59,7 @@ class DynamicLibrary {
 inline DynamicLibrary load_cublas_lt(int major) {
   const auto soname = [](int version) { return "libcublasLt.so." + std::to_string(version); };
   const auto is_present = [&](int version) {
-    return dlopen(soname(version).c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr;
+    return open_library(soname(version)) != nullptr;
   };
   const int other = major == 12 ? 13 : 12;
   return {soname(!is_present(major) && is_present(other) ? other : major),

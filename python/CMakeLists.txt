@@ -39,3 +39,28 @@ foreach(entry IN LISTS entries ITEMS ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_
   cmake_path(GET entry FILENAME name)
   file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)
 endforeach()
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/_weft_command.py ${package}/../_weft_command.py SYMBOLIC)
+
+# The wheel. It has no window, which needs the machine's graphics libraries, and no MPI plug-in,
+# which must be built for the cluster's own MPI.
+set(programs ${installed_parts})
+list(REMOVE_ITEM programs weft-view weft_mpi)
+add_custom_target(weft_wheel)
+add_dependencies(weft_wheel weft_python ${programs})
+set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
+install(TARGETS ${programs} RUNTIME DESTINATION weft/bin ${in_wheel}
+                            LIBRARY DESTINATION weft/lib ${in_wheel})
+install(DIRECTORY weft DESTINATION . ${in_wheel} PATTERN __pycache__ EXCLUDE)
+install(FILES _weft_command.py DESTINATION . ${in_wheel})
+
+# A server may have no font. Debian has Inter, and conda-forge DejaVu Sans.
+find_path(WEFT_FONT_FOLDER NAMES Inter-Regular.otf DejaVuSans.ttf PATHS /usr/share
+          PATH_SUFFIXES fonts/opentype/inter fonts/truetype/dejavu fonts NO_CMAKE_FIND_ROOT_PATH)
+foreach(font Inter-Regular.otf Inter-SemiBold.otf DejaVuSans.ttf DejaVuSans-Bold.ttf)
+  install(FILES ${WEFT_FONT_FOLDER}/${font} DESTINATION weft/share/weft/fonts OPTIONAL ${in_wheel})
+endforeach()
+
+# For scripts/wheel.
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/python-program.txt CONTENT ${Python_EXECUTABLE})
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/python-suffix.txt
+     CONTENT $<TARGET_FILE_SUFFIX:_analysis>)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <ostream>
 
 #include "profiler/export/chrome_json.h"
 #include "profiler/export/csv.h"
@@ -17,6 +18,24 @@
 
 namespace weft::writers {
 namespace {
+
+/// Refuses bytes once `stop` is requested, since the writers end early when their stream fails.
+class StoppableBuffer : public std::streambuf {
+ public:
+  StoppableBuffer(std::streambuf& target, std::stop_token stop)
+      : target_(target), stop_(std::move(stop)) {}
+
+ private:
+  std::streamsize xsputn(const char* bytes, std::streamsize count) override {
+    return stop_.stop_requested() ? 0 : target_.sputn(bytes, count);
+  }
+  int_type overflow(int_type byte) override {
+    return target_.sputc(traits_type::to_char_type(byte));
+  }
+
+  std::streambuf& target_;
+  std::stop_token stop_;
+};
 
 void write_gzipped_json(const analysis::Analysis& analysis, const ExportOptions& options,
                         std::ostream& out) {
@@ -89,7 +108,28 @@ void export_run(const analysis::Analysis& analysis, const std::filesystem::path&
   check_export(output, options);
   check_is_no_source(analysis.run(), output);
   write_whole_file(output,
-                   [&](std::ostream& out) { format_of(output).write(analysis, options, out); });
+                   [&](std::ostream& file) {
+    StoppableBuffer buffer(*file.rdbuf(), options.stop);
+    std::ostream out(&buffer);
+    format_of(output).write(analysis, options, out);
+    if (options.stop.stop_requested()) throw Error(ErrorCode::kAborted, "the export was cancelled.");
+    file.setstate(out.rdstate());
+  });
+}
+
+void export_selection(model::Run& run, const analysis::Analysis& analysis,
+                      const std::filesystem::path& output, ExportOptions options) {
+  const std::string name = run.name;
+  const std::string& steps = analysis.selection().steps;
+  options.window = analysis.window();
+  if (!steps.empty()) run.name += ", step " + steps;
+  try {
+    export_run(analysis, output, options);
+  } catch (...) {
+    run.name = name;
+    throw;
+  }
+  run.name = name;
 }
 
 }  // namespace weft::writers

@@ -14,6 +14,7 @@ struct ExportOptions {
   std::int64_t width = 1200;                       ///< Of a picture, in logical pixels.
   std::int64_t scale = 2;                          ///< A PNG's pixels to a logical one.
   std::string theme = "light";                     ///< Of a picture; or "dark".
+  std::stop_token stop{};  ///< Once it is requested, writing ends with Error(kAborted).
 };
 
 struct Format {
@@ -35,5 +36,10 @@ void check_export(const std::filesystem::path& output, const ExportOptions& opti
 /// Writes the run in the format that the suffix names. The file appears whole or not at all.
 void export_run(const analysis::Analysis& analysis, const std::filesystem::path& output,
                 const ExportOptions& options = {});
+
+/// `weft export`: the same for the selected window, with the selected steps in the title. `run` is
+/// the analysis's own, and has another name meanwhile.
+void export_selection(model::Run& run, const analysis::Analysis& analysis,
+                      const std::filesystem::path& output, ExportOptions options);
 
 }  // namespace weft::writers

@@ -32,7 +32,10 @@ void use_bundled_fonts() {
     const std::filesystem::path folder = own_prefix() / kFontFolder;
     if (std::error_code unknown; !is_directory(folder, unknown)) return;
     FcConfig* config = FcConfigCreate();
-    FcConfigAppFontAddDir(config, reinterpret_cast<const FcChar8*>(folder.c_str()));
+    // File by file, since for a folder it wants somewhere to write a cache.
+    for (const auto& file : std::filesystem::directory_iterator(folder)) {
+      FcConfigAppFontAddFile(config, reinterpret_cast<const FcChar8*>(file.path().c_str()));
+    }
     FcConfigSetCurrent(config);
     FcConfigDestroy(config);
   });

@@ -8,6 +8,7 @@
 #include "storage/model/progress.h"
 #include "storage/model/run.h"
 #include "storage/sqlite/run_info.h"
+#include "weft/error.h"
 
 namespace weft::source {
 
@@ -22,6 +23,12 @@ using store::RunInfo;
 
 /// The stored runs, oldest first. A store that does not exist has none, and is not created.
 std::vector<RunInfo> list(const std::filesystem::path& store);
+
+/// What open() throws for a source that is neither a path nor a run.
+class UnknownSource : public Error {
+ public:
+  explicit UnknownSource(const std::string& message) : Error(ErrorCode::kBadInput, message) {}
+};
 
 /// Opens a run of the store by name or id, or reads a trace file or folder without saving it.
 /// If `source` could be either, it is the run, with a warning; "./name" is always the path.

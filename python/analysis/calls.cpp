@@ -5,6 +5,7 @@
 #include <future>
 
 #include "profiler/source/hang.h"
+#include "profiler/source/source.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
@@ -47,6 +48,8 @@ void call_interruptibly(const std::function<void(const std::stop_token&)>& work)
   }
   try {
     done.get();
+  } catch (const source::UnknownSource& error) {
+    raise_as("NotFoundError", error.what());
   } catch (const source::HangEvidence& error) {
     raise_as("InputError", error.what() + std::string(" In Python, that is weft.hang()."));
   } catch (const Error& error) {

@@ -120,9 +120,8 @@ Answer answer_what_if(OpenRun& self, const Texts& scales, const std::string& lik
 void export_open_run(OpenRun& self, const path& output, std::int64_t width, std::int64_t scale,
                      const std::string& theme) {
   self.ask([&] {
-    const writers::ExportOptions options{
-        .window = self.analysis().window(), .width = width, .scale = scale, .theme = theme};
-    writers::export_run(self.analysis(), output, options);
+    writers::export_selection(self.run(), self.analysis(), output,
+                              {.width = width, .scale = scale, .theme = theme, .stop = self.stop()});
     return true;
   });
 }

@@ -19,7 +19,7 @@ class OpenRun : public std::enable_shared_from_this<OpenRun> {
           const source::RuleTexts& rules, const analysis::Selection& selection,
           const std::stop_token& stop);
 
-  /// Does `work` as call_interruptibly() does, and one at a time. The next three are for it alone.
+  /// Does `work` as call_interruptibly() does, and one at a time. The next four are for it alone.
   template <typename Work>
   auto ask(const Work& work) {
     std::optional<std::invoke_result_t<Work>> answer;
@@ -30,6 +30,7 @@ class OpenRun : public std::enable_shared_from_this<OpenRun> {
   model::Run& run() { return opened_->run; }
   const analysis::Analysis& analysis() const { return again_ ? *again_ : opened_->analysis; }
   tables::Results results();
+  std::stop_token stop() const { return stop_.get_token(); }
 
  private:
   void call_in_turn(const std::function<void()>& work);

@@ -9,7 +9,7 @@
 """
 
 from weft._analysis import __version__
-from weft._errors import ArgumentError, Error, InputError, TraceWarning
+from weft._errors import ArgumentError, Error, InputError, NotFoundError, TraceWarning
 from weft._run import Run, diff, hang
 from weft._run import open as open
 from weft._table import Result, Table
@@ -20,6 +20,7 @@ __all__ = [
     "ArgumentError",
     "Error",
     "InputError",
+    "NotFoundError",
     "Result",
     "Run",
     "Table",

@@ -1,3 +1,3 @@
-from weft._command import main
+from _weft_command import main
 
 main()

@@ -16,11 +16,15 @@ class InputError(Error, OSError):
     """A trace, dump or store is missing, damaged or of the wrong kind."""
 
 
+class NotFoundError(InputError, FileNotFoundError):
+    """There is no such trace, and no such run in the store."""
+
+
 class TraceWarning(UserWarning):
     """Something was repaired, guessed or left out, so a figure may be in doubt."""
 
 
-for _public in Error, ArgumentError, InputError, TraceWarning:
+for _public in Error, ArgumentError, InputError, NotFoundError, TraceWarning:
     _public.__module__ = "weft"
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from weft._command import PROGRAM
+from _weft_command import PROGRAM
 from weft._errors import ArgumentError, Error
 
 EXIT_BAD_INPUT = 2

@@ -7,7 +7,8 @@ function(weft_pytest name)
   add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMAND ${ARG_PYTHON} -m pytest -q -rs -p no:cacheprovider ${ARG_ARGS} .)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "PYTHONPATH=${path};\
-XDG_CONFIG_HOME=${PROJECT_BINARY_DIR}/tests/config;WEFT_TEST_RESULTS=${case_results}/${name}")
+XDG_CONFIG_HOME=${PROJECT_BINARY_DIR}/tests/config;WEFT_HANG_DIR=off;\
+WEFT_TEST_RESULTS=${case_results}/${name}")
 endfunction()
 
 weft_pytest(python PYTHON ${Python_EXECUTABLE} PATH ${PROJECT_SOURCE_DIR}/build/frames

@@ -1,9 +1,19 @@
-"""Leaves the outcome of each case where tests/support/count_cases.sh counts it."""
-
 import os
+
+import pytest
+from traces import write_job
+
+
+@pytest.fixture
+def job(tmp_path, monkeypatch):
+    """The traces of a small job, in a current folder that has no store yet."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("WEFT_DB", raising=False)
+    return write_job(tmp_path / "job")
 
 
 def pytest_terminal_summary(terminalreporter):
+    """Leaves the outcome of each case where tests/support/count_cases.sh counts it."""
     if path := os.environ.get("WEFT_TEST_RESULTS"):
         outcomes = {"passed": "passed", "skipped": "skipped", "failed": "failed", "error": "failed"}
         with open(path, "w") as results:

@@ -2,7 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+#include <sstream>
 #include <stdexcept>
+#include <vector>
 
 namespace weft::capture {
 namespace {
@@ -17,6 +20,15 @@ bool driver_is_before_13() {
   return get_version != nullptr && get_version(&version) == CUDA_SUCCESS && version < 13'000;
 }
 
+/// Where the loader looks; the toolkit's extras/, where it does not; and NVIDIA's wheels.
+std::vector<std::string> cupti_folders() {
+  std::vector<std::string> folders = {"", WEFT_CUPTI_FOLDER "/"};
+  const char* const path = std::getenv("WEFT_GPU_LIBRARY_PATH");  // NOLINT(concurrency-mt-unsafe)
+  std::istringstream listed(path != nullptr ? path : "");
+  for (std::string folder; std::getline(listed, folder, ':');) folders.push_back(folder + '/');
+  return folders;
+}
+
 }  // namespace
 
 void* Cupti::open() {
@@ -26,8 +38,7 @@ void* Cupti::open() {
   }
   for (const std::string soname : {"libcupti.so.13", "libcupti.so.12"}) {
     if (soname.ends_with("13") && driver_is_before_13()) continue;
-    // Many toolkits keep it in extras/, where the loader does not look.
-    for (const char* folder : {"", WEFT_CUPTI_FOLDER "/"}) {
+    for (const std::string& folder : cupti_folders()) {
       if (void* library = dlopen((folder + soname).c_str(), RTLD_NOW)) return library;
     }
   }

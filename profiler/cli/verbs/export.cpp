@@ -16,15 +16,10 @@ struct ExportVerbOptions {
 int run_export(const ExportVerbOptions& options, const Context& context) {
   writers::check_export(options.output, options.look);
   const auto opened = options.source.open(context);
-  const std::string name = opened->run.name;
-  const std::string& steps = options.source.selection.steps;
-  if (!steps.empty()) opened->run.name += ", step " + steps;  // For the title.
-  writers::ExportOptions chosen = options.look;
-  chosen.window = opened->analysis.window();
-  writers::export_run(opened->analysis, options.output, chosen);
+  writers::export_selection(opened->run, opened->analysis, options.output, options.look);
   if (options.json) {
     model::JsonWriter json;
-    json.begin_object().field("name", name).field("output", options.output);
+    json.begin_object().field("name", opened->run.name).field("output", options.output);
     write_caveats(json, opened->run.attributes, opened->run.warnings);
     fmt::print("{}\n", json.end_object().text());
   } else {

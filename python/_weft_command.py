@@ -1,4 +1,7 @@
-"""The `weft` command, which is a program within this package."""
+"""The `weft` command, which is a program within the package weft.
+
+This is outside the package, so that each command does not start by importing it.
+"""
 
 import os
 import signal
@@ -6,7 +9,7 @@ import sys
 from glob import escape, glob
 from typing import NoReturn
 
-PROGRAM = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bin", "weft")
+PROGRAM = os.path.join(os.path.dirname(os.path.abspath(__file__)), "weft", "bin", "weft")
 GPU_LIBRARY_PATH = "WEFT_GPU_LIBRARY_PATH"
 
 
