@@ -11,15 +11,16 @@
 
 namespace weft::kernels {
 
-/// As the loader finds it, or else from a folder of WEFT_GPU_LIBRARY_PATH, where the wheel's command
-/// lists those of NVIDIA's wheels. If null, dlerror() says why.
+/// As the loader finds it, or else from a folder of WEFT_GPU_LIBRARY_PATH, where the wheel's
+/// command lists those of NVIDIA's wheels. If null, dlerror() says why.
 inline void* open_library(const std::string& soname) {
   constexpr int kMode = RTLD_NOW | RTLD_LOCAL;
   if (void* const handle = dlopen(soname.c_str(), kMode)) return handle;
   const char* const path = std::getenv("WEFT_GPU_LIBRARY_PATH");  // NOLINT(concurrency-mt-unsafe)
   std::istringstream folders(path != nullptr ? path : "");
   for (std::string folder; std::getline(folders, folder, ':');) {
-    if (void* const handle = dlopen(folder.append("/").append(soname).c_str(), kMode)) return handle;
+    if (void* const handle = dlopen(folder.append("/").append(soname).c_str(), kMode))
+      return handle;
   }
   return dlopen(soname.c_str(), kMode);
 }
@@ -29,9 +30,7 @@ inline void* open_library(const std::string& soname) {
 class DynamicLibrary {
  public:
   DynamicLibrary(std::string soname, std::string cure)
-      : soname_(std::move(soname)),
-        cure_(std::move(cure)),
-        handle_(open_library(soname_)) {
+      : soname_(std::move(soname)), cure_(std::move(cure)), handle_(open_library(soname_)) {
     if (handle_ != nullptr) return;
     const std::string reason = dlerror();  // NOLINT(concurrency-mt-unsafe)
     throw Error(ErrorCode::kUnavailable, "cannot load " + reason + ". " + cure_);
@@ -58,9 +57,7 @@ class DynamicLibrary {
 /// The cuBLASLt of CUDA `major`, or else of the other of 12 and 13: a PyTorch wheel has only one.
 inline DynamicLibrary load_cublas_lt(int major) {
   const auto soname = [](int version) { return "libcublasLt.so." + std::to_string(version); };
-  const auto is_present = [&](int version) {
-    return open_library(soname(version)) != nullptr;
-  };
+  const auto is_present = [&](int version) { return open_library(soname(version)) != nullptr; };
   const int other = major == 12 ? 13 : 12;
   return {soname(!is_present(major) && is_present(other) ? other : major),
           "Install cuBLAS, or add its folder to LD_LIBRARY_PATH."};

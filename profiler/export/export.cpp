@@ -107,12 +107,12 @@ void export_run(const analysis::Analysis& analysis, const std::filesystem::path&
                 const ExportOptions& options) {
   check_export(output, options);
   check_is_no_source(analysis.run(), output);
-  write_whole_file(output,
-                   [&](std::ostream& file) {
+  write_whole_file(output, [&](std::ostream& file) {
     StoppableBuffer buffer(*file.rdbuf(), options.stop);
     std::ostream out(&buffer);
     format_of(output).write(analysis, options, out);
-    if (options.stop.stop_requested()) throw Error(ErrorCode::kAborted, "the export was cancelled.");
+    if (options.stop.stop_requested())
+      throw Error(ErrorCode::kAborted, "the export was cancelled.");
     file.setstate(out.rdstate());
   });
 }

@@ -48,11 +48,10 @@ bool store_has_run(const std::filesystem::path& store, const std::string& name_o
 [[noreturn]] void throw_unknown_source(const std::string& source,
                                        const std::filesystem::path& store) {
   const std::string file = model::printable(store.string());
-  throw UnknownSource(fmt::format("{}: no such file or folder, and {}",
-                          source.empty() ? "\"\"" : model::printable(source),
-                          path_exists(store)
-                              ? fmt::format("no such run in {}. `weft list` shows its runs.", file)
-                              : fmt::format("no store at {}. Check the path, or --db.", file)));
+  throw UnknownSource(fmt::format(
+      "{}: no such file or folder, and {}", source.empty() ? "\"\"" : model::printable(source),
+      path_exists(store) ? fmt::format("no such run in {}. `weft list` shows its runs.", file)
+                         : fmt::format("no store at {}. Check the path, or --db.", file)));
 }
 
 }  // namespace

@@ -120,8 +120,9 @@ Answer answer_what_if(OpenRun& self, const Texts& scales, const std::string& lik
 void export_open_run(OpenRun& self, const path& output, std::int64_t width, std::int64_t scale,
                      const std::string& theme) {
   self.ask([&] {
-    writers::export_selection(self.run(), self.analysis(), output,
-                              {.width = width, .scale = scale, .theme = theme, .stop = self.stop()});
+    writers::export_selection(
+        self.run(), self.analysis(), output,
+        {.width = width, .scale = scale, .theme = theme, .stop = self.stop()});
     return true;
   });
 }
