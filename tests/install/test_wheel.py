@@ -75,7 +75,7 @@ def machine(wheel, tmp_path_factory):
     if subprocess.run([*UNSHARE, "true"]).returncode != 0:
         pytest.skip("this user cannot make a mount namespace")
     bare = BareMachine(tmp_path_factory.mktemp("wheel"), wheel)
-    bare.weft("bench", "all_reduce", "-n", "2", "-e", "1K", "--name", "bench")
+    bare.weft("bench", "all_reduce", "--ranks", "2", "-e", "1K", "--name", "bench")
     return bare
 
 
@@ -104,7 +104,7 @@ def test_the_command_keeps_its_exit_codes(machine):
 
 
 def test_it_records_a_program(machine):
-    bench = ["/my env/bin/python", "-m", "weft", "bench", "all_reduce", "-n", "2", "-e", "8"]
+    bench = ["/my env/bin/python", "-m", "weft", "bench", "all_reduce", "--ranks", "2", "-e", "8"]
     machine.weft("record", "--name", "recorded", "--", *bench, "--no-trace")
     assert "all_reduce" in machine.weft("report", "recorded", "--table", "collective_totals")
 
