@@ -1,6 +1,7 @@
 #include "weft/annotations.h"
 
 #include <nvtx3/nvToolsExtPayload.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -159,7 +160,7 @@ void set_range_observer(RangeObserver observer) {
 }
 
 void name_thread(const char* name) {
-  nvtxNameOsThreadA(static_cast<std::uint32_t>(gettid()), name);
+  nvtxNameOsThreadA(static_cast<std::uint32_t>(syscall(SYS_gettid)), name);
 }
 
 Annotation::Annotation(const char* name, nvtx::Category category)

@@ -1,6 +1,7 @@
 #include "profiler/capture/recorder.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -123,7 +124,7 @@ bool start_recorder(const char* what_is_lost) {
 ThreadLog& make_thread_log() {
   const std::lock_guard lock(recorder->mutex);
   current_thread_log = new ThreadLog(open_spool(), recorder->clock);
-  if (recorder->forking_thread != nullptr && gettid() == getpid()) {
+  if (recorder->forking_thread != nullptr && syscall(SYS_gettid) == getpid()) {
     current_thread_log->inherit_ranges(*recorder->forking_thread);
   }
   pthread_setspecific(recorder->thread_exit_key, current_thread_log);

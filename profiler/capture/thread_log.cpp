@@ -1,5 +1,6 @@
 #include "profiler/capture/thread_log.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -43,7 +44,7 @@ bool ChunkWriter::next_chunk(std::size_t record_bytes) {
 }
 
 ThreadLog::ThreadLog(SpoolFile& file, const TickClock& clock)
-    : writer_(file, static_cast<std::uint32_t>(gettid())),
+    : writer_(file, static_cast<std::uint32_t>(syscall(SYS_gettid))),
       clock_(clock),
       start_ticks_(file.start_ticks()) {}
 

@@ -1,6 +1,7 @@
 #include "profiler/export/output_file.h"
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -34,7 +35,8 @@ void check_output_place(const std::filesystem::path& output) {
 void write_whole_file(const std::filesystem::path& output,
                       const std::function<void(std::ostream&)>& write) {
   // Named for the thread: the viewer saves its state while an export is being written.
-  const model::Temporary partial(output.parent_path() / fmt::format(".weft-{}.partial", gettid()));
+  const model::Temporary partial(output.parent_path() /
+                                 fmt::format(".weft-{}.partial", syscall(SYS_gettid)));
   std::ofstream out(partial.path(), std::ios::binary);
   if (out) write(out);
   out.close();

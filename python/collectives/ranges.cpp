@@ -1,5 +1,6 @@
 // Keeps a communicator's ranges, from whichever threads run them, while a profiler wants them.
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <mutex>
@@ -24,7 +25,8 @@ std::map<std::uint64_t, std::vector<KeptRange>> kept_by_communicator;
 void keep(const FinishedRange& range) {
   const std::lock_guard lock(kept_mutex);
   const auto kept = kept_by_communicator.find(range.payload.communicator);
-  if (kept != kept_by_communicator.end()) kept->second.push_back({range.name, range, gettid()});
+  if (kept != kept_by_communicator.end())
+    kept->second.push_back({range.name, range, static_cast<pid_t>(syscall(SYS_gettid))});
 }
 
 void keep_ranges(const Endpoint& self) {

@@ -1,6 +1,6 @@
 #include "storage/model/run.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace weft::model {
 

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -33,7 +34,8 @@ void remove_tree(int parent, const char* name) {  // NOLINT(misc-no-recursion)
   const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   if (folder < 0) return;
   alignas(dirent64) std::array<char, 1024> entries{};
-  for (ssize_t bytes = 0; (bytes = getdents64(folder, entries.data(), entries.size())) > 0;) {
+  for (ssize_t bytes = 0;
+       (bytes = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
     for (ssize_t at = 0; at < bytes;) {
       const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
       const std::string_view own = static_cast<const char*>(entry->d_name);

@@ -1,6 +1,6 @@
 #include "profiler/analysis/steps/step_times.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
