@@ -13,6 +13,7 @@ if torch.__version__ < "2.7":
 from weft.torch.fused import fused_all_gather_matmul, fused_matmul_reduce_scatter
 from weft.torch.group import BACKEND, create_group
 from weft.torch.options import Options
+from weft.torch.profiler import trace_handler
 from weft.torch.scaled import fused_all_gather_scaled_matmul, fused_scaled_matmul_reduce_scatter
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "fused_all_gather_scaled_matmul",
     "fused_matmul_reduce_scatter",
     "fused_scaled_matmul_reduce_scatter",
+    "trace_handler",
 ]
 
 
