@@ -14,16 +14,17 @@ class SendWindow {
   using Clock = std::chrono::steady_clock;
 
   bool has_room() const { return sent_.size() < size_; }
-  void note_sent(Clock::time_point now) { sent_.push_back(now); }
+  void note_sent(Clock::time_point now) { sent_.push_back({now, sent_.size()}); }
   /// The page has the oldest one.
   void note_received(Clock::time_point now) {
     if (sent_.empty()) return;
-    const Clock::duration round_trip = now - sent_.front();
+    const Sent sent = sent_.front();
+    const Clock::duration round_trip = now - sent.time;
     sent_.pop_front();
     quickest_ = std::min(quickest_, round_trip);
     // A frame that takes the link less than the round trip leaves room for another.
     const bool has_waited = round_trip - quickest_ > std::max<Clock::duration>(quickest_, kJitter);
-    size_ = std::clamp<std::size_t>(has_waited ? size_ - 1 : size_ + 1, 1, kMostUnderWay);
+    size_ = std::clamp<std::size_t>(has_waited ? sent.ahead : size_ + 1, 1, kMostUnderWay);
   }
 
  private:
@@ -32,7 +33,12 @@ class SendWindow {
   /// What a browser's own work may add on any link: two frames of a 60 Hz screen.
   static constexpr std::chrono::milliseconds kJitter{33};
 
-  std::deque<Clock::time_point> sent_;
+  struct Sent {
+    Clock::time_point time;
+    std::size_t ahead;  ///< How many were under way already.
+  };
+
+  std::deque<Sent> sent_;
   Clock::duration quickest_ = Clock::duration::max();
   std::size_t size_ = kMostUnderWay;
 };

@@ -104,7 +104,9 @@ def run(session: Session) -> None:
     browser = Browser("chromium", session.scratch / "browser")
     try:
         browser.call("script.addPreloadScript", functionDeclaration=NOTE_FIRST_PICTURE)
-        rows = [row for events in (200_000, 20_000_000) for row in measure(session, browser, events)]
+        rows = [
+            row for events in (200_000, 20_000_000) for row in measure(session, browser, events)
+        ]
     finally:
         browser.close()
     first_s = max(row["first"] for row in rows) / 1000

@@ -176,8 +176,8 @@ class Tab:
 
     def drag(self, *points: tuple[int, int], button: int = 0) -> None:
         """With one point, it is a click."""
-        first, *rest = [{"type": "pointerMove", "x": x, "y": y} for x, y in points]
-        down, up = [{"type": kind, "button": button} for kind in ("pointerDown", "pointerUp")]
+        first, *rest = ({"type": "pointerMove", "x": x, "y": y} for x, y in points)
+        down, up = ({"type": kind, "button": button} for kind in ("pointerDown", "pointerUp"))
         self.act("pointer", [first, down, *rest, up])
 
     def wheel(self, x: int, y: int, right: int, down: int, held: str = "") -> None:

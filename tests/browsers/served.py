@@ -72,10 +72,14 @@ class Link:
                 for way, (source, sink) in enumerate([(near, far), (far, near)]):
                     sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     packets: queue.SimpleQueue[tuple[float, bytes]] = queue.SimpleQueue()
-                    threading.Thread(target=self.take, args=(way, source, packets), daemon=True).start()
+                    threading.Thread(
+                        target=self.take, args=(way, source, packets), daemon=True
+                    ).start()
                     threading.Thread(target=self.give, args=(sink, packets), daemon=True).start()
 
-    def take(self, way: int, source: socket.socket, packets: "queue.SimpleQueue[tuple[float, bytes]]") -> None:
+    def take(
+        self, way: int, source: socket.socket, packets: "queue.SimpleQueue[tuple[float, bytes]]"
+    ) -> None:
         opens_at = time.monotonic() + self.round_trip_s
         with contextlib.suppress(OSError):
             while data := source.recv(self.PACKET_BYTES):

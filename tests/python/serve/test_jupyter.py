@@ -61,7 +61,9 @@ def test_the_page_works_in_a_frame_behind_the_proxy(jupyter, browser, serve, ope
     assert "DataLoader" in page.state(lambda state: "event" in state)["event"]
     notebook.press("Ctrl+e", "Enter")
     # Chromium keeps a download over plain HTTP under another name, until the user confirms it.
-    wait_for(lambda: any("</svg>" in file.read_text() for file in browser.downloads.glob("job.svg*")))
+    wait_for(
+        lambda: any("</svg>" in file.read_text() for file in browser.downloads.glob("job.svg*"))
+    )
 
     # Over plain HTTP a page has no navigator.clipboard.
     notebook.press("/", *"loader", "Ctrl+a", "Ctrl+x")
