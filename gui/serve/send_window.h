@@ -22,16 +22,16 @@ class SendWindow {
     const Clock::duration round_trip = now - sent.time;
     sent_.pop_front();
     quickest_ = std::min(quickest_, round_trip);
-    // A frame that takes the link less than the round trip leaves room for another.
-    const bool has_waited = round_trip - quickest_ > std::max<Clock::duration>(quickest_, kJitter);
-    size_ = std::clamp<std::size_t>(has_waited ? sent.ahead : size_ + 1, 1, kMostUnderWay);
+    // Messages now pass at one for each `spacing`. That many fill the round trip, with one more
+    // being sent. A fraction counts from a third, so the link never idles for long.
+    const Clock::duration spacing = round_trip / (sent.ahead + 1) + Clock::duration(1);
+    const std::size_t filling = (quickest_ + 2 * spacing / 3) / spacing;
+    size_ = std::min(filling + 1, kMostUnderWay);
   }
 
  private:
   /// Enough for 60 frames a second over a round trip of 66 ms.
   static constexpr std::size_t kMostUnderWay = 4;
-  /// What a browser's own work may add on any link: two frames of a 60 Hz screen.
-  static constexpr std::chrono::milliseconds kJitter{33};
 
   struct Sent {
     Clock::time_point time;

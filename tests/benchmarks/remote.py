@@ -50,7 +50,7 @@ NOTE_FIRST_PICTURE = """() => addEventListener("weft-shown", () => {
 
 
 def visit(browser: Any, url: str, screen: tuple[int, int, int]) -> dict[str, float]:
-    """With every rank open and most of the run in view, which makes the fullest frames."""
+    """With every rank open and most of the run in view, which makes full frames."""
     tab = browser.open(url, *screen)
     rows = tab.state()["rows"]
     tab.wheel(screen[0] // 2, screen[1] // 3, 0, 0)

@@ -122,7 +122,11 @@ TEST_CASE("fewer frames are under way while they wait behind each other") {
     return std::pair(frames, delay.count());
   };
   CHECK(frames_and_delay(milliseconds(5)).first >= 600);
-  CHECK(frames_and_delay(milliseconds(40)).first >= 240);  // The link can carry 250.
+  for (const int each_ms : {20, 40, 60}) {  // The link can carry 15 frames a second of each.
+    const auto [frames, delay_ms] = frames_and_delay(milliseconds(each_ms));
+    CHECK(frames >= 150);
+    CHECK(delay_ms <= 120);
+  }
   CHECK(frames_and_delay(milliseconds(200)).second == 250);
 }
 
