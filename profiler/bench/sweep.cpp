@@ -44,6 +44,7 @@ std::vector<DType> chosen_dtypes(std::string_view text, const Op& op) {
   if (text == "double") text = "float64";
   if (text == "half") text = "float16";
   if (text == "f8e4m3") text = "float8_e4m3fn";
+  if (text == "f8e5m2") text = "float8_e5m2";
   std::vector<DType> dtypes = parse_one_or_all(fmt::format("-d of {}", op.name), text, op.dtypes);
   // Not every GPU and shape can take them.
   if (text == "all") std::erase_if(dtypes, is_float8);

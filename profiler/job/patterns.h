@@ -36,7 +36,7 @@ void write_elements(Buffer buffer, Value value) {
 
 template <typename Value>
 std::int64_t count_differences(ConstBuffer buffer, Value expected) {
-  return visit_dtype(buffer.dtype, [&](auto zero) {
+  return visit_any_dtype(buffer.dtype, [&](auto zero) {
     const auto* elements = static_cast<const decltype(zero)*>(buffer.data);
     std::int64_t wrong = 0;
     for (std::size_t i = 0; i < buffer.count; ++i) {

@@ -19,6 +19,7 @@ using namespace std::chrono_literals;
 
 constexpr int kRanks = 4;
 constexpr std::chrono::seconds kTimeout = 3s;
+constexpr int kLongHistory = 150;  // Steps: more than a dump keeps.
 
 /// One rank of a job whose groups connect as PyTorch's do: each on its own, through a store.
 class HangingRank {
@@ -102,9 +103,9 @@ void stalls_in_a_subgroup(HangingRank& self, Communicator& world) {
 
 void breaks_a_pipeline(HangingRank& self, Communicator& world) {
   const Buffer buffer = self.data(world);
-  for (int step = 0; step < 3; ++step) {
+  for (int step = 0; step <= kLongHistory; ++step) {
     if (self.rank > 0) recv(world, buffer, self.rank - 1);
-    if (self.rank == 1 && step == 2) return self.stall();
+    if (self.rank == 1 && step == kLongHistory) return self.stall();
     if (self.rank < kRanks - 1) send(world, buffer, self.rank + 1);
   }
   self.reduce(world);
@@ -113,8 +114,8 @@ void breaks_a_pipeline(HangingRank& self, Communicator& world) {
 void misses_a_ring(HangingRank& self, Communicator& world) {
   const Send out{self.data(world), (self.rank + 1) % kRanks};
   const Recv in{self.data(world), (self.rank + kRanks - 1) % kRanks};
-  for (int step = 0; step < 2 * kRanks; ++step) {
-    if (self.rank == 2 && step == 2) return self.stall();
+  for (int step = 0; step < kLongHistory + kRanks; ++step) {
+    if (self.rank == 2 && step == kLongHistory) return self.stall();
     send_recv(world, {&out, 1}, {&in, 1});
   }
 }

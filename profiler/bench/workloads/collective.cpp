@@ -132,6 +132,8 @@ std::vector<Op> collective_ops() {
           .fit = fit_bytes,
           .make = make_workload<CollectiveWorkload>};
     if (collective.reduces()) op.reduce_ops.assign(kAllReduceOps.begin(), kAllReduceOps.end());
+    if (!collective.reduces())
+      op.dtypes.insert(op.dtypes.end(), {DType::kFloat8E4M3, DType::kFloat8E5M2});
     if (collective.takes_lists) op.parts = Parts::kBuffers;
     if (flow == Flow::kAllToAll) op.parts = Parts::kPeers;
     if (flow == Flow::kNone) {

@@ -72,7 +72,7 @@ Ranks are pinned to cores if there are enough; choose which with taskset.
 Sizes: all_gather's is its whole output, reduce_scatter's its whole input, an all-to-all's the most
 that a rank sends or receives, and pass_q_decode's all ranks' queries.
 Types: float64, float32, float16, bfloat16, int64, int32, int8, uint8 (or double, float, half). The
-fused ops also take float8_e4m3fn (f8e4m3), which `all` leaves out.
+fused ops, and those that only move data, also take float8_e4m3fn (f8e4m3), which `all` leaves out.
 --splits weighs what each of W ranks is sent in an all-to-all (W numbers, or W x W with a row for
 each sender), the buffers of all_reduce_coalesced, or the W shards of pass_q_decode's cache.
 

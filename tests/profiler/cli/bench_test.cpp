@@ -159,6 +159,16 @@ TEST_CASE("every op checks out in every type and reduction, with uneven and empt
   }
 }
 
+TEST_CASE("8-bit floats are moved, and not reduced") {
+  const TempDir dir;
+  const std::string flags = " --ranks 3 -b 4800 -e 4800 -n 1 --no-trace -d ";
+  for (const char* type : {"f8e4m3", "float8_e5m2"}) {
+    const auto result = run_shell(dir.path(), "weft bench all_gather" + flags + type);
+    CHECK_MESSAGE(result.out.find("values : 0 OK") != std::string::npos, result.out, result.err);
+    CHECK(run_shell(dir.path(), "weft bench all_reduce" + flags + type).exit_code == 2);
+  }
+}
+
 TEST_CASE("a run without a trace keeps its table, and an unchecked one claims nothing") {
   const TempDir dir;
   const auto bench = run_shell(
