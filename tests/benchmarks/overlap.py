@@ -62,4 +62,4 @@ def slow_link(session: Session) -> None:
             json.loads(output_of(script, 2 * 8 * rate, *bench))["results"][0]
             for _ in range(LAUNCHES)
         ]
-        add_row(session, op, f"TCP at {rate}MB/s", launches, 0.6)
+        add_row(session, op, f"TCP at {rate}MB/s", launches, 0.85)
