@@ -29,10 +29,10 @@ void read_values(Options& options) {
   for (std::size_t i = 0; i < kTabNames.size(); ++i) {
     if (strcasecmp(words.tab.c_str(), kTabNames[i]) == 0) options.tab = static_cast<Tab>(i);
   }
-  require(
-      words.tab.empty() || options.tab,
-      "--tab " + words.tab +
-          ": choose findings, details, path, what-if, collectives, kernels, plots or differences.");
+  require(words.tab.empty() || options.tab,
+          "--tab " + words.tab +
+              ": choose findings, details, path, what-if, collectives, kernels, plots, differences "
+              "or hang.");
   if (const std::size_t x = words.size.find('x'); !words.size.empty()) {
     Size& size = options.size.emplace();
     require(

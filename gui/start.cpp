@@ -44,6 +44,13 @@ void arrange_as_asked(App& app, const Options& options) {
     return;
   }
   app.session.finish_loading();
+  if (app.view() == nullptr && app.session.hang() != nullptr) {
+    if (options.tab == Tab::kHang) return;
+    throw Error(ErrorCode::kInvalidArgument,
+                "a hang's dumps have no timeline. Drop --compare, --window, --finding, --what-if "
+                "and --tab.");
+  }
+  if (options.finding) app.session.tab = Tab::kFindings;
   if (options.what_if) {
     app.session.what_if().levers.set(*options.what_if);
     app.session.show_tab(Tab::kWhatIf);

@@ -13,6 +13,7 @@
 #include "core/bootstrap/launcher.h"
 #include "core/runtime/arguments.h"
 #include "core/runtime/gather_plain.h"
+#include "core/runtime/range.h"
 
 namespace weft::core {
 namespace {
@@ -130,6 +131,7 @@ std::shared_ptr<Group> connect_with_gpus(const Options& options) {
 
 std::shared_ptr<Group> connect(const Options& options) try {
   check_options(options);
+  const Range range({.op = Op::kConnect}, nvtx::Category::kCall);
   const std::string& name = options.backend;
   if (name == "cuda" || name == "nccl" || name == "auto") return connect_with_gpus(options);
   if (name != "shm" && name != "mpi" && name != "tcp" && name != "host") {

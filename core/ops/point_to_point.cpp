@@ -18,6 +18,7 @@ struct MessageJob {
   bool in_place = false;
 
   void operator()(Workspace& workspace, const CallInfo& call) const {
+    if (call.op == Op::kSendRecv && maybe_annotating()) mark_messages(call);
     const std::vector<ConstBuffer> buffers = in_place ? set_aside(workspace, call, sent) : sent;
     std::vector<Send> sends;
     std::vector<Move> moves;
@@ -31,6 +32,20 @@ struct MessageJob {
     }
     if (!moves.empty()) workspace.engine().copy_all(call, moves);
     workspace.backend().exchange(call, sends, recvs);
+  }
+
+  /// A payload names one peer, so a batch takes a mark for each message.
+  void mark_messages(const CallInfo& call) const {
+    const auto mark_one = [&](const char* name, ConstBuffer buffer, int peer) {
+      CallInfo part = call;
+      part.dtype = buffer.dtype;
+      part.bytes = static_cast<std::int64_t>(buffer.bytes());
+      part.peer = peer;
+      if (peer != call.rank) mark(part, name);
+    };
+    for (std::size_t index = 0; index < sent.size(); ++index)
+      mark_one("send", sent[index], destinations[index]);
+    for (const Recv& message : recvs) mark_one("recv", message.buffer, message.peer);
   }
 };
 

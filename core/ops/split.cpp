@@ -98,6 +98,12 @@ std::shared_ptr<Group> Group::subgroup(const std::vector<int>& members) {
   submit(
       {.op = Op::kSubgroup}, nullptr,
       [&](Workspace& workspace, const CallInfo& call) {
+        const Range range(call, nvtx::Category::kCall);
+        for (const CallInfo& message : messages) {
+          CallInfo part = call;
+          part.peer = message.peer;
+          if (maybe_annotating()) mark(part, name_of(message.op));
+        }
         const std::uint64_t number = agree_on_members(workspace.backend(), call, members);
         group = form(call, members, hash_combine(identity_.id, number));
       },

@@ -44,6 +44,7 @@ SymmetricBuffer::SymmetricBuffer(Communicator& comm, std::size_t count, DType dt
   const CallInfo call = call_on(Op::kAllocate, local_);
   core::PeerMemory& memory = peer_memory_for(comm, call);
   comm.group().submit(call, nullptr, [&](core::Workspace& workspace, const CallInfo& numbered) {
+    const core::Range range(numbered, nvtx::Category::kCall);
     region_ = memory.allocate(numbered, local_.bytes());
     workspace.note_symmetric(numbered, region_);
   });

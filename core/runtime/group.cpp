@@ -58,6 +58,8 @@ Group::Group(GroupIdentity identity, GroupPlace place, std::chrono::milliseconds
       gpu_(std::move(gpu)) {
   if (gpu_) gpu_->on_failure([this](const Error& error) { return abort(error); });
   place_.dump->add_group(identity_.id, [this] { return recent_calls(); });
+  // A trace could not otherwise tell the members that never make a call.
+  if (maybe_annotating()) mark(connect_call(identity_), "connected");
 }
 
 Group::~Group() { place_.dump->remove_group(identity_.id); }
@@ -172,6 +174,7 @@ GroupCalls Group::recent_calls() const {
 }
 
 void Group::throw_earlier_failure(const CallInfo& call) {
+  mark(call, "failed: the communicator was aborted");
   // A back end's refusal did abort the group, so it must not read as one that had no effect.
   const ErrorCode code = failure_->code();
   throw call_error(

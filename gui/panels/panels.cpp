@@ -25,6 +25,9 @@ void draw_page(App& app, View& view, const Rect& area) {
       return draw_plots(app, view, area);
     case Tab::kDifferences:
       return draw_differences(app, view, area);
+    case Tab::kHang:
+      if (HangView* hang = app.session.hang()) return draw_hang(app, *hang, area);
+      return draw_findings(app, view, area);
   }
 }
 
@@ -63,7 +66,11 @@ void draw_panels(App& app) {
   draw_status_bar(app, places.status);
 
   // Any panel may open another run, so each asks for the view anew.
-  if (app.view() == nullptr) draw_notice(app, places_now().middle);
+  if (app.view() == nullptr) {
+    HangView* hang = app.session.hang();
+    hang != nullptr ? draw_hang(app, *hang, places_now().middle)
+                    : draw_notice(app, places_now().middle);
+  }
   if (app.view() != nullptr) draw_search(app, *app.view(), search);
   if (app.view() != nullptr) {
     Rect tabs = places.tabs;

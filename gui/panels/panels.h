@@ -15,6 +15,7 @@ void draw_run_list(App& app, const timeline::Rect& area);
 void draw_timeline(App& app, View& view, const timeline::Rect& area);
 /// The open run's, or in a comparison both runs', one above the other.
 void draw_timelines(App& app, const timeline::Rect& area);
+void draw_hang(App& app, HangView& hang, const timeline::Rect& area);
 /// Stands in for the timeline: progress, an error, or how to get a first run.
 void draw_notice(App& app, const timeline::Rect& area);
 void draw_tabs(App& app, const timeline::Rect& area);

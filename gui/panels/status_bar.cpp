@@ -104,6 +104,10 @@ void draw_status_bar(App& app, const Rect& area) {
     say(app.message.text, app.message.is_error ? theme.alert_text : theme.accent);
   } else if (app.view() != nullptr) {
     add_status_hints(room, theme, scene);
+  } else if (app.session.hang() != nullptr) {
+    say("Click a call or a set of ranks for its details. `weft hang PATH -o FILE` saves this "
+        "picture.",
+        theme.muted_text);
   } else {
     say("Store: " + model::printable(app.runs.store.string()), theme.muted_text);
   }

@@ -72,7 +72,7 @@ Fields link_to(gui::App& app) {
     const bool is_before = comparison != nullptr && comparison->other_side() == gui::Side::kBefore;
     link[is_before ? "before" : "after"] = session.other_source();
   }
-  if (session.tab != gui::Tab::kFindings) {
+  if (session.tab != gui::Tab::kFindings || session.hang() != nullptr) {
     link["tab"] = gui::kTabNames.at(static_cast<std::size_t>(session.tab));
   }
   if (session.lights_path) link["path"] = "1";

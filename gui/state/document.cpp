@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include "profiler/analysis/hang/recorded/recorded.h"
+#include "profiler/source/hang.h"
 #include "profiler/source/source.h"
 #include "storage/model/text.h"
 
@@ -74,8 +76,18 @@ std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::p
         // The document's analysis may outlive the load, so it has a stop of its own.
         std::stop_source own;
         const std::stop_callback pass_on(stop, [&] { own.request_stop(); });
-        return std::make_shared<const Document>(source::open(source, store, progress), progress,
-                                                Document::kMostEventsToWaitFor, rules, own);
+        model::Run run;
+        std::optional<hang::Diagnosis> diagnosis;
+        try {
+          run = source::open(source, store, progress);
+          diagnosis = hang::diagnose_if_hung(run);
+        } catch (const source::HangEvidence&) {
+          diagnosis = source::diagnose_hang(std::array{std::filesystem::path(source)}, progress);
+        }
+        auto document = std::make_shared<Document>(std::move(run), progress,
+                                                   Document::kMostEventsToWaitFor, rules, own);
+        document->diagnosis = std::move(diagnosis);
+        return std::shared_ptr<const Document>(std::move(document));
       });
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "gui/state/task.h"
+#include "profiler/analysis/hang/diagnosis.h"
 #include "profiler/source/analysed_run.h"
 #include "profiler/timeline/landmarks.h"
 
@@ -36,6 +37,8 @@ class Document {
                     const analysis::Rules& rules = {}, std::stop_source stop = {});
   ~Document() { stop_.request_stop(); }
 
+  bool is_only_a_hang() const { return diagnosis && run.ranks.empty(); }
+
   /// Whether report() is yet to come. Keep drawing frames while it is.
   bool is_analysing() const { return !findings_.is_done(); }
   /// Null while is_analysing(), and if the analysis failed. Its exposures have no pieces.
@@ -62,6 +65,8 @@ class Document {
 
   const model::Run& run;
   const timeline::Timeline timeline;
+  /// Of dumps, for which `run` is empty, or of a recorded run that hung.
+  std::optional<hang::Diagnosis> diagnosis;
 
  private:
   struct Findings {
@@ -85,7 +90,7 @@ class Document {
 
 using Loader = Task<std::shared_ptr<const Document>>;
 
-/// Starts to open a SOURCE.
+/// Starts to open a SOURCE, or the dumps or the log of a hang.
 std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::path& store,
                              const analysis::Rules& rules);
 

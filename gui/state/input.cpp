@@ -31,9 +31,12 @@ struct Binding {
 };
 
 void show_next_tab(App& app) {
-  const auto next =
-      static_cast<Tab>((static_cast<std::size_t>(app.session.tab) + 1) % kTabNames.size());
-  app.session.show_tab(app.session.offers(next) ? next : Tab::kFindings);
+  const auto after = [](Tab tab) {
+    return static_cast<Tab>((static_cast<std::size_t>(tab) + 1) % kTabNames.size());
+  };
+  Tab next = after(app.session.tab);
+  while (!app.session.offers(next)) next = after(next);
+  app.session.show_tab(next);
 }
 
 constexpr auto kAppBindings = std::to_array<Binding>({

@@ -17,11 +17,13 @@ enum class Tab : std::uint8_t {
   kCollectives,
   kKernels,
   kPlots,
-  kDifferences
+  kDifferences,
+  kHang
 };
 
-inline constexpr std::array kTabNames = {"Findings",    "Details", "Path",  "What-if",
-                                         "Collectives", "Kernels", "Plots", "Differences"};
+inline constexpr std::array kTabNames = {"Findings", "Details",     "Path",
+                                         "What-if",  "Collectives", "Kernels",
+                                         "Plots",    "Differences", "Hang"};
 
 struct Size {
   int width = 1440;

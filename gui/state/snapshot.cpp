@@ -1,5 +1,6 @@
 #include "gui/state/snapshot.h"
 
+#include "profiler/tables/hang.h"
 #include "storage/model/json_writer.h"
 
 namespace weft::gui {
@@ -54,6 +55,10 @@ std::string snapshot(App& app, const Places& places, std::int64_t frames) {
       .field("dark", app.settings.dark);
   if (const View* view = app.view()) write_view_state(*view, json);
   if (app.view() != nullptr) write_session_state(app.session, json);
+  if (const HangView* hang = app.session.hang()) {
+    json.field("hang", tables::hang_headline(hang->diagnosis()));
+    if (const timeline::HangItem* item = hang->selected()) json.field("hang_item", item->title);
+  }
   if (Comparison* comparison = app.session.comparison()) {
     json.field("compared_with", comparison->name(opposite(comparison->focus())));
   }

@@ -41,7 +41,9 @@ class NvtxAnnotation {
   template <typename... Leading>
   void write(ThreadLog& log, spool::RecordType type, std::uint32_t domain,
              const Leading&... leading) const {
-    if (fields_.has_details == 0) {
+    if (fields_.has_details == 0 && sizeof...(leading) == 0) {
+      log.write_or_repeat(type, domain, &fields_, text_);
+    } else if (fields_.has_details == 0) {
       log.write(type, domain, leading..., fields_, text_);
     } else if (details_.payload_type == spool::PayloadType::kNone) {
       log.write(type, domain, leading..., fields_, details_, text_);

@@ -55,7 +55,8 @@ template <typename... Leading>
 void end_range(ThreadLog& log, OpenRange range, RecordType type, Domain domain, Payloads payload,
                const Leading&... leading) {
   if (range.is_recorded && payload == nullptr) {
-    log.write(type, id_of(domain), leading...);
+    sizeof...(leading) == 0 ? log.write_or_repeat(type, id_of(domain))
+                            : log.write(type, id_of(domain), leading...);
   } else if (range.is_recorded) {
     NvtxAnnotation(payload).write(log, type, id_of(domain), leading...);
   }

@@ -13,6 +13,8 @@
 #include <cstring>
 #include <new>
 
+#include "profiler/capture/gate.h"
+
 namespace weft::capture {
 namespace {
 
@@ -69,6 +71,7 @@ SpoolFile::SpoolFile(const std::string& folder, const TickClock& clock)
     : unmapped_header_(describe_process()) {
   header_->epoch_offset_ns = epoch_offset_ns();
   header_->start = sample(clock);
+  header_->is_bounded = capture_is_bounded ? 1 : 0;
   // The time sets apart programs that exec() runs under one process id.
   const std::string stem = folder + "/" + header_->host.data() + "-" +
                            std::to_string(header_->process_id) + "-" +

@@ -37,6 +37,8 @@ bool ChunkWriter::next_chunk(std::size_t record_bytes) {
     next_ = out_of_space_ ? nullptr : reinterpret_cast<char*>(chunk_ + 1);
     end_ = out_of_space_ ? nullptr : reinterpret_cast<char*>(chunk_) + size_bytes;
     context_ = {};
+    records_ = 0;
+    written_ = {};
     size_bytes = std::min(2 * size_bytes, kFullChunkBytes);
   }
   if (out_of_space_) file_->count_lost_record();

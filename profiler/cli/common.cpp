@@ -63,12 +63,13 @@ void print_warnings(const std::vector<model::Warning>& warnings) {
   }
 }
 
-void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& context) {
+void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& context,
+                 std::string_view next_verb) {
   fmt::print(stream, "Saved {} as run {} in {}: {}, {}.\n", run.name, run.id,
              model::printable(context.store.string()), counted(run.rank_count, "rank"),
              counted(run.event_count, "event"));
   const bool usual_store = context.store == source::store_path("");
-  fmt::print(stream, "Next: weft report {}{}\n", run.id,
+  fmt::print(stream, "Next: weft {} {}{}\n", next_verb, run.id,
              usual_store ? "" : " --db " + model::printable(context.store.string()));
 }
 

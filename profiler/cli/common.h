@@ -52,6 +52,7 @@ void print_lines(const std::string& text);
 void print_warnings(const std::vector<model::Warning>& warnings);
 
 /// Says where a new run is, and what to type next.
-void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& context);
+void print_saved(std::FILE* stream, const source::RunInfo& run, const Context& context,
+                 std::string_view next_verb = "report");
 
 }  // namespace weft::cli

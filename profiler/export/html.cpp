@@ -25,20 +25,6 @@ constexpr std::size_t kMostPathRanks = 6;
 constexpr std::size_t kMostFindings = 10;
 constexpr std::size_t kFindingsDrawn = 5;
 constexpr std::size_t kFindingsOpen = 2;
-constexpr std::size_t kMostWarnings = 40;
-
-// The policy is a second line of defence: whatever got into the page could neither run nor load.
-std::string page_head(const model::Run& run, const ExportOptions& options) {
-  return fmt::format(R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{}: weft report</title>
-<style>{}</style></head>
-<body><svg style="position:absolute;width:0;height:0;min-width:0" aria-hidden="true">{}</svg>
-)",
-                     text(run.name, 200), style_sheet(options.theme == "dark"), hatch_definition());
-}
 
 std::string page_title(const analysis::Analysis& analysis, const analysis::Report& report,
                        std::string_view window) {
@@ -109,18 +95,6 @@ std::string rank_tiles(const analysis::Report& report) {
                   "of communication is waiting for peers");
   }
   return tile_row(tiles);
-}
-
-std::string warning_box(const std::vector<model::Warning>& warnings, std::string_view title) {
-  if (warnings.empty()) return "";
-  std::string lines;
-  for (std::size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) {
-    lines += fmt::format("<p><b>{}:</b> {}</p>\n", title, text(tables::warning_text(warnings[i])));
-  }
-  if (warnings.size() > kMostWarnings) {
-    lines += note(fmt::format("And {} more.", warnings.size() - kMostWarnings));
-  }
-  return "<div class=\"warnings\">" + lines + "</div>\n";
 }
 
 std::string finding_cards(tables::Results results, const Timelines& timelines) {
@@ -207,7 +181,7 @@ void write_html(const analysis::Analysis& analysis, const ExportOptions& options
   const analysis::Report report = analysis::make_report(analysis, options.window);
   const std::vector<analysis::SweepPoint> sweep = analysis::read_sweep(run);
   const html::Timelines timelines(analysis, report, options);
-  out << html::page_head(run, options)
+  out << html::page_head(html::text(run.name, 200) + ": weft report", options.theme == "dark")
       << html::page_title(analysis, report, html::describe_window(options.window, run, timelines))
       << html::warning_box(run.warnings, "Warning")
       << html::section("Benchmark", html::sweep_charts(sweep, timelines.theme()));

@@ -5,12 +5,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "profiler/export/svg.h"
+#include "profiler/tables/caveats.h"
 #include "profiler/timeline/layout/strip.h"
 #include "profiler/timeline/theme.h"
 #include "storage/model/text.h"
 
 namespace weft::writers::html {
 namespace {
+
+constexpr std::size_t kMostWarnings = 40;  // It bounds the page's size.
 
 constexpr const char* kStyleRules = R"css(
 *{box-sizing:border-box;print-color-adjust:exact;-webkit-print-color-adjust:exact}
@@ -100,6 +104,26 @@ std::vector<std::string> time_bars(const tables::Table& rows) {
   return bars;
 }
 
+std::string style_sheet(bool dark) {
+  const timeline::Theme& theme = dark ? timeline::kDarkTheme : timeline::kLightTheme;
+  std::string css = ":root{";
+  const auto define = [&](const char* name, timeline::Color color) {
+    css += fmt::format("--{}:#{:06x};", name, color.rgb);
+  };
+  define("back", theme.background);
+  define("panel", theme.panel);
+  define("grid", theme.grid);
+  define("text", theme.text);
+  define("muted", theme.muted_text);
+  define("alert", theme.alert_text);
+  define("compute", timeline::kComputeColor);
+  define("comm", timeline::kCommunicationColor);
+  define("exposed", timeline::kExposedColor);
+  define("copy", timeline::kCopyColor);
+  define("paced", timeline::kPacedColor);
+  return css + "}" + kStyleRules;
+}
+
 }  // namespace
 
 std::string text(std::string_view raw, std::size_t width) {
@@ -177,24 +201,29 @@ std::string table(const tables::Table& all, std::size_t most_rows) {
          note(fmt::format("The first {} of {}.", shown.size, count_of(all.size, "row")));
 }
 
-std::string style_sheet(bool dark) {
-  const timeline::Theme& theme = dark ? timeline::kDarkTheme : timeline::kLightTheme;
-  std::string css = ":root{";
-  const auto define = [&](const char* name, timeline::Color color) {
-    css += fmt::format("--{}:#{:06x};", name, color.rgb);
-  };
-  define("back", theme.background);
-  define("panel", theme.panel);
-  define("grid", theme.grid);
-  define("text", theme.text);
-  define("muted", theme.muted_text);
-  define("alert", theme.alert_text);
-  define("compute", timeline::kComputeColor);
-  define("comm", timeline::kCommunicationColor);
-  define("exposed", timeline::kExposedColor);
-  define("copy", timeline::kCopyColor);
-  define("paced", timeline::kPacedColor);
-  return css + "}" + kStyleRules;
+// The policy is a second line of defence: whatever got into the page could neither run nor load.
+std::string page_head(std::string_view title, bool dark) {
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{}</title>
+<style>{}</style></head>
+<body><svg style="position:absolute;width:0;height:0;min-width:0" aria-hidden="true">{}</svg>
+)",
+                     title, style_sheet(dark), hatch_definition());
+}
+
+std::string warning_box(const std::vector<model::Warning>& warnings, std::string_view title) {
+  if (warnings.empty()) return "";
+  std::string lines;
+  for (std::size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) {
+    lines += fmt::format("<p><b>{}:</b> {}</p>\n", title, text(tables::warning_text(warnings[i])));
+  }
+  if (warnings.size() > kMostWarnings) {
+    lines += note(fmt::format("And {} more.", warnings.size() - kMostWarnings));
+  }
+  return "<div class=\"warnings\">" + lines + "</div>\n";
 }
 
 }  // namespace weft::writers::html

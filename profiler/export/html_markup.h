@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "profiler/tables/table.h"
+#include "storage/model/warnings.h"
 
 /// The pieces that every part of the page is made of.
 namespace weft::writers::html {
@@ -38,7 +39,10 @@ std::string table(std::string_view alignments, const std::vector<std::vector<std
 /// Empty if there is no row.
 std::string table(const tables::Table& all, std::size_t most_rows);
 
-/// The page's CSS.
-std::string style_sheet(bool dark);
+/// Up to the start of the body. `title` is markup.
+std::string page_head(std::string_view title, bool dark);
+
+/// Each after `title`. Empty if there are none.
+std::string warning_box(const std::vector<model::Warning>& warnings, std::string_view title);
 
 }  // namespace weft::writers::html

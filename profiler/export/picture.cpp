@@ -12,7 +12,6 @@
 namespace weft::writers {
 namespace {
 
-constexpr float kPageMargin = 20;
 constexpr float kRowsBudget = 640;  // Ranks fold and shrink to fit in this height.
 constexpr float kNoteHeight = 16;
 

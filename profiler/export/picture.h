@@ -5,6 +5,8 @@
 
 namespace weft::writers {
 
+inline constexpr float kPageMargin = 20;
+
 /// A whole page, the same for every picture format: heading, axis, rows and warnings.
 struct Picture {
   float width = 0;

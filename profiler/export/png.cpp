@@ -8,7 +8,6 @@
 #include <ostream>
 
 #include "profiler/export/fonts.h"
-#include "profiler/export/picture.h"
 #include "weft/error.h"
 
 namespace weft::writers {
@@ -77,6 +76,14 @@ class Canvas {
     cairo_new_path(cairo_.get());
   }
 
+  void paint(const timeline::Line& line) {
+    set_color(line.color);
+    cairo_move_to(cairo_.get(), line.from_x, line.from_y);
+    cairo_line_to(cairo_.get(), line.to_x, line.to_y);
+    cairo_set_line_width(cairo_.get(), timeline::kLineWidth);
+    cairo_stroke(cairo_.get());
+  }
+
   void save(std::ostream& out) const {
     require_painted(cairo_status(cairo_.get()));
     save_surface(surface_, out);
@@ -134,26 +141,32 @@ class Canvas {
 
 }  // namespace
 
-void write_png(const analysis::Analysis& analysis, const ExportOptions& options,
-               std::ostream& out) {
+void paint_png(const std::function<Picture(const timeline::MeasureText&)>& compose,
+               std::int64_t scale, std::ostream& out) {
   use_bundled_fonts();
-  const auto scale = static_cast<double>(options.scale);
-  Canvas ruler(1, 1, scale);
-  const Picture picture = compose_picture(
-      analysis, options,
+  const auto factor = static_cast<double>(scale);
+  Canvas ruler(1, 1, factor);
+  const Picture picture = compose(
       [&](std::string_view text, timeline::Font font) { return ruler.measure(text, font); });
-  const auto width = static_cast<int>(picture.width * scale);
-  const auto height = static_cast<int>(picture.height * scale);
+  const auto width = static_cast<int>(picture.width * factor);
+  const auto height = static_cast<int>(picture.height * factor);
   if (std::max(width, height) > kMaxPngSide) {
     throw Error(ErrorCode::kInvalidArgument,
                 fmt::format("the PNG would be {} by {} pixels, and the most is {} a side. Choose "
                             "fewer --ranks or a lower --scale, or export an SVG.",
                             width, height, kMaxPngSide));
   }
-  Canvas canvas(width, height, scale);
+  Canvas canvas(width, height, factor);
   for (const timeline::Box& box : picture.scene.boxes) canvas.paint(box);
   for (const timeline::Text& text : picture.scene.texts) canvas.paint(text);
+  for (const timeline::Line& line : picture.scene.lines) canvas.paint(line);
   canvas.save(out);
+}
+
+void write_png(const analysis::Analysis& analysis, const ExportOptions& options,
+               std::ostream& out) {
+  paint_png([&](const auto& measure) { return compose_picture(analysis, options, measure); },
+            options.scale, out);
 }
 
 void write_png_pixels(std::vector<std::uint32_t> pixels, int width, int height, std::ostream& out) {

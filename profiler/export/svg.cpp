@@ -6,7 +6,6 @@
 #include <numbers>
 #include <sstream>
 
-#include "profiler/export/picture.h"
 #include "storage/model/text.h"
 
 namespace weft::writers {
@@ -116,19 +115,24 @@ std::string inline_svg(const timeline::Scene& scene, float width, float height,
   return std::move(out).str() + "</svg></div>\n";
 }
 
-void write_svg(const analysis::Analysis& analysis, const ExportOptions& options,
-               std::ostream& out) {
-  const Picture picture = compose_picture(analysis, options, estimate_width);
+void write_svg_picture(const Picture& picture, std::string_view title, std::ostream& out) {
   out << fmt::format(
       R"svg(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="{0:g}" height="{1:g}" viewBox="0 0 {0:g} {1:g}"
  font-family="Inter, Helvetica, Arial, sans-serif" role="img">
-<title>{2}: compute and communication by rank</title>
+<title>{2}</title>
 )svg",
-      picture.width, picture.height, escape_xml(model::printable(analysis.run().name)));
+      picture.width, picture.height, escape_xml(title));
   out << hatch_definition();
   write_scene(picture.scene, out);
   out << "</svg>\n";
+}
+
+void write_svg(const analysis::Analysis& analysis, const ExportOptions& options,
+               std::ostream& out) {
+  write_svg_picture(compose_picture(analysis, options, estimate_width),
+                    model::printable(analysis.run().name) + ": compute and communication by rank",
+                    out);
 }
 
 }  // namespace weft::writers

@@ -2,13 +2,15 @@
 
 #include <iosfwd>
 
-#include "profiler/export/export.h"
-#include "profiler/timeline/scene.h"
+#include "profiler/export/picture.h"
 
 namespace weft::writers {
 
 /// A self-contained picture whose text stays text. Its size follows the rows, not the events.
 void write_svg(const analysis::Analysis& analysis, const ExportOptions& options, std::ostream& out);
+
+/// `title` must be printable.
+void write_svg_picture(const Picture& picture, std::string_view title, std::ostream& out);
 
 /// The width of text in a font that the reader's machine chooses.
 float estimate_width(std::string_view text, timeline::Font font);

@@ -22,7 +22,7 @@ using Clock = std::chrono::steady_clock;
 
 /// After a failure or an interruption: enough for the others to notice it and say so.
 constexpr std::chrono::seconds kGracePeriod{3};
-/// Only matters if the caller has blocked SIGCHLD, and for the end of the grace period.
+/// How closely the end of the grace period, or of a watched process, is timed.
 constexpr int kPollPeriodMs = 100;
 
 std::atomic<int> signal_write_end{-1};
@@ -119,16 +119,19 @@ Outcome run_processes(const std::vector<system::Command>& commands) {
   return outcome;
 }
 
-system::Exit run_in_foreground(const system::Command& command) {
+system::Exit run_in_foreground(const system::Command& command, ProcessWatch& watch) {
   const SignalWatch signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
   system::Process child(signals.as_child(command));
   while (!child.poll()) {
     for (const SignalWatch::Signal signal : signals.wait()) {
+      if (signal.number != SIGUSR1 && signal.number != SIGUSR2) watch.note_stop();
       // A hang-up may have come to this process alone, as the leader of its session.
       const bool came_here_alone = signal.number == SIGHUP && getsid(0) == getpid();
       if (!signal.from_terminal || came_here_alone) child.send(signal.number);
     }
+    watch.look();
   }
+  watch.finish();
   return child.wait();
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "profiler/record/watch.h"
 #include "profiler/system/process.h"
 
 /// Runs commands, and passes this process's signals on. None outlives it, even after SIGKILL. Only
@@ -17,6 +18,6 @@ struct Outcome {
 Outcome run_processes(const std::vector<system::Command>& commands);
 
 /// As if the shell had: it is the command that decides whether and when to stop.
-system::Exit run_in_foreground(const system::Command& command);
+system::Exit run_in_foreground(const system::Command& command, ProcessWatch& watch);
 
 }  // namespace weft::record

@@ -9,9 +9,11 @@
 #include <cmath>
 #include <cstring>
 
+#include "profiler/analysis/hang/recorded/recorded.h"
 #include "profiler/analysis/intervals.h"
 #include "profiler/record/session.h"
 #include "profiler/spool/bounds.h"
+#include "profiler/tables/hang.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
@@ -153,7 +155,8 @@ Recording record_command(const Request& request, const std::filesystem::path& st
   Session session(request.spool_folder);
   system::Command command{request.command, session.environment()};
   command.environment.merge(bounds.environment());
-  Recording recording{.exit = run_in_foreground(command)};
+  ProcessWatch watch(session);
+  Recording recording{.exit = run_in_foreground(command, watch)};
   if (recording.exit.signal != 0) {
     recording.notes.push_back(fmt::format("The command was ended by signal {} ({}).",
                                           recording.exit.signal, strsignal(recording.exit.signal)));
@@ -166,14 +169,17 @@ Recording record_command(const Request& request, const std::filesystem::path& st
                                           model::printable(session.folder().string())));
   }
   if (has_spools && request.no_save) return recording;
+  std::optional<model::Run> run;
   try {
-    std::optional<model::Run> run = collect_run(request, bounds, session, recording);
+    run = collect_run(request, bounds, session, recording);
     if (run) recording.saved = source::save_as(*run, request.name, store);
   } catch (const std::exception& error) {
     session.keep();
     throw Error(ErrorCode::kSystem, fmt::format("{} The capture is kept: weft import {}",
                                                 error.what(), session.folder().string()));
   }
+  if (const auto diagnosis = run ? hang::diagnose_if_hung(*run) : std::nullopt)
+    recording.hang = tables::hang_headline(*diagnosis);
   return recording;
 }
 

@@ -25,6 +25,7 @@ struct Request {
 struct Recording {
   system::Exit exit;
   std::optional<source::RunInfo> saved;
+  std::string hang;  ///< If the saved run shows that the job hung, the verdict in a sentence.
   std::vector<std::string> notes;  ///< For the user: why something is missing, where the rest is.
 };
 

@@ -24,7 +24,8 @@ std::filesystem::path make_private_folder(std::filesystem::path parent) {
     std::error_code told_below;
     std::filesystem::create_directories(parent, told_below);
   }
-  std::string folder = std::filesystem::absolute(parent) / "weft-capture-XXXXXX";
+  std::string folder =
+      std::filesystem::absolute(parent) / fmt::format("{}XXXXXX", spool::kFolderPrefix);
   if (mkdtemp(folder.data()) == nullptr) {
     throw Error(is_temporary ? ErrorCode::kSystem : ErrorCode::kBadInput,
                 fmt::format("Cannot make a folder for the capture in {} ({}). Set {} to a "

@@ -66,18 +66,22 @@ std::filesystem::path store_path(const std::string& flag) {
 
 std::vector<RunInfo> list(const std::filesystem::path& store) { return store::list_runs(store); }
 
+bool names_a_path(const std::string& source, const std::filesystem::path& store) {
+  return (source == "-" || path_exists(source)) &&
+         (source.find('/') != std::string::npos || !store_has_run(store, source));
+}
+
 model::Run open(const std::string& source, const std::filesystem::path& store,
                 const model::Progress& progress) {
   return_large_blocks_when_freed();
-  const bool is_path = source == "-" || path_exists(source);
-  if (is_path && (source.find('/') != std::string::npos || !store_has_run(store, source))) {
+  if (names_a_path(source, store)) {
     const std::array paths = {std::filesystem::path(source)};
     return readers::read_run(paths, progress);
   }
   std::optional<model::Run> run = store::load_run(store, source, progress);
   if (!run) throw_unknown_source(source, store);
   readers::correct_stored_ranks(*run);
-  if (is_path) {
+  if (path_exists(source)) {
     run->warn("ambiguous_source",
               fmt::format("This is the stored run. Write ./{} for the path of the same name.",
                           model::printable(source)));

@@ -35,6 +35,9 @@ class UnknownSource : public Error {
 model::Run open(const std::string& source, const std::filesystem::path& store,
                 const model::Progress& progress = {});
 
+/// Whether open() takes `source` for a path.
+bool names_a_path(const std::string& source, const std::filesystem::path& store);
+
 /// Throws what save() would for a store or a name that cannot be used, and changes nothing. Call
 /// it before long work. An empty name stands for one that is yet to be chosen.
 void check_can_save(const std::filesystem::path& store, const std::string& name);

@@ -36,7 +36,7 @@ inline constexpr auto kViewerFlags = std::to_array<ViewerFlag>({
     {"--what-if", &ViewerArguments::what_if, "WHAT=FACTOR[@RANK]",
      "Show the predicted timeline below, as for `weft whatif --scale`"},
     {"--tab", &ViewerArguments::tab, "NAME",
-     "Start at findings, details, path, what-if, collectives, kernels, plots or differences"},
+     "Start at findings, details, path, what-if, collectives, kernels, plots, differences or hang"},
     {"--screenshot", &ViewerArguments::screenshot, "FILE", "Save the window as a PNG and exit"},
     {"--size", &ViewerArguments::size, "WxH", "The window's size, before --scale"},
     {"--scale", &ViewerArguments::scale, "N", "Magnify by 1 to 4 (default: the display's scale)"},

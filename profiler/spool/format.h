@@ -8,7 +8,7 @@
 /// A spool is what one captured process writes, in its own byte order:
 ///
 ///   file  = FileHeader, padding to kHeaderBytes, chunk...
-///   chunk = ChunkHeader, record..., unused space
+///   chunk = ChunkHeader, (record | Repeat)..., unused space
 ///
 /// Records are small and unpadded, since fresh pages of the file are much of what they cost.
 ///
@@ -18,12 +18,13 @@
 namespace weft::spool {
 
 inline constexpr const char* kFolderVariable = "WEFT_SPOOL_DIR";
+inline constexpr const char* kFolderPrefix = "weft-capture-";  ///< Of one capture's folder.
 inline constexpr const char* kExtension = ".spool";
 
 inline constexpr std::string_view kMagic = "WEFTSPL\n";
 /// Raised when a layout changes, and readers then keep the old one: spools are imported later. New
 /// record types and appended fields do not need that.
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 inline constexpr std::size_t kHeaderBytes = 4096;
 inline constexpr std::size_t kMaxChunkBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxTextBytes = 4096;
@@ -33,6 +34,13 @@ inline constexpr std::size_t kMaxPayloadBytes = 1024;
 struct ClockPoint {
   std::uint64_t ticks = 0;
   std::int64_t monotonic_ns = 0;
+};
+
+/// What `weft record` saw of the process from outside. It is 0 where nothing watched it.
+struct WatchNotes {
+  std::int64_t alive_monotonic_ns = 0;  ///< When it was last seen running.
+  std::int64_t stop_monotonic_ns = 0;  ///< When the command was told to stop, if it still ran then.
+  std::uint64_t has_ended = 0;         ///< 1 once it was seen to be gone.
 };
 
 /// Texts end in a NUL.
@@ -50,6 +58,9 @@ struct FileHeader {
   std::array<char, 72> host{};
   std::array<char, 72> clock_id{};  ///< Equal where CLOCK_MONOTONIC is the same clock.
   std::array<char, 64> program{};
+  // These are 0 in version 1.
+  WatchNotes watched;
+  std::uint64_t is_bounded = 0;  ///< 1 if only a part of the program was to be captured.
 };
 
 struct ChunkHeader {
@@ -90,6 +101,19 @@ struct Record {
   std::uint32_t low_ticks = 0;
 };
 
+/// Since version 2, it stands for an earlier record of its chunk, with that one's type, domain and
+/// body, at a later time. A busy thread mostly does the same again.
+struct Repeat {
+  static constexpr std::uint16_t kFlag = 0x8000;  ///< No RecordType has it.
+  /// Of the earlier record. It bounds how much a small file can ask its reader to unpack.
+  static constexpr std::size_t kMostBytes = 256;
+
+  /// kFlag, plus the earlier one's place among the chunk's records, from 0. Contexts and Repeats do
+  /// not count.
+  std::uint16_t flagged_index = kFlag;
+  std::uint16_t elapsed_ticks = 0;  ///< Since the record or Repeat before it.
+};
+
 /// What seldom changes from one record to the next. It holds until the next one or the chunk's
 /// end, and each chunk starts with zeros.
 struct Context {
@@ -128,7 +152,8 @@ struct Details {
   std::uint16_t payload_bytes = 0;
 };
 
-static_assert(sizeof(FileHeader) == 280 && sizeof(ChunkHeader) == 16 && sizeof(Record) == 8 &&
-              sizeof(Context) == 8 && sizeof(Annotation) == 8 && sizeof(Details) == 8);
+static_assert(sizeof(FileHeader) == 312 && sizeof(ChunkHeader) == 16 && sizeof(Record) == 8 &&
+              sizeof(Repeat) == 4 && sizeof(Context) == 8 && sizeof(Annotation) == 8 &&
+              sizeof(Details) == 8);
 
 }  // namespace weft::spool

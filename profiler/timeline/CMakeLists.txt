@@ -1,1 +1,1 @@
-weft_room(timeline FOLDERS index layout plots USES weft_tables)
+weft_room(timeline FOLDERS hang index layout plots USES weft_tables)

@@ -90,8 +90,8 @@ struct Tooltip {
   std::string text;  ///< Lines of printable text.
 };
 
-/// Paint its parts in this order. Only plots have lines, markers and tooltips, and only a selection
-/// has arrows, whose heads are at their second points.
+/// Paint its parts in this order. Only plots and hangs have lines and tooltips, only plots markers,
+/// and only a selection has arrows, whose heads are at their second points.
 struct Scene {
   std::vector<Box> boxes;
   std::vector<Text> texts;

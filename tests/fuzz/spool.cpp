@@ -90,10 +90,11 @@ Target spool_target() {
                             definition(RecordType::kThreadName, 7, "main") +
                             record(RecordType::kClock, 900, bytes_of(std::int64_t{1000}));
   const std::string real = annotation(spool::PayloadType::kReal, bytes_of(1.5));
-  const std::string host = record(RecordType::kPush, 10, real) +
-                           record(RecordType::kMark, 11, real) +
-                           record(RecordType::kStart, 12, id + real) +
-                           record(RecordType::kEnd, 13, id) + record(RecordType::kPop, 14, "");
+  const std::string host =
+      record(RecordType::kPush, 10, real) + record(RecordType::kMark, 11, real) +
+      record(RecordType::kStart, 12, id + real) + record(RecordType::kEnd, 13, id) +
+      record(RecordType::kPop, 14, "") + bytes_of(spool::Repeat{spool::Repeat::kFlag + 5, 1}) +
+      bytes_of(spool::Repeat{spool::Repeat::kFlag + 9, 1});
   const std::string device =
       record(RecordType::kApiCall, 15, bytes_of(spool::ApiCall{20, 30, 1, 5, 7})) +
       record(

@@ -18,6 +18,7 @@ void Session::close() {
   what_if_.reset();
   inspector_.reset();
   view_.reset();
+  hang_.reset();
   failure_ = {};
   source_.clear();
 }
@@ -25,6 +26,7 @@ void Session::close() {
 void Session::cancel() {
   if (loader_) close();
   other_loader_.reset();
+  if (hang_) hang_->select(nullptr);
   if (!view_) return;
   if (view()->selection().empty()) inspector().search.find(*view(), "");
   view()->clear_selection();
@@ -33,9 +35,13 @@ void Session::cancel() {
 void Session::finish_loading() {
   const std::unique_ptr<Loader> loader = std::move(loader_);
   if (!loader) return;
-  inspector_.emplace(view_.emplace(loader->result()));
-  what_if_.emplace(*view_);
-  tab = Tab::kFindings;
+  const std::shared_ptr<const Document>& document = loader->result();
+  if (document->diagnosis) hang_.emplace(document);
+  if (!document->is_only_a_hang()) {
+    inspector_.emplace(view_.emplace(document));
+    what_if_.emplace(*view_);
+  }
+  tab = hang_ ? Tab::kHang : Tab::kFindings;
   if (std::ranges::none_of(runs_.all, [&](const auto& run) { return is_current(run); })) {
     settings_.add_recent(source_);
   }
@@ -192,6 +198,8 @@ void Session::stop_comparing() {
 
 void Session::take_other_run() {
   const std::unique_ptr<Loader> loader = std::move(other_loader_);
+  if (loader->result()->is_only_a_hang())
+    throw Error(ErrorCode::kInvalidArgument, "A hang's dumps have no timeline to compare with.");
   comparison_ = std::make_unique<Comparison>(*view_, loader->result(), other_side_);
 }
 

@@ -4,6 +4,7 @@
 #include "gui/state/run_list.h"
 #include "gui/state/served/shared_runs.h"
 #include "gui/state/session/compare.h"
+#include "gui/state/session/hang_view.h"
 #include "gui/state/settings.h"
 #include "storage/model/text.h"
 
@@ -53,6 +54,8 @@ class Session {
   const Loader* loader() const { return loader_.get(); }
   View* view();  ///< In a comparison, the side with the focus.
   const std::string& error() const { return failure_.text; }
+  /// Dumps have this in place of a view(), and a recorded run that hung has both.
+  HangView* hang() { return hang_ ? &*hang_ : nullptr; }
   /// That of view(), which must be set.
   Inspector& inspector();
   /// These three need a view(), and are of the open run even in a comparison.
@@ -79,6 +82,7 @@ class Session {
   Comparison* comparison() { return comparison_.get(); }
 
   bool offers(Tab page) const {
+    if (page == Tab::kHang) return hang_.has_value();
     return page != Tab::kDifferences || page == tab || compares_runs();
   }
   /// Also opens the dock.
@@ -110,6 +114,7 @@ class Session {
   std::optional<View> view_;
   std::optional<Inspector> inspector_;
   std::optional<WhatIf> what_if_;
+  std::optional<HangView> hang_;
   std::unique_ptr<Loader> other_loader_;
   Side other_side_ = Side::kAfter;
   std::unique_ptr<Comparison> comparison_;  // After view_, which it points to.

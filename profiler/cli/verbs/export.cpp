@@ -1,7 +1,10 @@
 #include "profiler/export/export.h"
 
 #include "profiler/cli/common.h"
+#include "profiler/cli/progress_line.h"
 #include "profiler/cli/verbs.h"
+#include "profiler/export/hang.h"
+#include "profiler/source/hang.h"
 
 namespace weft::cli {
 namespace {
@@ -13,19 +16,41 @@ struct ExportVerbOptions {
   bool json = false;
 };
 
-int run_export(const ExportVerbOptions& options, const Context& context) {
-  writers::check_export(options.output, options.look);
-  const auto opened = options.source.open(context);
-  writers::export_selection(opened->run, opened->analysis, options.output, options.look);
+int report_export(const ExportVerbOptions& options, const std::string& name,
+                  const model::Attributes& attributes,
+                  const std::vector<model::Warning>& warnings) {
   if (options.json) {
     model::JsonWriter json;
-    json.begin_object().field("name", opened->run.name).field("output", options.output);
-    write_caveats(json, opened->run.attributes, opened->run.warnings);
+    json.begin_object().field("name", name).field("output", options.output);
+    write_caveats(json, attributes, warnings);
     fmt::print("{}\n", json.end_object().text());
   } else {
     fmt::print("Wrote {}\n", model::printable(options.output));
   }
   return kExitDone;
+}
+
+int export_dumps(const ExportVerbOptions& options) {
+  const analysis::Selection& selection = options.source.selection;
+  if (!selection.ranks.empty() || !selection.steps.empty() || !selection.window.empty()) {
+    throw Error(ErrorCode::kInvalidArgument,
+                "a hang is drawn whole. Drop --ranks, --steps and --window.");
+  }
+  writers::check_hang_export(options.output, options.look);
+  const hang::Diagnosis diagnosis = source::diagnose_hang(
+      std::array{std::filesystem::path(options.source.source)}, ProgressLine().callback());
+  print_warnings(diagnosis.warnings);
+  writers::export_hang(diagnosis, options.output, options.look);
+  return report_export(options, diagnosis.name, {}, diagnosis.warnings);
+}
+
+int run_export(const ExportVerbOptions& options, const Context& context) try {
+  writers::check_export(options.output, options.look);
+  const auto opened = options.source.open(context);
+  writers::export_selection(opened->run, opened->analysis, options.output, options.look);
+  return report_export(options, opened->run.name, opened->run.attributes, opened->run.warnings);
+} catch (const source::HangEvidence&) {
+  return export_dumps(options);
 }
 
 }  // namespace
@@ -41,6 +66,7 @@ Verb export_verb() {
   .svg, .png       The timeline as a picture
   .csv             A line for each event
   .html            The report as one page, with charts and timelines
+Of a hang's dumps or log, .svg, .png and .html show the calls around the fault, and who waits.
 
 Examples:
   weft export traces/ --output timeline.svg

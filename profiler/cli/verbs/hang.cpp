@@ -3,6 +3,7 @@
 #include "profiler/cli/common.h"
 #include "profiler/cli/progress_line.h"
 #include "profiler/cli/verbs.h"
+#include "profiler/export/hang.h"
 #include "profiler/tables/hang.h"
 
 namespace weft::cli {
@@ -10,15 +11,22 @@ namespace {
 
 struct HangOptions {
   std::vector<std::string> paths;
+  std::string output;
   bool all = false;
   bool json = false;
 };
 
-int run_hang(const HangOptions& options) {
-  const std::vector<std::filesystem::path> paths(options.paths.begin(), options.paths.end());
-  const hang::Diagnosis diagnosis = source::diagnose_hang(paths, ProgressLine().callback());
+int run_hang(const HangOptions& options, const std::filesystem::path& store = {}) {
+  if (!options.output.empty()) writers::check_hang_export(options.output, {});
+  const hang::Diagnosis diagnosis =
+      source::diagnose_hang_or_run(options.paths, store, ProgressLine().callback());
   fmt::print("{}", options.json ? tables::hang_as_json(diagnosis) + '\n'
                                 : tables::hang_as_text(diagnosis, options.all));
+  if (!options.output.empty()) {
+    writers::export_hang(diagnosis, options.output);
+    std::fflush(stdout);
+    fmt::print(stderr, "Wrote {}\n", model::printable(options.output));
+  }
   return diagnosis.is_healthy() ? kExitDone : kExitCheckFailed;
 }
 
@@ -44,16 +52,21 @@ with 0 if the job is healthy. For dumps, start the job with:
   export TORCH_NCCL_DUMP_ON_TIMEOUT=1
   export TORCH_FR_DUMP_TEMP_FILE=/shared/dumps/rank_
 
+It also reads a run of `weft record`, or its spools, if the job used weft's library or NCCL 2.25 or
+later, and was recorded whole.
+
 Examples:
-  weft hang /shared/dumps
+  weft hang /shared/dumps -o hang.html
   weft hang node0.tar.gz node1.tar.gz --json
   weft hang slurm-1234.out)",
-      .options = {{"PATH", &options->paths, "",
-                   "Dumps or logs, folders or archives of them, or - for a log on standard input",
-                   true},
-                  {"--all", &options->all, "", "List every fault and every wait"},
-                  json_option(options->json)},
-      .run = [options](const Context& /*context*/) { return run_hang(*options); }};
+      .options =
+          {{"PATH", &options->paths, "",
+            "Dumps or logs, folders or archives of them, a recorded run, or - for standard input",
+            true},
+           {"-o,--output", &options->output, "FILE", "Also draw it, as .svg, .png or .html"},
+           {"--all", &options->all, "", "List every fault and every wait"},
+           json_option(options->json)},
+      .run = [options](const Context& context) { return run_hang(*options, context.store); }};
 }
 
 }  // namespace weft::cli

@@ -15,7 +15,8 @@ int run_record(const record::Request& request, const Context& context) {
   for (const std::string& note : recording.notes) fmt::print(stderr, "weft: {}\n", note);
   if (recording.saved) {
     print_warnings(recording.saved->warnings);
-    print_saved(stderr, *recording.saved, context);
+    if (!recording.hang.empty()) fmt::print(stderr, "weft: {}\n", recording.hang);
+    print_saved(stderr, *recording.saved, context, recording.hang.empty() ? "report" : "hang");
   }
   return recording.exit.code;
 }
@@ -29,7 +30,8 @@ Verb record_verb() {
       .summary = "Run any program, and save its NVTX ranges and GPU work as a run",
       .details =
           R"(Everything after -- is the command. It and all its child processes are captured unmodified.
-It keeps stdin and stdout, always runs to its end, and gives weft its exit code.
+It keeps stdin and stdout, always runs to its end, and gives weft its exit code. If a job of weft's
+library or NCCL hangs, stop it: `weft hang RUN` then names the rank at fault.
 
 Examples:
   weft record -- python train.py

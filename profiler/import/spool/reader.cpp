@@ -8,6 +8,7 @@
 #include "profiler/import/input_error.h"
 #include "profiler/import/spool/process.h"
 #include "profiler/import/spool/spool_reader.h"
+#include "storage/model/process_ends.h"
 
 namespace weft::readers {
 namespace {
@@ -15,11 +16,30 @@ namespace {
 using spool::RecordType;
 
 std::int64_t last_sign_of_life(const SpooledProcess& process) {
-  std::int64_t last_ns = process.monotonic_to_epoch(process.contents.header.exit_monotonic_ns);
+  const spool::FileHeader& header = process.contents.header;
+  std::int64_t last_ns = process.monotonic_to_epoch(
+      header.exit_monotonic_ns != 0 ? header.exit_monotonic_ns : header.watched.alive_monotonic_ns);
   process.contents.for_each_record([&](const SpoolRecord& record, ByteCursor /*body*/) {
     last_ns = std::max(last_ns, process.epoch_ns(record.ticks).value_or(0));
   });
   return last_ns;
+}
+
+/// Whether its last_ns is when it ended, or when the capture did.
+bool is_end_known(const spool::FileHeader& header) {
+  return header.exit_monotonic_ns != 0 || header.watched.alive_monotonic_ns != 0;
+}
+
+/// What tells a rank that hung from one that died, or that was interrupted.
+void note_process_end(const SpooledProcess& process, model::Run& run, model::Rank& rank) {
+  const spool::FileHeader& header = process.contents.header;
+  if (header.is_bounded != 0) run.attributes[model::kBoundedCapture] = "true";
+  if (is_end_known(header))
+    model::add_process_end(
+        rank, header.process_id,
+        {process.last_ns, header.exit_monotonic_ns != 0 || header.watched.has_ended != 0});
+  if (const std::int64_t stop_ns = header.watched.stop_monotonic_ns; stop_ns != 0)
+    rank.attributes[model::kStopSignal] = std::to_string(process.monotonic_to_epoch(stop_ns));
 }
 
 /// Ranges that are still open last until `capture_end_ns`, unless the process ended before.
@@ -27,7 +47,8 @@ void decode_process(SpoolDecoder spool, std::int64_t capture_end_ns) {
   const SpoolContents& contents = spool.process.contents;
   const bool has_exited = contents.header.exit_monotonic_ns != 0;
   const auto first_range = static_cast<model::EventId>(spool.rank.events.size());
-  read_nvtx_records(spool, has_exited ? spool.process.last_ns : capture_end_ns);
+  read_nvtx_records(spool, is_end_known(contents.header) ? spool.process.last_ns : capture_end_ns);
+  note_process_end(spool.process, spool.run, spool.rank);
   read_device_records(spool, first_range);
   if (contents.damaged_parts > 0) spool.warn_of_damage(contents.damaged_parts);
   if (contents.header.lost_records > 0) {

@@ -43,6 +43,8 @@ spool::FileHeader read_spool_header(std::ifstream& file, const std::filesystem::
   }
   if (cursor.overrun() || header.version == 0 || header.end_offset < spool::kHeaderBytes ||
       !is_spool_time(header.start.monotonic_ns) || !is_spool_time(header.exit_monotonic_ns) ||
+      !is_spool_time(header.watched.alive_monotonic_ns) ||
+      !is_spool_time(header.watched.stop_monotonic_ns) ||
       header.epoch_offset_ns <= -kSpoolTimeLimitNs || header.epoch_offset_ns >= kSpoolTimeLimitNs) {
     throw refusal("the spool's header is damaged. Copy the file again, or leave it out.");
   }
@@ -51,10 +53,20 @@ spool::FileHeader read_spool_header(std::ifstream& file, const std::filesystem::
 
 std::size_t whole_record_bytes(std::string_view records) {
   std::size_t whole = 0;
+  std::vector<std::uint16_t> sizes;
   while (true) {
-    const std::size_t size = ByteCursor(records.substr(whole)).take<spool::Record>().size_bytes;
-    if (size < sizeof(spool::Record) || size > records.size() - whole) return whole;
-    whole += size;
+    const std::string_view rest = records.substr(whole);
+    if (const auto index = repeated_index(rest)) {
+      if (*index >= sizes.size() || sizes[*index] > spool::Repeat::kMostBytes ||
+          rest.size() < sizeof(spool::Repeat))
+        return whole;
+      whole += sizeof(spool::Repeat);
+      continue;
+    }
+    const auto record = ByteCursor(rest).take<spool::Record>();
+    if (record.size_bytes < sizeof(record) || record.size_bytes > rest.size()) return whole;
+    if (record.type != spool::RecordType::kContext) sizes.push_back(record.size_bytes);
+    whole += record.size_bytes;
   }
 }
 

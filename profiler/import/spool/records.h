@@ -22,9 +22,16 @@ struct SpoolRecord {
   std::uint32_t writer = 0;
 };
 
+/// If `records` start with a Repeat, the place of the record that it stands for.
+inline std::optional<std::size_t> repeated_index(std::string_view records) {
+  const std::uint16_t first = ByteCursor(records).take<std::uint16_t>();
+  if (first < spool::Repeat::kFlag) return std::nullopt;
+  return first - spool::Repeat::kFlag;
+}
+
 struct SpoolChunk {
   spool::ChunkHeader header;
-  std::string records;  ///< Whole records only.
+  std::string records;  ///< Whole records, and Repeats of those.
 };
 
 struct SpoolContents {
@@ -36,19 +43,29 @@ struct SpoolContents {
   /// Calls visit(record, cursor over its body), in each thread's order.
   template <typename Visit>
   void for_each_record(Visit visit) const {
+    std::vector<std::pair<SpoolRecord, ByteCursor>> earlier;
     for (const SpoolChunk& chunk : chunks) {
       spool::Context context;
+      std::uint64_t ticks = 0;
+      earlier.clear();
       for (ByteCursor cursor(chunk.records); !cursor.rest().empty();) {
+        if (const auto index = repeated_index(cursor.rest())) {
+          auto [record, body] = earlier[*index];
+          record.ticks = ticks += cursor.take<spool::Repeat>().elapsed_ticks;
+          visit(record, body);
+          continue;
+        }
         const auto record = cursor.take<spool::Record>();
         ByteCursor body(cursor.take_bytes(record.size_bytes - sizeof(record)));
         if (record.type == spool::RecordType::kContext) {
           context = body.take<spool::Context>();
           continue;
         }
-        const std::uint64_t ticks = std::uint64_t{context.high_ticks} << 32U | record.low_ticks;
-        visit(SpoolRecord{record.type, context.domain, ticks, chunk.header.thread_id,
-                          chunk.header.writer},
-              body);
+        ticks = std::uint64_t{context.high_ticks} << 32U | record.low_ticks;
+        earlier.emplace_back(SpoolRecord{record.type, context.domain, ticks, chunk.header.thread_id,
+                                         chunk.header.writer},
+                             body);
+        visit(earlier.back().first, body);
       }
     }
   }

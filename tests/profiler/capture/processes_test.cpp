@@ -80,7 +80,7 @@ TEST_CASE("a forked child gets its own spool and keeps its parent's domains") {
 }
 
 TEST_CASE("with no room left the program goes on, and each lost event is counted") {
-  constexpr int kMarks = 5000;
+  constexpr int kMarks = 50000;
   const Capture capture;
   REQUIRE(capture.run([] {
     const rlimit limit{32 << 10, 32 << 10};

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <chrono>
+#include <csignal>
 #include <cstdlib>
 #include <map>
 #include <thread>
@@ -34,6 +35,46 @@ void mark_with_struct(const char* domain, const char* name, const nvtxPayloadDat
 
 std::int64_t wall_clock_ns() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+TEST_CASE("ranges that repeat keep their own names, domains and times, in little room") {
+  constexpr int kSteps = 100'000;  // They fill several chunks.
+  const auto name_at = [](int step) { return "step " + std::to_string(step / 50 % 7); };
+  const Capture capture;
+  capture.run([&] {
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("inner");
+    std::array<char, 8> name{};  // One address, whose text changes.
+    nvtxEventAttributes_t attributes{.messageType = NVTX_MESSAGE_TYPE_ASCII};
+    attributes.message.ascii = name.data();
+    for (int step = 0; step < kSteps; ++step) {
+      name_at(step).copy(name.data(), name.size());
+      nvtxRangePushA(name.data());
+      nvtxDomainRangePushEx(domain, &attributes);
+      nvtxDomainRangePop(domain);
+      if (step == kSteps / 2) usleep(2000);
+      nvtxRangePop();
+    }
+    raise(SIGKILL);
+  });
+  const model::Run run = capture.read();
+  const model::Events& events = run.ranks.at(0).events;
+  REQUIRE(events.size() == 2 * kSteps);
+  model::ArgsReader args(events.args);
+  int wrong = 0;
+  for (std::size_t outer = 0; outer < events.size(); outer += 2) {
+    const std::size_t inner = outer + 1;
+    wrong += run.labels[events.label[outer]].name != name_at(static_cast<int>(outer / 2)) ||
+             events.label[inner] != events.label[outer] || !args.at(outer).empty() ||
+             args.at(inner) != R"({"domain":"inner"})" ||
+             events.start_ns[inner] < events.start_ns[outer] ||
+             events.end_ns(inner) > events.end_ns(outer) ||
+             (outer > 0 && events.start_ns[outer] < events.end_ns(outer - 2));
+  }
+  CHECK(wrong == 0);
+  CHECK(events.end_ns(kSteps) - events.end_ns(kSteps + 1) >= 2'000'000);
+  CHECK(warning_counts(run) == "cut_short=1");
+  // In full, a step takes two pushes of 22 bytes, two pops of 8 and two contexts of 16.
+  CHECK(file_size(capture.spools().at(0)) < kSteps * 92 / 3);
 }
 
 TEST_CASE("ranges nest within their own domain, on the wall clock") {
