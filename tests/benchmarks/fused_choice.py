@@ -24,4 +24,6 @@ def run(session: Session) -> None:
                 if result["path"] == "fused":
                     cells[-1] += " F"
             session.row(f"`{op}`", link, *cells)
-    session.figure("The better path's time / the chosen one's, at worst", min(ratios), "at least", 0.97)
+    session.figure(
+        "The better path's time / the chosen one's, at worst", min(ratios), "at least", 0.97
+    )
