@@ -21,10 +21,18 @@ SKIPPED = 77  # For ctest.
 LONGEST_COMMAND_S = 300
 
 
+def pytorch_folders(build: Path) -> list[Path]:
+    """Where scripts/setup puts PyTorch's programs, unless WEFT_TORCH_PYTHON names another."""
+    if python := os.environ.get("WEFT_TORCH_PYTHON"):
+        return [Path(python).parent]
+    return sorted(build.glob("torch-*/bin"))[:1]
+
+
 def environment(build: Path) -> dict[str, str]:
     """As if the build were installed under a standard prefix."""
     added = {
-        "PATH": [build / "bin"],
+        "PATH": [build / "bin", *pytorch_folders(build)],
+        "PYTHONPATH": [build / "python"],
         "CPATH": [ROOT / "core/include", ROOT / "kernels/include"],
         "LIBRARY_PATH": [build / "lib"],
         "LD_LIBRARY_PATH": [build / "lib"],
@@ -34,6 +42,9 @@ def environment(build: Path) -> dict[str, str]:
         variables[key] = os.pathsep.join(filter(None, [*map(str, folders), os.environ.get(key)]))
     # torchrun then takes a free port, as other tests may be using its default one.
     variables["PET_STANDALONE"] = "1"
+    # CI runs as root, and may have fewer cores than a guide has ranks.
+    variables["OMPI_ALLOW_RUN_AS_ROOT"] = variables["OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"] = "1"
+    variables["OMPI_MCA_rmaps_base_oversubscribe"] = "1"
     return variables
 
 
