@@ -52,5 +52,5 @@ def run(session: Session) -> None:
     peer_seconds, peer_kernels = add_side(session, "HTA", peer)
     if own_kernels != peer_kernels:
         raise Failed(f"weft found {own_kernels} kernels, and HTA {peer_kernels}.")
-    name = "From a trace to a data frame of kernels: speed-up over HTA"
+    name = "Speed-up over HTA"
     session.figure(name, peer_seconds / own_seconds, "at least", 50, "x")

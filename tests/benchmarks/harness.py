@@ -52,8 +52,12 @@ class Session:
         verdict = "yes" if RELATIONS[relation](value, bound) else "**no**"
         self.figures.append([name, f"{value:.3g}{unit}", f"{relation} {bound:g}{unit}", verdict])
 
+    def fact(self, name: str, text: str) -> None:
+        """A figure that has no target."""
+        self.figures.append([name, text, "", ""])
+
     def not_measured(self, name: str, reason: str) -> None:
-        self.figures.append([name, f"not run: {reason}", "", ""])
+        self.fact(name, f"not run: {reason}")
 
 
 @dataclass

@@ -98,8 +98,8 @@ def beside_peers(session: Session, trace: Path, base: Reading) -> None:
     loaded = median([cost_of(sys.executable, "-c", JSON_LOAD, trace) for _ in range(3)])
     add_row(session, "Python's `json.load`", loaded)
     speed_up = loaded.seconds / base.seconds
-    session.figure("Import and report: speed-up over `json.load`", speed_up, "at least", 4, "x")
-    name = "Import and report: speed-up over HTA"
+    session.figure("Speed-up of import and report over `json.load`", speed_up, "at least", 4, "x")
+    name = "Speed-up of import and report over HTA"
     if HTA_FOLDER.exists():
         (session.scratch / "hta").mkdir()
         (session.scratch / "hta/rank0.json").symlink_to(trace.resolve())
@@ -143,6 +143,8 @@ def run(session: Session) -> None:
     size = trace.stat().st_size
     session.table("Case", "Time", "CPU time", "Peak memory")
     base = read(session, f"{size / 1e6:.0f} MB", trace, 5)
+    for name, cost in {"`weft import`": base.imported, "`weft report` from the store": base.reported}.items():
+        session.fact(name, f"{cost.seconds:.2f} s, {cost.peak_bytes / 1e6:.0f} MB")
     beside_peers(session, trace, base)
     ratio = base.imported.seconds / base.reported.seconds
     session.figure("Import time / report time", ratio, "at least", 5)

@@ -10,6 +10,7 @@ from harness import WEFT, Failed, Session, Skipped, output_of, test_program
 # Its own memory is too small to hide a rank's, as Python's would.
 GNU_TIME = Path("/usr/bin/time")
 GROUPS = [{"pg_name": "0", "backend_config": "cpu:gloo", "ranks": [], "group_size": 2}]
+CALL_COUNTS = (1_000, 10_000, 100_000)
 
 
 def node(number: int, name: str, values: object, shapes: object, types: list[str]) -> str:
@@ -58,7 +59,7 @@ def peaks_mib(folder: Path, flags: list[str]) -> list[float]:
 
 def measure_memory(session: Session) -> None:
     session.table("Calls", "All their buffers", "Flags", "Rank 1", "Rank 0")
-    for calls in (1_000, 10_000, 100_000):
+    for calls in CALL_COUNTS:
         folder = session.scratch / f"replay-{os.getpid()}-{calls}"
         (folder / "traces").mkdir(parents=True)
         for rank in range(2):
@@ -66,6 +67,9 @@ def measure_memory(session: Session) -> None:
         for flags in (["--no-trace"], []):
             peaks = [f"{peak:.0f} MiB" for peak in reversed(peaks_mib(folder, flags))]
             session.row(f"{calls:,}", f"{calls / 256:.0f} MiB", " ".join(flags), *peaks)
+            if calls == CALL_COUNTS[-1]:
+                name = ", with ".join([f"Peak memory for {calls:,} calls", *flags])
+                session.fact(name, peaks[-1])
 
 
 def measure_cost(session: Session) -> None:
