@@ -61,7 +61,9 @@ class Run:
     def table(self, name: str) -> Table:
         """One of `tables`, with the rows and columns of `weft report --table NAME`."""
         if name not in self.tables:
-            raise ArgumentError(f"There is no table {name!r}. Choose from: {', '.join(self.tables)}.")
+            raise ArgumentError(
+                f"There is no table {name!r}. Choose from: {', '.join(self.tables)}."
+            )
         return self.events() if name == "events" else Table(name, self._run.table(name))
 
     def events(self, category: str | None = None, *, args: bool = False) -> Table:
@@ -72,7 +74,9 @@ class Run:
         """
         return Table("events", self._run.events(category, bool(args)))
 
-    def report(self, *, all: bool = False, collectives: bool = False, per_step: bool = False) -> Result:
+    def report(
+        self, *, all: bool = False, collectives: bool = False, per_step: bool = False
+    ) -> Result:
         """`weft report`: where the step time goes, and what to do first.
 
         `collectives` adds every collective. `all` and `per_step` lengthen only the printed text.
@@ -94,7 +98,7 @@ class Run:
         """`weft whatif`: the step time after some changes, as `before_ns` and `predicted_ns`.
 
         `scale` is one or more of "WHAT=FACTOR[@RANKS]", or a dict such as {"communication": 0}.
-        `like_peers` gives these ranks the times of their peers. `no_host_syncs` lets the host go on
+        `like_peers` gives these ranks their peers' times. `no_host_syncs` lets the host go on
         where it waits for the GPU. `fuse` fuses each exposed collective with the GEMM beside it.
         `bucket_mb` resizes DDP's buckets, and `bandwidth` multiplies the link's.
         `output` exports the predicted timeline, and `name` saves it in the store as a run.
@@ -115,10 +119,12 @@ class Run:
         warn(answer[3])
         return Result(answer)
 
-    def export(self, output: File, *, width: int = 1200, scale: int = 2, theme: str = "light") -> Path:
-        """`weft export`: writes .html, .svg, .png, .pftrace, .json, .json.gz or .csv, by the suffix.
+    def export(
+        self, output: File, *, width: int = 1200, scale: int = 2, theme: str = "light"
+    ) -> Path:
+        """`weft export`: writes a .html, .svg, .png, .pftrace, .json, .json.gz or .csv file.
 
-        `width` is a picture's, `scale` a PNG's pixels for each of those, and `theme` may be "dark".
+        `width` is a picture's, `scale` a PNG's pixels for each of those, and `theme` can be dark.
         """
         self._run.export(os.fspath(output), width, scale, theme)
         return Path(output)
@@ -134,7 +140,7 @@ class Run:
         allow_host: str = "",
         height: int = 700,
     ) -> Viewer:
-        """`weft view --serve`: a notebook shows the timeline in the cell; elsewhere, open its `url`.
+        """`weft view --serve`: a notebook shows it in the cell; elsewhere, open its `url`.
 
         The viewer reads the source again, and shows all its ranks and steps, starting at the run's
         window. It serves until `close()`, or until Python ends. `height` is in pixels, and the
@@ -213,7 +219,7 @@ def diff(
 def hang(*paths: File | Iterable[File], all: bool = False) -> Result:
     """`weft hang`: the ranks that stopped a job, as `culprit_ranks`, from its dumps or its log.
 
-    Takes files, folders and archives. Nothing in a pickle is run. `all` prints every fault and wait.
+    Takes files, folders and archives. Nothing in a pickle is run. `all` prints every fault.
     """
     files = [os.path.expanduser(path) for given in paths for path in _texts(given)]
     if not files:

@@ -55,7 +55,7 @@ class Table:
         return self._frame.arrow_stream()
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """A copy, which needs no pyarrow. Whole numbers with nulls become `Int64`, and stay exact."""
+        """A copy, made without pyarrow. Whole numbers with nulls are `Int64`, so stay exact."""
         pandas = _needed("pandas")
         columns = {
             name: self._pandas_column(index, kind)
@@ -126,7 +126,9 @@ class Table:
                 else "white-space:nowrap"
             )
             heading = f'<th style="{style}" title="{html.escape(description)}">{name}</th>'
-            columns.append([heading, *(f'<td style="{style}">{html.escape(c)}</td>' for c in spelled)])
+            columns.append(
+                [heading, *(f'<td style="{style}">{html.escape(c)}</td>' for c in spelled)]
+            )
         head, *body = (f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
         # The classes keep a notebook from setting text between dollar signs as mathematics.
         return (

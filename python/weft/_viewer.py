@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from _weft_command import PROGRAM
+
 from weft._errors import ArgumentError, Error
 
 EXIT_BAD_INPUT = 2
@@ -18,12 +19,12 @@ _serving: set["Viewer"] = set()
 
 
 class Viewer:
-    """A running `weft view --serve`. Its `url` has the token, and is for this machine's loopback."""
+    """A running `weft view --serve`. Its `url` has the token, and works on this machine."""
 
     def __init__(self, words: Sequence[str], folder: Path) -> None:
         self.height = 700
         with tempfile.TemporaryFile("w+", errors="replace") as messages:
-            # In a session of its own, since a notebook's interrupt goes to the kernel's whole group.
+            # In a new session, since a notebook's interrupt goes to the kernel's whole group.
             self._process = subprocess.Popen(
                 [PROGRAM, "view", "--serve", "--end-with-stdin", *words],
                 cwd=folder,

@@ -1,5 +1,5 @@
-"""The wheel in build/dist, installed into a fresh environment and run in a root folder that has only
-Python and the C and C++ runtimes. .ci/run runs this after scripts/wheel."""
+"""The wheel in build/dist, installed into a fresh environment and run in a root folder that has
+only Python and the C and C++ runtimes. .ci/run runs this after scripts/wheel."""
 
 import json
 import os
@@ -51,7 +51,16 @@ class BareMachine:
         return self.root / Path(path).relative_to("/")
 
     def words(self, *arguments):
-        return [*UNSHARE, "sh", "-c", ENTER, self.root, self.library, "/my env/bin/python", *arguments]
+        return [
+            *UNSHARE,
+            "sh",
+            "-c",
+            ENTER,
+            self.root,
+            self.library,
+            "/my env/bin/python",
+            *arguments,
+        ]
 
     def python(self, *arguments, exit_code=0):
         clean = {"PATH": os.defpath + ":/usr/sbin", "HOME": "/tmp"}
@@ -96,17 +105,24 @@ def test_the_command_and_the_module_give_one_report(machine):
 def test_the_command_keeps_its_exit_codes(machine):
     machine.weft("report", "absent", exit_code=2)
     machine.inside("/job.log").write_text(
-        "[rank1]:[E ProcessGroupNCCL.cpp:616] [Rank 1] Watchdog caught collective operation timeout: "
-        "WorkNCCL(SeqNum=7, OpType=ALLREDUCE, NumelIn=8, NumelOut=8, Timeout(ms)=600000) ran for "
-        "600012 milliseconds before timing out.\n"
+        "[rank1]:[E ProcessGroupNCCL.cpp:616] [Rank 1] Watchdog caught collective operation "
+        "timeout: WorkNCCL(SeqNum=7, OpType=ALLREDUCE, NumelIn=8, NumelOut=8, Timeout(ms)=600000) "
+        "ran for 600012 milliseconds before timing out.\n"
     )
     assert "culprit_ranks" in json.loads(machine.weft("hang", "job.log", "--json", exit_code=1))
 
 
 def test_it_records_a_program(machine):
-    bench = ["/my env/bin/python", "-m", "weft", "bench", "all_reduce", "--ranks", "2", "-e", "8"]
-    machine.weft("record", "--name", "recorded", "--", *bench, "--no-trace")
-    assert "all_reduce" in machine.weft("report", "recorded", "--table", "collective_totals")
+    script = """
+import datetime, weft._collectives
+class Store(dict):
+    set = dict.__setitem__
+alone = weft._collectives.Communicator(Store(), "0", 0, [0], "shm", -1, datetime.timedelta(1), 0)
+alone.barrier()
+alone.record().synchronize()
+"""
+    machine.weft("record", "--name", "recorded", "--", "/my env/bin/python", "-c", script)
+    assert "barrier" in machine.weft("query", "SELECT name FROM events WHERE run_id > 1")
 
 
 def test_pictures_are_drawn_with_its_own_fonts(machine):
@@ -127,11 +143,12 @@ def test_pictures_are_drawn_with_its_own_fonts(machine):
 
 def test_it_serves_the_viewer(machine):
     script = """
-import http.client, urllib.parse, weft
+import socket, urllib.parse, weft
 url = urllib.parse.urlsplit(weft.open('bench').view().url)
-server = http.client.HTTPConnection(url.netloc)
-server.request('GET', '/?' + url.query)
-print(server.getresponse().read())
+server = socket.socket()
+server.connect((url.hostname.encode(), url.port))
+server.sendall(f'GET /?{url.query} HTTP/1.0\\r\\nHost: {url.netloc}\\r\\n\\r\\n'.encode())
+print(server.makefile('rb').read())
 """
     assert "<canvas" in machine.python("-c", script)
 

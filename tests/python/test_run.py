@@ -10,9 +10,8 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from traces import command, command_json, write_job
-
 import weft
+from traces import command, command_json, write_job
 
 pytestmark = pytest.mark.filterwarnings("ignore::weft.TraceWarning")
 
@@ -43,7 +42,9 @@ def test_a_result_can_be_copied_and_pickled(job):
 def test_a_stored_run_opens_by_name_and_by_id(job):
     command("import", job, "--name", "first", "--db", "other.db")
     assert weft.open(1, db="other.db").name == "first"
-    assert weft.open("first", db="other.db").report() == command_json("report", 1, "--db", "other.db")
+    assert weft.open("first", db="other.db").report() == command_json(
+        "report", 1, "--db", "other.db"
+    )
 
 
 def test_a_what_if_is_the_commands(job):

@@ -3,9 +3,8 @@ import json
 from html.parser import HTMLParser
 
 import pytest
-from traces import ALL_REDUCE, EPOCH_NS, EVENTS_PER_STEP, GEMM, STEPS, command_json
-
 import weft
+from traces import ALL_REDUCE, EPOCH_NS, EVENTS_PER_STEP, GEMM, STEPS, command_json
 
 pytestmark = pytest.mark.filterwarnings("ignore::weft.TraceWarning")
 
@@ -13,7 +12,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::weft.TraceWarning")
 def pandas_rows(table):
     pandas = pytest.importorskip("pandas")
     return [
-        {key: None if not isinstance(cell, list) and pandas.isna(cell) else cell for key, cell in row.items()}
+        {
+            key: None if not isinstance(cell, list) and pandas.isna(cell) else cell
+            for key, cell in row.items()
+        }
         for row in table.to_pandas().to_dict("records")
     ]
 
@@ -46,7 +48,10 @@ def test_every_table_has_the_commands_rows(job, rows_of):
         rows = rows_of(run.table(name))
         # The command's JSON rounds real numbers.
         assert rows == [
-            {key: pytest.approx(cell) if isinstance(cell, float) else cell for key, cell in row.items()}
+            {
+                key: pytest.approx(cell) if isinstance(cell, float) else cell
+                for key, cell in row.items()
+            }
             for row in command_json("report", job, "--table", name)["rows"]
         ], name
     assert rows_of(run.table("classes")) == command_json("classes", job)["classes"]
@@ -96,7 +101,9 @@ def test_a_rank_without_a_number_is_null(job):
     (job.parent / "trace.json").write_text(json.dumps(trace["traceEvents"]))
     run = weft.open("trace.json")
     assert {row["rank"] for row in arrow_rows(run.events())} == {None}
-    assert {tuple(row["ranks"]) for row in arrow_rows(run.table("critical_path_names"))} == {(None,)}
+    assert {tuple(row["ranks"]) for row in arrow_rows(run.table("critical_path_names"))} == {
+        (None,)
+    }
 
 
 def test_events_share_the_runs_memory_and_outlive_the_run(job):

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import torch.distributed as dist
-
 from _weft_command import PROGRAM
 
 # The other ranks go on to their next collective and wait there for rank 0, and PyTorch gives up on
@@ -37,7 +36,7 @@ def trace_handler(
     folder = Path(folder).absolute()
     captures = 0
     # So that rank 0 need not wait for ranks that do not profile.
-    is_announced = _is_distributed() and _count("handlers", dist.get_rank(), 1) > 0
+    handlers = _count(f"handlers/{folder}", dist.get_rank(), 1) if _is_distributed() else 0
 
     def handle(profiler: Any) -> None:
         nonlocal captures
@@ -47,10 +46,10 @@ def trace_handler(
         size = dist.get_world_size() if is_distributed else int(os.environ.get("WORLD_SIZE", 1))
         _save(profiler, folder, rank, size, captures)
         if report and is_distributed:
-            saved = _count("captures", rank, 1)
+            saved = _count(f"captures/{folder}", rank, 1)
             if rank == 0:
-                peers = [r for r in range(1, size) if not is_announced or _count("handlers", r)]
-                _wait_for(peers, saved, timeout)
+                peers = [r for r in range(1, size) if _count(f"handlers/{folder}", r) >= handlers]
+                _wait_for(f"captures/{folder}", peers, saved, timeout)
         if report and rank == 0:
             _print_report(folder)
 
@@ -78,10 +77,10 @@ def _save(profiler: Any, folder: Path, rank: int, size: int, capture: int) -> No
     profiler.export_chrome_trace(str(folder / name))
 
 
-def _wait_for(absent: list[int], captures: int, timeout: timedelta) -> None:
+def _wait_for(counter: str, absent: list[int], captures: int, timeout: timedelta) -> None:
     """By the store, since a file that is there may be half written, or an earlier job's."""
     deadline = time.monotonic() + timeout.total_seconds()
-    while absent := [peer for peer in absent if _count("captures", peer) < captures]:
+    while absent := [peer for peer in absent if _count(counter, peer) < captures]:
         if time.monotonic() > deadline:
             print(
                 f"weft: no capture from rank {', '.join(map(str, absent))} after "
