@@ -45,7 +45,7 @@ def compare_tools(session: Session) -> None:
         session.row(tool, *(f"{min(by_form[f]):.0f} to {max(by_form[f]):.0f} ns" for f in FORMS))
     for form, label in FORMS.items():
         weft_ns = statistics.median(times["weft"][form])
-        session.figure(f"A recorded range, {label}", weft_ns, "under", 60, " ns")
+        session.figure(f"A recorded range, {label}", weft_ns, "under", 40, " ns")
         name = f"That cost / nsys's, {label}"
         if session.nsys:
             session.figure(name, weft_ns / statistics.median(times["nsys"][form]), "under", 1)

@@ -55,7 +55,15 @@ std::vector<StoppedRank> find_stops(const hang::Diagnosis& diagnosis) {
                                                         count_missed_calls(rank),
                                                         {rank.calls.begin(), stop}});
     for (const hang::Call& call : std::span(stop, rank.calls.end())) one.from.push_back(&call);
-    if (wait != nullptr) missed_by_waiters.try_emplace(wait->call.group, one.missed_calls);
+    if (wait == nullptr) continue;
+    missed_by_waiters.try_emplace(wait->call.group, one.missed_calls);
+    // The messages of a batch run at once, and the one that is held up comes first.
+    const auto is_message = [](const hang::Call* call) { return call->peer.has_value(); };
+    std::stable_partition(one.from.begin(), std::ranges::find_if_not(one.from, is_message),
+                          [&](const hang::Call* call) {
+                            return call->op == wait->call.op && call->peer == wait->call.peer &&
+                                   call->number == wait->call.number;
+                          });
   }
   for (StoppedRank& one : stopped) {
     std::ranges::stable_sort(one.from, {}, [&](const hang::Call* call) {

@@ -7,6 +7,7 @@
 #include "profiler/analysis/analysis.h"
 #include "profiler/analysis/hang/diagnose.h"
 #include "profiler/analysis/hang/recorded/stop.h"
+#include "profiler/analysis/words.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
@@ -14,6 +15,8 @@ namespace weft::hang {
 namespace {
 
 using calls::EntryState;
+
+constexpr std::size_t kMostRangesInName = 3;  // A group's name must fit in a table's cell.
 
 /// Gives a recorded job the form that dumps are read into.
 class EvidenceWriter {
@@ -50,13 +53,13 @@ class EvidenceWriter {
     const auto [known, is_new] = groups_.try_emplace(name);
     if (!is_new) return known->second;
     known->second.index = evidence_.groups.size();
-    calls::DumpedGroup& group = evidence_.groups.emplace_back(calls::DumpedGroup{
-        .name = std::to_string(known->second.index), .local_id = known->second.index});
+    calls::DumpedGroup& group =
+        evidence_.groups.emplace_back(calls::DumpedGroup{.local_id = known->second.index});
     const auto found = job_.communicators.find(name);
     RecordedCommunicator communicator = {name.empty() ? evidence_.rank_count : 0};
     if (found != job_.communicators.end()) communicator = found->second;
     if (communicator.size == evidence_.rank_count) {
-      group.description = name.empty() ? "new" : "world";
+      group.name = name.empty() ? "new" : "world";
       const bool is_in_order = std::ranges::all_of(
           communicator.ranks, [](auto& one) { return one.first == one.second; });
       for (int rank = 0; is_in_order && rank < evidence_.rank_count; ++rank)
@@ -68,6 +71,12 @@ class EvidenceWriter {
       group.members.push_back(rank);
     }
     group.is_partial = communicator.size == 0 || std::ssize(group.members) < communicator.size;
+    // Its hash would tell the user nothing.
+    std::vector<int> sorted = group.members;
+    std::ranges::sort(sorted);
+    if (group.name.empty())
+      group.name = "[" + analysis::ranges_text(sorted, kMostRangesInName) + "]";
+    if (const int uses = ++name_uses_[group.name]; uses > 1) group.name += fmt::format("/{}", uses);
     return known->second;
   }
 
@@ -141,6 +150,7 @@ class EvidenceWriter {
   const JobStop& stop_;
   calls::Evidence evidence_;
   std::map<std::string, KnownGroup> groups_;
+  std::map<std::string, int> name_uses_;
   std::set<std::pair<std::uint32_t, int>> members_;  // Of a group, a rank.
   std::map<std::tuple<model::Op, std::optional<std::int64_t>, std::string, std::string,
                       std::optional<std::int64_t>>,
@@ -203,6 +213,10 @@ void forget_ranks_on_their_way(calls::Evidence& evidence) {
 
 /// diagnose() words these for dumps.
 void reword_for_a_run(Diagnosis& diagnosis, const JobStop& stop) {
+  // Ranks that outlive `weft record` are read at different times.
+  std::erase_if(diagnosis.warnings, [&](const model::Warning& warning) {
+    return warning.is("impossible_finish") && stop.kind == JobStop::Kind::kMoving;
+  });
   for (model::Warning& warning : diagnosis.warnings) {
     if (warning.is("still_running"))
       warning.message =
