@@ -1,6 +1,5 @@
 #include "profiler/capture/process.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -29,10 +28,8 @@ constexpr std::array<Launcher, 6> kLaunchers = {{
 /// CLOCK_MONOTONIC starts anew with each boot, and a time namespace may shift it.
 std::string monotonic_clock_id() {
   std::string id = spool::first_line("/proc/sys/kernel/random/boot_id");
-  struct stat time_namespace {};
-  if (!id.empty() && stat("/proc/self/ns/time", &time_namespace) == 0) {
-    id += "/" + std::to_string(time_namespace.st_ino);
-  }
+  const std::uint64_t time_namespace = spool::namespace_id("time");
+  if (!id.empty() && time_namespace != 0) id += "/" + std::to_string(time_namespace);
   return id;
 }
 
@@ -69,6 +66,7 @@ spool::FileHeader describe_process() {
   spool::FileHeader header;
   spool::kMagic.copy(header.magic.data(), header.magic.size());
   header.process_id = static_cast<std::uint32_t>(getpid());
+  header.process_namespace = spool::namespace_id("pid");
   const auto stated = [](const char* variable) {
     return static_cast<std::int32_t>(number_from_environment(variable, INT32_MAX).value_or(-1));
   };

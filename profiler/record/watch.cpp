@@ -27,13 +27,15 @@ bool is_running(std::uint32_t process_id) {
   return name_end != std::string::npos && status[name_end + 2] != 'Z';
 }
 
-/// Empty if the spool is another host's.
+/// Empty if the spool is from another host or a container, whose process ids mean nothing here.
 std::optional<spool::FileHeader> local_header_of(const std::filesystem::path& file) {
   spool::FileHeader header;
   std::ifstream(file, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof(header));
   decltype(header.host) host{};
   gethostname(host.data(), host.size() - 1);
-  return host == header.host ? std::optional(header) : std::nullopt;
+  const bool is_local =
+      host == header.host && header.process_namespace == spool::namespace_id("pid");
+  return is_local ? std::optional(header) : std::nullopt;
 }
 
 }  // namespace
@@ -76,7 +78,6 @@ void ProcessWatch::check_processes() {
     const std::int64_t now_ns = monotonic_now_ns();
     if (is_running(watched.process_id)) {
       watched.seen_ns = now_ns;
-      has_seen_any_ = true;
     } else {
       watched.process_id = 0;
     }
@@ -85,7 +86,6 @@ void ProcessWatch::check_processes() {
 }
 
 void ProcessWatch::write_notes() {
-  if (!has_seen_any_) return;  // They may be in a container, whose process ids mean nothing here.
   for (auto& [file, watched] : spools_) {
     if (std::exchange(watched.is_written, true) || watched.seen_ns == 0) continue;
     const spool::WatchNotes notes = {watched.seen_ns, stop_ns_, watched.process_id == 0 ? 1U : 0U};

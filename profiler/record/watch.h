@@ -37,7 +37,6 @@ class ProcessWatch {
   std::int64_t start_ns_;
   std::int64_t next_write_ns_ = 0;
   std::int64_t stop_ns_ = 0;
-  bool has_seen_any_ = false;
   std::map<std::filesystem::path, Watched> spools_;
 };
 

@@ -60,7 +60,8 @@ struct FileHeader {
   std::array<char, 64> program{};
   // These are 0 in version 1.
   WatchNotes watched;
-  std::uint64_t is_bounded = 0;  ///< 1 if only a part of the program was to be captured.
+  std::uint64_t is_bounded = 0;         ///< 1 if only a part of the program was to be captured.
+  std::uint64_t process_namespace = 0;  ///< In which process_id counts.
 };
 
 struct ChunkHeader {
@@ -152,7 +153,7 @@ struct Details {
   std::uint16_t payload_bytes = 0;
 };
 
-static_assert(sizeof(FileHeader) == 312 && sizeof(ChunkHeader) == 16 && sizeof(Record) == 8 &&
+static_assert(sizeof(FileHeader) == 320 && sizeof(ChunkHeader) == 16 && sizeof(Record) == 8 &&
               sizeof(Repeat) == 4 && sizeof(Context) == 8 && sizeof(Annotation) == 8 &&
               sizeof(Details) == 8);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -19,6 +20,12 @@ inline std::string first_line(const char* path) {
   close(file);
   const std::string_view text(buffer.data(), count > 0 ? static_cast<std::size_t>(count) : 0);
   return std::string(text.substr(0, text.find('\n')));
+}
+
+/// Of this process: "pid" or "time". 0 if the kernel has no such kind.
+inline std::uint64_t namespace_id(const std::string& kind) {
+  struct stat found {};
+  return stat(("/proc/self/ns/" + kind).c_str(), &found) == 0 ? found.st_ino : 0;
 }
 
 inline std::int64_t read_clock_ns(clockid_t clock) {
