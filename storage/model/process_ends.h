@@ -15,8 +15,6 @@ inline constexpr const char* kProcessEnds = "process_ends_ns";
 struct ProcessEnd {
   std::int64_t ns = 0;
   bool has_ended = false;  ///< Or else the capture ended first.
-
-  auto operator<=>(const ProcessEnd&) const = default;
 };
 
 void add_process_end(Rank& rank, std::uint32_t process_id, ProcessEnd end);

@@ -1,6 +1,7 @@
 #include "profiler/analysis/hang/recorded/ranges.h"
 
 #include <algorithm>
+#include <span>
 
 #include "profiler/analysis/args.h"
 #include "profiler/calls/evidence.h"
@@ -216,8 +217,8 @@ void finish_launched_calls(const RankView& view, RecordedRank& rank) {
     const auto start_of = [](const RecordedCall& call) { return call.time.start_ns; };
     const auto after = std::ranges::upper_bound(calls, view.events.start_ns[launch], {}, start_of);
     if (after == calls.begin()) continue;
-    for (RecordedCall& call :
-         std::ranges::equal_range(calls, start_of(*(after - 1)), {}, start_of)) {
+    const auto first = std::ranges::lower_bound(calls, start_of(*(after - 1)), {}, start_of);
+    for (RecordedCall& call : std::span(first, after)) {
       if (call.outcome == Outcome::kQueued) call.outcome = Outcome::kFinished;
     }
   }
@@ -235,7 +236,8 @@ RecordedJob read_recorded_job(const analysis::RankViews& views) {
     if (!number || *number < 0 || *number >= kMostRanks) continue;
     RecordedRank& rank = job.ranks[*number];
     std::ranges::move(thread.calls, std::back_inserter(rank.calls));
-    rank.end = std::max(rank.end, model::process_end(thread.view->rank, thread.process()));
+    const auto end = model::process_end(thread.view->rank, thread.process());
+    if (end && (!rank.end || end->ns > rank.end->ns)) rank.end = end;
     rank.stop_ns = model::stop_signal_ns(thread.view->rank);
     for (const Membership& one : thread.memberships) {
       RecordedCommunicator& communicator =
