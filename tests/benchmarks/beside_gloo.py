@@ -5,7 +5,7 @@ import os
 import statistics
 from pathlib import Path
 
-from harness import BUILD, Session, Skipped, output_of
+from harness import BUILD, ROOT, Session, Skipped, output_of
 
 
 def run_in_torch(*arguments: object) -> str:
@@ -38,5 +38,19 @@ def compare_calls(session: Session) -> None:
     session.figure("Time that `dist.all_reduce` adds to the library's", added_us, "under", 5, " us")
 
 
+def follow_the_example(session: Session) -> None:
+    example = ROOT / "examples/tensor_parallel_transformer.py"
+    plain, fused = session.scratch / "plain", session.scratch / "fused"
+    run_in_torch(example, plain)
+    run_in_torch(example, fused, "--fused")
+    findings = session.weft("report", plain)["findings"]
+    predicted_ns = sum(one["gain_ns"] for one in findings if one["kind"].startswith("fuse_"))
+    change = session.weft("diff", plain, fused)
+    times_ns = [change["before_ns"], change["before_ns"] - predicted_ns, change["after_ns"]]
+    session.table("The example's step, paced link", "Predicted when fused", "Measured when fused")
+    session.row(*(f"{time_ns / 1e6:.0f} ms" for time_ns in times_ns))
+
+
 def run(session: Session) -> None:
     compare_calls(session)
+    follow_the_example(session)

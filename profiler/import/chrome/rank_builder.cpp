@@ -22,6 +22,7 @@ namespace {
 
 constexpr std::string_view kTimeBaseKey = "baseTimeNanoseconds";
 constexpr std::string_view kDistributedKey = "distributedInfo";
+constexpr std::string_view kPacedLinkKey = "weftPacedLink";  // From weft.torch.
 
 /// The top-level keys that become attributes of the rank, and the names of those.
 const std::map<std::string_view, const char*> kKeptHeaders = {
@@ -71,6 +72,8 @@ std::uint64_t OffsetColumn::operator[](std::size_t event) const {
 }
 
 void RankBuilder::set_header(std::string_view key, std::string_view json) {
+  if (key == kPacedLinkKey)
+    run_.attributes[model::attribute::kPacedLink] = parse_loose_json(json).text;
   const auto kept = kKeptHeaders.find(key);
   if (kept == kKeptHeaders.end() || json == "null" || json == R"("")") return;
   const std::string text = json.starts_with('"') ? parse_loose_json(json).text : std::string(json);

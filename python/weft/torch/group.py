@@ -113,7 +113,7 @@ class ProcessGroupWeft(dist.ProcessGroup):
             return queue.submit(call, arguments, results, is_async)
         to = queue.connection
         with trace.operator_range(call.__name__, arguments, self._name, to.global_ranks):
-            return queue.submit(trace.traced(call, to.name), arguments, results, is_async)
+            return queue.submit(trace.traced(call, to), arguments, results, is_async)
 
     def _queue_for(self, device: torch.device, route: Route | None) -> Queue:
         if device.type not in ("cpu", "cuda"):

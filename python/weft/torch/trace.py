@@ -18,6 +18,7 @@ from torch.autograd import profiler
 
 from weft._collectives import Communicator
 from weft.torch.calls import tensors_in
+from weft.torch.connection import Connection
 
 _lists = itertools.count()
 
@@ -32,9 +33,11 @@ def operator_range(
     return made
 
 
-def traced(call: Callable[..., None], group: str) -> Callable[..., None]:
+def traced(call: Callable[..., None], connection: Connection) -> Callable[..., None]:
     """Wraps a call that is being issued now, and may run later on another thread."""
     issuer, issued_ns = threading.get_native_id(), time.time_ns()
+    if connection.gpu < 0 and (rate := connection.options.paced_link_bytes_per_s):
+        torch.autograd._add_metadata_json("weftPacedLink", f'"{rate / 1e6:g} MB/s"')
 
     def run(comm: Communicator, *arguments: Any) -> None:
         comm.keep_ranges()
@@ -49,7 +52,7 @@ def traced(call: Callable[..., None], group: str) -> Callable[..., None]:
                 if name == args.get("op") and thread != issuer
             ]
             if profiler._is_profiler_enabled:
-                events = ",".join(_event(*one, group) for one in issues + ranges)
+                events = ",".join(_event(*one, connection.name) for one in issues + ranges)
                 torch.autograd._add_metadata_json(f"weftEvents{next(_lists)}", f"[{events}]")
 
     return run

@@ -42,7 +42,8 @@ def test_the_example_gives_one_loss_and_matched_calls_in_both_forms(torchrun, en
     assert calls_in(tmp_path / "plain") == expected(2, "all_gather", "reduce_scatter")
     assert calls_in(tmp_path / "fused") == expected(2, "all_gather_matmul", "matmul_reduce_scatter")
     assert calls_in("recorded") == expected(4, "all_gather_matmul", "matmul_reduce_scatter")
-    weft_json("diff", tmp_path / "plain", tmp_path / "fused")
+    compared = weft_json("diff", tmp_path / "plain", tmp_path / "fused")
+    assert compared["before"]["paced_link"] == compared["after"]["paced_link"] == "250 MB/s"
 
 
 def test_a_job_starts_twice_names_a_dead_rank_and_exits_with_a_call_unfinished(
