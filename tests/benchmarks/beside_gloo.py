@@ -27,7 +27,9 @@ def compare_calls(session: Session) -> None:
         session.row(f"`all_reduce`, {size:,} B", *both, f"{gains[size]:.1f}")
     step_gain = step_us["gloo"] / step_us["weft"]
     both = [f"{step_us[name] / 1e3:.1f} ms" for name in ("gloo", "weft")]
-    session.row(f"DDP step ({step_us['alone'] / 1e3:.1f} ms without DDP)", *both, f"{step_gain:.2f}")
+    session.row(
+        f"DDP step ({step_us['alone'] / 1e3:.1f} ms without DDP)", *both, f"{step_gain:.2f}"
+    )
 
     mean = statistics.geometric_mean(gains.values())
     session.figure("`all_reduce` beside gloo, geometric mean", mean, "at least", 5, "x")

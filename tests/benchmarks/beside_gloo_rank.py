@@ -63,7 +63,9 @@ def main() -> None:
     results = {}
     for size in SIZES:
         tensor = torch.zeros(size // 4)
-        calls: Calls = {name: partial(dist.all_reduce, tensor, group=groups[name]) for name in groups}
+        calls: Calls = {
+            name: partial(dist.all_reduce, tensor, group=groups[name]) for name in groups
+        }
         results[str(size)] = median_us(calls)
     steps = {name: ddp_step(group) for name, group in {**groups, "alone": None}.items()}
     results["ddp"] = median_us(dict(steps))

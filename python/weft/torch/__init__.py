@@ -1,7 +1,7 @@
 """weft's collectives and fused ops inside PyTorch. Importing this registers the back end "weft".
 
-    import weft.torch
-    torch.distributed.init_process_group("weft")
+import weft.torch
+torch.distributed.init_process_group("weft")
 """
 
 import torch

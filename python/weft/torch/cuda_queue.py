@@ -20,7 +20,7 @@ from weft.torch.host_queue import FINISHED, NO_TIMEOUT, HostQueue, HostWork, tim
 _WATCH_INTERVAL_S = 1.0
 
 
-class CudaWork(dist.Work):
+class CudaWork(dist.Work):  # type: ignore[misc]
     """As with NCCL, `wait` makes the current stream wait, and the host only if given a timeout."""
 
     def __init__(self, stream: torch.cuda.Stream, results: Sequence[Tensor]) -> None:

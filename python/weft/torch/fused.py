@@ -56,7 +56,7 @@ def fused_matmul_reduce_scatter(
 def dim_within(dim: int, A: Tensor) -> int:
     if A.dim() < 2 or not -A.dim() <= dim < A.dim():
         raise ValueError(f"A has the shape {list(A.shape)}, but needs 2 dimensions, and dim {dim}.")
-    return dim % A.dim()
+    return dim % len(A.shape)
 
 
 def product_shape(a_shape: Sequence[int], B: Tensor) -> list[int]:

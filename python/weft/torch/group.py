@@ -60,7 +60,7 @@ def _close(queues: dict[Any, Queue], reason: str) -> None:
         queue.close(reason)
 
 
-class ProcessGroupWeft(dist.ProcessGroup):
+class ProcessGroupWeft(dist.ProcessGroup):  # type: ignore[misc]
     """It has a communicator for each kind of device, and one for each route of its messages.
 
     Messages thus progress whatever else is under way, in whichever order two ranks post them.
@@ -141,7 +141,7 @@ class ProcessGroupWeft(dist.ProcessGroup):
             name += f" {device.type}"
         gpu = device.index if on_gpu else -1
         connection = Connection(store, name, rank, ranks, gpu, self._timeout, self.options)
-        queue = (
+        queue: Queue = (
             CudaQueue(connection, for_messages=route is not None)
             if on_gpu
             else HostQueue(connection)
@@ -157,7 +157,9 @@ class ProcessGroupWeft(dist.ProcessGroup):
         return self.submit(calls.all_reduce, arguments, (tensor,), _is_async(opts), tensor)
 
     def allreduce_coalesced(self, tensors: Tensors, opts: Any = None) -> dist.Work:
-        return self._collective(calls.all_reduce_coalesced, tensors, opts, tensors, _reduction(opts))
+        return self._collective(
+            calls.all_reduce_coalesced, tensors, opts, tensors, _reduction(opts)
+        )
 
     def broadcast(self, tensors: Tensors, opts: Any = None) -> dist.Work:
         tensor = _only(tensors)

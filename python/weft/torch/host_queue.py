@@ -19,14 +19,14 @@ NO_TIMEOUT = timedelta(0)
 """What PyTorch passes to Work.wait for none. The group's timeout still holds."""
 
 
-def timeout_error(timeout: timedelta) -> Exception:
+def timeout_error(timeout: timedelta) -> dist.DistBackendError:
     return dist.DistBackendError(
         f"the call has not finished within {timeout.total_seconds():g} s, and goes on. The "
         "group's own timeout will name the rank that it waits for."
     )
 
 
-class _FinishedWork(dist.Work):
+class _FinishedWork(dist.Work):  # type: ignore[misc]
     """For a blocking call, whose caller wants no more than this."""
 
     def wait(self, timeout: timedelta = NO_TIMEOUT) -> bool:
@@ -39,7 +39,7 @@ class _FinishedWork(dist.Work):
 FINISHED = _FinishedWork()
 
 
-class HostWork(dist.Work):
+class HostWork(dist.Work):  # type: ignore[misc]
     """A call that may not have run yet."""
 
     def __init__(self, queue: "HostQueue", job: Callable[[], None], results: Sequence[Tensor]):

@@ -21,7 +21,9 @@ def test_four_ranks_pass_the_tests_in_ranks(torchrun, environment):
     torchrun("-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", HERE / "ranks", ranks=4)
 
 
-def test_the_example_gives_one_loss_and_matched_calls_in_both_forms(torchrun, environment, tmp_path):
+def test_the_example_gives_one_loss_and_matched_calls_in_both_forms(
+    torchrun, environment, tmp_path
+):
     def weft_json(*words):
         return json.loads(subprocess.check_output([WEFT, *words, "--json"], env=environment))
 

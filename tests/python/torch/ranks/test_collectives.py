@@ -183,7 +183,9 @@ def test_each_reduction_gives_gloos_result(gloo, device, ranks):
 
 
 @pytest.mark.parametrize("host_backend", ["shm", "tcp"])
-def test_a_subgroup_made_by_its_members_alone_gives_gloos_results(host_backend, device, rank, ranks):
+def test_a_subgroup_made_by_its_members_alone_gives_gloos_results(
+    host_backend, device, rank, ranks
+):
     members = list(range(ranks))[-3:]
     reference = dist.new_group(members, backend="gloo")
     if rank not in members:
@@ -191,7 +193,9 @@ def test_a_subgroup_made_by_its_members_alone_gives_gloos_results(host_backend, 
     options = weft.torch.Options(host_backend=host_backend)
     group = dist.new_group(members, pg_options=options, use_local_synchronization=True)
     for case in CASES:
-        assert_same(case(Side(group, torch.int32, device)), case(Side(reference, torch.int32)), case)
+        assert_same(
+            case(Side(group, torch.int32, device)), case(Side(reference, torch.int32)), case
+        )
     dist.destroy_process_group(group)
 
 
