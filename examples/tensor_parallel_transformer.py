@@ -13,12 +13,11 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
+import weft.torch
 from torch import Tensor, nn
 from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
 from torch.distributed.tensor import DTensor, Partial, Shard
 from torch.nn import functional
-
-import weft.torch
 
 LAYERS, WIDTH, HEAD_WIDTH, LENGTH, BATCH = 2, 256, 64, 64, 32
 

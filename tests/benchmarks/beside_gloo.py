@@ -49,8 +49,10 @@ def follow_the_example(session: Session) -> None:
     predicted_ns = sum(one["gain_ns"] for one in findings if one["kind"].startswith("fuse_"))
     change = session.weft("diff", plain, fused)
     times_ns = [change["before_ns"], change["before_ns"] - predicted_ns, change["after_ns"]]
-    session.table("The example's step, paced link", "Predicted when fused", "Measured when fused")
-    session.row(*(f"{time_ns / 1e6:.0f} ms" for time_ns in times_ns))
+    before, predicted, after = (f"{time_ns / 1e6:.0f} ms" for time_ns in times_ns)
+    session.fact(
+        "The example's step on a paced link", f"{before}; fused, {after}, predicted as {predicted}"
+    )
 
 
 def run(session: Session) -> None:

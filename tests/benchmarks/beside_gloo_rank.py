@@ -8,9 +8,8 @@ from functools import partial
 
 import torch
 import torch.distributed as dist
-from torch import nn
-
 import weft.torch  # noqa: F401
+from torch import nn
 
 SIZES = [4**power for power in range(1, 13)]
 ROUNDS = 9

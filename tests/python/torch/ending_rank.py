@@ -6,7 +6,6 @@ import sys
 
 import torch
 import torch.distributed as dist
-
 import weft.torch  # noqa: F401
 
 store, rank = dist.FileStore(sys.argv[1], 2), int(sys.argv[2])

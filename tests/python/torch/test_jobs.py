@@ -7,7 +7,6 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-
 import weft
 
 HERE = Path(__file__).parent

@@ -9,7 +9,6 @@ from datetime import timedelta
 import pytest
 import torch
 import torch.distributed as dist
-
 import weft.torch  # noqa: F401
 
 # Long enough for a loaded machine, on which one rank may still be compiling.

@@ -4,9 +4,8 @@ import pytest
 import torch
 import torch.distributed as dist
 import torch.distributed._functional_collectives as functional
-from torch.distributed import ReduceOp
-
 import weft.torch
+from torch.distributed import ReduceOp
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 

@@ -6,7 +6,6 @@ import os
 import pytest
 import torch
 import torch.distributed as dist
-
 import weft.torch
 
 FLOAT8 = torch.float8_e4m3fn

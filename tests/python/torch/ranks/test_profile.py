@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 import torch
 import torch.distributed as dist
-
 import weft.torch
 
 WEFT = Path(weft.__file__).parent / "bin/weft"

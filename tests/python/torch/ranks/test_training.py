@@ -3,6 +3,7 @@
 import pytest
 import torch
 import torch.distributed as dist
+import weft.torch
 from torch import nn
 from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
 from torch.distributed.fsdp import fully_shard
@@ -10,8 +11,6 @@ from torch.distributed.pipelining import PipelineStage, Schedule1F1B
 from torch.distributed.tensor import DTensor, Shard, distribute_tensor
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 from torch.nn.parallel import DistributedDataParallel
-
-import weft.torch
 
 WIDTH = 16
 IS_2_7 = torch.__version__ < "2.8"
