@@ -153,7 +153,7 @@ class Blamer {
   }
 
   void blame_firm_ends() {
-    for (const Knot& knot : graph_.ends(is_culprit_)) {
+    for (const Knot& knot : ends()) {
       if (knot.calls.empty() && job_.dump(knot.ranks[0]) != nullptr) blame_absence(knot.ranks[0]);
       if (has_lack(knot, Lack::kMembers)) continue;
       for (const std::uint32_t index : knot.calls) {
@@ -241,7 +241,7 @@ class Blamer {
 
   /// A circle is firm if it rests only on collectives that were never made.
   void blame_circles(bool only_firm) {
-    for (const Knot& knot : graph_.ends(is_culprit_)) {
+    for (const Knot& knot : ends()) {
       const bool is_firm = std::ranges::all_of(knot.calls, [&](std::uint32_t index) {
         const OpenCall& call = graph_.calls()[index];
         return call.behind.empty() && !job_.entry(call.inside[0]).is_message;
@@ -257,30 +257,45 @@ class Blamer {
     return all;
   }
 
-  /// Each rank in a circle puts its own call before one that lacks it. The others vote on that.
-  std::vector<Blame> claims_of(const Knot& knot) const {
+  /// Each rank in a circle puts a call of its own before one that waits for it. The others vote.
+  std::vector<Blame> claims_of(const Knot& knot) {
     std::vector<Blame> claims;
-    std::map<std::pair<std::uint32_t, std::uint32_t>, Vote> known;
     for (const int rank : knot.ranks) {
       const std::vector<Standing::Reached>& reached = graph_.standing(rank).reached;
       for (const std::uint32_t index : graph_.awaiting(rank)) {
+        if (reached.empty() || !std::ranges::binary_search(knot.calls, index)) continue;
         const OpenCall& call = graph_.calls()[index];
-        if (reached.empty() || call.lack != Lack::kMembers ||
-            !std::ranges::binary_search(knot.calls, index))
-          continue;
-        const CallId own{rank, reached.back().entry};
-        const auto [vote, is_new] = known.try_emplace({reached.back().call, index});
-        if (is_new) vote->second = votes_.on_order(own, call.inside[0]);
-        claims.push_back({Ground::kOrder,
-                          Cause::kOtherOrder,
+        // If it seems to be in this call too, it may yet wait for one that it has left behind.
+        const auto own = call.lack == Lack::kMembers ? reached.end() - 1 : std::ranges::find_if(reached, [&](auto& one) {
+          return graph_.calls()[one.call].lack == Lack::kMembers;
+        });
+        if (own == reached.end()) continue;
+        const auto [vote, is_new] = orders_.try_emplace({own->call, index});
+        if (is_new) vote->second = votes_.on_order({rank, own->entry}, call.inside[0]);
+        claims.push_back({Ground::kOrder, Cause::kOtherOrder,
                           vote->second.needs_like_groups ? Certainty::kGuess : Certainty::kProof,
-                          {rank},
-                          call.inside[0],
-                          own,
-                          vote->second});
+                          {rank}, call.inside[0], CallId{rank, own->entry}, vote->second});
       }
     }
     return claims;
+  }
+
+  /// A posted message closes a circle only if its other end may be the one that is out of order.
+  std::vector<Knot> ends() {
+    std::vector<Knot> ends;
+    for (Knot& knot : graph_.ends(is_culprit_)) {
+      const auto is_sound = [&](const Blame& claim) {
+        const Standing& waiter = graph_.standing(claim.call.rank);
+        const bool is_posted = std::ranges::find(waiter.reached, claim.call.index, &Standing::Reached::entry)->is_posted;
+        return is_posted ? claim.vote.is_backed() : !claim.vote.is_lost();
+      };
+      if (!knot.cores.empty() && std::ranges::all_of(claims_of(knot), is_sound)) {
+        std::ranges::move(knot.cores, std::back_inserter(ends));
+      } else {
+        ends.push_back(std::move(knot));
+      }
+    }
+    return ends;
   }
 
   /// A rank without a dump may close a circle, which then shows only as a lost vote.
@@ -294,7 +309,7 @@ class Blamer {
     }
     if (found_.size() > known || only_lost || claims.empty()) return;
     const auto is_backed = [](const Blame& claim) {
-      return claim.vote.agree > std::max(claim.vote.disagree, 1);
+      return claim.vote.is_backed();
     };
     const bool are_all_backed = std::ranges::all_of(claims, is_backed);
     if (!are_all_backed) std::erase_if(claims, is_backed);
@@ -369,7 +384,7 @@ class Blamer {
   }
 
   void blame_calls_of_all() {
-    for (const Knot& knot : graph_.ends(is_culprit_)) {
+    for (const Knot& knot : ends()) {
       if (knot.calls.empty()) continue;
       const OpenCall& call = graph_.calls()[knot.calls[0]];
       const bool differs = has_unequal_totals(call);
@@ -393,6 +408,7 @@ class Blamer {
            std::size_t>
       places_;
   std::map<std::uint32_t, Vote> existences_;
+ std::map<std::pair<std::uint32_t, std::uint32_t>, Vote> orders_;
 };
 
 }  // namespace

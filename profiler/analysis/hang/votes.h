@@ -11,6 +11,7 @@ struct Vote {
   bool needs_like_groups = false;  ///< The rank's own groups alone have no majority against it.
 
   bool is_lost() const { return disagree > agree; }
+ bool is_backed() const { return agree > disagree && agree > 1; }
 };
 
 /// Asks the other ranks what the program does. Besides the ranks of one group, those of like

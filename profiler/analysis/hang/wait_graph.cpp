@@ -246,17 +246,21 @@ std::vector<Knot> WaitGraph::ends(const std::vector<bool>& explained) const {
       edges.emplace_back(call.awaited.begin(), call.awaited.end());
     return closed_components(edges);
   };
-  // A rank may be waiting for a posted message, unless that only leads back to itself.
   const std::vector<std::uint32_t> wide = closed(true);
   const std::vector<std::uint32_t> narrow = closed(false);
   std::map<std::uint32_t, Knot> knots;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Knot> cores;
   for (std::uint32_t node = 0; node < wide.size(); ++node) {
-    if (wide[node] == calls::kNoIndex || narrow[node] == calls::kNoIndex) continue;
-    if (node >= ranks) {
-      knots[narrow[node]].calls.push_back(node - ranks);
-    } else if (!awaiting_[node].empty() && !explained[node]) {
-      knots[narrow[node]].ranks.push_back(static_cast<int>(node));
-    }
+    if (wide[node] == calls::kNoIndex || (node < ranks && (awaiting_[node].empty() || explained[node]))) continue;
+    const auto join = [&](Knot& knot) {
+      node < ranks ? knot.ranks.push_back(static_cast<int>(node)) : knot.calls.push_back(node - ranks);
+    };
+    join(knots[wide[node]]);
+    if (narrow[node] != calls::kNoIndex) join(cores[{wide[node], narrow[node]}]);
+  }
+  for (auto& [components, core] : cores) {
+    Knot& knot = knots[components.first];
+    if (core.ranks != knot.ranks || core.calls != knot.calls) knot.cores.push_back(std::move(core));
   }
   std::vector<Knot> found;
   found.reserve(knots.size());

@@ -44,6 +44,9 @@ struct Standing {
 struct Knot {
   std::vector<int> ranks;  ///< Both ascend.
   std::vector<std::uint32_t> calls;
+  /// Where the waits end instead if no rank waits for the messages that it has posted. Empty if
+  /// that changes nothing.
+  std::vector<Knot> cores;
 };
 
 /// Ranks wait for calls, and calls for ranks.
