@@ -126,6 +126,7 @@ if(TARGET weft-view)
 endif()
 weft_test(architecture)
 add_test(NAME jobs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/jobs/judge.py $<TARGET_FILE:weft>)
+add_test(NAME hung_jobs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/jobs/judge_hangs.py $<TARGET_FILE:weft>)
 
 if(WEFT_PYTHON)
   add_subdirectory(python)

@@ -108,8 +108,9 @@ std::string waits_text(const Diagnosis& diagnosis, bool is_whole) {
     constexpr std::size_t kRangesShown = 3;
     std::ranges::sort(ranks);
     ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+    const bool are_few = is_whole || ranks.size() <= 2 * kRangesShown;
     return ranks.empty() ? "?"
-                         : analysis::ranges_text(ranks, is_whole ? ranks.size() : kRangesShown);
+                         : analysis::ranges_text(ranks, are_few ? ranks.size() : kRangesShown);
   };
   TextGrid grid("llll", {"only waiting", "for ranks", "in", "group"});
   const std::size_t shown = is_whole ? lines.size() : std::min(lines.size(), kWaitsShown);
@@ -137,7 +138,7 @@ std::string hang_headline(const Diagnosis& diagnosis) {
     return "The job is healthy: its ranks agree, and none waits for another.";
   const std::vector<int> culprits = diagnosis.ranks_with(Role::kCulprit);
   if (culprits.empty())
-    return fmt::format("The job is stuck, and it is a tie between {}.",
+    return fmt::format("The job is stuck. Nothing singles out a rank: it is a tie among {}.",
                        hang::ranks_phrase(diagnosis.ranks_with(Role::kSuspect)));
   const bool is_guess = std::ranges::any_of(
       diagnosis.faults, [](auto& one) { return one.certainty == hang::Certainty::kGuess; });

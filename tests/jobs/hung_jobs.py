@@ -42,6 +42,7 @@ class Job:
     culprit: int | None = None
     at: int = 0  # The fault's place in the culprit's program
     is_mesh: bool = False
+    lost: int | None = None  # An innocent rank whose dump is missing
     posted: list[int] = field(default_factory=list)
     finished: list[set[int]] = field(default_factory=list)
 
@@ -59,7 +60,7 @@ def mesh_job(rng: random.Random, tp: int, dp: int, pp: int, steps: int, is_async
     layer = [(rng.choice(OPS), 64 * rng.randint(1, 9)) for _ in range(rng.randint(1, 3))]
     buckets, micro_batches, is_batch = rng.randint(1, 3), rng.randint(1, 2), rng.random() < 0.5
     lag = rng.randint(0, 2) if is_async else 0
-    has_world_call = rng.random() < 0.7 or size == tp * dp * pp and tp * dp == 1
+    has_world_call = rng.random() < 0.7
     programs = []
     for rank, axes in enumerate(own):
         stage, step = rank // (tp * dp), []
@@ -178,6 +179,15 @@ def random_job(seed: int, most_ranks: int) -> Job:
     job.back_end = back_end
     plant(job, rng, fault)
     run(job)
+    if job.fault in ("absent", "op", "size", "type") and len(job.programs) > 4 and rng.random() < 0.3:
+        peers = job.groups[job.programs[job.culprit][job.at].group][1]
+        others = [rank for rank in range(len(job.programs) - 1) if rank != job.culprit]
+        last_peers = job.groups[job.programs[job.culprit][job.at - 1].group][1]
+        if back_end == "retiring" and len(last_peers) == 2:
+            # The culprit would look just like a rank that timed out on a dead peer.
+            others = [rank for rank in others if rank not in last_peers]
+        others = [rank for rank in others if len(peers) > 3 or rank not in peers]
+        job.lost = rng.choice(others) if others else None
     return job
 
 
@@ -276,7 +286,7 @@ def write_dumps(job: Job, seed: int, folder: Path) -> None:
     protocol = rng.choice((2, 2, 4))
     timed_out_share = rng.choice((0, 0.5, 1))
     for rank in range(len(job.programs)):
-        if rank == job.culprit and job.fault == "dead":
+        if rank == job.lost or (rank == job.culprit and job.fault == "dead"):
             continue
         dump = dump_of(job, rank, rng.randint(0, most_ahead), ring, rng.random() < timed_out_share)
         content = as_json(dump) if is_json else pickle.dumps(dump, protocol)

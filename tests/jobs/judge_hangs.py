@@ -44,6 +44,8 @@ def judge(weft: str, seed: int, most_ranks: int, folder: Path) -> tuple[str, str
     elif culprits:
         causes = {fault["cause"] for fault in said["faults"]}
         outcome = "exact" if CAUSES.get(job.fault) in causes | {None} else "WRONG"
+    elif job.fault == "dead" and job.back_end == "retiring" and job.culprit >= said["rank_count"]:
+        outcome = "unseen"  # Nothing lists the members, and the last rank leaves no gap.
     else:
         outcome = "tie" if job.culprit in suspects and not can_tell(job) else "MISSED"
     if outcome.isupper():

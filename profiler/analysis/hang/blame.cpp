@@ -266,15 +266,21 @@ class Blamer {
         if (reached.empty() || !std::ranges::binary_search(knot.calls, index)) continue;
         const OpenCall& call = graph_.calls()[index];
         // If it seems to be in this call too, it may yet wait for one that it has left behind.
-        const auto own = call.lack == Lack::kMembers ? reached.end() - 1 : std::ranges::find_if(reached, [&](auto& one) {
-          return graph_.calls()[one.call].lack == Lack::kMembers;
-        });
+        const auto own = call.lack == Lack::kMembers
+                             ? reached.end() - 1
+                             : std::ranges::find_if(reached, [&](auto& one) {
+                                 return graph_.calls()[one.call].lack == Lack::kMembers;
+                               });
         if (own == reached.end()) continue;
         const auto [vote, is_new] = orders_.try_emplace({own->call, index});
         if (is_new) vote->second = votes_.on_order({rank, own->entry}, call.inside[0]);
-        claims.push_back({Ground::kOrder, Cause::kOtherOrder,
+        claims.push_back({Ground::kOrder,
+                          Cause::kOtherOrder,
                           vote->second.needs_like_groups ? Certainty::kGuess : Certainty::kProof,
-                          {rank}, call.inside[0], CallId{rank, own->entry}, vote->second});
+                          {rank},
+                          call.inside[0],
+                          CallId{rank, own->entry},
+                          vote->second});
       }
     }
     return claims;
@@ -286,7 +292,9 @@ class Blamer {
     for (Knot& knot : graph_.ends(is_culprit_)) {
       const auto is_sound = [&](const Blame& claim) {
         const Standing& waiter = graph_.standing(claim.call.rank);
-        const bool is_posted = std::ranges::find(waiter.reached, claim.call.index, &Standing::Reached::entry)->is_posted;
+        const bool is_posted =
+            std::ranges::find(waiter.reached, claim.call.index, &Standing::Reached::entry)
+                ->is_posted;
         return is_posted ? claim.vote.is_backed() : !claim.vote.is_lost();
       };
       if (!knot.cores.empty() && std::ranges::all_of(claims_of(knot), is_sound)) {
@@ -308,9 +316,7 @@ class Blamer {
       if (claim.vote.is_lost()) add(claim);
     }
     if (found_.size() > known || only_lost || claims.empty()) return;
-    const auto is_backed = [](const Blame& claim) {
-      return claim.vote.is_backed();
-    };
+    const auto is_backed = [](const Blame& claim) { return claim.vote.is_backed(); };
     const bool are_all_backed = std::ranges::all_of(claims, is_backed);
     if (!are_all_backed) std::erase_if(claims, is_backed);
     std::set<int> suspects;
@@ -358,13 +364,20 @@ class Blamer {
     add(std::move(blame));
   }
 
+  /// A member would be known, had its dump shown an earlier call of the group.
+  bool may_be_member(int rank, const OpenCall& call) const {
+    const calls::Entry& entry = job_.entry(call.inside[0]);
+    const calls::Dump* dump = job_.dump(rank);
+    return job_.member(entry.group, rank) == nullptr &&
+           (entry.number == 1 || dump == nullptr || !dump->is_complete);
+  }
+
   std::vector<int> possible_members(const OpenCall& call) const {
     std::vector<int> silent;
     std::vector<int> idle;
     for (int rank = 0; rank < job_.rank_count(); ++rank) {
       if (job_.dump(rank) == nullptr) silent.push_back(rank);
-      if (is_idle(rank) && job_.member(job_.entry(call.inside[0]).group, rank) == nullptr)
-        idle.push_back(rank);
+      if (is_idle(rank) && may_be_member(rank, call)) idle.push_back(rank);
     }
     return silent.empty() ? idle : silent;
   }
@@ -384,18 +397,25 @@ class Blamer {
   }
 
   void blame_calls_of_all() {
-    for (const Knot& knot : ends()) {
+    for (const Knot& knot : graph_.ends(is_culprit_)) {
       if (knot.calls.empty()) continue;
       const OpenCall& call = graph_.calls()[knot.calls[0]];
       const bool differs = has_unequal_totals(call);
       std::set<int> ranks(knot.ranks.begin(), knot.ranks.end());
       for (const CallId id : call.inside) ranks.insert(id.rank);
       ranks.insert(call.finished.begin(), call.finished.end());
+      if (call.lack == Lack::kUnnamed) {
+        for (int rank = 0; rank < job_.rank_count(); ++rank) {
+          if (may_be_member(rank, call)) ranks.insert(rank);
+        }
+      }
       add({differs ? Ground::kUnequalTotals : Ground::kAllArrived,
            differs ? Cause::kOtherSize : Cause::kAllArrived,
            Certainty::kTie,
            {ranks.begin(), ranks.end()},
            call.inside[0]});
+      // Any rank may be the member that nothing names, so further ties would add no suspect.
+      if (call.lack == Lack::kUnnamed && std::ssize(ranks) == job_.rank_count()) return;
     }
   }
 
@@ -408,7 +428,7 @@ class Blamer {
            std::size_t>
       places_;
   std::map<std::uint32_t, Vote> existences_;
- std::map<std::pair<std::uint32_t, std::uint32_t>, Vote> orders_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Vote> orders_;
 };
 
 }  // namespace

@@ -212,22 +212,17 @@ class Wording {
 
   void stuck_on_gpu() {
     const bool have_started = blame_.ground == Blame::Ground::kNotStarted;
-    const bool is_on_host = job_.dump(blame_.call.rank)->is_on_host;
-    fault_.what = fmt::format("{} {} stuck{}: {} queued {}, and never {} it.", who_,
-                              is_one_ ? "is" : "are", is_on_host ? "" : " on the GPU", it_, call_,
-                              have_started ? "started" : "finished");
+    fault_.what =
+        fmt::format("{} {} stuck on the GPU: {} queued {}, and never {} it.", who_,
+                    is_one_ ? "is" : "are", it_, call_, have_started ? "started" : "finished");
     fault_.evidence =
         have_started
             ? "the other members have started it."
             : "the other members have finished it, though a broken link could do that too.";
-    fault_.next =
-        is_on_host
-            ? fmt::format("check the host and the network of {}.", who_)
-            : fmt::format(
-                  "look for a CUDA error in the output of {}, and for Xid errors in `dmesg` on {} "
-                  "host. "
-                  "With CUDA_LAUNCH_BLOCKING=1, `py-spy dump` shows a kernel that never ends.",
-                  who_, its_);
+    fault_.next = fmt::format(
+        "look for a CUDA error in {} output, and for Xid errors in `dmesg` on {} host. "
+        "With CUDA_LAUNCH_BLOCKING=1, `py-spy dump` shows a kernel that never ends.",
+        its_, its_);
   }
 
   void unequal_totals() {
@@ -243,12 +238,12 @@ class Wording {
 
   void all_arrived() {
     const bool is_partial = job_.group(blame_.call).is_partial || job_.evidence().is_from_log;
-    fault_.what = fmt::format("the {} did not finish, though every {}member made it: {}.", call_,
-                              is_partial ? "known " : "", who_);
+    fault_.what = fmt::format("the {} did not finish, though every {}member made it.", call_,
+                              is_partial ? "known " : "");
     fault_.evidence =
         "a stuck GPU, a broken link, another root or other splits would all look like this, as "
         "would a job that still ran.";
-    if (is_partial) fault_.evidence += " So would a member that left no trace.";
+    if (is_partial) fault_.evidence += " So would a member that nothing here names.";
     fault_.next = job_.dump(blame_.call.rank)->is_on_host
                       ? "check the network between their hosts, and that they all pass the same "
                         "root and splits."

@@ -103,16 +103,18 @@ void StoppedJob::doubt_impossible_finishes() {
 /// For the members whose latest calls may have been left out, or pushed out of the ring.
 void StoppedJob::settle_last_made(std::uint32_t group) {
   std::int64_t last = 0;
-  std::int64_t last_ended = 0;
+  std::int64_t last_finished = 0;
+  std::int64_t first_unfinished = std::numeric_limits<std::int64_t>::max();
   for (const Member& one : members_[group]) {
     last = std::max(last, one.last_made);
-    const auto ended =
-        std::find_if(one.entries.rbegin(), one.entries.rend(), [&](std::uint32_t index) {
-          return entry({one.rank, index}).state <= EntryState::kUnknown;
-        });
-    if (ended != one.entries.rend())
-      last_ended = std::max(last_ended, entry({one.rank, *ended}).number);
+    for (const std::uint32_t index : one.entries) {
+      const Entry& own = entry({one.rank, index});
+      if (own.state == EntryState::kFinished) last_finished = std::max(last_finished, own.number);
+      if (own.state > EntryState::kUnknown)
+        first_unfinished = std::min(first_unfinished, own.number);
+    }
   }
+  const std::int64_t last_ended = std::max(last_finished, std::min(last, first_unfinished - 1));
   for (Member& one : members_[group]) {
     if (one.is_exact) continue;
     const calls::Dump& own = *dumps_[one.rank];
@@ -167,6 +169,33 @@ std::int64_t StoppedJob::first_open(std::uint32_t group) {
   return first_in_all_rings > 0 ? std::min(first, first_in_all_rings) : first;
 }
 
+/// By rank: a member of its last call may have left no dump, and no member has gone on from it.
+std::vector<bool> StoppedJob::may_wait_for_silent_rank() const {
+  std::vector<bool> may_wait(rank_count());
+  if (std::ssize(evidence_.dumps) == rank_count()) return may_wait;
+  std::map<std::pair<std::uint32_t, std::int64_t>, bool> known;
+  for (const calls::Dump& own : evidence_.dumps) {
+    if (own.entries.empty()) continue;
+    const Entry& last = own.entries.back();
+    if (last.is_message) {
+      may_wait[own.rank] =
+          dumps_[peer({own.rank, static_cast<std::uint32_t>(own.entries.size() - 1)})] == nullptr;
+      continue;
+    }
+    const auto [found, is_new] = known.try_emplace({last.group, last.number});
+    const calls::DumpedGroup& in = evidence_.groups[last.group];
+    if (is_new && (in.is_partial || members_[last.group].size() < in.members.size())) {
+      found->second = std::ranges::none_of(members_[last.group], [&](const Member& one) {
+        const std::optional<CallId> theirs = find(one, last.number);
+        return theirs && theirs->index + 1 < dumps_[one.rank]->entries.size() &&
+               dumps_[one.rank]->is_on_host;
+      });
+    }
+    may_wait[own.rank] = found->second;
+  }
+  return may_wait;
+}
+
 void StoppedJob::settle_states(const std::vector<CallId>& never_finishes) {
   std::set<std::pair<std::uint32_t, std::int64_t>> open;  // Unfinished on some GPU.
   for (const calls::Dump& own : evidence_.dumps) {
@@ -179,13 +208,7 @@ void StoppedJob::settle_states(const std::vector<CallId>& never_finishes) {
     Entry& one = dumps_[id.rank]->entries[id.index];
     if (one.state == EntryState::kUnknown) one.state = EntryState::kQueued;
   }
-  const bool lacks_dumps = std::ssize(evidence_.dumps) < rank_count();
-  std::vector<bool> may_lack_dumps;  // By group.
-  for (std::uint32_t index = 0; index < members_.size(); ++index) {
-    const calls::DumpedGroup& one = evidence_.groups[index];
-    may_lack_dumps.push_back(lacks_dumps &&
-                             (one.is_partial || members_[index].size() < one.members.size()));
-  }
+  const std::vector<bool> may_wait = may_wait_for_silent_rank();
   const bool has_timed_out = std::ranges::any_of(evidence_.dumps, &calls::Dump::has_timed_out);
   bool has_guessed = false;
   for (calls::Dump& own : evidence_.dumps) {
@@ -197,7 +220,7 @@ void StoppedJob::settle_states(const std::vector<CallId>& never_finishes) {
     for (Entry& one : own.entries) {
       if (one.state != EntryState::kUnknown) continue;
       const bool is_last = &one == &own.entries.back();
-      const bool is_open = (is_last && may_lack_dumps[one.group]) ||
+      const bool is_open = (is_last && may_wait[own.rank]) ||
                            (!one.is_message && open.contains({one.group, one.number}));
       one.state = is_open ? EntryState::kQueued : EntryState::kFinished;
       has_guessed |= is_last && !is_open;

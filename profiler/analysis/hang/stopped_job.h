@@ -57,6 +57,7 @@ class StoppedJob {
   void settle_last_made(std::uint32_t group);
   void doubt_impossible_finishes();
   std::int64_t first_open(std::uint32_t group);
+  std::vector<bool> may_wait_for_silent_rank() const;
   void settle_states(const std::vector<CallId>& never_finishes);
 
   calls::Evidence evidence_;

@@ -11,6 +11,7 @@ struct Votes::Order {
   CallId own;
   CallId awaited;
   std::int64_t count = 0;
+  std::optional<CallId> before;  ///< The collective before `own` in its group.
 };
 
 Votes::Votes(const StoppedJob& job) : job_(job), kinds_(job.evidence().groups.size()) {
@@ -32,6 +33,24 @@ Votes::Votes(const StoppedJob& job) : job_(job), kinds_(job.evidence().groups.si
     kinds_[index] = kind->second;
     groups_[kind->second].push_back(index);
   }
+  for (std::uint32_t kind = 0, count = groups_.size(); kind < count; ++kind) {
+    if (!groups[groups_[kind][0]].description.empty() || divides_job(groups_[kind])) continue;
+    while (groups_[kind].size() > 1) {
+      kinds_[groups_[kind].back()] = groups_.size();
+      groups_.push_back({groups_[kind].back()});
+      groups_[kind].pop_back();
+    }
+  }
+}
+
+/// Groups without a description may be alike by chance, unless each rank is in exactly one.
+bool Votes::divides_job(const std::vector<std::uint32_t>& groups) const {
+  std::map<int, int> counts;
+  for (const std::uint32_t group : groups) {
+    for (const int rank : job_.evidence().groups[group].members) ++counts[rank];
+  }
+  return std::ranges::all_of(job_.evidence().dumps,
+                             [&](const calls::Dump& dump) { return counts[dump.rank] == 1; });
 }
 
 /// Sizes may follow each rank's data, so one line of code counts as one call too.
@@ -56,6 +75,7 @@ std::optional<bool> Votes::agrees(const calls::Dump& voter, const Order& order) 
     return kinds_[one.group] == kinds_[other.group] && one.is_message == other.is_message;
   };
   std::optional<CallId> first;
+  std::optional<CallId> own_before;
   std::optional<std::int64_t> own_count;
   std::optional<std::int64_t> awaited_count;
   for (std::uint32_t index = voter.entries.size(); index-- > 0 && !(own_count && awaited_count);) {
@@ -65,9 +85,13 @@ std::optional<bool> Votes::agrees(const calls::Dump& voter, const Order& order) 
     if ((is_own && one.number >= own.number) || (is_awaited && one.number > order.count)) {
       first = {voter.rank, index};
       own_count = awaited_count = std::nullopt;
+      own_before.reset();
       continue;
     }
-    if (is_own && !own_count) own_count = one.number;
+    if (is_own && !own_count) {
+      own_count = one.number;
+      own_before = {voter.rank, index};
+    }
     if (is_awaited && !awaited_count) awaited_count = one.number;
   }
   if (!first) return std::nullopt;
@@ -86,6 +110,8 @@ std::optional<bool> Votes::agrees(const calls::Dump& voter, const Order& order) 
   };
   if (!is_at(own_count, own.number - 1, own) || !is_at(awaited_count, order.count, awaited))
     return std::nullopt;
+  // A like group has the same past, too.
+  if (own_before && order.before && !are_alike(*own_before, *order.before)) return std::nullopt;
   const calls::Entry& made = job_.entry(*first);
   if (is_like(made, own) && are_alike(*first, order.own)) return true;
   if (!is_like(made, awaited)) return std::nullopt;
@@ -108,6 +134,8 @@ Vote Votes::on_order(CallId own, CallId awaited) const {
     const calls::Entry& earlier = job_.entry({own.rank, index});
     if (earlier.is_message && earlier.group == second.group) order.count = earlier.number;
   }
+  if (!first.is_message)
+    order.before = job_.find(*job_.member(first.group, own.rank), first.number - 1);
   Vote in_both{.agree = 1};
   Vote vote{.agree = 1};
   for (const calls::Dump& voter : job_.evidence().dumps) {

@@ -11,7 +11,7 @@ struct Vote {
   bool needs_like_groups = false;  ///< The rank's own groups alone have no majority against it.
 
   bool is_lost() const { return disagree > agree; }
- bool is_backed() const { return agree > disagree && agree > 1; }
+  bool is_backed() const { return agree > disagree && agree > 1; }
 };
 
 /// Asks the other ranks what the program does. Besides the ranks of one group, those of like
@@ -31,6 +31,7 @@ class Votes {
  private:
   struct Order;
 
+  bool divides_job(const std::vector<std::uint32_t>& groups) const;
   bool are_alike(CallId a, CallId b) const;
   std::optional<bool> agrees(const calls::Dump& voter, const Order& order) const;
 

@@ -220,9 +220,11 @@ void WaitGraph::find_lack(OpenCall& call, bool has_mismatch) const {
   for (const CallId id : call.inside) {
     if (job_.entry(id).state != calls::EntryState::kStarted) late.push_back(id.rank);
   }
-  if (!late.empty() && late.size() < call.inside.size()) return lacks(kGpus, std::move(late));
+  if (!late.empty() && late.size() < call.inside.size() && !job_.dump(late[0])->is_on_host)
+    return lacks(kGpus, std::move(late));
   const calls::Arguments& arguments = job_.signature(call.inside[0]).arguments;
   const bool are_others_past = call.finished.size() >= call.inside.size() && !may_be_through &&
+                               !job_.dump(call.inside[0].rank)->is_on_host &&
                                (traits(arguments.op).synchronises || !late.empty());
   if (are_others_past && (call.silent.empty() || is_far_behind(call)))
     return lacks(kGpus, ranks_of(call.inside));
@@ -251,9 +253,12 @@ std::vector<Knot> WaitGraph::ends(const std::vector<bool>& explained) const {
   std::map<std::uint32_t, Knot> knots;
   std::map<std::pair<std::uint32_t, std::uint32_t>, Knot> cores;
   for (std::uint32_t node = 0; node < wide.size(); ++node) {
-    if (wide[node] == calls::kNoIndex || (node < ranks && (awaiting_[node].empty() || explained[node]))) continue;
+    if (wide[node] == calls::kNoIndex ||
+        (node < ranks && (awaiting_[node].empty() || explained[node])))
+      continue;
     const auto join = [&](Knot& knot) {
-      node < ranks ? knot.ranks.push_back(static_cast<int>(node)) : knot.calls.push_back(node - ranks);
+      node < ranks ? knot.ranks.push_back(static_cast<int>(node))
+                   : knot.calls.push_back(node - ranks);
     };
     join(knots[wide[node]]);
     if (narrow[node] != calls::kNoIndex) join(cores[{wide[node], narrow[node]}]);

@@ -60,7 +60,9 @@ std::vector<Naming> namings_for(const std::vector<NamedDump>& dumps) {
         const std::string name = path.filename().string();
         return rank_at(name, name.find_first_of(kNameDigits));
       },
-      [](const Path& path) { return last_number_in(path.parent_path().filename().string()); }};
+      [is_alone = dumps.size() == 1](const Path& path) {
+        return is_alone ? std::nullopt : last_number_in(path.parent_path().filename().string());
+      }};
 }
 
 /// Whether the rank is in every group that the dump lists.
@@ -81,16 +83,19 @@ bool lists_members(const calls::Evidence& evidence) {
 Naming best_naming(const std::vector<NamedDump>& dumps, const calls::Evidence& evidence) {
   const auto merit = [&](const Naming& naming) {
     std::set<int> ranks;
+    int numbered = 0;
     int fitting = 0;
     for (const NamedDump& dump : dumps) {
       const auto rank = naming(dump.path);
-      if (!rank || !can_be_rank(dump.file, rank, evidence)) continue;
+      if (!rank) continue;
+      ++numbered;
+      if (!can_be_rank(dump.file, rank, evidence)) continue;
       ranks.insert(*rank);
       ++fitting;
     }
     const bool is_dense =
         lists_members(evidence) || (!ranks.empty() && *ranks.rbegin() < 2 * std::ssize(ranks));
-    return std::tuple(fitting, ranks.size(), is_dense);
+    return std::tuple(fitting, ranks.size(), is_dense, numbered);
   };
   return std::ranges::max(namings_for(dumps), {}, merit);
 }

@@ -61,7 +61,8 @@ void infer_members(calls::Evidence& evidence) {
                                      size_shown_by(evidence.signatures[entry.signature].arguments));
     }
   }
-  if (!evidence.is_from_log && lacks_last_rank(evidence) && shows_trouble(evidence))
+  if (!evidence.is_from_log && std::ssize(evidence.dumps) == evidence.rank_count &&
+      lacks_last_rank(evidence) && shows_trouble(evidence))
     ++evidence.rank_count;
   const auto world = std::ranges::find_if(evidence.groups, [](const auto& group) {
     return group.is_partial && is_default_group(group);

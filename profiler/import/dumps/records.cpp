@@ -75,7 +75,8 @@ bool has_lost_its_end(const Records& records, std::size_t first, std::size_t end
   const auto [enqueued, completed] = found->second;
   // The counters take the numbers of collectives and of messages alike.
   const std::int64_t number = last.entry.is_message ? last.messages : last.collectives;
-  if (is_newest) return completed >= number && enqueued == completed;
+  if (is_newest)
+    return completed == number && enqueued == number && last.messages != last.collectives;
   return completed >= number && (last.entry.is_message || last.messages == 0);
 }
 

@@ -48,9 +48,9 @@ std::string log_verdict(const std::string& log) {
 
 }  // namespace
 
-TEST_CASE("the rank that reports no timeout is the guess, and its own counters make it a proof") {
+TEST_CASE("the rank that reports no timeout is the guess") {
   CHECK(log_verdict(world_lines({0, 1, 3})) == "never_arrived guess [2]");
-  CHECK(log_verdict(world_lines({0, 1, 3}) + signal_line(2, 811)) == "never_arrived proof [2]");
+  CHECK(log_verdict(world_lines({0, 1, 3}) + signal_line(2, 811)) == "never_arrived guess [2]");
   CHECK(log_verdict(world_lines({0, 1, 2}) + "[rank3]: loading data\n") ==
         "never_arrived guess [3]");
   CHECK(log_verdict("h:1:1 [0] NCCL INFO comm 0x1 rank 0 nranks 4 cudaDev 0\n" +

@@ -1,0 +1,101 @@
+"""`weft hang` on large jobs beside torchfrtrace, on random jobs, and on real gloo jobs."""
+
+import json
+import os
+import pickle
+import random
+import shutil
+import sys
+from pathlib import Path
+
+from harness import ROOT, WEFT, Cost, Failed, Session, cost_of, output_of
+
+sys.path.insert(0, str(ROOT / "tests/jobs"))
+
+import hung_jobs  # noqa: E402
+
+ENTRIES = 2000
+LARGE_RANKS = 4096
+# torchfrtrace holds every dump as Python objects, at about 10 MB a rank.
+SHARED_RANKS = 256
+TP = 8
+CULPRIT = 77
+STACK_DEPTH = 12
+RANDOM_JOBS = 2200
+REAL_FAULTS = {"none": 0, "absent": 3, "dead": 5, "skip": 1, "extra": 2, "op": 4}
+
+
+def write_job(ranks: int, folder: Path) -> None:
+    """A mesh whose rings have wrapped, and in which one rank never arrives."""
+    job = hung_jobs.mesh_job(random.Random(1), TP, ranks // TP, 1, 1, is_async=False)
+    for own in job.programs:
+        own[:] = own[:-1] * (ENTRIES // (len(own) - 1) + 9)
+    job.fault, job.culprit, job.at = "absent", CULPRIT, len(job.programs[0]) - 20
+    hung_jobs.run(job)
+    callers = [
+        {"name": f"caller_{depth}", "filename": "/home/user/project/train.py", "line": depth}
+        for depth in range(STACK_DEPTH - 2)
+    ]
+    folder.mkdir()
+    for rank in range(ranks):
+        dump = hung_jobs.dump_of(job, rank, 0, ENTRIES)
+        for entry in dump["entries"]:
+            entry["frames"] = entry["frames"] + callers
+        (folder / f"trace_{rank}").write_bytes(pickle.dumps(dump, 2))
+
+
+def diagnose(folder: Path) -> tuple[Cost, list[int]]:
+    cost = cost_of("sh", "-c", '"$@"; [ $? -le 1 ]', "sh", WEFT, "hang", folder, "--json")
+    return cost, json.loads(cost.output)["culprit_ranks"]
+
+
+def measure(session: Session, ranks: int, peer: str | None) -> tuple[Cost, Cost | None]:
+    folder = session.scratch / str(ranks)
+    output_of(sys.executable, "-B", __file__, ranks, folder)
+    size = f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e6:,.0f} MB"
+    ours, culprits = diagnose(folder)
+    if culprits != [CULPRIT]:
+        raise Failed(f"weft hang named ranks {culprits}, and not {CULPRIT}.")
+    theirs = cost_of(peer, "--prefix", "trace_", folder) if peer else None
+    for name, cost in (("`weft hang`", ours), ("`torchfrtrace`", theirs)):
+        if cost:
+            times = (f"{cost.seconds:.2f} s", f"{cost.cpu_seconds:.2f} s")
+            session.row(f"{ranks:,}", size, name, *times, f"{cost.peak_bytes / 1e6:,.0f} MB")
+    shutil.rmtree(folder)
+    return ours, theirs
+
+
+def judge_real_jobs(session: Session, python: str) -> None:
+    wrong = 0
+    for fault, rank in REAL_FAULTS.items():
+        for flags in ([], ["--after-timeout"]):
+            folder = session.scratch / f"{fault}{len(flags)}"
+            script = ROOT / "tests/jobs/torch_hangs.py"
+            output_of(python, "-B", script, fault, "--rank", rank, "--out", folder, *flags)
+            wrong += diagnose(folder)[1] != ([] if fault == "none" else [rank])
+    count = 2 * len(REAL_FAULTS)
+    session.figure(f"Real gloo jobs without exactly the right rank, of {count}", wrong, "at most", 0)
+
+
+def run(session: Session) -> None:
+    python = os.environ.get("WEFT_TORCH_PYTHON", sys.executable)
+    peer = shutil.which("torchfrtrace", path=Path(python).parent)
+    session.table("Ranks", "Dumps", "Program", "Time", "CPU time", "Peak memory")
+    ours, theirs = measure(session, SHARED_RANKS, peer)
+    name = f"`torchfrtrace`'s time / `weft hang`'s, at {SHARED_RANKS} ranks"
+    if theirs:
+        session.figure(name, theirs.seconds / ours.seconds, "at least", 20)
+        judge_real_jobs(session, python)
+    else:
+        session.not_measured(name, "set WEFT_TORCH_PYTHON to a Python that has PyTorch")
+    large, _ = measure(session, LARGE_RANKS, None)
+    name = f"Memory to diagnose {LARGE_RANKS:,} ranks of {ENTRIES:,} calls"
+    session.figure(name, large.peak_bytes / 1e9, "under", 1, " GB")
+    session.table("Planted fault", "Outcomes")
+    judge = ROOT / "tests/jobs/judge_hangs.py"
+    for line in output_of(judge, WEFT, "--first", 10_000, "--jobs", RANDOM_JOBS).splitlines():
+        session.row(*line.split(maxsplit=1))
+
+
+if __name__ == "__main__":  # A process of its own, so that the measuring one stays small.
+    write_job(int(sys.argv[1]), Path(sys.argv[2]))
