@@ -1,6 +1,7 @@
 #include "profiler/import/dumps/records.h"
 
 #include <algorithm>
+#include <set>
 
 namespace weft::readers {
 namespace {
@@ -63,26 +64,28 @@ std::size_t end_of_batch(const std::vector<Record>& list, std::size_t first) {
 
 /// Members of a batch stay "scheduled" for ever. A dump of unfinished calls keeps them, and leaves
 /// out the entry that ends them once that has finished.
-bool has_lost_its_end(const Records& records, std::size_t first, std::size_t end) {
+bool has_lost_its_end(const Records& records, std::size_t first, std::size_t end,
+                      bool uses_batches) {
   const Record& last = records.list[end - 1];
   const bool is_newest = end == records.list.size();
   if (last.ends_batch || last.is_retired || last.entry.state != EntryState::kQueued ||
       (!is_newest && !records.list[end].entry.follows_gap))
     return false;
-  if (end - first > 1 && !is_newest) return true;
+  // weft's own dumps have batches with no such entry, and no counters.
   const auto found = records.statuses.find(last.entry.group);
-  if (found == records.statuses.end()) return false;
-  const auto [enqueued, completed] = found->second;
+  if (found == records.statuses.end()) return end - first > 1 && !is_newest;
+  if (end - first > 1) return true;
   // The counters take the numbers of collectives and of messages alike.
-  const std::int64_t number = last.entry.is_message ? last.messages : last.collectives;
-  if (is_newest)
-    return completed == number && enqueued == number && last.messages != last.collectives;
-  return completed >= number && (last.entry.is_message || last.messages == 0);
+  const auto [enqueued, completed] = found->second;
+  if (!last.entry.is_message) return completed >= last.collectives && last.messages == 0;
+  if (!is_newest) return completed >= last.messages || uses_batches;
+  return enqueued == completed &&
+         (uses_batches || completed != last.collectives || enqueued != last.messages);
 }
 
-void add_batch(const Records& records, std::size_t first, std::size_t end, DumpFile& file) {
+void add_batch(const Records& records, std::size_t first, std::size_t end, bool is_over,
+               DumpFile& file) {
   const std::vector<Record>& list = records.list;
-  const bool is_over = file.dump.is_filtered && has_lost_its_end(records, first, end);
   const EntryState state = is_over ? EntryState::kFinished : list[end - 1].entry.state;
   const bool is_message = list[first].entry.is_message;
   for (std::size_t at = first; at < (is_message ? end : first + 1); ++at) {
@@ -119,9 +122,15 @@ void settle_records(Records& records, DumpFile& file) {
   find_gaps(records.list, dump);
   settle_states(records.list, dump);
   dump.entries.reserve(records.list.size());
+  const bool is_active_only = dump.is_filtered && std::ranges::none_of(records.list, is_completed);
+  std::set<std::uint32_t> with_batches;
   for (std::size_t first = 0, end = 0; first < records.list.size(); first = end) {
     end = end_of_batch(records.list, first);
-    add_batch(records, first, end, file);
+    const std::uint32_t group = records.list[first].entry.group;
+    const bool is_over =
+        is_active_only && has_lost_its_end(records, first, end, with_batches.contains(group));
+    if (is_over) with_batches.insert(group);
+    add_batch(records, first, end, is_over, file);
   }
   drop_earlier_groups(dump.entries);
   for (const auto& [group, status] : records.statuses) {

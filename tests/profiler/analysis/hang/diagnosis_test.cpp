@@ -102,7 +102,9 @@ TEST_CASE("members of a batch have the state of the entry that ends it") {
     job.wait({0, 1}, "_broadcast_oop");
     job.add_to_all(
         {.name = "_broadcast_oop", .state = "scheduled", .elements = 3, .is_in_batch = true});
-    job.add_to_all({.name = "ALLGATHER_coalesced", .is_in_batch = true});
+    job.add_to_all(
+        {.name = "ALLGATHER_coalesced", .is_in_batch = true, .is_left_out = is_left_out});
+    job.more = R"("pg_status":{"0":{"last_enqueued_collective":1,"last_completed_collective":1}},)";
     CHECK(verdict_of(job) == "healthy");
   }
 }
