@@ -140,6 +140,8 @@ class Diagnoser {
     }
     std::ranges::copy_if(call.finished, std::back_inserter(awaited),
                          [&](int rank) { return is_blamed(rank); });
+    if (awaited.empty() && call.lack == OpenCall::Lack::kUnnamed && !is_blamed(waiting[0]))
+      return result_.faults[0].culprits;
     std::ranges::sort(awaited);
     return awaited;
   }

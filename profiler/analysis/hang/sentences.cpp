@@ -121,8 +121,8 @@ class Wording {
     }
     fault_.evidence =
         blame_.ground == Blame::Ground::kUnnamed
-            ? fmt::format("nothing lists that group's members, but {} may be the missing part.",
-                          it_)
+            ? std::string(
+                  "nothing lists that group's members, but all other ranks are accounted for.")
             : fmt::format("every other member arrived. But {} {} may just be lost.", its_,
                           is_log    ? "lines"
                           : is_one_ ? "file"
@@ -199,9 +199,10 @@ class Wording {
             "batch_isend_irecv.";
       return;
     }
-    fault_.what =
-        fmt::format("{} went on to {} without {}, so the ranks wait for each other in a circle.",
-                    who_, own, awaited());
+    fault_.what = fmt::format(
+        "{} went on to {} without {}: a call was skipped, added or swapped, so the ranks wait for "
+        "each other in a circle.",
+        who_, own, awaited());
     fault_.evidence =
         vote.is_lost()
             ? fmt::format("{} made these calls in the other order, against {}{}.",

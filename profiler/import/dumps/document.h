@@ -14,7 +14,7 @@ inline constexpr std::size_t kMaxDumpBytes = 256 << 20;
 inline constexpr std::size_t kMaxDumpValues = 1 << 24;
 inline constexpr std::uint32_t kMaxDumpDepth = 32;
 
-/// A value of a Document. Flags are integers and tuples are lists; a dump needs no real numbers.
+/// A value of a Document. Flags are integers and tuples are lists; no fraction matters.
 struct Datum {
   enum class Kind : std::uint8_t { kNothing, kInteger, kText, kList, kDict };
 

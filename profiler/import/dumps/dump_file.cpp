@@ -28,7 +28,8 @@ constexpr std::size_t kLatestCallsWithAllSizes = 16;
 
 std::optional<std::int64_t> integer_of(Datum value) {
   if (value.kind == Kind::kInteger) return value.content.number;
-  const std::string_view text = value.text().substr(0, std::numeric_limits<std::int64_t>::digits10);
+  const std::string_view text =
+      value.text().substr(0, std::numeric_limits<std::int64_t>::digits10 + 2);
   std::int64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
@@ -212,6 +213,8 @@ class DumpReader {
     Record record;
     record.id = integer_of(fields.record_id);
     const bool has_one_counter = fields.collective_seq_id.kind == Kind::kNothing;
+    if (!integer_of(has_one_counter ? fields.seq_id : fields.collective_seq_id))
+      throw BadFile("is damaged: an entry has no collective_seq_id. Copy it again.");
     record.collectives = count_of(has_one_counter ? fields.seq_id : fields.collective_seq_id);
     record.messages = count_of(has_one_counter ? fields.seq_id : fields.p2p_seq_id);
     record.has_peer = mentions(name, "->") || mentions(name, "<-");

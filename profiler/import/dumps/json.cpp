@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
+#include <cmath>
+
 #include "profiler/import/dumps/document.h"
 #include "profiler/import/input_error.h"
 #include "profiler/import/json/scan.h"
@@ -14,6 +16,11 @@ struct Document::JsonParser {
   Datum convert(Document& document, simdjson::dom::element element, std::uint32_t depth) {
     if (element.is_string()) return Datum::of(element.get_string().value_unsafe());
     if (element.is_int64()) return Datum::of(element.get_int64().value_unsafe());
+    if (element.is_double()) {
+      // Some tools write whole numbers so.
+      const double number = element.get_double().value_unsafe();
+      return std::abs(number) < 0x1p62 ? Datum::of(std::llround(number)) : Datum();
+    }
     if (element.is_bool()) return Datum::of(element.get_bool().value_unsafe() ? 1 : 0);
     if (!element.is_object() && !element.is_array()) return {};
     if (depth > kMaxDumpDepth) throw_dump_limit("levels of nesting", kMaxDumpDepth);

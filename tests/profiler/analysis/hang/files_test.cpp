@@ -136,6 +136,21 @@ TEST_CASE("the earliest dumps, with one counter and no groups, are read") {
   CHECK(verdict_of(diagnosis_of(folder.path())) == "other_op proof [1]");
 }
 
+TEST_CASE("numbers that a tool has rewritten are read, and an entry without its number is damage") {
+  const TempDir folder;
+  const WrittenDumps job = job_without_rank_2();
+  job.write(folder);
+  const auto rewritten = [&](const char* number) {
+    const std::string key = R"("collective_seq_id":)";
+    std::string json = job.json_of(0);
+    folder.write("rank_0", json.replace(json.rfind(key) + key.size(), 1, number));
+    return diagnosis_of(folder.path());
+  };
+  for (const char* number : {"3.0", R"("3")"})
+    CHECK(rewritten(number).ranks[0].role == hang::Role::kWaiting);
+  CHECK(warns_of(rewritten("null"), "unreadable_dump"));
+}
+
 TEST_CASE("a folder with nothing to go by says how to get dumps") {
   const TempDir folder;
   folder.write("train.log", "step 1\n");
