@@ -74,7 +74,9 @@ def judge_real_jobs(session: Session, python: str) -> None:
             output_of(python, "-B", script, fault, "--rank", rank, "--out", folder, *flags)
             wrong += diagnose(folder)[1] != ([] if fault == "none" else [rank])
     count = 2 * len(REAL_FAULTS)
-    session.figure(f"Real gloo jobs without exactly the right rank, of {count}", wrong, "at most", 0)
+    session.figure(
+        f"Real gloo jobs without exactly the right rank, of {count}", wrong, "at most", 0
+    )
 
 
 def run(session: Session) -> None:

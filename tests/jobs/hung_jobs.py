@@ -18,7 +18,11 @@ BACK_ENDS = ("gloo", "retiring", "nccl", "timed", "active-only", "aborted")
 OPS = ("all_reduce", "all_reduce", "_all_gather_base", "_reduce_scatter_base", "broadcast")
 TIMEOUT_MS = 600_000
 START_NS = 1_800_000_000 * 10**9
-TORCH_FRAME = {"name": "call", "filename": "/env/site-packages/torch/distributed/c10d.py", "line": 9}
+TORCH_FRAME = {
+    "name": "call",
+    "filename": "/env/site-packages/torch/distributed/c10d.py",
+    "line": 9,
+}
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,9 @@ def tangled_job(rng: random.Random, size: int, length: int, has_messages: bool) 
         is_exchange = has_messages and rng.random() < 0.15
         for at, rank in enumerate(members):
             halves = (("send", members[(at + 1) % len(members)]), ("recv", members[at - 1]))
-            programs[rank].append(replace(call, op="", halves=halves, is_batch=True) if is_exchange else call)
+            programs[rank].append(
+                replace(call, op="", halves=halves, is_batch=True) if is_exchange else call
+            )
     return Job(groups, [own + [Call(0, "barrier", length)] for own in programs])
 
 
@@ -173,13 +179,21 @@ def random_job(seed: int, most_ranks: int) -> Job:
         job = tangled_job(rng, size, rng.randint(12, 60), is_gpu)
     else:
         sizes = (1, 2, 3, 4, 8, 16, 32)
-        shapes = [(tp, dp, pp) for tp in sizes for dp in sizes for pp in (sizes[:4] if is_gpu else (1,))]
-        shape = rng.choice([s for s in shapes if max(2, most_ranks // 4) < math.prod(s) <= most_ranks])
+        shapes = [
+            (tp, dp, pp) for tp in sizes for dp in sizes for pp in (sizes[:4] if is_gpu else (1,))
+        ]
+        shape = rng.choice(
+            [s for s in shapes if max(2, most_ranks // 4) < math.prod(s) <= most_ranks]
+        )
         job = mesh_job(rng, *shape, rng.randint(3, 6), is_gpu)
     job.back_end = back_end
     plant(job, rng, fault)
     run(job)
-    if job.fault in ("absent", "op", "size", "type") and len(job.programs) > 4 and rng.random() < 0.3:
+    if (
+        job.fault in ("absent", "op", "size", "type")
+        and len(job.programs) > 4
+        and rng.random() < 0.3
+    ):
         peers = job.groups[job.programs[job.culprit][job.at].group][1]
         others = [rank for rank in range(len(job.programs) - 1) if rank != job.culprit]
         last_peers = job.groups[job.programs[job.culprit][job.at - 1].group][1]
@@ -225,44 +239,65 @@ def dump_of(job: Job, rank: int, ahead: int, ring: int, after_timeout: bool = Fa
         counter[call.group] += 1
         is_done = index in job.finished[rank] and index < unreadable
         created_ns = START_NS + index * 10**6
-        state = "started" if job.back_end == "timed" and index < min(job.posted[rank], unreadable) else "scheduled"
+        state = (
+            "started"
+            if job.back_end == "timed" and index < min(job.posted[rank], unreadable)
+            else "scheduled"
+        )
         seen_ns = created_ns + 10**8 if is_done else None
         if job.back_end == "aborted" and after_timeout and not is_done:
             seen_ns = created_ns + TIMEOUT_MS * 10**6
-        counters = status.setdefault(str(groups.index(call.group)), {"last_started_collective": -1, "last_completed_collective": -1})
+        counters = status.setdefault(
+            str(groups.index(call.group)),
+            {"last_started_collective": -1, "last_completed_collective": -1},
+        )
         counters["last_enqueued_collective"] = counter[call.group] - (job.back_end == "gloo")
         if is_done:
             counters["last_completed_collective"] = counters["last_enqueued_collective"]
         is_retiring = job.back_end == "retiring"
-        names = [f"{way} {members.index(rank)}{'->' if way == 'send' else '<-'}{members.index(peer)}" for way, peer in call.halves]
+        names = [
+            f"{way} {members.index(rank)}{'->' if way == 'send' else '<-'}{members.index(peer)}"
+            for way, peer in call.halves
+        ]
         names += ["coalesced"] if call.is_batch else [] if names else [call.op]
         for name in names:
             has_state = name == names[-1]
             shown_ns = seen_ns if has_state and not is_retiring else None
-            entries.append({
-                "frames": frames.setdefault(call.line, [TORCH_FRAME, {"name": "step", "filename": "train.py", "line": call.line}]),
-                "record_id": len(entries),
-                "pg_id": groups.index(call.group),
-                "process_group": (str(call.group), description),
-                "thread_name": "python",
-                "thread_id": "140379137354624",
-                "collective_seq_id": collectives[call.group],
-                "p2p_seq_id": messages[call.group],
-                "op_id": collectives[call.group] + messages[call.group],
-                "profiling_name": f"{'gloo' if is_gloo else 'nccl'}:{name}",
-                "time_created_ns": created_ns,
-                **{key: [] if name == "coalesced" else value for key, value in tensors_of(call, len(members)).items()},
-                "state": "completed" if shown_ns else state if has_state else "scheduled",
-                "time_discovered_started_ns": None,
-                "time_discovered_completed_ns": shown_ns,
-                "retired": has_state and (is_done or (after_timeout and is_gloo)),
-                "timeout_ms": TIMEOUT_MS,
-                "is_p2p": bool(call.halves),
-            })
+            entries.append(
+                {
+                    "frames": frames.setdefault(
+                        call.line,
+                        [TORCH_FRAME, {"name": "step", "filename": "train.py", "line": call.line}],
+                    ),
+                    "record_id": len(entries),
+                    "pg_id": groups.index(call.group),
+                    "process_group": (str(call.group), description),
+                    "thread_name": "python",
+                    "thread_id": "140379137354624",
+                    "collective_seq_id": collectives[call.group],
+                    "p2p_seq_id": messages[call.group],
+                    "op_id": collectives[call.group] + messages[call.group],
+                    "profiling_name": f"{'gloo' if is_gloo else 'nccl'}:{name}",
+                    "time_created_ns": created_ns,
+                    **{
+                        key: [] if name == "coalesced" else value
+                        for key, value in tensors_of(call, len(members)).items()
+                    },
+                    "state": "completed" if shown_ns else state if has_state else "scheduled",
+                    "time_discovered_started_ns": None,
+                    "time_discovered_completed_ns": shown_ns,
+                    "retired": has_state and (is_done or (after_timeout and is_gloo)),
+                    "timeout_ms": TIMEOUT_MS,
+                    "is_p2p": bool(call.halves),
+                }
+            )
     entries = entries[-ring:]
     if job.back_end == "active-only":
         entries = [entry for entry in entries if entry["state"] != "completed"]
-    config = {str(g): {"name": str(g), "desc": job.groups[g][0], "ranks": str(job.groups[g][1])} for g in groups}
+    config = {
+        str(g): {"name": str(g), "desc": job.groups[g][0], "ranks": str(job.groups[g][1])}
+        for g in groups
+    }
     if job.back_end == "retiring":
         config = {"": {"name": "", "desc": "", "ranks": "[]"}}
     return {"version": "2.10", "pg_config": config, "pg_status": status, "entries": entries}

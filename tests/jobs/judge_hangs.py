@@ -14,7 +14,13 @@ sys.dont_write_bytecode = True
 
 import hung_jobs  # noqa: E402
 
-CAUSES = {"absent": "never_arrived", "dead": "died", "op": "other_op", "size": "other_size", "type": "other_type"}
+CAUSES = {
+    "absent": "never_arrived",
+    "dead": "died",
+    "op": "other_op",
+    "size": "other_size",
+    "type": "other_type",
+}
 
 
 def can_tell(job: hung_jobs.Job) -> bool:
@@ -49,8 +55,10 @@ def judge(weft: str, seed: int, most_ranks: int, folder: Path) -> tuple[str, str
     else:
         outcome = "tie" if job.culprit in suspects and not can_tell(job) else "MISSED"
     if outcome.isupper():
-        print(f"{outcome}: seed {seed}, {len(job.programs)} ranks, {job.back_end}, {job.fault} on rank "
-              f"{job.culprit}: {said.get('headline', done.stderr)} {[f['cause'] for f in said.get('faults', [])]}")
+        print(
+            f"{outcome}: seed {seed}, {len(job.programs)} ranks, {job.back_end}, {job.fault} on rank "
+            f"{job.culprit}: {said.get('headline', done.stderr)} {[f['cause'] for f in said.get('faults', [])]}"
+        )
     return "none" if has_ended else job.fault, outcome
 
 
@@ -70,7 +78,10 @@ def main() -> int:
                 most_ranks = 512 if seed % 47 == 0 else (6, 12, 24)[seed % 3]
                 outcomes[judge(options.weft, seed, most_ranks, folder)] += 1
     for fault in hung_jobs.FAULTS:
-        print(f"{fault:7}", ", ".join(f"{n} {how}" for (kind, how), n in sorted(outcomes.items()) if kind == fault))
+        print(
+            f"{fault:7}",
+            ", ".join(f"{n} {how}" for (kind, how), n in sorted(outcomes.items()) if kind == fault),
+        )
     return 1 if any(how.isupper() for _, how in outcomes) else 0
 
 

@@ -39,14 +39,18 @@ def train(fault: str, pair: dist.ProcessGroup, triple: dist.ProcessGroup) -> Non
 
 
 def run_rank(rank: int, options: argparse.Namespace, meeting: str) -> None:
-    dist.init_process_group("gloo", init_method=f"file://{meeting}/store", rank=rank, world_size=RANKS)
+    dist.init_process_group(
+        "gloo", init_method=f"file://{meeting}/store", rank=rank, world_size=RANKS
+    )
     timeout = timedelta(seconds=options.seconds if options.after_timeout else 600)
     pairs = [dist.new_group([r, r + 1], timeout, group_desc="tp") for r in range(0, RANKS, 2)]
     triples = [dist.new_group([r, r + 2, r + 4], timeout, group_desc="dp") for r in range(2)]
     dist.barrier()
     fault = options.fault if rank == options.rank else "none"
     threading.excepthook = lambda _: None  # A timeout only ends the training.
-    threading.Thread(target=train, args=(fault, pairs[rank // 2], triples[rank % 2]), daemon=True).start()
+    threading.Thread(
+        target=train, args=(fault, pairs[rank // 2], triples[rank % 2]), daemon=True
+    ).start()
     time.sleep(2 * options.seconds)
     if fault != "dead":
         (options.out / f"rank_{rank}").write_bytes(torch._C._distributed_c10d._dump_fr_trace())

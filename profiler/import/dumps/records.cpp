@@ -115,6 +115,25 @@ void drop_earlier_groups(std::vector<calls::Entry>& entries) {
   std::erase_if(entries, [](auto& entry) { return !entry.is_message && entry.number == 0; });
 }
 
+/// A host can run so far ahead that the call in which its GPU is stuck leaves the ring. The
+/// counters still tell each group's oldest unfinished call, though not which of those came first.
+void add_calls_before_ring(const Records& records, calls::Dump& dump) {
+  if (std::ranges::any_of(records.list, [](auto& one) { return one.entry.follows_gap; })) return;
+  std::set<std::uint32_t> seen;
+  for (const Record& record : records.list) {
+    const auto status = records.statuses.find(record.entry.group);
+    if (!seen.insert(record.entry.group).second || status == records.statuses.end() ||
+        record.messages > 0 || record.entry.is_message || status->second.last_completed == 0 ||
+        status->second.last_completed + 1 >= record.collectives)
+      continue;
+    dump.entries.push_back({.number = status->second.last_completed + 1,
+                            .group = record.entry.group,
+                            .signature = records.unstated,
+                            .state = EntryState::kQueued,
+                            .follows_gap = true});
+  }
+}
+
 }  // namespace
 
 void settle_records(Records& records, DumpFile& file) {
@@ -123,6 +142,7 @@ void settle_records(Records& records, DumpFile& file) {
   settle_states(records.list, dump);
   dump.entries.reserve(records.list.size());
   const bool is_active_only = dump.is_filtered && std::ranges::none_of(records.list, is_completed);
+  if (is_active_only && !dump.is_on_host) add_calls_before_ring(records, dump);
   std::set<std::uint32_t> with_batches;
   for (std::size_t first = 0, end = 0; first < records.list.size(); first = end) {
     end = end_of_batch(records.list, first);

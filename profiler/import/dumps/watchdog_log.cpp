@@ -135,10 +135,11 @@ void WatchdogLog::end_file() {
 void WatchdogLog::end_line() {
   if (line_.empty()) return;
   const std::string_view line = line_;
-  if (mentions(line, "NCCL INFO")) {
-    const auto count = as_rank(number_after(line, {" nranks ", " nRanks "}));
-    rank_count_ = std::max(rank_count_, count.value_or(0));
-  }
+  // NCCL's lines give a group's size, and torchrun's last ones a rank that failed.
+  const auto count =
+      as_rank(number_after(line, {" nranks ", " nRanks ", "WORLD_SIZE=", "world_size="}));
+  const auto failed = as_rank(number_after(line, {"  rank      : "}));
+  rank_count_ = std::max({rank_count_, count.value_or(0), failed.value_or(-1) + 1});
   Prefix prefix = find_prefix(line, 0);
   const std::string_view start = line.substr(0, prefix.start);
   if (broken_ && prefix.start != 0) {

@@ -171,6 +171,21 @@ TEST_CASE("a group that has left one rank's ring is no sign of a fault") {
   CHECK(verdict_of(job) == "healthy");
 }
 
+TEST_CASE("hosts that have run past the length of their rings are not taken for finished") {
+  const TempDir folder;
+  for (int rank = 0; rank < 2; ++rank) {
+    WrittenDumps job(2);
+    for (int call = 1; call <= 10 + 3 * rank; ++call)
+      job.add({rank}, {.state = "scheduled", .is_left_out = call <= 6 + 3 * rank});
+    job.more =
+        R"("pg_status":{"0":{"last_enqueued_collective":10,"last_completed_collective":2}},)";
+    folder.write(fmt::format("rank_{}", rank), job.json_of(rank));
+  }
+  const hang::Diagnosis said = diagnosis_of(folder.path());
+  CHECK(verdict_of(said) == "all_arrived tie [0, 1]");
+  CHECK(said.faults.at(0).call.number == 3);
+}
+
 TEST_CASE("groups that share a name are told apart by their members") {
   const TempDir folder;
   for (int rank = 0; rank < 4; ++rank) {

@@ -55,6 +55,8 @@ TEST_CASE("the rank that reports no timeout is the guess") {
         "never_arrived guess [3]");
   CHECK(log_verdict("h:1:1 [0] NCCL INFO comm 0x1 rank 0 nranks 4 cudaDev 0\n" +
                     world_lines({0, 1, 2})) == "never_arrived guess [3]");
+  CHECK(log_verdict(world_lines({0, 1, 2}) + "  rank      : 3 (local_rank: 3)\n") ==
+        "never_arrived guess [3]");
   CHECK(log_verdict(world_lines({0, 1, 2, 3})) == "all_arrived tie [0, 1, 2, 3]");
 }
 
