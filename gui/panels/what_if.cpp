@@ -77,8 +77,8 @@ void put_prediction(App& app, const WhatIf& what_if, const analysis::Report& rep
                                              "scaled. A right click puts it back.",
                          theme.muted_text);
   }
-  const std::int64_t gain_ns = outcome->before_ns - outcome->predicted.mean_ns;
-  put_time(app, "Predicted " + noun, model::format_duration(outcome->predicted.mean_ns),
+  const std::int64_t gain_ns = outcome->before_ns - outcome->predicted.times.mean_ns;
+  put_time(app, "Predicted " + noun, model::format_duration(outcome->predicted.times.mean_ns),
            gain_ns < 0 ? theme.alert_text : theme.accent);
   put_sentences(
       gain_ns == 0

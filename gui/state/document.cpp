@@ -50,7 +50,7 @@ const Replay* Document::replay() const {
   if (!replay_) {
     replay_.emplace([this](const auto& /*stop*/, const auto& /*progress*/) -> Rebuilt {
       try {
-        return {std::make_unique<Replay>(opened_.analysis), ""};
+        return {std::make_unique<Replay>(opened_.analysis, analysis::kAllTime), ""};
       } catch (const std::exception& error) {
         return {nullptr, model::printable(error.what())};
       }

@@ -10,16 +10,7 @@
 namespace weft::gui {
 
 /// What walks along the dependency graph and predictions start from.
-struct Replay {
-  explicit Replay(const analysis::Analysis& analysis)
-      : traced(analysis.graph()),
-        schedule(traced_schedule(analysis.graph())),
-        clock(analysis, analysis::kAllTime) {}
-
-  analysis::Scenario traced;
-  analysis::Schedule schedule;
-  analysis::StepClock clock;
-};
+using Replay = analysis::StepClock;
 
 /// A run, its index and its analysis. It stays in place, since the others point into the run.
 class Document {

@@ -25,7 +25,7 @@ void write_session_state(Session& session, model::JsonWriter& json) {
   json.field("search", session.inspector().search.typed()).field("path", session.lights_path);
   if (const Walk* walk = session.inspector().why.walk()) json.field("why", walk->summary);
   if (const analysis::Replayed* outcome = session.what_if().outcome()) {
-    json.field("predicted_ns", outcome->predicted.mean_ns)
+    json.field("predicted_ns", outcome->predicted.times.mean_ns)
         .field("what_if", session.what_if_command());
   }
 }

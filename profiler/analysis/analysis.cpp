@@ -3,29 +3,31 @@
 #include <algorithm>
 
 #include "profiler/analysis/collectives/calls.h"
-#include "profiler/analysis/ranks/work.h"
 #include "profiler/system/threads.h"
 
 namespace weft::analysis {
 
 Analysis::Analysis(const model::Run& run, Selection selection, std::stop_token stop)
-    : run_(run), selection_(std::move(selection)), stop_(std::move(stop)) {
+    : run_(run),
+      selection_(std::move(selection)),
+      stop_(std::move(stop)),
+      rank_graphs_(run.ranks.size()) {
   if (!selection_.window.empty()) window_ = selection_.window_in(run_, origin_ns());
   if (selection_.ranks.empty() && selection_.steps.empty()) return;
   ranks();
-  selection_.filter_ranks(run_, ranks_.result());
+  selection_.filter_ranks(*ranks_.result());
   if (selection_.steps.empty()) return;
   origin_ns();  // First, so that choosing steps does not move time 0.
   steps();
-  warnings_ = selection_.filter_steps(run_, ranks_.result(), steps_.result());
+  warnings_ = selection_.filter_steps(*ranks_.result(), steps_.result());
 }
 
 const Roles& Analysis::roles() const {
   return roles_.get([&] { return find_roles(run_); });
 }
 
-const RankViews& Analysis::ranks() const {
-  return ranks_.get([&] { return classify_ranks(run_, roles(), stop_); });
+const Ranks& Analysis::ranks() const {
+  return *ranks_.get([&] { return std::make_unique<Ranks>(run_, roles(), stop_); });
 }
 
 const Steps& Analysis::steps() const {
@@ -34,30 +36,37 @@ const Steps& Analysis::steps() const {
 
 const std::shared_ptr<const Collectives>& Analysis::collectives() const {
   return collectives_.get([&] {
-    // Calls and steps do not depend on each other, so even one rank keeps two cores busy.
-    std::vector<FoundCalls> calls;
-    system::for_each_index(2, [&](std::size_t job) {
-      if (job == 0) steps();
-      if (job == 1) calls = find_calls(ranks());
-    });
-    return std::make_shared<const Collectives>(
-        match_calls(run_, ranks(), steps(), std::move(calls)));
+    return std::make_shared<const Collectives>(match_calls(ranks(), find_calls(ranks(), steps())));
   });
 }
 
 const Graph& Analysis::graph() const {
-  return graph_.get([&] { return build_graph(ranks(), steps(), *collectives()); });
+  return graph_.get([&] { return join_ranks(roles(), steps(), *collectives()); });
+}
+
+std::shared_ptr<const RankGraph> Analysis::rank_graph(std::size_t rank) const {
+  const auto build = [&] {
+    return build_rank_graph(ranks().load(rank), steps().ranks[rank], *collectives(), graph());
+  };
+  return ranks().is_in_memory(rank) ? rank_graphs_[rank].get(build) : build();
+}
+
+void Analysis::for_each_graph(const std::function<void(const RankGraph&)>& job) const {
+  graph();  // Now, so that its stages have all cores.
+  system::for_each_index(ranks().size(), [&](std::size_t rank) { job(*rank_graph(rank)); });
 }
 
 std::int64_t Analysis::origin_ns() const {
   return origin_ns_.get([&] {
     std::optional<Interval> span;
-    for (const RankView& view : ranks()) {
-      if (const auto own = view.work_span()) extend(span, *own);
+    for (const RankFacts& rank : ranks()) {
+      if (rank.span) extend(span, *rank.span);
     }
     if (span) return span->start_ns;
-    for (const RankView& view : ranks()) {
-      for (EventId event = 0; event < view.work.size(); ++event) extend(span, view.time_of(event));
+    for (const model::Rank& rank : run_.ranks) {
+      const auto events = rank.load_events();
+      for (EventId event = 0; event < events->size(); ++event)
+        extend(span, interval_of(*events, event));
     }
     return span ? span->start_ns : 0;
   });
@@ -73,16 +82,15 @@ Interval Analysis::on_own_clock(std::size_t rank, Interval window) const {
 
 std::size_t Analysis::event_count() const {
   if (selection_.steps.empty()) return run_.event_count();
-  std::size_t count = 0;
-  for (const RankView& view : ranks()) count += std::ranges::count(view.chosen, true);
+  std::atomic<std::size_t> count = 0;
+  ranks().for_each([&](const RankView& view) { count += std::ranges::count(view.chosen, true); });
   return count;
 }
 
 void Analysis::free_memory() {
   ranks();
-  for (RankView& view : ranks_.result()) view.forget_stages();
-  graph_.forget();
-  if (selection_.steps.empty()) steps_.forget();  // Chosen steps cannot be found again.
+  ranks_.result()->free_memory();
+  for (auto& graph : rank_graphs_) graph.forget();
 }
 
 }  // namespace weft::analysis

@@ -22,12 +22,16 @@ class Analysis {
   /// What each label's name and category mean.
   const Roles& roles() const;
   /// Each rank's work. Its launches and its activity are stages of the rank's own.
-  const RankViews& ranks() const;
+  const Ranks& ranks() const;
   const Steps& steps() const;
   /// Each rank's calls, which of them are one collective, and the clocks that follow from that.
   const std::shared_ptr<const Collectives>& collectives() const;
-  /// What waits for what, over all ranks.
+  /// Where the ranks meet.
   const Graph& graph() const;
+  /// What waits for what within a rank. It is built anew each time for a rank that is on disk.
+  std::shared_ptr<const RankGraph> rank_graph(std::size_t rank) const;
+  /// Calls `job` with each rank's graph, on all cores.
+  void for_each_graph(const std::function<void(const RankGraph&)>& job) const;
 
   /// Time 0, whatever is selected: the start of the run's first work, else of its first event.
   std::int64_t origin_ns() const;
@@ -40,7 +44,7 @@ class Analysis {
   /// Those of the selected steps.
   std::size_t event_count() const;
 
-  /// Frees the launches, the activity, the steps and the graph, which no other thread may be using.
+  /// Frees the launches, the activity and the graphs, which no other thread may be using.
   /// They are worked out again if they are asked for.
   void free_memory();
 
@@ -51,10 +55,11 @@ class Analysis {
   Interval window_ = kAllTime;
   std::vector<model::Warning> warnings_;
   Stage<Roles> roles_;
-  Stage<RankViews> ranks_;
+  Stage<std::unique_ptr<Ranks>> ranks_;
   Stage<Steps> steps_;
   Stage<std::shared_ptr<const Collectives>> collectives_;
   Stage<Graph> graph_;
+  std::deque<Stage<std::shared_ptr<const RankGraph>>> rank_graphs_;
   Stage<std::int64_t> origin_ns_;
 };
 

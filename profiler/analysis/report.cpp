@@ -5,17 +5,24 @@
 
 #include "profiler/analysis/collectives/calls.h"
 #include "profiler/analysis/findings/findings.h"
+#include "profiler/analysis/whatif/edits.h"
 #include "profiler/system/threads.h"
 
 namespace weft::analysis {
 namespace {
 
-RankReport report_rank(const Analysis& analysis, std::size_t rank, Interval aligned_window) {
-  const RankView& view = analysis.ranks()[rank];
-  const Interval window = analysis.on_own_clock(rank, aligned_window);
-  return {break_down(view, analysis.steps().ranks[rank], window), total_kernels(view, window),
-          explain_exposure(view, analysis.collectives()->ranks[rank], analysis.graph(), window),
-          view.is_shown, view.is_empty};
+/// `window` is on the rank's own clock.
+RankReport report_rank(const RankGraph& graph, Interval window) {
+  const RankView& view = *graph.view;
+  RankReport rank{break_down(view, graph.steps, window), total_kernels(view, window),
+                  explain_exposure(graph, window)};
+  for (std::size_t i = 0; i < graph.pieces.size(); ++i)
+    rank.host_ns[static_cast<std::size_t>(graph.pieces[i].kind)] +=
+        piece_length_ns(graph.pieces, i);
+  rank.own_compute_ns = compute_time_ns(graph);
+  rank.is_shown = view.is_shown;
+  rank.is_empty = view.is_empty;
+  return rank;
 }
 
 std::vector<StepSummary> summarise_steps(const std::vector<RankReport>& ranks) {
@@ -53,9 +60,10 @@ std::int64_t mean_step_ns(const RankReport& rank) {
 
 std::vector<RangeTotal> total_ranges(const Analysis& analysis, Interval window) {
   std::vector<RangeTotal> totals;
-  for (const RankView& view : analysis.ranks()) {
-    if (!view.is_shown) continue;
-    add_host_ranges(view, analysis.steps().ranks[view.index], IntervalSet({window}), totals);
+  for (const RankFacts& rank : analysis.ranks()) {
+    if (!rank.is_shown) continue;
+    add_host_ranges(*analysis.ranks().load(rank.index), analysis.steps().ranks[rank.index],
+                    IntervalSet({window}), totals);
   }
   std::erase_if(totals, [](const RangeTotal& total) { return total.calls == 0; });
   std::ranges::stable_sort(totals, std::greater(), &RangeTotal::total_ns);
@@ -89,26 +97,22 @@ Report make_report(const Analysis& analysis, Interval window) {
   Report report{.collectives =
                     filter_collectives(analysis.collectives(), analysis.ranks(), window)};
   report.ranks.resize(analysis.ranks().size());
-  std::optional<StepClock> clock;
-  const std::array<std::function<void()>, 3> jobs = {
-      [&] {
-        clock.emplace(analysis, window);
-        report.path = find_critical_path(analysis, Scenario(analysis.graph()),
-                                         traced_schedule(analysis.graph()), clock->traced());
-      },
-      [&] { report.overlap_cost = find_overlap_cost(analysis, window); },
-      [&] { report.origin_ns = analysis.origin_ns(); }};
-  system::for_each_index(jobs.size(), [&](std::size_t job) { jobs.at(job)(); });
-  system::for_each_index(report.ranks.size(), [&](std::size_t rank) {
-    report.ranks[rank] = report_rank(analysis, rank, window);
+  std::vector<OverlappedWork> overlapped(report.ranks.size());
+  const StepClock clock(analysis, window, [&](const RankGraph& graph) {
+    const Interval own = analysis.on_own_clock(graph.rank(), window);
+    report.ranks[graph.rank()] = report_rank(graph, own);
+    overlapped[graph.rank()] = find_overlapped_work(*graph.view, own);
   });
-  report.step_ns = clock->traced().mean_ns;
-  report.edges = std::ssize(analysis.graph().edges);
-  report.inferred_edges = analysis.graph().inferred_edges;
-  report.dropped_edges = analysis.graph().dropped_edges;
+  system::for_each_index(2, [&](std::size_t job) {
+    if (job == 0) report.path = find_critical_path(analysis, clock.unchanged());
+    if (job == 1) report.overlap_cost = find_overlap_cost(analysis, overlapped, window);
+  });
+  report.origin_ns = analysis.origin_ns();
+  report.step_ns = clock.traced().mean_ns;
+  report.edges = clock.edges();
   sum_up_ranks(report);
   if (analysis.collectives()->matched.empty()) report.ranges = total_ranges(analysis, window);
-  add_findings(analysis, *clock, report);
+  add_findings(analysis, clock, report);
   return report;
 }
 

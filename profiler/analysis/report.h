@@ -19,6 +19,8 @@ namespace weft::analysis {
 struct RankReport : RankTimes {
   std::vector<KernelTotal> kernels;
   Exposure exposure;
+  KindTimes host_ns{};        ///< Of the whole trace, as is the next.
+  double own_compute_ns = 0;  ///< As compute_time_ns() has it.
   bool is_shown = true;
   bool is_empty = false;  ///< It recorded no work where its peers did, so its figures are unknown.
 
@@ -44,9 +46,7 @@ struct Report {
   std::array<CauseTotal, kCauses.size()> causes{};  ///< Means over the ranks, in kCauses' order.
   std::shared_ptr<const Collectives> collectives;   ///< See filter_collectives().
   CriticalPath path;
-  std::int64_t edges = 0;  ///< Of the graph, as are the next two.
-  std::int64_t inferred_edges = 0;
-  std::int64_t dropped_edges = 0;
+  EdgeCounts edges;
   /// What a finding's gain is a share of: mean_step_ns, or without steps the longest span.
   std::int64_t step_ns = 0;
   OverlapCost overlap_cost;

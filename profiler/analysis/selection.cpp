@@ -8,7 +8,6 @@
 #include <string>
 
 #include "profiler/analysis/ranks/work.h"
-#include "profiler/system/threads.h"
 #include "storage/model/text.h"
 #include "weft/error.h"
 
@@ -83,24 +82,18 @@ std::string describe_steps(const std::vector<std::int64_t>& numbers, std::string
 }
 
 /// The chosen steps keep their lengths, and the time of the others counts as unprofiled.
-void keep_steps(const NumberList& numbers, RankView& view, RankSteps& found) {
+void keep_steps(const NumberList& numbers, const RankSteps& found, RankView& view) {
   const std::vector<StepIndex> owners = find_all_owners(view, found);
-  std::vector<StepIndex> places(found.steps.size(), kNoStep);
-  std::vector<Step> kept;
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    const Step& step = found.steps[i];
-    if (!numbers.holds(step.number)) continue;
-    if (i == 0 || places[i - 1] == kNoStep) view.capture_starts_ns.push_back(step.time.start_ns);
-    places[i] = static_cast<StepIndex>(kept.size());
-    kept.push_back(step);
+  std::vector<bool> is_kept;
+  for (const Step& step : found.steps) {
+    const bool follows = !is_kept.empty() && is_kept.back();
+    is_kept.push_back(numbers.holds(step.number));
+    if (is_kept.back() && !follows) view.capture_starts_ns.push_back(step.time.start_ns);
   }
-  found.steps = std::move(kept);
   view.chosen.resize(owners.size());
   for (EventId event = 0; event < owners.size(); ++event) {
-    const StepIndex place = owners[event] == kNoStep ? kNoStep : places[owners[event]];
-    view.chosen[event] = place != kNoStep;
-    if (view.work[event] != Work::kNone) found.owners[event] = place;
-    if (place == kNoStep) view.work[event] = Work::kNone;
+    view.chosen[event] = owners[event] != kNoStep && is_kept[owners[event]];
+    if (!view.chosen[event]) view.work[event] = Work::kNone;
   }
   std::ranges::sort(view.capture_starts_ns);
   find_unprofiled_time(view);
@@ -175,9 +168,10 @@ Interval Selection::window_in(const model::Run& run, std::int64_t origin_ns) con
                       shift_offset(asked.end_ns, origin_ns)};
   std::int64_t last_ns = origin_ns;
   for (const model::Rank& rank : run.ranks) {
-    for (std::size_t event = 0; event < rank.events.size(); ++event) {
-      if (interval_of(rank.events, event).touches(time)) return time;
-      last_ns = std::max(last_ns, rank.events.end_ns(event));
+    const auto events = rank.load_events();
+    for (std::size_t event = 0; event < events->size(); ++event) {
+      if (interval_of(*events, event).touches(time)) return time;
+      last_ns = std::max(last_ns, events->end_ns(event));
     }
   }
   throw Error(ErrorCode::kInvalidArgument,
@@ -185,15 +179,18 @@ Interval Selection::window_in(const model::Run& run, std::int64_t origin_ns) con
                           model::printable(run.name), model::format_duration(last_ns - origin_ns)));
 }
 
-void Selection::filter_ranks(const model::Run& run, RankViews& views) const {
+void Selection::filter_ranks(Ranks& all) const {
   const NumberList chosen("--ranks", ranks);
   if (chosen.empty()) return;
-  chosen.check_ranks("--ranks", run);
-  for (RankView& view : views) view.is_shown &= view.rank.number && chosen.holds(*view.rank.number);
+  chosen.check_ranks("--ranks", all.run());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const std::optional<int> number = all.run().ranks[i].number;
+    if (!number || !chosen.holds(*number)) all.hide(i);
+  }
 }
 
-std::vector<model::Warning> Selection::filter_steps(const model::Run& run, RankViews& views,
-                                                    Steps& found) const {
+std::vector<model::Warning> Selection::filter_steps(Ranks& all, Steps& found) const {
+  const model::Run& run = all.run();
   const NumberList chosen("--steps", steps);
   const std::vector<std::int64_t> numbers = step_numbers(found.ranks);
   if (const auto missing = chosen.first_missing(numbers)) {
@@ -201,13 +198,15 @@ std::vector<model::Warning> Selection::filter_steps(const model::Run& run, RankV
                 fmt::format("--steps: {} has no step {}. {}.", model::printable(run.name), *missing,
                             describe_steps(numbers, step_name)));
   }
-  system::for_each_index(views.size(),
-                         [&](std::size_t i) { keep_steps(chosen, views[i], found.ranks[i]); });
-  mark_empty_ranks(views);
+  all.narrow(
+      [chosen, found](RankView& view) { keep_steps(chosen, found.ranks[view.index], view); });
+  for (RankSteps& own : found.ranks) {
+    std::erase_if(own.steps, [&](const Step& step) { return !chosen.holds(step.number); });
+  }
   std::vector<model::Warning> doubts;
-  for (const RankView& view : views) {
-    if (!view.is_shown) continue;
-    const RankSteps& own = found.ranks[view.index];
+  for (const RankFacts& rank : all) {
+    if (!rank.is_shown) continue;
+    const RankSteps& own = found.ranks[rank.index];
     model::add_warning(doubts, "steps_by_time",
                        "a rank records no launches, so its device work counts towards the step in "
                        "which it starts",

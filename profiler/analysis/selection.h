@@ -51,11 +51,10 @@ struct Selection {
   /// The window in the events' own time.
   Interval window_in(const model::Run& run, std::int64_t origin_ns) const;
   /// Marks the other ranks as not shown.
-  void filter_ranks(const model::Run& run, RankViews& views) const;
+  void filter_ranks(Ranks& all) const;
   /// Leaves the chosen steps, and makes all the events that they do not own no work. Returns what
   /// is in doubt.
-  std::vector<model::Warning> filter_steps(const model::Run& run, RankViews& views,
-                                           Steps& found) const;
+  std::vector<model::Warning> filter_steps(Ranks& all, Steps& found) const;
 };
 
 }  // namespace weft::analysis

@@ -43,10 +43,11 @@ std::vector<Option> SourceOptions::before(const std::vector<Option>& others) {
   return rules.after(options);
 }
 
-std::unique_ptr<source::AnalysedRun> SourceOptions::open(const Context& context) const {
+std::unique_ptr<source::AnalysedRun> SourceOptions::open(const Context& context,
+                                                         model::Loading loading) const {
   selection.check();
   const analysis::Rules user_rules = rules.read();
-  model::Run run = source::open(source, context.store, ProgressLine().callback());
+  model::Run run = source::open(source, context.store, ProgressLine().callback(), loading);
   auto opened = std::make_unique<source::AnalysedRun>(std::move(run), user_rules, selection);
   print_warnings(opened->run.warnings);
   return opened;

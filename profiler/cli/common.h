@@ -42,7 +42,8 @@ struct SourceOptions {
   /// These, then `others`, then the rules.
   std::vector<Option> before(const std::vector<Option>& others);
   /// Shows progress, and prints the run's warnings.
-  std::unique_ptr<source::AnalysedRun> open(const Context& context) const;
+  std::unique_ptr<source::AnalysedRun> open(const Context& context,
+                                            model::Loading loading = model::Loading::kWhole) const;
 };
 
 /// Makes each line printable.

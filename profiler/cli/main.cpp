@@ -14,10 +14,10 @@ namespace {
 
 // In the order of the help.
 std::vector<Verb> all_verbs() {
-  return {demo_verb(),   bench_verb(),  replay_verb(), record_verb(), import_verb(),
-          list_verb(),   remove_verb(), rename_verb(), note_verb(),   query_verb(),
-          report_verb(), whatif_verb(), hang_verb(),   diff_verb(),   classes_verb(),
-          export_verb(), view_verb(),   doctor_verb()};
+  return {demo_verb(),    bench_verb(),  replay_verb(), record_verb(), import_verb(),
+          merge_verb(),   list_verb(),   remove_verb(), rename_verb(), note_verb(),
+          query_verb(),   report_verb(), whatif_verb(), hang_verb(),   diff_verb(),
+          classes_verb(), export_verb(), view_verb(),   doctor_verb()};
 }
 
 ExitCode exit_code_for(ErrorCode code) {

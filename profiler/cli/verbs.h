@@ -9,6 +9,7 @@ Verb bench_verb();
 Verb replay_verb();
 Verb record_verb();
 Verb import_verb();
+Verb merge_verb();
 Verb list_verb();
 Verb remove_verb();
 Verb rename_verb();

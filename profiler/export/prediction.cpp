@@ -8,7 +8,7 @@ void export_prediction(const tables::WhatIf& what_if, const model::Run& run,
                        const std::filesystem::path& file) {
   // The run has only the chosen steps, and the chosen window has moved with its work.
   const analysis::Selection& chosen = what_if.analysis.selection();
-  const std::vector<analysis::Period>& periods = what_if.outcome.predicted.periods;
+  const std::vector<analysis::Period>& periods = what_if.outcome.predicted.times.periods;
   ExportOptions options;
   if (!chosen.window.empty())
     options.window = {periods.front().time.start_ns, periods.back().time.end_ns};

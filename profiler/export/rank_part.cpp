@@ -11,7 +11,7 @@ std::vector<RankPart> parts_of(const analysis::Analysis& analysis, analysis::Int
   const bool any_moves =
       analysis.run().ranks.size() > 1 && std::ranges::any_of(analysis.collectives()->ranks, moves);
   std::vector<RankPart> parts;
-  for (const analysis::RankView& view : analysis.ranks()) {
+  for (const analysis::RankView& view : analysis.ranks().views()) {
     if (!view.is_shown) continue;
     parts.push_back(
         {view, any_moves ? &analysis.collectives()->ranks[view.index] : nullptr, window});

@@ -52,9 +52,15 @@ FileOutcome read_input_file(const InputFile& file, std::size_t threads, const On
   }
 }
 
+void add_ranks(model::Run part, model::Run& run, store::Spill& spill) {
+  merge_runs(std::move(part), run, [&](model::Rank& rank) { spill.add(rank); });
+}
+
 /// Joins what the files hold into one run.
 class RunAssembler {
  public:
+  explicit RunAssembler(model::Loading loading) : spill_(loading) {}
+
   void add(const InputFile& file, FileOutcome outcome) {
     if (outcome.format == nullptr) {
       run_.warn("skipped_file", "passed over " + outcome.refusal);
@@ -62,12 +68,13 @@ class RunAssembler {
     } else if (outcome.format->read_together != nullptr) {
       file_sets_[outcome.format].push_back(file.path);
     } else {
-      merge_runs(std::move(outcome.run), run_);
+      add_ranks(std::move(outcome.run), run_, spill_);
     }
   }
 
   model::Run finish(const std::filesystem::path& first_path) && {
-    for (const auto& [format, files] : file_sets_) merge_runs(format->read_together(files), run_);
+    for (const auto& [format, files] : file_sets_)
+      add_ranks(format->read_together(files), run_, spill_);
     if (run_.ranks.empty()) {
       const std::string reason = first_refusal_.empty() ? kTraceAdvice : first_refusal_;
       throw NotATrace(about_file(first_path, "holds no traces. " + reason));
@@ -78,13 +85,14 @@ class RunAssembler {
                                      : run_.warnings.front().message;
       throw Error(ErrorCode::kBadInput, about_file(first_path, "holds no events. " + reason));
     }
-    number_ranks(run_);
+    number_ranks(run_, spill_);
     run_.name = run_name_of(first_path);
     return std::move(run_);
   }
 
  private:
   model::Run run_;
+  store::Spill spill_;
   std::string first_refusal_;
   std::map<const Format*, std::vector<std::filesystem::path>> file_sets_;
 };
@@ -96,7 +104,7 @@ std::size_t threads_for(const InputFile& file, std::uint64_t total_bytes, std::s
 }
 
 model::Run read_files(const std::vector<InputFile>& files, const std::filesystem::path& first_path,
-                      const model::Progress& progress) {
+                      const model::Progress& progress, model::Loading loading) {
   std::uint64_t total_bytes = 0;
   for (const InputFile& file : files) total_bytes += file.bytes;
   const std::size_t cores = system::worker_count();
@@ -110,7 +118,7 @@ model::Run read_files(const std::vector<InputFile>& files, const std::filesystem
     progress("Reading",
              total_bytes == 0 ? 0 : std::min(1.0, read_bytes / static_cast<double>(total_bytes)));
   };
-  RunAssembler assembler;
+  RunAssembler assembler(loading);
   auto next_file = files.begin();
   run_pipeline(std::min(cores, files.size()), [&]() -> ParallelStep {
     if (next_file == files.end()) return {};
@@ -127,14 +135,15 @@ model::Run read_files(const std::vector<InputFile>& files, const std::filesystem
 
 }  // namespace
 
-model::Run read_run(std::span<const std::filesystem::path> paths, const model::Progress& progress) {
+model::Run read_run(std::span<const std::filesystem::path> paths, const model::Progress& progress,
+                    model::Loading loading) {
   if (paths.empty()) {
     throw Error(ErrorCode::kBadInput, fmt::format("no trace was named. {}", kTraceAdvice));
   }
   model::Run run;
   const auto read = [&](const std::vector<InputFile>& files, const NameArchives& named) {
     try {
-      run = read_files(files, paths.front(), progress);
+      run = read_files(files, paths.front(), progress, loading);
     } catch (const NotATrace&) {
       if (!holds_hang_evidence(files)) throw;
       throw HangEvidence(about_file(
@@ -147,6 +156,15 @@ model::Run read_run(std::span<const std::filesystem::path> paths, const model::P
     return run.warnings;
   };
   run.warnings = with_unpacked(list_input_files(paths), read);
+  return run;
+}
+
+model::Run join_parts(const std::vector<std::function<model::Run()>>& parts) {
+  model::Run run;
+  store::Spill spill(model::Loading::kOnDemand);
+  for (const auto& load : parts) add_ranks(load(), run, spill);
+  forget_numbering_of_parts(run);
+  number_ranks(run, spill);
   return run;
 }
 

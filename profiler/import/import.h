@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 
 #include "storage/model/progress.h"
@@ -12,6 +13,11 @@ namespace weft::readers {
 /// The path "-" is standard input.
 /// Formats are told apart by content. Throws Error(kBadInput), naming the file and the cure.
 model::Run read_run(std::span<const std::filesystem::path> paths,
-                    const model::Progress& progress = {});
+                    const model::Progress& progress = {},
+                    model::Loading loading = model::Loading::kWhole);
+
+/// Makes one run of those that several hosts imported, as if their files had been read together.
+/// Each of `parts` loads one. Its ranks may be on disk, as under Loading::kOnDemand.
+model::Run join_parts(const std::vector<std::function<model::Run()>>& parts);
 
 }  // namespace weft::readers

@@ -27,18 +27,30 @@ void correct_nsight_ranks(model::Run& run) {
 
 }  // namespace
 
-void number_ranks(model::Run& run) {
-  lend_time_base(run);
+void number_ranks(model::Run& run, store::Spill& spill) {
+  lend_time_base(run, spill);
   take_copies(run);
   if (run.kind == "kineto") {
     drop_front_ends(run);
-    join_captures(run);
+    join_captures(run, spill);
   }
   settle_numbers(run);
   if (run.kind == "kineto") check_for_missing_ranks(run);
 }
 
+void forget_numbering_of_parts(model::Run& run) {
+  std::erase_if(run.warnings, [](const model::Warning& one) { return one.is("missing_ranks"); });
+  std::set<std::optional<int>> numbers;
+  for (const model::Rank& rank : run.ranks) numbers.insert(rank.number);
+  // These formats number devices by their order, so each part has counted from 0.
+  if ((run.kind != "nsight" && run.kind != "jax") || numbers.size() == run.ranks.size()) return;
+  std::erase_if(run.warnings, [](const model::Warning& one) { return one.is("rank_guessed"); });
+  std::ranges::for_each(run.ranks, leave_to_place);
+}
+
 void correct_stored_ranks(model::Run& run) {
+  // The store leaves ranks on disk only in runs that need no correction.
+  if (std::ranges::any_of(run.ranks, [](auto& rank) { return rank.stored != nullptr; })) return;
   if (run.kind == "nsight") correct_nsight_ranks(run);
   if (run.kind != "kineto") return;
   categorise_ascend_rows(run);

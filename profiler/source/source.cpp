@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <malloc.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <optional>
@@ -72,13 +73,13 @@ bool names_a_path(const std::string& source, const std::filesystem::path& store)
 }
 
 model::Run open(const std::string& source, const std::filesystem::path& store,
-                const model::Progress& progress) {
+                const model::Progress& progress, model::Loading loading) {
   return_large_blocks_when_freed();
   if (names_a_path(source, store)) {
     const std::array paths = {std::filesystem::path(source)};
-    return readers::read_run(paths, progress);
+    return readers::read_run(paths, progress, loading);
   }
-  std::optional<model::Run> run = store::load_run(store, source, progress);
+  std::optional<model::Run> run = store::load_run(store, source, progress, loading);
   if (!run) throw_unknown_source(source, store);
   readers::correct_stored_ranks(*run);
   if (path_exists(source)) {
@@ -97,6 +98,11 @@ std::int64_t save(model::Run& run, const std::filesystem::path& store,
                   const model::Progress& progress) {
   if (run.name.empty()) run.name = "run";
   const StoredFigures figures(run);
+  // The report of a large run takes longer than other writers of the store would wait.
+  if (std::ranges::any_of(run.ranks, [](auto& rank) { return rank.stored != nullptr; })) {
+    if (progress) progress("Analysing", 0);
+    figures.tables();
+  }
   return store::save_run(
       store, run, [&] { return figures.tables(); }, progress);
 }
@@ -105,7 +111,7 @@ RunInfo import_traces(std::span<const std::filesystem::path> paths, const std::s
                       const std::filesystem::path& store, const model::Progress& progress) {
   check_can_save(store, name);
   return_large_blocks_when_freed();
-  model::Run run = readers::read_run(paths, progress);
+  model::Run run = readers::read_run(paths, progress, model::Loading::kOnDemand);
   return save_as(run, name, store, progress);
 }
 

@@ -33,7 +33,8 @@ class UnknownSource : public Error {
 /// Opens a run of the store by name or id, or reads a trace file or folder without saving it.
 /// If `source` could be either, it is the run, with a warning; "./name" is always the path.
 model::Run open(const std::string& source, const std::filesystem::path& store,
-                const model::Progress& progress = {});
+                const model::Progress& progress = {},
+                model::Loading loading = model::Loading::kWhole);
 
 /// Whether open() takes `source` for a path.
 bool names_a_path(const std::string& source, const std::filesystem::path& store);
@@ -54,5 +55,11 @@ RunInfo save_as(model::Run& run, const std::string& name, const std::filesystem:
 /// Reads traces as the ranks of one run and saves it as `name`, or named after the first path.
 RunInfo import_traces(std::span<const std::filesystem::path> paths, const std::string& name,
                       const std::filesystem::path& store, const model::Progress& progress = {});
+
+/// Saves the ranks of several stores as one run. Of each it takes the run `part`, or if that is
+/// empty its only run. A folder stands for the stores in it.
+RunInfo merge_stores(std::span<const std::filesystem::path> paths, const std::string& part,
+                     const std::string& name, const std::filesystem::path& store,
+                     const model::Progress& progress = {});
 
 }  // namespace weft::source

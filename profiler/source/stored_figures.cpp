@@ -4,6 +4,7 @@
 
 #include "profiler/import/numbering.h"
 #include "profiler/tables/report.h"
+#include "storage/sqlite/spill.h"
 #include "weft/error.h"
 
 namespace weft::source {
@@ -50,8 +51,14 @@ CurrentStore::CurrentStore(const std::filesystem::path& store) : file_(store) {
   store::add_columns(file_, columns);
   for (const std::int64_t id : ids) {
     try {
-      std::optional<model::Run> run = store::load_run(file_, std::to_string(id));
+      std::optional<model::Run> run =
+          store::load_run(file_, std::to_string(id), {}, model::Loading::kOnDemand);
       if (!run) continue;
+      // Their rows are about to be replaced.
+      store::Spill spill(model::Loading::kOnDemand);
+      for (model::Rank& rank : run->ranks) {
+        if (rank.stored) spill.put_away(rank);
+      }
       readers::correct_stored_ranks(*run);
       store::replace_run(file_, id, *run, StoredFigures(*run).tables());
     } catch (const Error& error) {

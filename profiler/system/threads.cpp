@@ -7,6 +7,7 @@
 #include <future>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace weft::system {
@@ -30,11 +31,19 @@ void run_on_threads(std::size_t threads, const std::function<void()>& work) {
 }
 
 void for_each_index(std::size_t count, const std::function<void(std::size_t)>& job) {
+  // Within a job that has many more beside it, further threads would find no free core.
+  thread_local bool are_cores_busy = false;
+  constexpr std::size_t kManyJobsPerCore = 4;
+  const std::size_t cores = are_cores_busy ? 1 : worker_count();
+  const bool fills_cores = are_cores_busy || count >= kManyJobsPerCore * cores;
   std::atomic<std::size_t> next = 0;
-  run_on_threads(std::min(count, worker_count()), [&] {
+  run_on_threads(std::min(count, cores), [&] {
+    const bool were_busy = std::exchange(are_cores_busy, fills_cores);
     try {
       for (std::size_t index = next++; index < count; index = next++) job(index);
+      are_cores_busy = were_busy;
     } catch (...) {
+      are_cores_busy = were_busy;
       next = count;
       throw;
     }

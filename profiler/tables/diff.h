@@ -4,7 +4,7 @@
 #include "profiler/analysis/selection.h"
 #include "profiler/tables/table.h"
 
-/// A diff's tables. docs/diff.md defines the figures.
+/// A diff's tables. `weft diff --help` defines the figures.
 namespace weft::tables {
 
 Table figure_changes_table(const analysis::Diff& diff);

@@ -10,8 +10,14 @@ using analysis::EvidenceEvent;
 using analysis::Finding;
 using analysis::Prediction;
 
+model::Event event_of(const model::Run& run, EvidenceEvent shown) {
+  const auto events = run.ranks[shown.rank].load_events();
+  return {events->label[shown.event], events->track[shown.event], events->start_ns[shown.event],
+          events->duration_ns[shown.event]};
+}
+
 std::optional<std::int64_t> step_of(Results results, EvidenceEvent shown) {
-  const std::int64_t start_ns = results.run.ranks[shown.rank].events.start_ns[shown.event];
+  const std::int64_t start_ns = event_of(results.run, shown).start_ns;
   for (const analysis::StepBreakdown& step : results.report.ranks[shown.rank].steps) {
     if (step.time.span.start_ns <= start_ns && start_ns < step.time.span.end_ns) return step.number;
   }
@@ -73,16 +79,13 @@ Table evidence_table(Results results) {
   events.add({"step", kId, "The step in which it starts, if any"},
              [=](EvidenceEvent shown) { return step_of(results, shown); });
   events.add({"event_id", kId, "Its place in its rank"}, &EvidenceEvent::event);
-  events.add({"name", kName, "As in the trace"}, [&run](EvidenceEvent shown) {
-    return run.labels[run.ranks[shown.rank].events.label[shown.event]].name;
-  });
+  events.add({"name", kName, "As in the trace"},
+             [&run](EvidenceEvent shown) { return run.labels[event_of(run, shown).label].name; });
   events.add({"start_ns", kMomentNs, "When it started"}, [=](EvidenceEvent shown) {
-    return results.aligned_ns(shown.rank,
-                              results.run.ranks[shown.rank].events.start_ns[shown.event]);
+    return results.aligned_ns(shown.rank, event_of(results.run, shown).start_ns);
   });
-  events.add({"duration_ns", kNs, "How long it took"}, [&run](EvidenceEvent shown) {
-    return run.ranks[shown.rank].events.duration_ns[shown.event];
-  });
+  events.add({"duration_ns", kNs, "How long it took"},
+             [&run](EvidenceEvent shown) { return event_of(run, shown).duration_ns; });
   return table;
 }
 

@@ -128,7 +128,7 @@ Table ranks_table(Results results) {
   const auto clocks = indices.part([=](auto i) -> auto& { return results.collectives.ranks[i]; });
   add_rank(results.run, indices, kEverywhere);
   indices.add({"event_count", kCount, "All its events", kSql},
-              [=](std::uint32_t rank) { return results.run.ranks[rank].events.size(); });
+              [=](std::uint32_t rank) { return results.run.ranks[rank].event_count(); });
   ranks.add({"basis", kWord, "device, or host for a rank without device work", kData},
             [](auto& rank) { return basis_name(rank.figures.basis); });
   ranks.add({"recorded", kFlag, "False if it recorded no work where its peers did", kData},

@@ -104,8 +104,9 @@ std::string report_as_json(Results results, bool with_collectives) {
   write_rows(json.key("findings"), findings_table(results),
              {{"evidence", evidence_table(results), "finding_id"}});
   write_path(json.key("critical_path").begin_object(), results.path());
-  json.field("edges", results.report.edges).field("inferred_edges", results.report.inferred_edges);
-  json.field("dropped_edges", results.report.dropped_edges).end_object();
+  json.field("edges", results.report.edges.all)
+      .field("inferred_edges", results.report.edges.inferred);
+  json.field("dropped_edges", results.report.edges.dropped).end_object();
   write_rows(json.key("ranks"), ranks_table(results),
              {{"causes", rank_causes_table(results), "rank_index"},
               {"steps", steps_table(results), "rank_index"}});

@@ -84,13 +84,11 @@ WhatIf::WhatIf(const analysis::Analysis& analysed, analysis::Changes wanted)
       changes(std::move(wanted)),
       clock(analysed, analysed.window()),
       outcome(replay_with(analysed, clock, changes)),
-      traced_path(find_critical_path(analysed, analysis::Scenario(analysed.graph()),
-                                     traced_schedule(analysed.graph()), clock.traced())),
-      predicted_path(
-          find_critical_path(analysed, outcome.scenario, outcome.schedule, outcome.predicted)) {}
+      traced_path(find_critical_path(analysed, clock.unchanged())),
+      predicted_path(find_critical_path(analysed, outcome.predicted)) {}
 
 double WhatIf::change_pct() const {
-  return 100 * static_cast<double>(outcome.predicted.mean_ns - outcome.before_ns) /
+  return 100 * static_cast<double>(outcome.predicted.times.mean_ns - outcome.before_ns) /
          static_cast<double>(std::max<std::int64_t>(outcome.before_ns, 1));
 }
 
@@ -167,7 +165,7 @@ std::string what_if_as_json(const WhatIf& what_if, const PredictionCopies& copie
   write_changes(json.field("caveat", prediction_caveat(what_if)).key("changes"), what_if.changes);
   json.field("step_count", what_if.traced().step_count());
   json.field("before_ns", what_if.outcome.before_ns);
-  json.field("predicted_ns", what_if.outcome.predicted.mean_ns);
+  json.field("predicted_ns", what_if.outcome.predicted.times.mean_ns);
   json.field("change_pct", what_if.change_pct());
   write_path(json.key("critical_path").begin_object(), what_if.predicted());
   write_path(json.end_object().key("before_critical_path").begin_object(), what_if.traced());

@@ -146,7 +146,7 @@ std::optional<Place> IndexedRank::locate(model::EventId event) const {
 Timeline::Timeline(const analysis::Analysis& source, const model::Progress& progress)
     : run(&source.run()), ranks(run->ranks.size()) {
   for (const model::Label& label : run->labels) labels.push_back(label_look(label));
-  const analysis::RankViews& views = source.ranks();
+  const analysis::RankViews& views = source.ranks().views();
   std::mutex progress_mutex;
   double begun = 0;
   system::for_each_index(ranks.size(), [&](std::size_t i) {

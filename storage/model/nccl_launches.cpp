@@ -62,15 +62,16 @@ struct NcclThread {
 
 }  // namespace
 
-std::unordered_map<EventId, EventId> find_nccl_callers(const Rank& rank, const LabelTable& labels,
+std::unordered_map<EventId, EventId> find_nccl_callers(const std::vector<Track>& tracks,
+                                                       const Events& events,
+                                                       const LabelTable& labels,
                                                        std::vector<EventId> launches) {
   std::vector<NcclRange> kinds;
   for (const Label& label : labels) kinds.push_back(nccl_range_of(label));
   if (std::ranges::count(kinds, NcclRange::kNone) == std::ssize(kinds)) return {};
 
-  const Events& events = rank.events;
   std::vector<EventId> order = std::move(launches);
-  std::vector<bool> has_ranges(rank.tracks.size());
+  std::vector<bool> has_ranges(tracks.size());
   for (EventId event = 0; event < events.size(); ++event) {
     if (kinds[events.label[event]] != NcclRange::kNone) order.push_back(event);
     if (events.link[event] == kNoLink) has_ranges[events.track[event]] = true;
@@ -84,7 +85,7 @@ std::unordered_map<EventId, EventId> find_nccl_callers(const Rank& rank, const L
   ArgsReader args(events.args);
   for (const EventId event : order) {
     const TrackId track = events.track[event];
-    UnlaunchedCalls& waiting = processes[rank.tracks[track].process_id];
+    UnlaunchedCalls& waiting = processes[tracks[track].process_id];
     NcclThread& thread = threads[track];
     const NcclRange kind = kinds[events.label[event]];
     if (kind == NcclRange::kNone) {

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <cstdlib>
+
 namespace weft::model {
 
 EventId Events::append(const Event& event, std::string_view args_json) {
@@ -32,9 +34,29 @@ void add_warning(std::vector<Warning>& warnings, Warning warning) {
   }
 }
 
+std::shared_ptr<const Events> Rank::load_events() const {
+  if (stored) return std::make_shared<const Events>(stored->load());
+  return {std::shared_ptr<const Events>(), &events};
+}
+
+void Rank::bring_into_memory() {
+  if (stored) events = stored->load();
+  stored.reset();
+}
+
+bool stays_in_memory(std::size_t ranks_before, std::size_t events) {
+  // With their analysis, these take about 1 GB at worst.
+  constexpr std::size_t kMostEvents = 4'000'000;
+  // Each core works on a rank, so leaving so few on disk would save little.
+  constexpr std::size_t kFewRanks = 8;
+  if (const char* limit = std::getenv("WEFT_EVENTS_IN_MEMORY"); limit != nullptr && *limit != '\0')
+    return static_cast<double>(events) <= std::strtod(limit, nullptr);
+  return ranks_before < kFewRanks || events <= kMostEvents;
+}
+
 std::size_t Run::event_count() const {
   std::size_t count = 0;
-  for (const Rank& rank : ranks) count += rank.events.size();
+  for (const Rank& rank : ranks) count += rank.event_count();
   return count;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -73,12 +74,35 @@ inline constexpr const char* kHadDeviceWork = "had_device_work";
 inline constexpr const char* kNotShown = "not_shown";
 }  // namespace attribute
 
+/// A rank's events on disk. Any thread may load them.
+class StoredEvents {
+ public:
+  virtual ~StoredEvents() = default;
+
+  virtual std::size_t size() const = 0;
+  virtual Events load() const = 0;
+};
+
+/// Whether a large run may leave events on disk. Only the analysis and the store take such a run.
+enum class Loading : std::uint8_t { kWhole, kOnDemand };
+
 struct Rank {
   std::optional<int> number;  ///< Empty where the source states none.
   Attributes attributes;
   std::vector<Track> tracks;
-  Events events;
+  Events events;                               ///< Empty while they are `stored`.
+  std::shared_ptr<const StoredEvents> stored;  ///< Only under Loading::kOnDemand.
+
+  std::size_t event_count() const { return stored ? stored->size() : events.size(); }
+  /// `events`, or else the stored ones for as long as the result is kept.
+  std::shared_ptr<const Events> load_events() const;
+  /// Makes `events` hold them.
+  void bring_into_memory();
 };
+
+/// Whether a rank's events stay in memory under Loading::kOnDemand, given the ranks that do so far
+/// and the events that they would then have.
+bool stays_in_memory(std::size_t ranks_before, std::size_t events);
 
 /// Empty if the rank has none.
 std::string_view rank_attribute(const Rank& rank, std::string_view key);

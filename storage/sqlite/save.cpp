@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "storage/sqlite/blocks.h"
 #include "storage/sqlite/catalog.h"
 #include "storage/sqlite/derived.h"
+#include "storage/sqlite/rank_blocks.h"
 #include "storage/sqlite/schema.h"
 #include "storage/sqlite/store.h"
 #include "weft/error.h"
@@ -48,8 +46,7 @@ class RankWriter {
   RankWriter(Database& database, std::int64_t run_id)
       : run_id_(run_id),
         attribute_(database, "INSERT INTO rank_attributes VALUES (?, ?, ?, ?)"),
-        track_(database, "INSERT INTO tracks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"),
-        block_(database, "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)") {}
+        track_(database, "INSERT INTO tracks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)") {}
 
   void write_rows(std::size_t index, const model::Rank& rank) {
     for (const auto& [key, value] : rank.attributes) {
@@ -64,29 +61,10 @@ class RankWriter {
     }
   }
 
-  void write_events(std::size_t index, const model::Events& events) {
-    for_each_column(events, [&](std::string_view field, const auto& column, Coding coding) {
-      for (std::size_t first = 0; first < column.size(); first += kBlockEvents) {
-        const std::size_t count = std::min(kBlockEvents, column.size() - first);
-        const Blob data{codec_.encode(std::span(column).subspan(first, count), coding)};
-        block_.with(run_id_, index, field, first, count, data).next();
-      }
-    });
-    std::size_t first = 0;
-    for (const model::ArgsColumn::Block& args : events.args.blocks()) {
-      const std::size_t count = args.count;
-      if (count == 0) continue;
-      block_.with(run_id_, index, kArgsField, first, count, Blob{args.compressed}).next();
-      first += count;
-    }
-  }
-
  private:
   std::int64_t run_id_;
   Statement attribute_;
   Statement track_;
-  Statement block_;
-  BlockCodec codec_;
 };
 
 void write_run(Database& database, std::int64_t id, model::Run& run, const Derive& derive,
@@ -98,7 +76,7 @@ void write_run(Database& database, std::int64_t id, model::Run& run, const Deriv
       progress("Saving", static_cast<double>(i) / static_cast<double>(run.ranks.size()));
     run.ranks[i].events.args.seal();
     writer.write_rows(i, run.ranks[i]);
-    writer.write_events(i, run.ranks[i].events);
+    write_blocks(database, {id, i}, *run.ranks[i].load_events());
   }
   const DerivedTables tables = derive();
   database.execute(missing_columns_sql(database, tables));

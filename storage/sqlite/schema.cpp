@@ -244,10 +244,11 @@ Database open_to_write(const std::filesystem::path& file) {
   check_writable(file);
   // SQLite's default rollback journal stays: WAL needs shared memory, which NFS does not give.
   Database database(file, true);
-  // Changed pages wait in memory, so that readers are shut out only while the commit writes them.
+  // Up to 256 MiB of changed pages wait in memory, so that readers are shut out only while the
+  // commit writes them.
   // Wiping freed pages would copy a whole run into the journal just to remove it.
   database.execute(
-      "PRAGMA foreign_keys = ON; PRAGMA cache_spill = OFF; PRAGMA secure_delete = FAST");
+      "PRAGMA foreign_keys = ON; PRAGMA cache_spill = -262144; PRAGMA secure_delete = FAST");
   // Each commit then gives free pages back, without the second copy that VACUUM needs.
   if (known_format(database) == 0) database.execute("PRAGMA auto_vacuum = FULL");
   migrate(database, kMigrations);
@@ -281,7 +282,8 @@ std::int64_t fingerprint(const model::Run& run) {
   }
   std::uint64_t total = 0;
   for (const model::Rank& rank : run.ranks) {
-    const model::Events& events = rank.events;
+    const auto loaded = rank.load_events();
+    const model::Events& events = *loaded;
     std::uint64_t hash = stir(0, rank.number.value_or(-1));
     for (std::size_t i = 0; i < events.size(); ++i) {
       const std::uint64_t label = labels.at(events.label[i]);

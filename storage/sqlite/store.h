@@ -47,7 +47,8 @@ RunInfo find_run(const std::filesystem::path& file, std::string_view name_or_id)
 
 /// Empty if there is no such run.
 std::optional<model::Run> load_run(const std::filesystem::path& file, std::string_view name_or_id,
-                                   const model::Progress& progress = {});
+                                   const model::Progress& progress = {},
+                                   model::Loading loading = model::Loading::kWhole);
 
 /// A name is one line of printable text, and not a number, which would pass for an id.
 bool is_run_name(std::string_view name);
@@ -56,7 +57,7 @@ bool is_run_name(std::string_view name);
 void check_can_save(const std::filesystem::path& file, std::string_view name);
 
 /// Saves the run whole or not at all, and returns its id. If run.name is taken it gains a suffix
-/// ("-2").
+/// ("-2"). None of its ranks may be waiting in this store: a large save locks readers out.
 std::int64_t save_run(const std::filesystem::path& file, model::Run& run, const Derive& derive,
                       const model::Progress& progress = {});
 

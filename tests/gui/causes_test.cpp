@@ -40,7 +40,7 @@ struct OpenLoaderRun {
   std::int64_t predict_ns() {
     session.finish_comparing();
     REQUIRE(session.what_if().outcome() != nullptr);
-    return session.what_if().outcome()->predicted.mean_ns;
+    return session.what_if().outcome()->predicted.times.mean_ns;
   }
 
   test::TempDir folder;

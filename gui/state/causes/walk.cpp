@@ -34,10 +34,9 @@ bool is_order(EdgeKind kind) {
 
 class Walker {
  public:
-  Walker(const Document& document, const Replay& replay, timeline::EventRef from)
+  Walker(const Document& document, const analysis::StepClock& clock, timeline::EventRef from)
       : document_(document),
-        replay_(replay),
-        graph_(replay.traced.graph()),
+        clock_(clock),
         from_(from),
         step_ns_(document.report()->step_ns),
         notable_ns_(
@@ -45,6 +44,7 @@ class Walker {
         now_ns_(document.landmarks().span_of(from).start_ns) {}
 
   Walk walk() && {
+    go_to(from_.rank);
     NodeId id = first_node();
     const std::int64_t earliest_ns = now_ns_ - step_ns_;
     while (id != analysis::kNoNode && add_node(id) && now_ns_ > earliest_ns &&
@@ -60,14 +60,19 @@ class Walker {
   }
 
  private:
+  const analysis::RankGraph& graph() const { return *own_->graph; }
+
+  void go_to(std::uint32_t rank) {
+    own_ = &ranks_.try_emplace(rank, document_.analysis(), clock_.unchanged(), rank).first->second;
+  }
+
   /// Work has a node. A range on a stream takes its first work's, and the rest the host's.
   NodeId first_node() {
-    const analysis::GraphRank& rank = graph_.ranks[from_.rank];
     const analysis::RankView& view = *document_.timeline.ranks[from_.rank].view;
     const model::TrackId track = view.events.track[from_.event];
     NodeId inner = analysis::kNoNode;
-    for (NodeId id = rank.first_host; id-- > rank.first_work;) {
-      const Node& node = graph_.nodes[id];
+    for (NodeId id = graph().first_host; id-- > 0;) {
+      const Node& node = graph().nodes[id];
       if (node.event == from_.event) {
         now_ns_ = node.time.start_ns;
         return id;
@@ -75,7 +80,7 @@ class Walker {
       if (node.time.start_ns >= now_ns_ && view.events.track[node.event] == track) inner = id;
     }
     if (view.device_tracks()[track] && inner != analysis::kNoNode) return inner;
-    return graph_.host_node_at(from_.rank, now_ns_);
+    return graph().host_node_at(now_ns_);
   }
 
   /// Takes the walk back to `from_ns`, as part of the last line if `joins`.
@@ -105,15 +110,15 @@ class Walker {
 
   /// Returns whether to go on.
   bool add_host(NodeId id) {
-    const Node& node = graph_.nodes[id];
+    const Node& node = graph().nodes[id];
     std::vector<std::pair<std::uint32_t, analysis::Interval>> parts;
-    graph_.visit_pieces(node, {analysis::kAllTime.start_ns, now_ns_},
-                        [&](std::size_t piece, auto time) { parts.emplace_back(piece, time); });
+    graph().visit_pieces(node, {analysis::kAllTime.start_ns, now_ns_},
+                         [&](std::size_t piece, auto time) { parts.emplace_back(piece, time); });
     std::ranges::reverse(parts);
     for (const auto& [index, time] : parts) {
-      const analysis::HostPiece& piece = graph_.ranks[node.rank].pieces[index];
+      const analysis::HostPiece& piece = graph().pieces[index];
       const bool is_long = time.length_ns() > notable_ns_;
-      add({{}, node.rank, piece.event, id, piece.kind, index}, time.start_ns,
+      add({{}, graph().rank(), piece.event, piece.kind, true}, time.start_ns,
           continues_line() && !is_long);
       if (is_long && is_pause(piece.kind)) return false;
       stands_alone_ = is_long;
@@ -124,15 +129,15 @@ class Walker {
   }
 
   bool add_node(NodeId id) {
-    const Node& node = graph_.nodes[id];
+    const Node& node = graph().nodes[id];
     if (node.kind == NodeKind::kHost) return add_host(id);
-    if (node.kind == NodeKind::kJoin || (node.rank == from_.rank && node.event == from_.event))
+    if (node.kind == NodeKind::kJoin || (graph().rank() == from_.rank && node.event == from_.event))
       return true;
     const TimeKind kind =
         node.kind == NodeKind::kHostWait ? TimeKind::kHost : analysis::time_kind_of(node.work);
-    const bool is_late_peer = node.kind == NodeKind::kArrival && node.rank != waiting_rank_;
+    const bool is_late_peer = node.kind == NodeKind::kArrival && graph().rank() != waiting_rank_;
     if (node.kind == NodeKind::kArrival && !is_late_peer) return true;
-    add({{}, node.rank, node.event, id, kind}, node.time.start_ns, continues_line());
+    add({{}, graph().rank(), node.event, kind}, node.time.start_ns, continues_line());
     stands_alone_ = is_late_peer;
     if (!is_late_peer) return true;
     walk_.lines.back().text =
@@ -142,15 +147,23 @@ class Walker {
     return true;
   }
 
+  NodeId go_to_last_arrival(NodeId join) {
+    const analysis::CallRef last = clock_.unchanged().joins[graph().collective_of(join)].last;
+    if (last.rank_index == analysis::kNoIndex) return analysis::kNoNode;
+    go_to(last.rank_index);
+    return graph().call_nodes[last.call] - 1;
+  }
+
   NodeId follow_edge(NodeId id) {
-    const Node& node = graph_.nodes[id];
-    const Edge* edge = replay_.traced.last_edge_to(id, replay_.schedule);
+    const Node& node = graph().nodes[id];
+    if (node.kind == NodeKind::kJoin) return go_to_last_arrival(id);
+    const Edge* edge = own_->scenario.last_edge_to(id, own_->schedule);
     if (edge == nullptr) return analysis::kNoNode;
-    const Node& source = graph_.nodes[edge->from];
-    if (node.kind != NodeKind::kJoin) waiting_rank_ = node.rank;
+    const Node& source = graph().nodes[edge->from];
+    waiting_rank_ = graph().rank();
     // A transfer's node follows that of its own arrival.
-    if (source.kind == NodeKind::kJoin) waiting_since_ns_ = graph_.nodes[id - 1].time.start_ns;
-    PathSegment gap = {{}, node.rank, node.kind == NodeKind::kHost ? kNoEvent : node.event, id};
+    if (source.kind == NodeKind::kJoin) waiting_since_ns_ = graph().nodes[id - 1].time.start_ns;
+    PathSegment gap = {{}, graph().rank(), node.kind == NodeKind::kHost ? kNoEvent : node.event};
     if (node.delay_ns > notable_ns_) {
       edge_.reset();
       is_observed_ = false;
@@ -229,8 +242,9 @@ class Walker {
   }
 
   const Document& document_;
-  const Replay& replay_;
-  const analysis::Graph& graph_;
+  const analysis::StepClock& clock_;
+  std::map<std::uint32_t, analysis::RankReplay> ranks_;
+  const analysis::RankReplay* own_ = nullptr;  // That which the walk is on.
   timeline::EventRef from_;
   std::int64_t step_ns_;
   std::int64_t notable_ns_;  // Longer pauses and gaps get a line of their own.
@@ -246,8 +260,9 @@ class Walker {
 
 }  // namespace
 
-Walk walk_back(const Document& document, const Replay& replay, timeline::EventRef from) {
-  return Walker(document, replay, from).walk();
+Walk walk_back(const Document& document, const analysis::StepClock& clock,
+               timeline::EventRef from) {
+  return Walker(document, clock, from).walk();
 }
 
 }  // namespace weft::gui

@@ -24,6 +24,6 @@ struct Walk {
 /// Follows the edge that let each node start, until a long pause of the host's, a node without
 /// edges, or a whole step earlier. A collective starts with its transfer. The document must have
 /// its report.
-Walk walk_back(const Document& document, const Replay& replay, timeline::EventRef from);
+Walk walk_back(const Document& document, const analysis::StepClock& clock, timeline::EventRef from);
 
 }  // namespace weft::gui

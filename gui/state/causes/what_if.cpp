@@ -149,7 +149,7 @@ void WhatIf::start_replay(const Replay& replay) {
       [document = view_->shared_document(), &replay, changes = levers.changes()](
           const auto& /*stop*/, const auto& /*progress*/) {
         return std::make_shared<const analysis::Replayed>(
-            replay_with(document->analysis(), replay.clock, changes));
+            replay_with(document->analysis(), replay, changes));
       });
 }
 

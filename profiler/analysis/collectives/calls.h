@@ -24,22 +24,22 @@ struct CallHints {
 struct FoundCalls {
   std::vector<Call> calls;  ///< By start. Their groups and bytes are yet to be settled.
   std::vector<CallHints> hints;
+  std::int64_t first_event_ns = kAllTime.end_ns;  ///< Where the rank's capture begins.
 };
 
 /// One for each rank.
-std::vector<FoundCalls> find_calls(const RankViews& ranks);
+std::vector<FoundCalls> find_calls(const Ranks& ranks, const Steps& steps);
 
 /// Tells which calls are one collective, aligns the clocks by those, and measures them.
-Collectives match_calls(const model::Run& run, const RankViews& ranks, const Steps& steps,
-                        std::vector<FoundCalls> calls);
+Collectives match_calls(const Ranks& ranks, std::vector<FoundCalls> calls);
 
 /// Keeps the collectives that touch `window` and a rank that is shown, whole, and draws the totals
 /// and the late ranks from those. The calls of the others stay, with kNoIndex for their collective.
 std::shared_ptr<const Collectives> filter_collectives(const std::shared_ptr<const Collectives>& all,
-                                                      const RankViews& ranks, Interval window);
+                                                      const Ranks& ranks, Interval window);
 
 /// When the call's events run, on its rank's clock.
-IntervalSet busy_time(const model::Events& events, const Call& call);
+IntervalSet busy_time(const Call& call);
 
 struct CallPart {
   std::uint32_t call = 0;
@@ -47,6 +47,6 @@ struct CallPart {
 };
 
 /// Disjoint parts of a rank's calls: where several run at once, the first to start has the time.
-std::vector<CallPart> divide_busy_time(const model::Events& events, const std::vector<Call>& calls);
+std::vector<CallPart> divide_busy_time(const std::vector<Call>& calls);
 
 }  // namespace weft::analysis

@@ -38,8 +38,8 @@ void note_gaps(MatchState& state) {
 
 void note_empty_ranks(MatchState& state) {
   std::vector<std::uint32_t> empty;
-  for (const RankView& view : state.views) {
-    if (view.is_empty) empty.push_back(view.index);
+  for (const RankFacts& rank : state.views) {
+    if (rank.is_empty) empty.push_back(rank.index);
   }
   state.note(
       "empty_ranks",
@@ -62,32 +62,30 @@ std::optional<double> Collectives::wait_pct() const {
   return 100 * static_cast<double>(wait_ns) / static_cast<double>(compared_ns);
 }
 
-Collectives match_calls(const model::Run& run, const RankViews& ranks, const Steps& steps,
-                        std::vector<FoundCalls> calls) {
-  MatchState state{{}, run, ranks};
-  state.world_size = model::stated_rank_count(run);
-  for (std::size_t i = 0; i < calls.size(); ++i) {
-    for (Call& call : calls[i].calls) call.step = steps.ranks[i].owners[call.events[0]];
-    state.ranks.push_back({{}, std::move(calls[i].calls)});
-    state.hints.push_back(std::move(calls[i].hints));
+Collectives match_calls(const Ranks& ranks, std::vector<FoundCalls> calls) {
+  MatchState state{{}, ranks.run(), ranks};
+  state.world_size = model::stated_rank_count(state.run);
+  for (FoundCalls& found : calls) {
+    state.ranks.push_back({{}, std::move(found.calls), found.first_event_ns});
+    state.hints.push_back(std::move(found.hints));
   }
   for (const auto stage : {note_empty_ranks, number_clocks, assign_groups, match_in_order,
                            align_clocks, match_by_time, measure_collectives, total_collectives,
                            find_late_ranks, note_gaps, note_probable_collectives}) {
-    if (!ranks.empty()) ranks[0].check_cancelled();
+    ranks.check_cancelled();
     stage(state);
   }
   return std::move(static_cast<Collectives&>(state));
 }
 
 std::shared_ptr<const Collectives> filter_collectives(const std::shared_ptr<const Collectives>& all,
-                                                      const RankViews& ranks, Interval window) {
+                                                      const Ranks& ranks, Interval window) {
   const auto is_outside = [&](const Collective& one) {
     const auto shown = [&](CallRef ref) { return ranks[ref.rank_index].is_shown; };
     return !one.time.touches(window) || std::ranges::none_of(one.calls, shown);
   };
   if (std::ranges::none_of(all->matched, is_outside)) return all;
-  MatchState state{*all, ranks[0].run, ranks};
+  MatchState state{*all, ranks.run(), ranks};
   std::erase_if(state.matched, is_outside);
   total_collectives(state);
   find_late_ranks(state);

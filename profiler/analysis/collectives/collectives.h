@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "profiler/analysis/steps/steps.h"
 #include "profiler/calls/arguments.h"
 
-/// Each rank's communication calls, and which of them are one collective. docs/collectives.md has
+/// Each rank's communication calls, and which of them are one collective. stages.h outlines
 /// the method. A "rank index" is a place in run.ranks; a "rank" is the job's own number.
 namespace weft::analysis {
 
@@ -50,9 +51,19 @@ struct Call : CallArguments {
   std::string issuer;               ///< The operator, module or range around that. May be empty.
   bool is_gradient_bucket = false;  ///< One of those of PyTorch's DDP.
   StepIndex step = kNoStep;
+  model::LabelId label = 0;     ///< Of its first event.
+  std::vector<Interval> parts;  ///< The times of its events. Empty if it has only one.
+  /// For a message of gloo's or MPI's: the start of the operator that posts it, and may move it
+  /// too.
+  std::optional<std::int64_t> posted_ns;
 
   std::uint32_t collective = kNoIndex;  ///< In Collectives::matched. Every call has one.
   std::optional<std::int64_t> wait_ns;  ///< Of busy_ns. Empty if no peer's call was found.
+
+  /// By place in `events`.
+  std::span<const Interval> event_times() const {
+    return parts.empty() ? std::span(&time, 1) : parts;
+  }
 };
 
 struct CallRef {
@@ -99,7 +110,8 @@ struct RankClock {
 };
 
 struct RankCalls : RankClock {
-  std::vector<Call> calls;  ///< By start.
+  std::vector<Call> calls;                        ///< By start.
+  std::int64_t first_event_ns = kAllTime.end_ns;  ///< Where its capture begins, on its own clock.
 };
 
 /// The collectives of one op, size and process group. Times are means over the ranks that took

@@ -9,7 +9,7 @@ namespace weft::analysis {
 /// The result so far, and what is needed only until it is complete.
 struct MatchState : Collectives {
   const model::Run& run;
-  const RankViews& views;
+  const Ranks& views;
   // These are by rank index.
   std::vector<std::vector<CallHints>> hints;              ///< Beside the rank's calls.
   std::vector<std::uint32_t> clocks;                      ///< Ranks of one host have the same.

@@ -1,3 +1,9 @@
+// Steps are compared on the rank where they are longest, so a stall that ranks see in different
+// steps counts once. Cut steps and warm-up are left out of both runs. A metric has changed only if
+// it moved by more than its noise (noise.cpp) and by more than a least share. Sweeps are compared
+// by the geometric mean over the points that both have. mismatches.cpp finds what forbids a
+// verdict.
+
 #include "profiler/analysis/diff/diff.h"
 
 #include <fmt/format.h>

@@ -9,7 +9,7 @@
 
 #include "profiler/analysis/diff/summary.h"
 
-/// What changed between two runs. docs/diff.md has the method.
+/// What changed between two runs. diff.cpp has the method.
 namespace weft::analysis {
 
 enum class Metric : std::uint8_t { kStepTime, kSpan, kExposedComm, kComm, kCompute, kBenchTime };
@@ -73,7 +73,7 @@ struct StepSpread {
 
 /// A way in which two runs differ, other than in speed.
 struct Mismatch {
-  model::WarningCode code;  ///< docs/diff.md lists them.
+  model::WarningCode code;  ///< `weft explain` describes each.
   std::string message;      ///< May quote a trace.
   bool forbids_verdict = false;
 };

@@ -41,7 +41,8 @@ class ProfileSums {
     add_samples(rows);
     add_host_ranges(view, found, IntervalSet(std::move(periods)), ranges_);
     const auto is_chosen = [&](StepIndex step) { return step != kNoStep && chosen[step]; };
-    add_kernels(view, kAllTime, [&](EventId event) { return is_chosen(found.owners[event]); });
+    StepOwners owners(view, found);
+    add_kernels(view, kAllTime, [&](EventId event) { return is_chosen(owners.of(event)); });
     add_calls(view, kAllTime, [&](const Call& call) { return is_chosen(call.step); });
   }
 
@@ -121,13 +122,13 @@ class ProfileSums {
   void add_calls(const RankView& view, Interval window, const Counts& counts) {
     const std::vector<Call>& calls = analysis_.collectives()->ranks[view.index].calls;
     std::vector<Usage> usage(calls.size(), {.calls = 1});
-    for (const CallPart& part : divide_busy_time(view.events, calls)) {
+    for (const CallPart& part : divide_busy_time(calls)) {
       const Interval time = part.time.clipped_to(window);
       usage[part.call].exposed_ns += static_cast<double>(view.activity().exposed.covered_ns(time));
     }
     for (std::size_t i = 0; i < calls.size(); ++i) {
       if (!counts(calls[i])) continue;
-      usage[i].total_ns = static_cast<double>(busy_time(view.events, calls[i]).covered_ns(window));
+      usage[i].total_ns = static_cast<double>(busy_time(calls[i]).covered_ns(window));
       collectives_[{calls[i].op, calls[i].bytes}].add(usage[i]);
     }
   }
@@ -183,21 +184,23 @@ std::set<std::string> device_models(const model::Run& run, const std::vector<Swe
 
 RunSummary summarise_run(const Analysis& analysis, Interval window) {
   const model::Run& run = analysis.run();
-  const RankViews& views = analysis.ranks();
+  const Ranks& ranks = analysis.ranks();
   RunSummary summary{.name = run.name,
                      .attributes = run.attributes,
                      .warnings = run.warnings,
-                     .ranks = std::ranges::count_if(views, &RankView::is_shown),
+                     .ranks = std::ranges::count_if(ranks, &RankFacts::is_shown),
                      .sweep = read_sweep(run)};
   summary.devices = device_models(run, summary.sweep);
   ProfileSums by_step(analysis);
   ProfileSums by_later_step(analysis);
   ProfileSums whole(analysis);
-  std::vector<std::vector<bool>> whole_steps(views.size());
-  for (const RankView& view : views) {
-    summary.empty_ranks += view.is_shown && view.is_empty ? 1 : 0;
-    if (!view.counts()) continue;
-    const std::size_t i = view.index;
+  std::vector<std::vector<bool>> whole_steps(ranks.size());
+  for (const RankFacts& rank : ranks) {
+    summary.empty_ranks += rank.is_shown && rank.is_empty ? 1 : 0;
+    if (!rank.counts()) continue;
+    const std::size_t i = rank.index;
+    const auto loaded = ranks.load(i);
+    const RankView& view = *loaded;
     const Interval own_window = analysis.on_own_clock(i, window);
     whole_steps[i] = find_whole_steps(analysis.steps().ranks[i].steps, own_window);
     by_step.add_steps(view, whole_steps[i]);
@@ -210,14 +213,14 @@ RunSummary summarise_run(const Analysis& analysis, Interval window) {
   summary.steps = by_step.means();
   summary.warm_up_steps = count_warm_up_steps(summary.steps.samples);
   summary.has_forward_passes = analysis.steps().are_forward_passes;
-  for (const RankView& view : views) {
-    std::vector<bool>& later = whole_steps[view.index];
+  for (const RankFacts& rank : ranks) {
+    std::vector<bool>& later = whole_steps[rank.index];
     for (std::size_t i = 0, left = std::max<std::size_t>(summary.warm_up_steps, 1);
          i < later.size() && left > 0; ++i) {
       left -= later[i] ? 1 : 0;
       later[i] = false;
     }
-    by_later_step.add_steps(view, later);
+    by_later_step.add_steps(*ranks.load(rank.index), later);
   }
   summary.later_steps = by_later_step.means();
   summary.whole = whole.means();

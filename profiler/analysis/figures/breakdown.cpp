@@ -74,8 +74,9 @@ RankTimes break_down(const RankView& view, const RankSteps& steps, Interval wind
 }
 
 std::vector<RankFigures> measure(const Analysis& analysis) {
-  std::vector<RankFigures> figures;
-  for (const RankView& view : analysis.ranks()) figures.push_back(break_down(view, {}).figures);
+  std::vector<RankFigures> figures(analysis.ranks().size());
+  analysis.ranks().for_each(
+      [&](const RankView& view) { figures[view.index] = break_down(view, {}).figures; });
   return figures;
 }
 

@@ -21,8 +21,10 @@ auto listing_order(const ClassedName& name) {
 
 std::vector<ClassedName> list_classes(const Analysis& analysis) {
   std::map<std::tuple<model::LabelId, Basis, Work>, ClassedName> tally;
-  for (const RankView& view : analysis.ranks()) {
-    if (!view.is_shown) continue;
+  for (const RankFacts& rank : analysis.ranks()) {
+    if (!rank.is_shown) continue;
+    const auto loaded = analysis.ranks().load(rank.index);
+    const RankView& view = *loaded;
     const Interval window = analysis.on_own_clock(view.index, analysis.window());
     for (EventId event = 0; event < view.work.size(); ++event) {
       const model::LabelId label = view.events.label[event];
@@ -53,9 +55,10 @@ std::vector<ClassedName> list_classes(const Analysis& analysis) {
 std::vector<model::Warning> describe_rules(const Rules& rules, const Analysis& analysis) {
   if (rules.empty()) return {};
   std::set<std::string_view> followed;
-  for (const RankView& view : analysis.ranks()) {
-    for (EventId event = 0; event < view.work.size(); ++event) {
-      const Verdict* verdict = verdict_of(view, event);
+  for (const RankFacts& rank : analysis.ranks()) {
+    const auto view = analysis.ranks().load(rank.index);
+    for (EventId event = 0; event < view->work.size(); ++event) {
+      const Verdict* verdict = verdict_of(*view, event);
       if (verdict != nullptr && verdict->by_user) followed.insert(verdict->rule);
     }
   }

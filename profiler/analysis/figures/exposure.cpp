@@ -77,18 +77,16 @@ std::vector<ExposedPiece> list_communication(const RankView& view, const RankCal
 /// Asks the graph why compute stood still during communication on a stream of its own.
 class Stalls {
  public:
-  Stalls(const RankView& view, const RankCalls& clock, const Graph& graph,
-         const std::vector<bool>& computes)
-      : view_(view), clock_(clock), graph_(graph) {
-    const GraphRank& rank = graph.ranks[view.index];
-    for (NodeId id = rank.first_work; id < rank.first_host; ++id) {
+  Stalls(const RankGraph& graph, const std::vector<bool>& computes) : graph_(graph) {
+    const RankView& view = *graph.view;
+    for (NodeId id = 0; id < graph.first_host; ++id) {
       const Node& node = graph.nodes[id];
       if (node.work == Work::kCompute ||
           (node.work != Work::kCommunication && computes[view.events.track[node.event]])) {
         followers_.emplace_back(node.time.start_ns, node.event, id);
       }
     }
-    for (const HostPiece& piece : rank.pieces) {
+    for (const HostPiece& piece : graph.pieces) {
       if (piece.kind == TimeKind::kCompute)
         followers_.emplace_back(piece.start_ns, piece.event, kNoNode);
     }
@@ -97,7 +95,7 @@ class Stalls {
 
   /// Sets the cause of `piece`, whether that was observed, and the compute that comes next.
   void explain(ExposedPiece& piece) const {
-    const Interval time = clock_.aligned(piece.time);
+    const Interval time = graph_.calls.aligned(piece.time);
     const auto next = std::ranges::partition_point(
         followers_, [&](auto& one) { return std::get<0>(one) < time.end_ns; });
     const NodeId follower = next == followers_.end() ? kNoNode : std::get<2>(*next);
@@ -112,7 +110,7 @@ class Stalls {
       if (from.work != Work::kCommunication || from.time.end_ns <= time.start_ns) continue;
       if (is_last || edge.is_observed) return set(piece, Cause::kResultNeeded, edge.is_observed);
     }
-    const NodeId host = graph_.host_node_at(view_.index, time.end_ns);
+    const NodeId host = graph_.host_node_at(time.end_ns);
     if (host != kNoNode && graph_.nodes[host].kind == NodeKind::kHostWait &&
         graph_.nodes[host].time.end_ns >= time.end_ns &&
         graph_.nodes[host - 1].time.end_ns < time.end_ns) {
@@ -133,9 +131,7 @@ class Stalls {
     piece.is_observed = is_observed;
   }
 
-  const RankView& view_;
-  const RankCalls& clock_;
-  const Graph& graph_;
+  const RankGraph& graph_;
   std::vector<std::tuple<std::int64_t, EventId, NodeId>>
       followers_;  // Compute, and copies on its streams.
 };
@@ -181,8 +177,9 @@ const char* cause_text(Cause cause) {
   return kTexts[static_cast<std::size_t>(cause)];
 }
 
-Exposure explain_exposure(const RankView& view, const RankCalls& calls, const Graph& graph,
-                          Interval window) {
+Exposure explain_exposure(const RankGraph& graph, Interval window) {
+  const RankView& view = *graph.view;
+  const RankCalls& calls = graph.calls;
   IntervalSet left = view.activity().exposed.intersect(IntervalSet({window}));
   if (left.intervals().empty()) return {};
   const std::vector<bool> computes = find_compute_streams(view);
@@ -197,7 +194,7 @@ Exposure explain_exposure(const RankView& view, const RankCalls& calls, const Gr
   std::optional<Stalls> stalls;
   for (ExposedPiece& piece : exposure.pieces) {
     if (piece.cause == Cause::kUnknown) {
-      if (!stalls) stalls.emplace(view, calls, graph, computes);
+      if (!stalls) stalls.emplace(graph, computes);
       stalls->explain(piece);
     }
     CauseTotal& total = exposure.totals[static_cast<std::size_t>(piece.cause)];

@@ -50,7 +50,6 @@ struct Exposure {
 };
 
 /// Counts only what lies within `window`, which is on the rank's own clock.
-Exposure explain_exposure(const RankView& view, const RankCalls& calls, const Graph& graph,
-                          Interval window);
+Exposure explain_exposure(const RankGraph& graph, Interval window);
 
 }  // namespace weft::analysis

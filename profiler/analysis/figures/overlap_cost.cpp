@@ -1,3 +1,8 @@
+// A kernel that ran beside communication is compared with the median of like kernels that ran
+// alone: those of the same rank, name, grid, block, operator and input shapes. The slowdown is the
+// ratio of the summed times, and its spread is the quartiles of the single ratios, weighted by
+// time.
+
 #include "profiler/analysis/figures/overlap_cost.h"
 
 #include <algorithm>
@@ -195,24 +200,29 @@ double OverlapCost::coverage_pct() const {
   return 100 * static_cast<double>(compared_ns) / static_cast<double>(examined_ns);
 }
 
-OverlapCost find_overlap_cost(const Analysis& analysis, Interval window) {
-  const RankViews& ranks = analysis.ranks();
+OverlappedWork find_overlapped_work(const RankView& view, Interval window) {
+  const std::vector<KernelCall> calls = list_kernel_calls(view, window);
+  OverlappedWork work{std::ranges::count_if(calls, &KernelCall::is_overlapped)};
+  add_overlapped_time(calls, work.time_ns);
+  return work;
+}
+
+OverlapCost find_overlap_cost(const Analysis& analysis, const std::vector<OverlappedWork>& ranks,
+                              Interval window) {
   OverlapCost cost;
   KernelComparison comparison;
   std::size_t examined = 0;
   for (std::uint32_t index = 0; index < ranks.size(); ++index) {
-    std::vector<KernelCall> calls =
-        list_kernel_calls(ranks[index], analysis.on_own_clock(index, window));
-    const auto overlapped = std::count_if(
-        calls.begin(), calls.end(), [](const KernelCall& call) { return call.is_overlapped; });
-    cost.overlapped_calls += overlapped;
-    add_overlapped_time(calls, cost.overlapped_ns);
+    cost.overlapped_calls += ranks[index].calls;
+    cost.overlapped_ns += std::min(ranks[index].time_ns, kAllTime.end_ns - cost.overlapped_ns);
     const bool is_due = index * kRanksExamined >= examined * ranks.size();
-    if (overlapped == 0 || !is_due || cost.overlapped_ns == kAllTime.end_ns) continue;
+    if (ranks[index].calls == 0 || !is_due || cost.overlapped_ns == kAllTime.end_ns) continue;
     ++examined;
+    const auto view = analysis.ranks().load(index);
+    std::vector<KernelCall> calls = list_kernel_calls(*view, analysis.on_own_clock(index, window));
     sample_kernel_calls(calls);
     add_overlapped_time(calls, cost.examined_ns);
-    read_shapes(ranks[index], calls);
+    read_shapes(*view, calls);
     comparison.add_rank(index, std::move(calls));
   }
   if (cost.overlapped_calls == 0) {

@@ -41,7 +41,17 @@ struct OverlapCost {
   double coverage_pct() const;  ///< Compared, of examined.
 };
 
+/// A rank's kernels that ran mostly beside communication.
+struct OverlappedWork {
+  std::int64_t calls = 0;
+  std::int64_t time_ns = 0;
+};
+
+/// `window` is on the rank's own clock.
+OverlappedWork find_overlapped_work(const RankView& view, Interval window);
+
 /// Like kernels have the same name, grid, block and input shapes, and are of one rank.
-OverlapCost find_overlap_cost(const Analysis& analysis, Interval window);
+OverlapCost find_overlap_cost(const Analysis& analysis, const std::vector<OverlappedWork>& ranks,
+                              Interval window);
 
 }  // namespace weft::analysis

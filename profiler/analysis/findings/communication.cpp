@@ -26,7 +26,6 @@ struct CallSet {
   double exposed_ns = 0;
   double observed_ns = 0;
   std::set<std::uint32_t> ranks;
-  std::vector<CallRef> calls;
   std::int64_t most_bytes = 0;
   std::uint32_t worst_rank = 0;
   ExposedPiece worst;
@@ -40,10 +39,6 @@ std::vector<CallSet> group_calls(const Report& report) {
     return sets[{call.op, call.is_gradient_bucket ? "DDP" : ""}];
   };
   for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
-    for (std::uint32_t i = 0; i < all.ranks[rank].calls.size(); ++i) {
-      const Call& call = all.ranks[rank].calls[i];
-      set_of(call).calls.push_back({rank, i});
-    }
     if (!report.ranks[rank].counts()) continue;
     for (const ExposedPiece& piece : report.ranks[rank].exposure.pieces) {
       if (piece.call == kNoIndex || piece.cause == Cause::kPeerWait) continue;
@@ -85,38 +80,46 @@ struct Cure {
   const char* kind = nullptr;  ///< If it is not that of the cause.
 };
 
-Edit scale_calls(const FindingSearch& search, const CallSet& set, double factor) {
-  return [&search, &set, factor](Scenario& scenario) {
-    const Graph& graph = scenario.graph();
-    std::vector<std::vector<EventId>> events(graph.ranks.size());
-    for (const CallRef ref : set.calls) {
-      for (const EventId event : search.report.collectives->call(ref).events)
-        events[ref.rank_index].push_back(event);
+/// Those of the example's set.
+Edit scale_calls(const Call& example, double factor) {
+  return {[&example, factor](RankScenario& scenario) {
+    const RankGraph& graph = scenario.graph();
+    std::vector<EventId> events;
+    for (const Call& call : graph.calls.calls) {
+      if (call.op == example.op && call.is_gradient_bucket == example.is_gradient_bucket)
+        events.insert(events.end(), call.events.begin(), call.events.end());
     }
-    for (std::vector<EventId>& own : events) std::ranges::sort(own);
-    for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    std::ranges::sort(events);
+    for (NodeId id = 0; id < graph.first_host; ++id) {
       const Node& node = graph.nodes[id];
-      if (node.work == Work::kCommunication &&
-          std::ranges::binary_search(events[node.rank], node.event)) {
+      if (node.work == Work::kCommunication && std::ranges::binary_search(events, node.event))
         scenario.durations_ns[id] *= factor;
-      }
     }
-  };
+    return std::ssize(events);
+  }};
 }
 
 Cure cure_buckets(const FindingSearch& search, const CallSet& set) {
-  const Analysis& analysis = search.analysis;
-  Cure best{search.gain_ns([&](Scenario& scenario) { skip_repeated_buckets(analysis, scenario); }),
-            "Each micro-batch reduces all gradients. Run all but the last under `with "
-            "model.no_sync():`."};
-  if (search.matters(best.gain_ns)) return best;
+  const Latencies latencies(search.analysis);
+  std::vector<double> sizes_mb;
+  std::vector<Scenario> changes;
   for (const double factor : kBucketFactors) {
     const double mb =
         std::max(std::round(factor * static_cast<double>(set.most_bytes) / kMiB), 1.0);
+    if ((mb * kMiB > static_cast<double>(set.most_bytes)) != (factor > 1)) continue;
+    sizes_mb.push_back(mb);
+    changes.push_back({resize_buckets(latencies, search.report.overlap_cost, mb * kMiB)});
+  }
+  changes.push_back({Edit{skip_repeated_buckets}});
+  const std::vector<std::int64_t> gains_ns = search.gains_ns(changes);
+  Cure best{gains_ns.back(),
+            "Each micro-batch reduces all gradients. Run all but the last under `with "
+            "model.no_sync():`."};
+  if (search.matters(best.gain_ns)) return best;
+  for (std::size_t i = 0; i < sizes_mb.size(); ++i) {
+    const double mb = sizes_mb[i];
     const bool is_larger = mb * kMiB > static_cast<double>(set.most_bytes);
-    if (is_larger != (factor > 1)) continue;
-    const std::int64_t gain_ns =
-        search.gain_ns([&](Scenario& scenario) { resize_buckets(analysis, scenario, mb * kMiB); });
+    const std::int64_t gain_ns = gains_ns[i];
     if (gain_ns <= best.gain_ns) continue;
     best = {gain_ns,
             is_larger
@@ -130,14 +133,15 @@ Cure cure_buckets(const FindingSearch& search, const CallSet& set) {
   return best;
 }
 
-Cure choose_cure(const FindingSearch& search, const CallSet& set, std::int64_t most_ns) {
+Cure choose_cure(const FindingSearch& search, const CallSet& set, std::int64_t most_ns,
+                 std::int64_t halved_ns) {
   const Call& call = *set.example;
   const Analysis& analysis = search.analysis;
   Cure cure;
   if (call.is_gradient_bucket && set.most_bytes > 0) cure = cure_buckets(search, set);
   if (call.op == Op::kAllGather &&
       std::ranges::any_of(analysis.roles(), [](auto& role) { return role.is(Tag::kFsdp); })) {
-    cure = {search.gain_ns([&](Scenario& scenario) { prefetch_gathers(analysis, scenario); }),
+    cure = {search.gain_ns({Edit{prefetch_gathers}}),
             "Gather the next layer during this one: FSDP's forward_prefetch=True and "
             "BackwardPrefetch.BACKWARD_PRE, or "
             "FSDP2's set_modules_to_forward_prefetch()."};
@@ -152,7 +156,7 @@ Cure choose_cure(const FindingSearch& search, const CallSet& set, std::int64_t m
   } else if (set.most_bytes > 0 || call.op == Op::kBarrier) {
     how = "these sizes pay mostly latency, so make half as many calls";
   }
-  return {search.gain_ns(scale_calls(search, set, 0.5)),
+  return {halved_ns,
           fmt::format(
               "Halve its time: {}. Hiding all of it behind independent work would gain at most {}.",
               how, model::format_duration(most_ns))};
@@ -167,9 +171,10 @@ void add_exposed_calls(FindingSearch& search, const CallSet& set) {
       {"late_launch", "The host launches nothing to run beside it."},
       {"unknown_cause", "No compute runs beside it, for no cause that the trace shows."},
   }};
-  const std::int64_t most_ns = search.gain_ns(scale_calls(search, set, 0));
-  if (!search.matters(most_ns)) return;
-  Cure cure = choose_cure(search, set, most_ns);
+  const std::vector<std::int64_t> gains_ns =
+      search.gains_ns({{scale_calls(*set.example, 0)}, {scale_calls(*set.example, 0.5)}});
+  if (!search.matters(gains_ns[0])) return;
+  Cure cure = choose_cure(search, set, gains_ns[0], gains_ns[1]);
   if (!search.matters(cure.gain_ns)) return;
   const auto& [kind, why] =
       kWords.at(std::ranges::max_element(set.causes_ns) - set.causes_ns.begin());
@@ -189,30 +194,32 @@ void add_exposed_calls(FindingSearch& search, const CallSet& set) {
   search.findings.push_back(std::move(finding));
 }
 
+Edit scale_compute_beside_transfers(double factor) {
+  return {[factor](RankScenario& scenario) {
+    const RankGraph& graph = scenario.graph();
+    const RankView& view = *graph.view;
+    const auto is_beside = [&](EventId event) {
+      const Interval time = view.time_of(event);
+      return 2 * view.activity().communication.covered_ns(time) >= time.length_ns();
+    };
+    for (NodeId id = 0; id < graph.first_host; ++id) {
+      if (graph.nodes[id].work == Work::kCompute && is_beside(graph.nodes[id].event))
+        scenario.durations_ns[id] *= factor;
+    }
+    scale_host(scenario, factor, [&](const HostPiece& piece) {
+      return piece.kind == TimeKind::kCompute && is_beside(piece.event);
+    });
+    return 1;
+  }};
+}
+
 void add_overlap_cost(FindingSearch& search) {
   const OverlapCost& cost = search.report.overlap_cost;
   if (!cost.estimate || !search.could_matter(cost.estimate->cost_ns / search.report.counted_ranks))
     return;
   const double factor =
       1 - static_cast<double>(cost.estimate->cost_ns) / static_cast<double>(cost.overlapped_ns);
-  const std::int64_t gain_ns = search.gain_ns([&](Scenario& scenario) {
-    const Graph& graph = scenario.graph();
-    for (const RankView& view : search.analysis.ranks()) {
-      const auto is_beside = [&](EventId event) {
-        const Interval time = view.time_of(event);
-        return 2 * view.activity().communication.covered_ns(time) >= time.length_ns();
-      };
-      for (NodeId id = graph.ranks[view.index].first_work; id < graph.ranks[view.index].first_host;
-           ++id) {
-        if (graph.nodes[id].work == Work::kCompute && is_beside(graph.nodes[id].event))
-          scenario.durations_ns[id] *= factor;
-      }
-      if (view.on_device()) continue;
-      scale_host(scenario, view.index, factor, [&](const HostPiece& piece) {
-        return piece.kind == TimeKind::kCompute && is_beside(piece.event);
-      });
-    }
-  });
+  const std::int64_t gain_ns = search.gain_ns({scale_compute_beside_transfers(factor)});
   if (!search.matters(gain_ns)) return;
   const KernelSlowdown& kernel = cost.kernels.front();
   Finding finding{
@@ -239,9 +246,8 @@ void add_overlap_cost(FindingSearch& search) {
 
 void find_slow_communication(FindingSearch& search) {
   // Where nothing is computed at all, as in a benchmark, nothing could have hidden anything.
-  const bool computes = std::ranges::any_of(search.analysis.ranks(), [](const RankView& view) {
-    return view.activity().compute.covered_ns() > 0;
-  });
+  const bool computes = std::ranges::any_of(
+      search.report.ranks, [](const RankReport& rank) { return rank.time.compute_ns() > 0; });
   if (computes && search.could_matter(search.report.path.of(TimeKind::kCommunication))) {
     for (const CallSet& set : group_calls(search.report)) {
       if (search.could_matter(static_cast<std::int64_t>(set.exposed_ns)))

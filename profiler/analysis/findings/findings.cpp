@@ -8,50 +8,51 @@
 #include "storage/model/text.h"
 
 namespace weft::analysis {
+namespace {
+
+Scenario followed_by(Scenario edits, const Scenario& more) {
+  edits.insert(edits.end(), more.begin(), more.end());
+  return edits;
+}
+
+}  // namespace
 
 FindingSearch::FindingSearch(const Analysis& analysed, const StepClock& step_clock,
                              const Report& figures)
     : analysis(analysed),
       clock(step_clock),
       report(figures),
-      base_(analysed.graph()),
       base_ns_(step_clock.traced().mean_ns) {}
 
-void FindingSearch::start_from(const Edit& edit) {
-  edit(base_);
-  base_ns_ = step_ns(base_);
+void FindingSearch::start_from(const Edit& edit, std::int64_t gain_ns) {
+  base_.push_back(edit);
+  base_ns_ -= gain_ns;
 }
 
-std::int64_t FindingSearch::step_ns(const Scenario& scenario) const {
-  analysis.ranks()[0].check_cancelled();
-  return clock.measure(scenario, scenario.replay()).mean_ns;
+std::vector<std::int64_t> FindingSearch::gains_ns(const std::vector<Scenario>& changes) const {
+  std::vector<Scenario> scenarios;
+  scenarios.reserve(changes.size());
+  for (const Scenario& edits : changes) scenarios.push_back(followed_by(base_, edits));
+  std::vector<std::int64_t> gains;
+  for (const Replay& replay : clock.replay(std::move(scenarios)))
+    gains.push_back(base_ns_ - replay.times.mean_ns);
+  return gains;
 }
 
-std::int64_t FindingSearch::gain_ns(const Edit& edit) const {
-  Scenario scenario = base_;
-  edit(scenario);
-  return base_ns_ - step_ns(scenario);
-}
-
-std::int64_t FindingSearch::gain_of_fault_ns(const Edit& cure) {
+std::int64_t FindingSearch::gain_of_fault_ns(const Scenario& cure) {
   // Alone, and with the faults before it cured.
-  std::array<std::optional<Scenario>, 2> scenarios;
-  std::array<std::int64_t, 2> steps_ns{};
-  const std::size_t last = cured_ ? 1 : 0;
-  for (std::size_t i = 0; i <= last; ++i) cure(scenarios.at(i).emplace(i == 0 ? base_ : *cured_));
-  system::for_each_index(last + 1,
-                         [&](std::size_t i) { steps_ns.at(i) = step_ns(*scenarios.at(i)); });
-  if (!matters(base_ns_ - steps_ns[0]) || (cured_ && !matters(cured_ns_ - steps_ns[1]))) return 0;
-  cured_ = std::move(scenarios.at(last));
-  cured_ns_ = steps_ns.at(last);
-  return base_ns_ - steps_ns[0];
+  std::vector<Scenario> scenarios = {followed_by(base_, cure)};
+  if (cured_) scenarios.push_back(followed_by(*cured_, cure));
+  std::vector<Replay> replays = clock.replay(std::move(scenarios));
+  const std::int64_t gain_ns = base_ns_ - replays.front().times.mean_ns;
+  if (!matters(gain_ns) || (cured_ && !matters(cured_ns_ - replays.back().times.mean_ns))) return 0;
+  cured_ = std::move(replays.back().scenario);
+  cured_ns_ = replays.back().times.mean_ns;
+  return gain_ns;
 }
 
-std::int64_t FindingSearch::gain_after_faults_ns(const Edit& cure) const {
-  if (!cured_) return 0;
-  Scenario both = *cured_;
-  cure(both);
-  return cured_ns_ - step_ns(both);
+std::int64_t FindingSearch::gain_after_faults_ns(const Scenario& cure) const {
+  return cured_ ? cured_ns_ - clock.replay({followed_by(*cured_, cure)})[0].times.mean_ns : 0;
 }
 
 std::int64_t FindingSearch::per_step_ns(std::int64_t path_ns) const {
@@ -67,17 +68,18 @@ void FindingSearch::show(Finding& finding, EvidenceEvent shown) const {
   std::optional<Interval> window;
   if (finding.window.length_ns() > 0) window = finding.window;
   extend(window, report.collectives->ranks[shown.rank].aligned(
-                     analysis.ranks()[shown.rank].time_of(shown.event)));
+                     analysis.ranks().load(shown.rank)->time_of(shown.event)));
   finding.window = *window;
   finding.evidence.push_back(shown);
 }
 
 std::string FindingSearch::line_text(EvidenceEvent at) const {
-  const RankView& view = analysis.ranks()[at.rank];
   const auto is_users = [](const Role& role) {
     return role.is(Tag::kSourceLine) && !role.is(Tag::kLibraryLine);
   };
-  if (at.event == kNoEvent || std::ranges::none_of(view.roles, is_users)) return "";
+  if (at.event == kNoEvent || std::ranges::none_of(analysis.roles(), is_users)) return "";
+  const auto loaded = analysis.ranks().load(at.rank);
+  const RankView& view = *loaded;
   const Nesting nesting(view, {at.event});
   while (at.event != kNoEvent && !is_users(view.role_of(at.event)))
     at.event = nesting.parent(at.event);

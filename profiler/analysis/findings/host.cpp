@@ -15,9 +15,18 @@ namespace {
 /// A rank stands out if it spends this many times what the median rank does.
 constexpr double kTimesMedianToStandOut = 2;
 
-using PieceTest = std::function<bool(const RankView&, const HostPiece&)>;
+/// One sort of the host's pieces.
+struct PieceSort {
+  TimeKind kind = TimeKind::kHost;
+  HostCode code = HostCode::kOther;
 
-/// The host's time on the critical path in the pieces that pass a test.
+  template <typename Piece>
+  bool operator()(const Piece& piece) const {
+    return piece.kind == kind && piece.code == code;
+  }
+};
+
+/// The host's time on the critical path in the pieces of one sort.
 struct HostShare {
   std::int64_t path_ns = 0;
   PathSegment longest;
@@ -25,40 +34,32 @@ struct HostShare {
   std::map<std::uint32_t, std::int64_t> ranks_ns;
 };
 
-HostShare share_of_path(const FindingSearch& search, const PieceTest& passes) {
+HostShare share_of_path(const FindingSearch& search, PieceSort passes) {
   HostShare share;
   for (const PathSegment& segment : search.report.path.segments) {
-    if (segment.piece == kNoIndex) continue;
-    const RankView& view = search.analysis.ranks()[segment.rank];
-    const std::vector<HostPiece>& pieces = search.analysis.graph().ranks[segment.rank].pieces;
-    const HostPiece& piece = pieces[segment.piece];
-    if (!passes(view, piece)) continue;
+    if (!segment.is_piece || !passes(segment)) continue;
     const std::int64_t ns = segment.time.length_ns();
     share.path_ns += ns;
     share.ranks_ns[segment.rank] += ns;
-    share
-        .activities_ns[piece.activity == kNoEvent ? kNoIndex : view.events.label[piece.activity]] +=
-        ns;
+    share.activities_ns[segment.activity_label] += ns;
     if (ns > share.longest.time.length_ns()) share.longest = segment;
   }
   return share;
 }
 
-Edit without(const Analysis& analysis, const PieceTest& passes) {
-  return [&analysis, passes](Scenario& scenario) {
-    for (const RankView& view : analysis.ranks()) {
-      scale_host(scenario, view.index, 0, [&](auto& piece) { return passes(view, piece); });
-    }
-  };
+Edit without(PieceSort passes) {
+  return {[passes](RankScenario& scenario) {
+    scale_host(scenario, 0, passes);
+    return 1;
+  }};
 }
 
 /// Adds a finding without words, if leaving those pieces out gains enough.
-Finding* add_host_finding(FindingSearch& search, const char* kind, const PieceTest& passes,
+Finding* add_host_finding(FindingSearch& search, const char* kind, PieceSort passes,
                           HostShare& share) {
   share = share_of_path(search, passes);
   if (!search.could_matter(share.path_ns)) return nullptr;
-  const Edit cure = without(search.analysis, passes);
-  const std::int64_t gain_ns = search.gain_of_fault_ns(cure);
+  const std::int64_t gain_ns = search.gain_of_fault_ns({without(passes)});
   if (gain_ns == 0) return nullptr;
   Finding finding{.kind = kind,
                   .certainty = Certainty::kObserved,
@@ -66,8 +67,7 @@ Finding* add_host_finding(FindingSearch& search, const char* kind, const PieceTe
                   .gain_ns = gain_ns,
                   .window = share.longest.time};
   for (const auto& entry : share.ranks_ns) finding.ranks.push_back(entry.first);
-  const HostPiece& piece =
-      search.analysis.graph().ranks[share.longest.rank].pieces[share.longest.piece];
+  const PathSegment& piece = share.longest;
   if (piece.kind != TimeKind::kHost || piece.event != piece.activity || piece.event == kNoEvent) {
     search.show(finding,
                 {share.longest.rank, piece.kind == TimeKind::kHost ? piece.event : piece.activity});
@@ -78,14 +78,10 @@ Finding* add_host_finding(FindingSearch& search, const char* kind, const PieceTe
 }
 
 /// The ranks that spend far more than the others on a kind of time, or else all that spend any.
-std::vector<std::uint32_t> ranks_at_fault(const Analysis& analysis, TimeKind kind) {
-  std::vector<double> times_ns(analysis.ranks().size());
-  for (std::uint32_t rank = 0; rank < times_ns.size(); ++rank) {
-    const std::vector<HostPiece>& pieces = analysis.graph().ranks[rank].pieces;
-    for (std::size_t i = 0; i < pieces.size(); ++i) {
-      if (pieces[i].kind == kind) times_ns[rank] += static_cast<double>(piece_length_ns(pieces, i));
-    }
-  }
+std::vector<std::uint32_t> ranks_at_fault(const Report& report, TimeKind kind) {
+  std::vector<double> times_ns;
+  for (const RankReport& rank : report.ranks)
+    times_ns.push_back(static_cast<double>(rank.host_ns[static_cast<std::size_t>(kind)]));
   std::vector<double> sorted_ns = times_ns;
   std::ranges::sort(sorted_ns);
   const double usual_ns = kTimesMedianToStandOut * sorted_ns[(sorted_ns.size() - 1) / 2];
@@ -100,12 +96,10 @@ std::vector<std::uint32_t> ranks_at_fault(const Analysis& analysis, TimeKind kin
 
 void add_pause(FindingSearch& search, TimeKind kind, const char* subject, const char* advice) {
   HostShare share;
-  Finding* finding = add_host_finding(
-      search, time_kind_name(kind),
-      [kind](auto&, const HostPiece& piece) { return piece.kind == kind; }, share);
+  Finding* finding = add_host_finding(search, time_kind_name(kind), {kind}, share);
   if (finding == nullptr) return;
   const model::Run& run = search.analysis.run();
-  finding->ranks = ranks_at_fault(search.analysis, kind);
+  finding->ranks = ranks_at_fault(search.report, kind);
   finding->message =
       fmt::format("{} on {} holds up {} for {}{}.", subject, ranks_text(run, finding->ranks),
                   finding->ranks.size() < run.ranks.size() ? "the other ranks" : "the job",
@@ -117,26 +111,15 @@ void add_pause(FindingSearch& search, TimeKind kind, const char* subject, const 
 /// Ranks run one program, so what holds up the one on the path holds up the others next.
 std::vector<std::uint32_t> device_ranks(const Analysis& analysis) {
   std::vector<std::uint32_t> ranks;
-  for (const RankView& view : analysis.ranks()) {
-    if (view.on_device() && view.counts()) ranks.push_back(view.index);
+  for (const RankFacts& rank : analysis.ranks()) {
+    if (rank.on_device() && rank.counts()) ranks.push_back(rank.index);
   }
   return ranks;
 }
 
-bool is_dispatch(const RankView& view, const HostPiece& piece) {
-  return view.on_device() && piece.kind == TimeKind::kHost && !piece.is_long;
-}
-
-/// On a CPU, an operator that computes little and takes long has only lost its core.
-bool is_host_code(const RankView& view, const HostPiece& piece) {
-  return piece.kind == TimeKind::kHost && piece.is_long &&
-         (view.on_device() || piece.event == kNoEvent ||
-          view.role_of(piece.event).category != Category::kOperator);
-}
-
 void add_host_code(FindingSearch& search) {
   HostShare share;
-  Finding* finding = add_host_finding(search, "host_code", is_host_code, share);
+  Finding* finding = add_host_finding(search, "host_code", {.code = HostCode::kLong}, share);
   if (finding == nullptr) return;
   const auto& [label, ns] =
       *std::ranges::max_element(share.activities_ns, {}, [](auto& entry) { return entry.second; });
@@ -154,30 +137,24 @@ void add_host_code(FindingSearch& search) {
 }
 
 void add_host_syncs(FindingSearch& search) {
-  const Graph& graph = search.analysis.graph();
   std::int64_t count = 0;
   std::int64_t idle_ns = 0;
-  const Node* example = nullptr;
+  const PathSegment* example = nullptr;
   for (const PathSegment& segment : search.report.path.segments) {
-    const Node& node = graph.nodes[segment.node];
     if (segment.kind == TimeKind::kHost || segment.kind == TimeKind::kLaunchLatency)
       idle_ns += segment.time.length_ns();
-    if (node.kind != NodeKind::kHostWait || segment.kind != TimeKind::kHost ||
-        std::ranges::count(graph.edges_to(segment.node), EdgeKind::kHostSync, &Edge::kind) == 0) {
-      continue;
-    }
+    if (!segment.is_host_sync) continue;
     ++count;
-    if (example == nullptr || count == 2) example = &node;  // The first may be a step's only.
+    if (example == nullptr || count == 2) example = &segment;  // The first may be a step's only.
   }
   if (example == nullptr || !search.could_matter(idle_ns)) return;
-  const Edit cure = &Scenario::cut_host_syncs;
-  const std::int64_t gain_ns = search.gain_of_fault_ns(cure);
+  const std::int64_t gain_ns = search.gain_of_fault_ns({Edit{cut_host_syncs}});
   if (gain_ns == 0) return;
-  const RankView& view = search.analysis.ranks()[example->rank];
-  const std::vector<HostPiece>& pieces = graph.ranks[example->rank].pieces;
+  const auto graph = search.analysis.rank_graph(example->rank);
+  const RankView& view = *graph->view;
   const EventId around =
       std::ranges::partition_point(
-          pieces, [&](auto& piece) { return piece.start_ns < example->time.end_ns; })[-1]
+          graph->pieces, [&](auto& piece) { return piece.start_ns < example->time.end_ns; })[-1]
           .event;
   const std::int64_t each = std::max<std::int64_t>(search.per_step_ns(count), 1);
   Finding finding{
@@ -201,7 +178,7 @@ void add_host_syncs(FindingSearch& search) {
 
 void add_host_bound(FindingSearch& search) {
   HostShare share;
-  Finding* finding = add_host_finding(search, "host_bound", is_dispatch, share);
+  Finding* finding = add_host_finding(search, "host_bound", {.code = HostCode::kDispatch}, share);
   if (finding == nullptr) return;
   finding->ranks = device_ranks(search.analysis);
   if (2 * share.activities_ns[kNoIndex] > share.path_ns) finding->certainty = Certainty::kInferred;

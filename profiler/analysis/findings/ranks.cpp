@@ -89,8 +89,8 @@ std::string excess_text(const FindingSearch& search, std::uint32_t rank, const E
   if (excess.label) what = "in " + brief_name(search.analysis.run().labels[*excess.label].name);
   if (excess.kind == TimeKind::kDataLoading) what = "in its data loader";
   if (excess.kind == TimeKind::kCompute && !excess.label) what = "computing";
-  const bool on_host =
-      excess.longest != kNoEvent && !search.analysis.ranks()[rank].role_of(excess.longest).device;
+  const bool on_host = excess.longest != kNoEvent &&
+                       !search.analysis.ranks().load(rank)->role_of(excess.longest).device;
   return fmt::format(
       "it spends {}{} {}{}, and its peers {}", text(excess.own_ns), steps > 0 ? " a step" : "",
       what, on_host ? search.line_text({rank, excess.longest}) : "", text(excess.peers_ns));
@@ -146,8 +146,7 @@ std::string advice_for(const FindingSearch& search, std::uint32_t rank, const Ex
 
 /// Work that is moved to the peers gains less than work that goes away, most so in a small job.
 std::string sharing_text(const FindingSearch& search, std::int64_t gain_ns) {
-  const std::int64_t shared_ns =
-      search.gain_ns([&](Scenario& scenario) { even_out_ranks(search.analysis, scenario); });
+  const std::int64_t shared_ns = search.gain_ns({search.mean_runs().even_out()});
   if (shared_ns <= 0 || !search.matters(gain_ns - shared_ns)) return "";
   return fmt::format(" If the peers must take over its extra work, the gain is {}.",
                      format_duration(shared_ns));
@@ -178,7 +177,7 @@ void add_late_rank(FindingSearch& search, const LateRank& late, const std::vecto
         name);
   } else {
     const Excess excess = main_excess(search, rank, excesses);
-    finding.message = fmt::format("Rank {} is late because {}. {}", name,
+    finding.message = fmt::format("Rank {} is a straggler: {}. {}", name,
                                   excess_text(search, rank, excess), last);
     finding.advice = advice_for(search, rank, excess);
     if (excess.kind == TimeKind::kCompute) finding.advice += sharing_text(search, gain_ns);
@@ -214,15 +213,14 @@ bool has_busy_experts(const Collectives& all, std::uint32_t rank) {
 bool add_busy_experts(FindingSearch& search, const LateRank& late) {
   const std::uint32_t rank = late.rank_index;
   if (!has_busy_experts(*search.report.collectives, rank)) return false;
-  const Edit cure = [&](Scenario& scenario) { even_out_ranks(search.analysis, scenario); };
-  const std::int64_t gain_ns = search.gain_of_fault_ns(cure);
+  const std::int64_t gain_ns = search.gain_of_fault_ns({search.mean_runs().even_out()});
   if (gain_ns == 0) return false;
   Finding finding = waiting_finding(search, kLateRankFinding, gain_ns, [&](const Collective& one) {
     return one.last_rank_index == rank;
   });
   finding.ranks = {rank};
   finding.message = fmt::format(
-      "Rank {} is late because it gets more than its share of the all-to-alls' data, as busy "
+      "Rank {} is a straggler: it gets more than its share of the all-to-alls' data, as busy "
       "experts do, and computes longer.",
       rank_text(search.analysis.run(), rank));
   finding.advice = kBalanceExperts;
@@ -250,10 +248,10 @@ std::vector<const LateRank*> ranks_to_try(const FindingSearch& search) {
 std::vector<std::uint32_t> find_slow_computers(const FindingSearch& search) {
   const Collectives& all = *search.report.collectives;
   std::vector<double> times_ns;  // Of a step.
-  for (const RankView& view : search.analysis.ranks()) {
+  for (const RankFacts& rank : search.analysis.ranks()) {
     const std::size_t steps =
-        search.clock.has_steps() ? search.analysis.steps().ranks[view.index].steps.size() : 1;
-    times_ns.push_back(compute_time_ns(search.analysis, view.index) /
+        search.clock.has_steps() ? search.analysis.steps().ranks[rank.index].steps.size() : 1;
+    times_ns.push_back(search.report.ranks[rank.index].own_compute_ns /
                        static_cast<double>(std::max<std::size_t>(steps, 1)));
   }
   std::set<std::uint32_t> groups;
@@ -281,15 +279,15 @@ void add_slow_set(FindingSearch& search) {
   if (slow.size() < 2 || has_busy_experts(all, all.late_ranks[0].rank_index)) return;
   double own_ns = 0;
   double peers_ns = 0;
-  const std::int64_t gain_ns = search.gain_of_fault_ns([&](Scenario& scenario) {
-    for (const std::uint32_t rank : slow) {
-      for (const Excess& excess : make_like_peers(search.analysis, scenario, rank, slow)) {
-        if (excess.kind != TimeKind::kCompute) continue;
-        own_ns += excess.own_ns;
-        peers_ns += excess.peers_ns;
-      }
+  const LikePeers like = make_like_peers(search.analysis, slow);
+  for (const std::vector<Excess>& excesses : like.excesses) {
+    for (const Excess& excess : excesses) {
+      if (excess.kind != TimeKind::kCompute) continue;
+      own_ns += excess.own_ns;
+      peers_ns += excess.peers_ns;
     }
-  });
+  }
+  const std::int64_t gain_ns = search.gain_of_fault_ns({like.edit});
   if (gain_ns == 0 || peers_ns == 0) return;
   Finding finding = waiting_finding(search, kLateRankFinding, gain_ns, [&](const Collective& one) {
     return !one.is_point_to_point &&
@@ -317,11 +315,9 @@ void add_late_ranks(FindingSearch& search) {
   const Collectives& all = *search.report.collectives;
   for (const LateRank* late : ranks_to_try(search)) {
     if (is_named_late(search, late->rank_index) || add_busy_experts(search, *late)) continue;
-    std::vector<Excess> excesses;
-    const Edit cure = [&](Scenario& scenario) {
-      excesses = make_like_peers(search.analysis, scenario, late->rank_index);
-      if (was_behind_before(all, *late)) start_together(search.analysis, scenario);
-    };
+    const LikePeers like = make_like_peers(search.analysis, {late->rank_index});
+    Scenario cure = {like.edit};
+    if (was_behind_before(all, *late)) cure.push_back(start_together(search.analysis));
     std::int64_t gain_ns = search.gain_of_fault_ns(cure);
     // An earlier finding may have the same cause, and the rank is still the late one.
     const auto is_its_own = [&](const Finding& one) {
@@ -329,7 +325,7 @@ void add_late_ranks(FindingSearch& search) {
     };
     if (gain_ns == 0 && std::ranges::any_of(search.findings, is_its_own))
       gain_ns = search.gain_ns(cure);
-    if (search.matters(gain_ns)) add_late_rank(search, *late, excesses, gain_ns);
+    if (search.matters(gain_ns)) add_late_rank(search, *late, like.excesses[0], gain_ns);
   }
 }
 
@@ -339,12 +335,10 @@ void add_uneven_work(FindingSearch& search) {
   if (all.late_ranks.size() < 2 ||
       !search.could_matter(waiting_for_ns(search.report, is_collective)))
     return;
-  std::optional<model::LabelId> label;
-  const Edit cure = [&](Scenario& scenario) { label = even_out_ranks(search.analysis, scenario); };
-  const bool has_slow_rank =
-      std::ranges::count(search.findings, kLateRankFinding, &Finding::kind) > 0;
-  const std::int64_t gain_ns = has_slow_rank ? 0 : search.gain_of_fault_ns(cure);
-  if (gain_ns == 0 || !label) return;
+  if (std::ranges::count(search.findings, kLateRankFinding, &Finding::kind) > 0) return;
+  const std::int64_t gain_ns = search.gain_of_fault_ns({search.mean_runs().even_out()});
+  const auto label = gain_ns == 0 ? std::nullopt : search.mean_runs().most_uneven();
+  if (!label) return;
   Finding finding = waiting_finding(search, "uneven_arrival", gain_ns, is_collective);
   const bool has_experts = std::ranges::any_of(
       all.totals, [](auto& total) { return op_family(total.op) == Op::kAllToAll; });
@@ -365,21 +359,18 @@ void add_pipeline(FindingSearch& search) {
   const auto is_message = [](const Collective& one) { return one.is_point_to_point; };
   if (!search.could_matter(waiting_for_ns(search.report, is_message))) return;
   std::vector<double> times_ns;
-  for (const RankView& view : analysis.ranks())
-    times_ns.push_back(compute_time_ns(analysis, view.index));
+  for (const RankReport& rank : search.report.ranks) times_ns.push_back(rank.own_compute_ns);
   const double mean_ns =
       std::reduce(times_ns.begin(), times_ns.end()) / static_cast<double>(times_ns.size());
   const auto slowest =
       static_cast<std::uint32_t>(std::ranges::max_element(times_ns) - times_ns.begin());
-  const Edit balance = [&](Scenario& scenario) {
-    for (std::uint32_t rank = 0; rank < times_ns.size(); ++rank) {
-      if (times_ns[rank] > 0)
-        scale_time(analysis, scenario, rank, time_kind_name(TimeKind::kCompute),
-                   mean_ns / times_ns[rank]);
-    }
-  };
+  const Edit balance = {[times_ns, mean_ns](RankScenario& scenario) {
+    const double own_ns = times_ns[scenario.graph().rank()];
+    return scale_time(scenario, time_kind_name(TimeKind::kCompute),
+                      own_ns > 0 ? mean_ns / own_ns : 1);
+  }};
   if (const std::int64_t gain_ns =
-          is_named_late(search, slowest) ? 0 : search.gain_of_fault_ns(balance)) {
+          is_named_late(search, slowest) ? 0 : search.gain_of_fault_ns({balance})) {
     Finding finding = waiting_finding(search, "slow_stage", gain_ns, is_message);
     finding.ranks = {slowest};
     finding.message = fmt::format(
@@ -391,20 +382,17 @@ void add_pipeline(FindingSearch& search) {
   }
   // With twice the micro-batches of half the size, filling and draining the pipeline take half as
   // long.
-  const std::int64_t gain_ns = search.gain_ns([&](Scenario& scenario) {
-    const auto path_ns = static_cast<double>(search.report.path.of(TimeKind::kCompute));
-    const std::size_t steps = analysis.steps().ranks[slowest].steps.size();
-    const double share =
-        search.clock.has_steps()
-            ? static_cast<double>(search.clock.traced().periods.size()) / static_cast<double>(steps)
-            : 1;
-    const double own_ns = std::min(share * times_ns[slowest], path_ns);
-    if (path_ns == 0) return;
-    for (std::uint32_t rank = 0; rank < times_ns.size(); ++rank) {
-      scale_time(analysis, scenario, rank, time_kind_name(TimeKind::kCompute),
-                 (own_ns + path_ns) / 2 / path_ns);
-    }
-  });
+  const auto path_ns = static_cast<double>(search.report.path.of(TimeKind::kCompute));
+  if (path_ns == 0) return;
+  const std::size_t steps = analysis.steps().ranks[slowest].steps.size();
+  const double share =
+      search.clock.has_steps()
+          ? static_cast<double>(search.clock.traced().periods.size()) / static_cast<double>(steps)
+          : 1;
+  const double factor = (std::min(share * times_ns[slowest], path_ns) + path_ns) / 2 / path_ns;
+  const std::int64_t gain_ns = search.gain_ns({Edit{[factor](RankScenario& scenario) {
+    return scale_time(scenario, time_kind_name(TimeKind::kCompute), factor);
+  }}});
   if (!search.matters(gain_ns)) return;
   Finding finding = waiting_finding(search, "pipeline_bubble", gain_ns, is_message);
   finding.ranks.resize(times_ns.size());
@@ -428,8 +416,8 @@ void find_late_starts(FindingSearch& search) {
   std::ranges::stable_sort(starters, std::greater(), &LateRank::brought_in_ns);
   const std::uint32_t rank = starters[0]->rank_index;
   if (!search.could_matter(starters[0]->brought_in_ns)) return;
-  const Edit cure = [&](Scenario& scenario) { start_together(search.analysis, scenario); };
-  const std::int64_t gain_ns = search.gain_ns(cure);
+  const Edit cure = start_together(search.analysis);
+  const std::int64_t gain_ns = search.gain_ns({cure});
   if (!search.matters(gain_ns)) return;
   Finding finding = waiting_finding(search, "late_start", gain_ns, [&](const Collective& one) {
     return one.last_rank_index == rank && 2 * one.brought_in_ns > one.late_ns;
@@ -442,7 +430,7 @@ void find_late_starts(FindingSearch& search) {
   finding.advice =
       "Leave out the first step with --steps or --window, or start the profilers at a barrier.";
   search.findings.push_back(std::move(finding));
-  search.start_from(cure);
+  search.start_from(cure, gain_ns);
 }
 
 void find_slow_ranks(FindingSearch& search) {
@@ -457,12 +445,10 @@ void find_hidden_slow_ranks(FindingSearch& search) {
   const std::int64_t most_ns = std::ranges::max(search.findings, {}, &Finding::gain_ns).gain_ns;
   for (const LateRank* late : ranks_to_try(search)) {
     if (is_named_late(search, late->rank_index)) continue;
-    std::vector<Excess> excesses;
-    const std::int64_t gain_ns = search.gain_after_faults_ns([&](Scenario& scenario) {
-      excesses = make_like_peers(search.analysis, scenario, late->rank_index);
-    });
-    if (!search.matters(gain_ns) || excesses.empty()) continue;
-    add_late_rank(search, *late, excesses, std::min(gain_ns, most_ns));
+    const LikePeers like = make_like_peers(search.analysis, {late->rank_index});
+    const std::int64_t gain_ns = search.gain_after_faults_ns({like.edit});
+    if (!search.matters(gain_ns) || like.excesses[0].empty()) continue;
+    add_late_rank(search, *late, like.excesses[0], std::min(gain_ns, most_ns));
     search.findings.back().message += " The gain comes only once the findings above are fixed.";
   }
 }

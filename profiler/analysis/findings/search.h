@@ -1,13 +1,9 @@
 #pragma once
 
-#include <functional>
-
 #include "profiler/analysis/findings/findings.h"
 #include "profiler/analysis/whatif/edits.h"
 
 namespace weft::analysis {
-
-using Edit = std::function<void(Scenario&)>;
 
 /// What each kind of finding is looked for with. A finding is a change whose replay gains enough.
 class FindingSearch {
@@ -20,7 +16,9 @@ class FindingSearch {
   std::vector<Finding> findings;
 
   /// How much shorter the step gets.
-  std::int64_t gain_ns(const Edit& edit) const;
+  std::int64_t gain_ns(const Scenario& edits) const { return gains_ns({edits})[0]; }
+  /// The same for several, which is quicker than one by one.
+  std::vector<std::int64_t> gains_ns(const std::vector<Scenario>& changes) const;
   bool matters(std::int64_t gain_ns) const {
     return gain_ns > 0 &&
            static_cast<double>(gain_ns) >= kLeastGain * static_cast<double>(base_ns_);
@@ -33,11 +31,14 @@ class FindingSearch {
 
   /// The gain of a cure for a fault, or 0 if it does not matter, or only by the faults before it.
   /// If it does, later faults must matter with this one cured too.
-  std::int64_t gain_of_fault_ns(const Edit& cure);
+  std::int64_t gain_of_fault_ns(const Scenario& cure);
   /// The gain of a cure once the faults before it are cured.
-  std::int64_t gain_after_faults_ns(const Edit& cure) const;
+  std::int64_t gain_after_faults_ns(const Scenario& cure) const;
   /// From now on the trace is taken with this change, which undoes what the profiler did.
-  void start_from(const Edit& edit);
+  void start_from(const Edit& edit, std::int64_t gain_ns);
+  const MeanRuns& mean_runs() const {
+    return mean_runs_.get([&] { return MeanRuns(analysis); });
+  }
 
   /// Outlines an event, and widens the finding's window to hold it.
   void show(Finding& finding, EvidenceEvent shown) const;
@@ -45,12 +46,11 @@ class FindingSearch {
   std::string line_text(EvidenceEvent at) const;
 
  private:
-  std::int64_t step_ns(const Scenario& scenario) const;
-
   Scenario base_;
   std::int64_t base_ns_ = 0;
   std::optional<Scenario> cured_;
   std::int64_t cured_ns_ = 0;
+  Stage<MeanRuns> mean_runs_;
 };
 
 // In the order in which they are looked for: the narrow causes before those that hold them too.

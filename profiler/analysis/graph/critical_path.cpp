@@ -1,59 +1,36 @@
 #include "profiler/analysis/graph/critical_path.h"
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 #include <unordered_map>
+
+#include "profiler/analysis/sorting.h"
+#include "profiler/system/threads.h"
 
 namespace weft::analysis {
 namespace {
 
-/// Walks back from the end of a period to its start, over the edge that let each node start.
-class PathWalker {
+/// A step ends when its device work does, or else when the host begins the next.
+class LastNodes {
  public:
-  PathWalker(const Scenario& scenario, const Schedule& schedule, std::uint32_t rank)
-      : scenario_(scenario), graph_(scenario.graph()), schedule_(schedule), rank_(rank) {
-    for (NodeId id = graph_.ranks[rank].first_work; id < graph_.ranks[rank].first_host; ++id)
-      work_.push_back(id);
-    std::ranges::stable_sort(work_, {}, [&](NodeId id) { return schedule[id].end_ns; });
+  explicit LastNodes(const RankReplay& rank)
+      : graph_(*rank.graph), schedule_(rank.schedule), work_(graph_.first_host) {
+    std::iota(work_.begin(), work_.end(), 0);
+    sort_by_merging_runs(
+        work_, [&](NodeId a, NodeId b) { return schedule_[a].end_ns < schedule_[b].end_ns; });
   }
 
-  /// In time order, without gaps.
-  std::vector<PathSegment> walk(Interval period) {
-    left_ = period;
-    segments_.clear();
-    NodeId id = last_node(period.end_ns);
-    if (id != kNoNode) add(id, schedule_[id].end_ns, TimeKind::kUnknown, kNoEvent);
-    while (id != kNoNode && left_.length_ns() > 0) {
-      add_node(id);
-      const Node& node = graph_.nodes[id];
-      const EventId event = node.kind == NodeKind::kHost ? kNoEvent : node.event;
-      const Edge* edge = scenario_.last_edge_to(id, schedule_);
-      if (edge == nullptr) {
-        const bool began_later = node.rank != rank_ && id == graph_.ranks[node.rank].first_host;
-        add(id, left_.start_ns, began_later ? TimeKind::kLateStart : TimeKind::kUnknown, event);
-        break;
-      }
-      add(id, schedule_[edge->from].end_ns + edge->lag_ns, TimeKind::kUnknown, event);
-      add(id, schedule_[edge->from].end_ns, TimeKind::kLaunchLatency, event);
-      id = edge->from;
-    }
-    if (left_.length_ns() > 0) segments_.push_back({left_, rank_});
-    std::ranges::reverse(segments_);
-    return segments_;
-  }
-
- private:
-  /// A step ends when its device work does, or else when the host begins the next.
-  NodeId last_node(std::int64_t end_ns) const {
+  NodeId at(std::int64_t end_ns) const {
     const auto after = std::ranges::partition_point(
         work_, [&](NodeId id) { return schedule_[id].end_ns < end_ns; });
     if (after != work_.end() && schedule_[*after].end_ns == end_ns &&
         graph_.nodes[*after].kind == NodeKind::kWork)
       return *after;
-    const GraphRank& rank = graph_.ranks[rank_];
-    const auto host =
-        std::partition_point(schedule_.begin() + rank.first_host, schedule_.begin() + rank.end,
-                             [&](Interval time) { return time.end_ns < end_ns; });
-    const bool has_host = host != schedule_.begin() + rank.end;
+    const auto host = std::partition_point(schedule_.begin() + graph_.first_host,
+                                           schedule_.begin() + graph_.first_join,
+                                           [&](Interval time) { return time.end_ns < end_ns; });
+    const bool has_host = host != schedule_.begin() + graph_.first_join;
     if (has_host && host->end_ns == end_ns) return static_cast<NodeId>(host - schedule_.begin());
     // Or it ends as the next one's work starts, or a window cuts it.
     constexpr std::ptrdiff_t kStreamsTried = 16;
@@ -64,44 +41,139 @@ class PathWalker {
     return after != work_.end() ? *after : work_.empty() ? kNoNode : work_.back();
   }
 
-  /// The time from `from_ns` to where the walk has got to.
-  void add(NodeId id, std::int64_t from_ns, TimeKind kind, EventId event,
-           std::uint32_t piece = kNoIndex) {
-    from_ns = std::max(from_ns, left_.start_ns);
-    if (from_ns >= left_.end_ns) return;
-    segments_.push_back({{from_ns, left_.end_ns}, graph_.nodes[id].rank, event, id, kind, piece});
-    left_.end_ns = from_ns;
+ private:
+  const RankGraph& graph_;
+  const Schedule& schedule_;
+  std::vector<NodeId> work_;  // By end.
+};
+
+/// Walks back from the end of a period to its start, over the edge that let each node start.
+class PathWalker {
+ public:
+  PathWalker(Interval period, std::uint32_t rank, NodeId last)
+      : home_(rank), left_(period), next_{rank, kNoIndex}, id_(last) {}
+
+  /// The rank that the walk has got to, or kNoIndex at its end.
+  std::uint32_t rank() const { return next_.rank_index; }
+
+  /// Walks on `own`, which is that rank, until the path leaves it.
+  void walk(const RankReplay& own, const Joins& joins) {
+    const RankGraph& graph = *own.graph;
+    const Schedule& schedule = own.schedule;
+    if (next_.call != kNoIndex) id_ = graph.call_nodes[next_.call] - 1;
+    next_ = {kNoIndex};
+    if (id_ != kNoNode) add(graph, schedule[id_].end_ns, {});
+    while (id_ != kNoNode && left_.length_ns() > 0) {
+      const Node& node = graph.nodes[id_];
+      if (node.kind == NodeKind::kJoin) {
+        next_ = joins[graph.collective_of(id_)].last;
+        return;
+      }
+      add_node(own);
+      const EventId event = node.kind == NodeKind::kHost ? kNoEvent : node.event;
+      const Edge* edge = own.scenario.last_edge_to(id_, schedule);
+      if (edge == nullptr) {
+        const bool began_later = graph.rank() != home_ && id_ == graph.first_host;
+        return add(
+            graph, left_.start_ns,
+            {.event = event, .kind = began_later ? TimeKind::kLateStart : TimeKind::kUnknown});
+      }
+      add(graph, schedule[edge->from].end_ns + edge->lag_ns, {.event = event});
+      add(graph, schedule[edge->from].end_ns, {.event = event, .kind = TimeKind::kLaunchLatency});
+      id_ = edge->from;
+    }
   }
 
-  void add_node(NodeId id) {
-    const Node& node = graph_.nodes[id];
+  /// In time order, without gaps.
+  std::vector<PathSegment> finish() && {
+    if (left_.length_ns() > 0) segments_.push_back({left_, home_});
+    std::ranges::reverse(segments_);
+    return std::move(segments_);
+  }
+
+ private:
+  /// The time from `from_ns` to where the walk has got to.
+  void add(const RankGraph& graph, std::int64_t from_ns, PathSegment segment) {
+    from_ns = std::max(from_ns, left_.start_ns);
+    if (from_ns >= left_.end_ns) return;
+    const std::vector<model::LabelId>& labels = graph.view->events.label;
+    segment.time = {from_ns, std::exchange(left_.end_ns, from_ns)};
+    segment.rank = graph.rank();
+    if (segment.event != kNoEvent) segment.label = labels[segment.event];
+    if (segment.activity != kNoEvent) segment.activity_label = labels[segment.activity];
+    segments_.push_back(segment);
+  }
+
+  void add_node(const RankReplay& own) {
+    const RankGraph& graph = *own.graph;
+    const Node& node = graph.nodes[id_];
+    const std::int64_t node_ns = own.schedule[id_].start_ns;
     if (node.kind != NodeKind::kHost) {
-      const TimeKind kind =
-          node.kind == NodeKind::kHostWait ? TimeKind::kHost : time_kind_of(node.work);
-      return add(id, schedule_[id].start_ns, kind, node.event);
+      const bool is_wait = node.kind == NodeKind::kHostWait;
+      return add(
+          graph, node_ns,
+          {.event = node.event,
+           .kind = is_wait ? TimeKind::kHost : time_kind_of(node.work),
+           .is_host_sync = is_wait && std::ranges::count(graph.edges_to(id_), EdgeKind::kHostSync,
+                                                         &Edge::kind) > 0});
     }
     starts_.clear();
     double since_ns = 0;
-    graph_.visit_pieces(node, kAllTime, [&](std::size_t piece, Interval time) {
-      starts_.emplace_back(piece, schedule_[id].start_ns + static_cast<std::int64_t>(since_ns));
-      since_ns += scenario_.piece_factor(node.rank, piece) * static_cast<double>(time.length_ns());
+    graph.visit_pieces(node, kAllTime, [&](std::size_t piece, Interval time) {
+      starts_.emplace_back(piece, node_ns + static_cast<std::int64_t>(since_ns));
+      since_ns += own.scenario.piece_factor(piece) * static_cast<double>(time.length_ns());
     });
     for (; !starts_.empty(); starts_.pop_back()) {
-      const auto [index, start_ns] = starts_.back();
-      const HostPiece& piece = graph_.ranks[node.rank].pieces[index];
-      add(id, start_ns, piece.kind, piece.event, index);
+      const HostPiece& piece = graph.pieces[starts_.back().first];
+      add(graph, starts_.back().second,
+          {.event = piece.event,
+           .kind = piece.kind,
+           .is_piece = true,
+           .code = piece.code,
+           .activity = piece.activity});
     }
   }
 
-  const Scenario& scenario_;
-  const Graph& graph_;
-  const Schedule& schedule_;
-  std::uint32_t rank_;
-  std::vector<NodeId> work_;  // The rank's, by end.
+  std::uint32_t home_;
   Interval left_;
+  CallRef next_;  // With a call, the walk goes on from its arrival.
+  NodeId id_;
   std::vector<PathSegment> segments_;
   std::vector<std::pair<std::uint32_t, std::int64_t>> starts_;
 };
+
+/// All periods are walked together, so that those that are on one rank share its loading.
+std::vector<PathWalker> walk_periods(const Analysis& analysis, const Replay& replay) {
+  const std::uint32_t home = replay.times.rank;
+  std::vector<std::shared_ptr<const RankReplay>> kept(analysis.ranks().size());
+  kept[home] = std::make_shared<const RankReplay>(analysis, replay, home);
+  const LastNodes last(*kept[home]);
+  std::vector<PathWalker> walkers;
+  for (const Period& period : replay.times.periods)
+    walkers.emplace_back(period.time, home, last.at(period.time.end_ns));
+  while (true) {
+    std::map<std::uint32_t, std::vector<PathWalker*>> by_rank;
+    for (PathWalker& walker : walkers) {
+      if (walker.rank() != kNoIndex) by_rank[walker.rank()].push_back(&walker);
+    }
+    if (by_rank.empty()) return walkers;
+    std::vector<std::uint32_t> to_load;
+    for (const auto& [rank, here] : by_rank) {
+      if (!kept[rank]) to_load.push_back(rank);
+      if (!kept[rank]) continue;
+      for (PathWalker* walker : here) walker->walk(*kept[rank], replay.joins);
+    }
+    if (to_load.empty()) continue;
+    system::for_each_index(to_load.size(), [&](std::size_t i) {
+      const std::uint32_t rank = to_load[i];
+      const auto own = std::make_shared<const RankReplay>(analysis, replay, rank);
+      if (analysis.ranks().is_in_memory(rank)) kept[rank] = own;
+      for (PathWalker* walker : by_rank.at(rank)) {
+        while (walker->rank() == rank) walker->walk(*own, replay.joins);
+      }
+    });
+  }
+}
 
 /// The profiler was off for `ns` of the path, which is then its longest stretch without an event.
 void leave_out_unprofiled(std::vector<PathSegment>& segments, std::int64_t ns) {
@@ -126,7 +198,7 @@ std::vector<PathTotal> total_by_name(const Analysis& analysis,
   for (const PathSegment& segment : segments) {
     std::optional<model::LabelId> label;
     if (segment.event != kNoEvent && segment.kind != TimeKind::kLaunchLatency) {
-      label = analysis.run().ranks[segment.rank].events.label[segment.event];
+      label = segment.label;
     }
     const std::uint64_t key = std::uint64_t{label.value_or(kNoIndex)} * kTimeKinds +
                               static_cast<std::size_t>(segment.kind);
@@ -142,13 +214,12 @@ std::vector<PathTotal> total_by_name(const Analysis& analysis,
 
 }  // namespace
 
-CriticalPath find_critical_path(const Analysis& analysis, const Scenario& scenario,
-                                const Schedule& schedule, const StepTimes& times) {
+CriticalPath find_critical_path(const Analysis& analysis, const Replay& replay) {
   CriticalPath path{.ranks = std::vector<KindTimes>(analysis.ranks().size())};
-  if (times.periods.empty()) return path;
-  PathWalker walker(scenario, schedule, times.rank);
-  for (const Period& period : times.periods) {
-    std::vector<PathSegment> segments = walker.walk(period.time);
+  if (replay.times.periods.empty()) return path;
+  std::vector<PathWalker> walkers = walk_periods(analysis, replay);
+  for (const Period& period : replay.times.periods) {
+    std::vector<PathSegment> segments = std::move(walkers[path.steps.size()]).finish();
     if (period.unprofiled_ns > 0) leave_out_unprofiled(segments, period.unprofiled_ns);
     StepPath& step = path.steps.emplace_back(StepPath{period.step, period.length_ns()});
     for (const PathSegment& segment : segments) {

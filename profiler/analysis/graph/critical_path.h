@@ -12,9 +12,13 @@ struct PathSegment {
   Interval time;             ///< On aligned clocks.
   std::uint32_t rank = 0;    ///< An index into run.ranks.
   EventId event = kNoEvent;  ///< The work, the host's range, or the work that is about to start.
-  NodeId node = 0;
   TimeKind kind = TimeKind::kUnknown;
-  std::uint32_t piece = kNoIndex;  ///< Among the rank's host pieces, if it is one.
+  bool is_piece = false;      ///< It is one of the host's pieces, of which the last three tell.
+  bool is_host_sync = false;  ///< It is what is left of the host's wait for the device.
+  model::LabelId label = kNoIndex;  ///< That of `event`.
+  HostCode code = HostCode::kOther;
+  EventId activity = kNoEvent;
+  model::LabelId activity_label = kNoIndex;
 };
 
 using KindTimes = std::array<std::int64_t, kTimeKinds>;
@@ -47,8 +51,6 @@ struct CriticalPath {
   std::int64_t of(TimeKind kind) const { return kinds[static_cast<std::size_t>(kind)]; }
 };
 
-/// `schedule` is scenario.replay(), and `times` what a StepClock measures in it.
-CriticalPath find_critical_path(const Analysis& analysis, const Scenario& scenario,
-                                const Schedule& schedule, const StepTimes& times);
+CriticalPath find_critical_path(const Analysis& analysis, const Replay& replay);
 
 }  // namespace weft::analysis

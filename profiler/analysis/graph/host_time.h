@@ -30,6 +30,13 @@ TimeKind time_kind_of(Work work);
 /// Python between two operators or launches takes microseconds. A longer stretch is other work.
 inline constexpr std::int64_t kLongestDispatchNs = 1'000'000;
 
+/// What sort of TimeKind::kHost a piece is, for the findings about the host.
+enum class HostCode : std::uint8_t {
+  kOther,
+  kDispatch,  ///< Short stretches between a device's launches.
+  kLong,      ///< Most of it lies in long stretches without a launch or a wait.
+};
+
 /// What the host does from `start_ns` until the next piece starts.
 struct HostPiece {
   std::int64_t start_ns = 0;
@@ -37,8 +44,7 @@ struct HostPiece {
   /// The loader's or the collector's range, or else the innermost annotation, or else `event`.
   EventId activity = kNoEvent;
   TimeKind kind = TimeKind::kHost;
-  /// Most of it lies in long stretches without a launch or a wait.
-  bool is_long = false;
+  HostCode code = HostCode::kOther;
   bool is_unprofiled = false;  ///< It lies between two captures.
 };
 

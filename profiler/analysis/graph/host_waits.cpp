@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "profiler/analysis/graph/rank_graph.h"
+#include "profiler/analysis/graph/draft.h"
 #include "profiler/analysis/sorting.h"
 
 namespace weft::analysis {
@@ -20,7 +20,7 @@ constexpr std::int64_t kShortestPauseNs = 100'000;
 /// core, and gloo's worker hands over the result before it closes its range.
 constexpr double kWakingShare = 0.25;
 
-void add_blocked_launches(RankGraph& graph, std::vector<HostWait>& waits) {
+void add_blocked_launches(Draft& graph, std::vector<HostWait>& waits) {
   const RankView& view = graph.view;
   for (std::uint32_t i = 0; i < graph.tasks.size(); ++i) {
     Task& task = graph.tasks[i];
@@ -46,7 +46,7 @@ void add_blocked_launches(RankGraph& graph, std::vector<HostWait>& waits) {
 
 /// A stream's or an event's call waits for the stream that was last launched to, if the times
 /// allow.
-void add_synchronising_calls(const RankGraph& graph, std::vector<HostWait>& waits) {
+void add_synchronising_calls(const Draft& graph, std::vector<HostWait>& waits) {
   const RankView& view = graph.view;
   std::vector<EventId> calls = view.events_where([&](EventId event) {
     const Role& role = view.role_of(event);
@@ -81,7 +81,7 @@ void add_synchronising_calls(const RankGraph& graph, std::vector<HostWait>& wait
 }
 
 /// A trace may lack the call that waited. Then a long operator ends just as a stream runs empty.
-void add_unrecorded_syncs(const RankGraph& graph, std::vector<HostWait>& waits) {
+void add_unrecorded_syncs(const Draft& graph, std::vector<HostWait>& waits) {
   std::vector<Interval> known;
   known.reserve(waits.size());
   for (const HostWait& wait : waits) known.push_back(wait.time);
@@ -104,7 +104,7 @@ void add_unrecorded_syncs(const RankGraph& graph, std::vector<HostWait>& waits) 
 }
 
 /// The stretch around the end of a task in which the host computes nothing, if it ends with it.
-std::optional<Interval> pause_for(const RankGraph& graph, const Task& task) {
+std::optional<Interval> pause_for(const Draft& graph, const Task& task) {
   const std::vector<HostPiece>& pieces = graph.rank.pieces;
   const std::int64_t end_ns = task.time.end_ns;
   const auto after = std::ranges::partition_point(
@@ -142,7 +142,7 @@ std::optional<Interval> pause_for(const RankGraph& graph, const Task& task) {
   return std::nullopt;
 }
 
-void add_result_waits(const RankGraph& graph, std::vector<HostWait>& waits) {
+void add_result_waits(const Draft& graph, std::vector<HostWait>& waits) {
   std::optional<std::vector<std::int64_t>> deadlines_ns;
   for (std::uint32_t i = 0; i < graph.tasks.size(); ++i) {
     const Task& task = graph.tasks[i];
@@ -161,7 +161,7 @@ void add_result_waits(const RankGraph& graph, std::vector<HostWait>& waits) {
 
 }  // namespace
 
-std::vector<HostWait> find_host_waits(RankGraph& graph) {
+std::vector<HostWait> find_host_waits(Draft& graph) {
   std::vector<HostWait> waits;
   if (graph.view.on_device()) {
     add_blocked_launches(graph, waits);

@@ -1,276 +1,189 @@
-#include "profiler/analysis/graph/rank_graph.h"
+// From a rank's draft to its graph: aligned, joined to its peers, ordered, and with its lags.
 
 #include <algorithm>
 #include <numeric>
 
-#include "profiler/analysis/sorting.h"
-#include "profiler/system/threads.h"
+#include "profiler/analysis/graph/draft.h"
 #include "storage/model/columns.h"
 
 namespace weft::analysis {
 namespace {
 
-// Where a trace has no case to tell by: the order of what CUDA takes on current GPUs.
-constexpr std::int64_t kUsualLaunchLagNs = 4'000;
-constexpr std::int64_t kUsualStreamLagNs = 1'000;
+using EdgeList = std::vector<std::pair<NodeId, Edge>>;
 
-/// Work on a driving thread is the host's own time, and work within other work is part of that.
-std::vector<EventId> list_task_events(const RankGraph& graph) {
-  const RankView& view = graph.view;
-  std::vector<EventId> ids = view.events_where([&](EventId event) {
-    return view.work[event] != Work::kNone &&
-           (view.on_device() || view.work[event] == Work::kCommunication ||
-            !graph.rank.driving_threads[view.events.track[event]]);
+void align(RankGraph& graph) {
+  if (graph.calls.clock_offset_ns == 0 && graph.calls.drift.empty()) return;
+  const auto move = [&](std::int64_t& ns) { ns += graph.calls.offset_at(ns); };
+  for (Node& node : graph.nodes) {
+    move(node.time.start_ns);
+    move(node.time.end_ns);
+  }
+  for (HostPiece& piece : std::span(graph.pieces).subspan(1)) move(piece.start_ns);
+}
+
+/// A transfer runs from the last member's arrival. The joins are added in an order that all ranks
+/// share.
+void add_joins(const Collectives& all, const Joins& joins, RankGraph& graph, EdgeList& edges) {
+  const std::vector<Call>& calls = graph.calls.calls;
+  std::vector<std::uint32_t> joined;
+  for (std::uint32_t call = 0; call < calls.size(); ++call) {
+    if (all.matched[calls[call].collective].calls.size() > 1) joined.push_back(call);
+  }
+  std::ranges::sort(joined, {}, [&](std::uint32_t call) {
+    return std::tuple(joins[calls[call].collective].time_ns, calls[call].collective, call);
   });
-  sort_outermost_first(view.events, ids);
-  if (view.on_device()) return ids;
-  std::vector<std::int64_t> busy_until_ns(view.rank.tracks.size(), kAllTime.start_ns);
-  std::erase_if(ids, [&](EventId event) {
-    std::int64_t& until_ns = busy_until_ns[view.events.track[event]];
-    if (view.work[event] == Work::kCommunication) return false;
-    return view.events.end_ns(event) <=
-           std::exchange(until_ns, std::max(until_ns, view.events.end_ns(event)));
-  });
-  return ids;
-}
-
-Task task_of(const RankGraph& graph, EventId event, std::uint32_t call, bool has_launches) {
-  const RankView& view = graph.view;
-  Task task{.event = event,
-            .time = view.working_time_of(event),
-            .call = call,
-            .is_communication = view.work[event] == Work::kCommunication,
-            .on_host = view.role_of(event).host.has_value()};
-  if (call != kNoIndex)
-    task.time.start_ns = posting_ns(view, graph.calls[call]).value_or(task.time.start_ns);
-  task.launched_ns = task.time.start_ns;
-  if (!task.on_host) {
-    task.launch = view.launch_of(event);
-  } else if (call != kNoIndex && !graph.rank.driving_threads[view.events.track[event]]) {
-    task.launch = graph.calls[call].launch == event ? kNoEvent : graph.calls[call].launch;
-  }
-  if (task.launch != kNoEvent) {
-    const Interval launching = view.time_of(task.launch);
-    const bool holds_it = task.on_host && launching.end_ns >= task.time.end_ns;
-    task.launched_ns = holds_it
-                           ? launching.start_ns
-                           : std::clamp(task.time.start_ns, launching.start_ns, launching.end_ns);
-  } else if (!task.on_host) {
-    task.has_launch_edge = false;
-    if (has_launches) task.launched_ns = kAllTime.start_ns;
-  }
-  return task;
-}
-
-void list_tasks(RankGraph& graph) {
-  const RankView& view = graph.view;
-  std::vector<std::pair<EventId, std::uint32_t>> owners;
-  for (std::uint32_t call = 0; call < graph.calls.size(); ++call) {
-    for (const EventId event : graph.calls[call].events) owners.emplace_back(event, call);
-  }
-  std::ranges::sort(owners);
-  const std::vector<EventId> ids = list_task_events(graph);
-  const bool has_launches =
-      view.on_device() && std::ranges::any_of(ids, [&](EventId event) {
-        return view.launch_of(event) != kNoEvent && view.launch_of(event) != event;
-      });
-  model::reserve_column(graph.tasks, ids.size());
-  for (const EventId event : ids) {
-    const auto owner = view.work[event] == Work::kCommunication
-                           ? std::ranges::lower_bound(owners, std::pair(event, 0U))
-                           : owners.end();
-    const bool is_owned = owner != owners.end() && owner->first == event;
-    graph.tasks.push_back(task_of(graph, event, is_owned ? owner->second : kNoIndex, has_launches));
-  }
-  const std::vector<Task>& tasks = graph.tasks;
-  sort_by_merging_runs(graph.tasks, [](auto& a, auto& b) { return a.launched_ns < b.launched_ns; });
-  graph.by_end.resize(tasks.size());
-  std::iota(graph.by_end.begin(), graph.by_end.end(), 0);
-  graph.streams.resize(view.rank.tracks.size());
-  for (const std::uint32_t i : graph.by_end)
-    graph.streams[view.events.track[tasks[i].event]].push_back(i);
-  for (std::vector<std::uint32_t>& stream : graph.streams) {
-    sort_by_merging_runs(
-        stream, [&](auto a, auto b) { return tasks[a].time.start_ns < tasks[b].time.start_ns; });
-  }
-  sort_by_merging_runs(graph.by_end,
-                       [&](auto a, auto b) { return tasks[a].time.end_ns < tasks[b].time.end_ns; });
-}
-
-/// A call meets its peers in the first of its events that lasts until they have all arrived. One
-/// that ends before then, as a buffered send does, waits for none: its peers wait for its start.
-void add_work_nodes(RankGraph& graph, const std::vector<Interval>& transfers) {
-  const RankView& view = graph.view;
-  std::vector<EventId> joins;  // By call.
-  for (const Call& call : graph.calls) {
-    const auto found = std::ranges::find_if(call.events, [&](EventId event) {
-      return view.events.end_ns(event) >= transfers[joins.size()].start_ns;
-    });
-    joins.push_back(found == call.events.end() ? call.events[0] : *found);
-  }
-  graph.rank.call_nodes.assign(graph.calls.size(), kNoNode);
-  model::reserve_column(graph.nodes, 3 * graph.tasks.size());
-  for (Task& task : graph.tasks) {
-    Node node{
-        .time = task.time, .event = task.event, .rank = view.index, .work = view.work[task.event]};
-    task.first = task.last = static_cast<NodeId>(graph.nodes.size());
-    if (task.call != kNoIndex && joins[task.call] == task.event) {
-      Node& arrival = graph.nodes.emplace_back(node);
-      arrival.time.end_ns = node.time.start_ns;
-      arrival.kind = NodeKind::kArrival;
-      if (transfers[task.call].start_ns <= node.time.end_ns)
-        node.time = node.time.clipped_to(transfers[task.call]);
-      graph.rank.call_nodes[task.call] = ++task.last;
-      graph.edges.push_back({task.last, {task.first, EdgeKind::kStreamOrder, true}});
-    }
-    graph.nodes.push_back(node);
+  for (const std::uint32_t call : joined) {
+    const auto join = static_cast<NodeId>(graph.nodes.size());
+    const std::int64_t time_ns = joins[calls[call].collective].time_ns;
+    const EdgeKind kind = all.matched[calls[call].collective].is_point_to_point
+                              ? EdgeKind::kMessage
+                              : EdgeKind::kCollective;
+    const NodeId transfer = graph.call_nodes[call];
+    graph.nodes.push_back({{time_ns, time_ns}, 0, call, NodeKind::kJoin});
+    edges.push_back({join, {transfer - 1, kind, true}});
+    if (graph.nodes[transfer].time.end_ns >= time_ns)
+      edges.push_back({transfer, {join, kind, true}});
   }
 }
 
-std::int64_t median_or(std::vector<std::int64_t>& lags_ns, std::int64_t usual_ns) {
-  if (lags_ns.empty()) return usual_ns;
-  const auto middle = lags_ns.begin() + std::ssize(lags_ns) / 2;
-  std::ranges::nth_element(lags_ns, middle);
-  return *middle;
+void index_edges(const EdgeList& list, RankGraph& graph) {
+  std::vector<std::uint32_t>& firsts = graph.first_edges;
+  firsts.assign(graph.nodes.size() + 2, 0);
+  for (const auto& entry : list) ++firsts[entry.first + 2];
+  std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
+  model::reserve_column(graph.edges, firsts.back());
+  graph.edges.resize(firsts.back());
+  for (const auto& [to, edge] : list) graph.edges[firsts[to + 1]++] = edge;
+  firsts.pop_back();
 }
 
-void add_stream_order(RankGraph& graph) {
-  std::vector<std::int64_t> launch_lags_ns;
-  std::vector<std::int64_t> stream_lags_ns;
-  for (const std::vector<std::uint32_t>& stream : graph.streams) {
-    for (std::size_t i = 1; i < stream.size(); ++i) {
-      const Task& before = graph.tasks[stream[i - 1]];
-      const Task& task = graph.tasks[stream[i]];
-      // A thread can have several messages under way.
-      if (task.on_host && before.time.end_ns > task.time.start_ns) continue;
-      graph.edges.push_back({task.first, {before.last, EdgeKind::kStreamOrder, true}});
-      const bool was_queued = !task.has_launch_edge || task.launched_ns <= before.time.end_ns;
-      const std::int64_t lag_ns =
-          task.time.start_ns - (was_queued ? before.time.end_ns : task.launched_ns);
-      if (task.is_communication || lag_ns < 0 || lag_ns > kDeviceReactionNs) continue;
-      (was_queued ? stream_lags_ns : launch_lags_ns).push_back(lag_ns);
-    }
-  }
-  graph.launch_lag_ns = median_or(launch_lags_ns, kUsualLaunchLagNs);
-  graph.stream_lag_ns = median_or(stream_lags_ns, kUsualStreamLagNs);
-}
-
-/// The times at which a host node must end, in order.
-std::vector<std::int64_t> list_cuts(const RankGraph& graph, const std::vector<HostWait>& waits) {
-  std::vector<std::int64_t> cuts_ns;
-  for (const Task& task : graph.tasks) {
-    if (task.has_launch_edge) cuts_ns.push_back(task.launched_ns);
-  }
-  for (const HostWait& wait : waits) cuts_ns.push_back(wait.time.start_ns);
-  for (const Step& step : graph.steps.steps) {
-    cuts_ns.insert(cuts_ns.end(), {step.host.start_ns, step.host.end_ns});
-    if (step.has_next) cuts_ns.push_back(step.owns_until_ns);
-  }
-  const std::vector<HostPiece>& pieces = graph.rank.pieces;
-  if (pieces.size() > 1)
-    cuts_ns.insert(cuts_ns.end(), {pieces[1].start_ns, pieces.back().start_ns});
-  sort_by_merging_runs(cuts_ns, std::less());
-  cuts_ns.erase(std::unique(cuts_ns.begin(), cuts_ns.end()), cuts_ns.end());
-  return cuts_ns;
-}
-
-/// The host is a chain of nodes without gaps, the first of which has no length.
-void add_host_nodes(RankGraph& graph, std::vector<HostWait> waits) {
-  sort_by_merging_runs(waits, [](auto& a, auto& b) { return a.time.start_ns < b.time.start_ns; });
-  const std::vector<std::int64_t> cuts_ns = list_cuts(graph, waits);
-  graph.rank.first_host = static_cast<NodeId>(graph.nodes.size());
-  // Without launches, nothing ties a device's work to its host.
-  if (cuts_ns.empty() ||
-      (graph.view.on_device() && std::ranges::none_of(graph.tasks, &Task::has_launch_edge)))
-    return;
-  const std::vector<HostPiece>& pieces = graph.rank.pieces;
-  std::int64_t now_ns = cuts_ns[0];
-  EventId piece = 0;
-  const auto add = [&](NodeKind kind, std::int64_t end_ns, EventId event) {
-    const auto id = static_cast<NodeId>(graph.nodes.size());
-    if (id > graph.rank.first_host)
-      graph.edges.push_back({id, {id - 1, EdgeKind::kThreadOrder, true}});
-    graph.nodes.push_back({{now_ns, end_ns}, 0, event, graph.view.index, kind});
-    now_ns = end_ns;
-    return id;
-  };
-  auto wait = waits.begin();
-  auto task = graph.tasks.begin();
-  NodeId launcher = 0;  // The last kHost.
-  model::TrackId thread = kNoIndex;
-  for (const std::int64_t cut_ns : cuts_ns) {
-    if (cut_ns >= now_ns) {
-      while (piece + 1 < pieces.size() && pieces[piece + 1].start_ns <= now_ns) ++piece;
-      launcher = add(NodeKind::kHost, cut_ns, piece);
-    }
-    for (; task != graph.tasks.end() && (task->launched_ns <= cut_ns || !task->has_launch_edge);
-         ++task) {
-      if (!task->has_launch_edge) continue;
-      if (task->launch != kNoEvent && cut_ns == now_ns && launcher > graph.rank.first_host) {
-        const model::TrackId before = std::exchange(thread, graph.view.events.track[task->launch]);
-        Edge& last = graph.edges.back().second;
-        if (before != kNoIndex && before != thread && last.kind == EdgeKind::kThreadOrder) {
-          last = {last.from, EdgeKind::kForwardToBackward, false};
-        }
+/// Depth first, from the arrivals. An edge that closes a circle is removed.
+void sort_nodes(RankGraph& graph) {
+  enum State : std::uint8_t { kNew, kOpen, kDone };
+  std::vector<State> states(graph.nodes.size());
+  std::vector<std::pair<NodeId, std::uint32_t>> open;  // Each with its next edge.
+  graph.order.reserve(states.size());
+  const auto add_from = [&](NodeId root) {
+    if (states[root] == kNew) open.emplace_back(root, graph.first_edges[root]);
+    while (!open.empty()) {
+      auto& [node, next] = open.back();
+      states[node] = kOpen;
+      if (next == graph.first_edges[node + 1]) {
+        states[node] = kDone;
+        graph.order.push_back(node);
+        open.pop_back();
+        continue;
       }
-      graph.edges.push_back({task->first, {launcher, EdgeKind::kLaunch, task->launch != kNoEvent}});
+      NodeId& from = graph.edges[next++].from;
+      if (states[from] == kOpen) {
+        from = kNoNode;
+        ++graph.dropped_edges;
+      } else if (states[from] == kNew) {
+        open.emplace_back(from, graph.first_edges[from]);
+      }
     }
-    for (; wait != waits.end() && wait->time.start_ns <= cut_ns; ++wait) {
-      const bool goes_on = graph.nodes.back().kind == NodeKind::kHostWait;
-      if (!goes_on) add(NodeKind::kHostWait, wait->time.end_ns, wait->event);
-      graph.nodes.back().time.end_ns = now_ns = std::max(now_ns, wait->time.end_ns);
-      if (wait->task == kNoIndex) continue;
-      graph.edges.push_back({static_cast<NodeId>(graph.nodes.size() - 1),
-                             {graph.tasks[wait->task].last, wait->kind, wait->is_observed}});
+  };
+  for (NodeId join = graph.first_join; join < states.size(); ++join)
+    add_from(graph.call_nodes[graph.nodes[join].event] - 1);
+  for (NodeId node = 0; node < states.size(); ++node) add_from(node);
+  if (graph.dropped_edges == 0) return;
+  EdgeList kept;
+  for (NodeId node = 0; node < states.size(); ++node) {
+    for (const Edge& edge : graph.edges_to(node)) {
+      if (edge.from != kNoNode) kept.emplace_back(node, edge);
     }
   }
+  index_edges(kept, graph);
+}
+
+/// Each edge gets the usual lag of its kind. The last one gets the rest of the gap too, if that is
+/// no more than a reaction takes; otherwise nothing explains it.
+void settle_lags(RankGraph& graph, NodeId id, const Draft& draft) {
+  Node& node = graph.nodes[id];
+  const std::span edges =
+      std::span(graph.edges).subspan(graph.first_edges[id], graph.edges_to(id).size());
+  if (node.kind == NodeKind::kHostWait) {
+    for (const Edge& edge : edges) {
+      node.time.start_ns =
+          std::clamp(graph.nodes[edge.from].time.end_ns, node.time.start_ns, node.time.end_ns);
+    }
+  }
+  Edge* last = nullptr;
+  node.delay_ns = node.time.start_ns;
+  for (Edge& edge : edges) {
+    const std::int64_t gap_ns = node.time.start_ns - graph.nodes[edge.from].time.end_ns;
+    std::int64_t usual_ns = 0;
+    if (id < graph.first_host && graph.nodes[edge.from].kind != NodeKind::kArrival &&
+        graph.nodes[edge.from].kind != NodeKind::kJoin) {
+      usual_ns = edge.kind == EdgeKind::kLaunch ? draft.launch_lag_ns : draft.stream_lag_ns;
+    }
+    edge.lag_ns = std::min(usual_ns, gap_ns);
+    if (last != nullptr && gap_ns - edge.lag_ns >= node.delay_ns) continue;
+    last = &edge;
+    node.delay_ns = gap_ns - edge.lag_ns;
+  }
+  const bool on_host = node.work != Work::kNone && draft.view.role_of(node.event).host;
+  if (last != nullptr && node.delay_ns <= (on_host ? kHostReactionNs : kDeviceReactionNs)) {
+    last->lag_ns += std::exchange(node.delay_ns, 0);
+  }
+}
+
+HostCode code_of(const RankView& view, const HostPiece& piece, bool is_long) {
+  if (piece.kind != TimeKind::kHost) return HostCode::kOther;
+  if (view.on_device()) return is_long ? HostCode::kLong : HostCode::kDispatch;
+  // On a CPU, an operator that computes little and takes long has only lost its core.
+  const bool is_operator =
+      piece.event != kNoEvent && view.role_of(piece.event).category == Category::kOperator;
+  return is_long && !is_operator ? HostCode::kLong : HostCode::kOther;
+}
+
+void mark_host_code(RankGraph& graph) {
+  std::vector<std::int64_t> balance_ns(graph.pieces.size());
+  for (NodeId id = graph.first_host; id < graph.first_join; ++id) {
+    if (graph.nodes[id].kind != NodeKind::kHost) continue;
+    graph.visit_pieces(graph.nodes[id], kAllTime, [&](std::size_t piece, Interval time) {
+      balance_ns[piece] +=
+          time.length_ns() > kLongestDispatchNs ? time.length_ns() : -time.length_ns();
+    });
+  }
+  for (std::size_t i = 0; i < balance_ns.size(); ++i)
+    graph.pieces[i].code = code_of(*graph.view, graph.pieces[i], balance_ns[i] > 0);
 }
 
 }  // namespace
 
-std::optional<std::int64_t> posting_ns(const RankView& view, const Call& call) {
-  if (!view.role_of(call.events[0]).is(Tag::kPostedMessage) || call.launch == kNoEvent)
-    return std::nullopt;
-  return std::min(view.events.start_ns[call.launch], call.time.start_ns);
+NodeId RankGraph::host_node_at(std::int64_t time_ns) const {
+  if (first_host == first_join) return kNoNode;
+  const auto found =
+      std::partition_point(nodes.begin() + first_host, nodes.begin() + first_join - 1,
+                           [&](const Node& node) { return node.time.end_ns < time_ns; });
+  return static_cast<NodeId>(found - nodes.begin());
 }
 
-std::uint32_t RankGraph::last_to_end(Interval time) const {
-  const auto after = std::ranges::partition_point(
-      by_end, [&](std::uint32_t task) { return tasks[task].time.end_ns <= time.end_ns; });
-  const bool is_within = after != by_end.begin() && tasks[after[-1]].time.end_ns >= time.start_ns;
-  return is_within ? after[-1] : kNoIndex;
-}
-
-std::vector<std::int64_t> RankGraph::deadlines_ns() const {
-  std::vector<std::int64_t> times_ns;
-  EventId last = kNoEvent;
-  for (const HostPiece& piece : rank.pieces) {
-    if (piece.activity == kNoEvent || std::exchange(last, piece.activity) == piece.activity)
-      continue;
-    if (view.role_of(piece.activity).is(Tag::kOptimizerStep)) times_ns.push_back(piece.start_ns);
+std::shared_ptr<const RankGraph> build_rank_graph(std::shared_ptr<const RankView> view,
+                                                  const RankSteps& steps,
+                                                  const Collectives& collectives,
+                                                  const Graph& graph) {
+  const std::uint32_t index = view->index;
+  const auto built =
+      std::make_shared<RankGraph>(RankGraph{std::move(view), steps, collectives.ranks[index]});
+  RankGraph& own = *built;
+  Draft draft{*own.view, steps, own.calls.calls, own};
+  fill_draft(draft, graph.transfers[index]);
+  draft.tasks = std::vector<Task>();
+  own.nodes = std::move(draft.nodes);
+  align(own);
+  mark_host_code(own);
+  add_joins(collectives, graph.joins, own, draft.edges);
+  index_edges(std::exchange(draft.edges, EdgeList()), own);
+  own.view->check_cancelled();
+  sort_nodes(own);
+  for (NodeId id = 0; id < own.first_join; ++id) {
+    settle_lags(own, id, draft);
+    own.nodes[id].is_fixed =
+        id < own.first_host && own.nodes[id].time.end_ns <= graph.first_step_ns;
   }
-  for (const Step& step : steps.steps) times_ns.push_back(step.host.end_ns);
-  std::ranges::sort(times_ns);
-  return times_ns;
-}
-
-void build_rank_graph(RankGraph& graph, const std::vector<Interval>& transfers) {
-  graph.rank.driving_threads = find_driving_threads(graph.view, graph.steps);
-  // Side by side, so that even one rank keeps two cores busy.
-  system::for_each_index(2, [&](std::size_t job) {
-    if (job == 0) {
-      graph.rank.pieces = divide_host_time(graph.view, graph.steps, graph.rank.driving_threads);
-      return;
-    }
-    list_tasks(graph);
-    model::reserve_column(graph.edges, 4 * graph.tasks.size() + 2 * graph.calls.size());
-    add_work_nodes(graph, transfers);
-    add_stream_order(graph);
-  });
-  graph.view.check_cancelled();
-  add_host_nodes(graph, find_host_waits(graph));
-  add_stream_waits(graph);
-  graph.rank.end = static_cast<NodeId>(graph.nodes.size());
+  return built;
 }
 
 }  // namespace weft::analysis

@@ -1,23 +1,18 @@
 #include "profiler/analysis/graph/step_clock.h"
 
 #include <algorithm>
+#include <mutex>
 
-#include "profiler/analysis/steps/step_times.h"
+#include "profiler/system/threads.h"
 
 namespace weft::analysis {
 namespace {
 
+/// The reduced ranks of the scenarios that are replayed together take about this much at most.
+constexpr std::size_t kBytesTogether = std::size_t{256} << 20;
+
 bool is_whole_in(const Step& step, Interval window) {
   return step.is_whole && step.time.length_ns() > 0 && step.time.clipped_to(window) == step.time;
-}
-
-/// With no host in the graph, a step lasts from its work to the next one's.
-std::vector<Interval> device_marks(const std::vector<Step>& steps, std::vector<Interval> work) {
-  const auto works = [&](std::size_t i) { return work[i].start_ns != kAllTime.end_ns; };
-  for (std::size_t i = 0; i + 1 < steps.size(); ++i) {
-    if (steps[i].has_next && works(i) && works(i + 1)) work[i].end_ns = work[i + 1].start_ns;
-  }
-  return work;
 }
 
 /// The first step starts from the queues of the unchanged job. Where a change moves all later steps
@@ -46,112 +41,8 @@ double leave_out_transient(const std::vector<Period>& traced, std::vector<Period
          static_cast<double>(traced.size());
 }
 
-}  // namespace
-
-StepClock::StepClock(const Analysis& analysis, Interval window)
-    : analysis_(analysis), ranks_(analysis.ranks().size()) {
-  for (const RankView& view : analysis.ranks()) {
-    const Interval own = analysis.on_own_clock(view.index, window);
-    has_steps_ |=
-        view.counts() && std::ranges::any_of(analysis.steps().ranks[view.index].steps,
-                                             [&](auto& step) { return is_whole_in(step, own); });
-  }
-  const Scenario unchanged(analysis.graph());
-  const Schedule schedule = traced_schedule(analysis.graph());
-  for (const RankView& view : analysis.ranks()) {
-    if (!view.counts()) continue;
-    add_rank(view, analysis.on_own_clock(view.index, window));
-    ranks_[view.index].marks = marks(view.index, unchanged, schedule);
-    keep_slowest(traced_, view.index, ranks_[view.index].periods);
-  }
-}
-
-void StepClock::add_rank(const RankView& view, Interval window) {
-  const Graph& graph = analysis_.graph();
-  const RankSteps& steps = analysis_.steps().ranks[view.index];
-  const RankCalls& clock = analysis_.collectives()->ranks[view.index];
-  Rank& rank = ranks_[view.index];
-  for (std::size_t i = 0; has_steps_ && i < steps.steps.size(); ++i) {
-    if (!is_whole_in(steps.steps[i], window)) continue;
-    rank.periods.push_back({steps.steps[i].number, clock.aligned(steps.steps[i].time)});
-    rank.places.push_back(i);
-  }
-  if (const auto span = has_steps_ ? std::nullopt : view.work_span(window)) {
-    const Interval time = span->clipped_to(window);
-    rank.periods.push_back({std::nullopt, clock.aligned(time), view.unprofiled.covered_ns(time)});
-    rank.places.push_back(0);
-  }
-  const model::TrackId main = main_stream_of(view);
-  for (NodeId id = graph.ranks[view.index].first_work; id < graph.ranks[view.index].first_host;
-       ++id) {
-    const EventId event = graph.nodes[id].event;
-    rank.owners.push_back(has_steps_                            ? steps.owners[event]
-                          : view.time_of(event).touches(window) ? 0
-                                                                : kNoStep);
-    rank.is_main.push_back(view.events.track[event] == main);
-  }
-}
-
-std::vector<Interval> StepClock::marks(std::uint32_t index, const Scenario& scenario,
-                                       const Schedule& schedule) const {
-  const Rank& rank = ranks_[index];
-  if (rank.periods.empty()) return {};
-  const std::vector<Step>& steps = analysis_.steps().ranks[index].steps;
-  const bool on_device = analysis_.ranks()[index].on_device();
-  const RankCalls& clock = analysis_.collectives()->ranks[index];
-  const auto host_ns = [&](std::int64_t own_ns) {
-    return scenario.host_time_ns(index, own_ns + clock.offset_at(own_ns), schedule);
-  };
-  // For each step: when its work begins, on the main stream if there are steps, and when it ends.
-  std::vector<Interval> work(has_steps_ ? steps.size() : 1, {kAllTime.end_ns, kAllTime.start_ns});
-  const NodeId first = scenario.graph().ranks[index].first_work;
-  std::int64_t free_ns = kAllTime.start_ns;
-  bool is_begun = false;
-  for (std::size_t i = 0; i < rank.owners.size(); ++i) {
-    const Interval time = schedule[first + i];
-    is_begun |= rank.owners[i] != kNoStep;
-    if (!is_begun) free_ns = std::max(free_ns, time.end_ns);
-    if (rank.owners[i] == kNoStep) continue;
-    Interval& own = work[rank.owners[i]];
-    if (rank.is_main[i] || !has_steps_) own.start_ns = std::min(own.start_ns, time.start_ns);
-    own.end_ns = std::max(own.end_ns, time.end_ns);
-  }
-  if (!has_steps_) {
-    if (on_device) return work;
-    const Interval span = rank.periods[0].time;
-    return {{std::min(work[0].start_ns, scenario.host_time_ns(index, span.start_ns, schedule)),
-             std::max(work[0].end_ns, scenario.host_time_ns(index, span.end_ns, schedule))}};
-  }
-  if (scenario.graph().host_node_at(index, 0) == kNoNode)
-    return device_marks(steps, std::move(work));
-  std::vector<Interval> found(steps.size());
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    const Step& step = steps[i];
-    const bool follows =
-        i > 0 && steps[i - 1].has_next && steps[i - 1].owns_until_ns == step.host.start_ns;
-    // A step that waits behind work that is not in the graph starts with its own.
-    const bool is_queued =
-        !follows && step.time.start_ns > step.host.start_ns && work[i].start_ns != kAllTime.end_ns;
-    found[i].start_ns = host_ns(step.host.start_ns);
-    if (!follows && step.has_next && work[i].end_ns != kAllTime.start_ns) {
-      // The step before the first is taken to outlast its host as this one does.
-      const std::int64_t lead_ns = work[i].end_ns - host_ns(step.owns_until_ns);
-      free_ns = std::max(free_ns, found[i].start_ns + lead_ns);
-    }
-    if (on_device) {
-      found[i].start_ns = std::max(
-          found[i].start_ns, is_queued ? work[i].start_ns : std::min(work[i].start_ns, free_ns));
-    }
-    if (follows) found[i - 1].end_ns = found[i].start_ns;
-    found[i].end_ns =
-        std::max(host_ns(step.has_next ? step.owns_until_ns : step.host.end_ns), work[i].end_ns);
-    free_ns = std::max(free_ns, work[i].end_ns);
-  }
-  return found;
-}
-
-void StepClock::keep_slowest(StepTimes& slowest, std::uint32_t rank, std::vector<Period> periods,
-                             double added_ns) {
+void keep_slowest(StepTimes& slowest, std::uint32_t rank, std::vector<Period> periods,
+                  double added_ns) {
   if (periods.empty()) return;
   long double sum_ns = 0;  // It holds any int64 exactly, and cannot overflow.
   for (const Period& period : periods) sum_ns += period.length_ns();
@@ -162,11 +53,138 @@ void StepClock::keep_slowest(StepTimes& slowest, std::uint32_t rank, std::vector
   slowest = {rank, std::move(periods), mean_ns, std::move(slowest.means_ns)};
 }
 
-StepTimes StepClock::measure(const Scenario& scenario, const Schedule& schedule) const {
+/// Returns each edit's count.
+std::vector<std::int64_t> apply_edits(const Scenario& edits, RankScenario& scenario) {
+  std::vector<std::int64_t> counts;
+  for (const Edit& edit : edits)
+    counts.push_back(edit.touches(scenario.graph().rank()) ? edit.apply(scenario) : 0);
+  return counts;
+}
+
+Solution solve_marks(const std::vector<const StepMarks*>& ranks, const Collectives& collectives) {
+  std::vector<const ReducedRank*> reduced;
+  reduced.reserve(ranks.size());
+  for (const StepMarks* rank : ranks) reduced.push_back(&rank->reduced());
+  return solve(reduced, collectives);
+}
+
+}  // namespace
+
+RankReplay::RankReplay(const Analysis& analysis, const Replay& replay, std::uint32_t rank)
+    : graph(analysis.rank_graph(rank)), scenario(*graph) {
+  apply_edits(replay.scenario, scenario);
+  schedule = scenario.replay(replay.joins);
+}
+
+StepClock::StepClock(const Analysis& analysis, Interval window,
+                     const std::function<void(const RankGraph&)>& also)
+    : analysis_(analysis), window_(window), ranks_(analysis.ranks().size()) {
+  for (const RankFacts& rank : analysis.ranks()) {
+    const Interval own = analysis.on_own_clock(rank.index, window);
+    has_steps_ |=
+        rank.counts() && std::ranges::any_of(analysis.steps().ranks[rank.index].steps,
+                                             [&](auto& step) { return is_whole_in(step, own); });
+  }
+  std::mutex mutex;
+  analysis.for_each_graph([&](const RankGraph& graph) {
+    system::for_each_index(also ? 2 : 1, [&](std::size_t job) {
+      if (job == 0) add_rank(graph);
+      if (job == 1) also(graph);
+    });
+    const auto inferred = std::ranges::count(graph.edges, false, &Edge::is_observed);
+    const std::lock_guard lock(mutex);
+    edges_.all += std::ssize(graph.edges);
+    edges_.inferred += inferred;
+    edges_.dropped += graph.dropped_edges;
+  });
+  std::vector<const StepMarks*> marks;
+  for (const Rank& rank : ranks_) marks.push_back(&*rank.unchanged);
+  Solution solution = solve_marks(marks, *analysis.collectives());
+  edges_.all -= solution.dropped_edges;
+  edges_.dropped += solution.dropped_edges;
+  unchanged_.joins = std::move(solution.joins);
+  for (std::uint32_t i = 0; i < ranks_.size(); ++i) {
+    if (!ranks_[i].periods.empty()) ranks_[i].marks = marks[i]->read(solution.times_ns[i]);
+    keep_slowest(unchanged_.times, i, ranks_[i].periods, 0);
+  }
+}
+
+void StepClock::add_rank(const RankGraph& graph) {
+  const RankView& view = *graph.view;
+  const std::vector<Step>& steps = graph.steps.steps;
+  const Interval window = analysis_.on_own_clock(view.index, window_);
+  Rank& rank = ranks_[view.index];
+  for (std::size_t i = 0; view.counts() && has_steps_ && i < steps.size(); ++i) {
+    if (!is_whole_in(steps[i], window)) continue;
+    rank.periods.push_back({steps[i].number, graph.calls.aligned(steps[i].time)});
+    rank.places.push_back(i);
+  }
+  if (const auto span = has_steps_ || !view.counts() ? std::nullopt : view.work_span(window)) {
+    const Interval time = span->clipped_to(window);
+    rank.periods.push_back(
+        {std::nullopt, graph.calls.aligned(time), view.unprofiled.covered_ns(time)});
+    rank.places.push_back(0);
+  }
+  rank.unchanged = mark(RankScenario(graph));
+}
+
+StepMarks StepClock::mark(const RankScenario& scenario) const {
+  const std::uint32_t rank = scenario.graph().rank();
+  const std::vector<Period>& periods = ranks_[rank].periods;
+  return {scenario, has_steps_ || periods.empty() ? std::nullopt : std::optional(periods[0].time),
+          analysis_.on_own_clock(rank, window_)};
+}
+
+std::vector<Replay> StepClock::replay(std::vector<Scenario> scenarios) const {
+  std::vector<Replay> replays;
+  replays.reserve(scenarios.size());
+  for (Scenario& scenario : scenarios) replays.push_back({std::move(scenario)});
+  std::size_t bytes = 1;
+  for (const Rank& rank : ranks_) bytes += rank.unchanged->reduced().bytes();
+  const std::size_t together = std::max<std::size_t>(kBytesTogether / bytes, 1);
+  for (std::size_t first = 0; first < replays.size(); first += together)
+    replay_together(std::span(replays).subspan(first, std::min(together, replays.size() - first)));
+  return replays;
+}
+
+void StepClock::replay_together(std::span<Replay> replays) const {
+  // By replay and rank. Empty where no edit touches the rank.
+  std::vector changed(replays.size(), std::vector<std::optional<StepMarks>>(ranks_.size()));
+  for (Replay& replay : replays) replay.changed.resize(replay.scenario.size());
+  const auto is_changed = [](const Replay& replay, std::size_t rank) {
+    return std::ranges::any_of(replay.scenario, [&](auto& edit) { return edit.touches(rank); });
+  };
+  std::mutex mutex;
+  system::for_each_index(ranks_.size(), [&](std::size_t rank) {
+    if (std::ranges::none_of(replays, [&](auto& one) { return is_changed(one, rank); })) return;
+    const auto graph = analysis_.rank_graph(rank);
+    system::for_each_index(replays.size(), [&](std::size_t i) {
+      if (!is_changed(replays[i], rank)) return;
+      analysis_.ranks().check_cancelled();
+      RankScenario scenario(*graph);
+      const std::vector<std::int64_t> counts = apply_edits(replays[i].scenario, scenario);
+      changed[i][rank] = mark(scenario);
+      const std::lock_guard lock(mutex);
+      std::ranges::transform(replays[i].changed, counts, replays[i].changed.begin(), std::plus());
+    });
+  });
+  for (std::size_t i = 0; i < replays.size(); ++i) {
+    std::vector<const StepMarks*> marks;
+    for (std::size_t rank = 0; rank < ranks_.size(); ++rank)
+      marks.push_back(changed[i][rank] ? &*changed[i][rank] : &*ranks_[rank].unchanged);
+    Solution solution = solve_marks(marks, *analysis_.collectives());
+    replays[i].times = measure(marks, solution);
+    replays[i].joins = std::move(solution.joins);
+  }
+}
+
+StepTimes StepClock::measure(const std::vector<const StepMarks*>& ranks,
+                             const Solution& solution) const {
   StepTimes slowest;
   for (std::uint32_t index = 0; index < ranks_.size(); ++index) {
     const Rank& rank = ranks_[index];
-    const std::vector<Interval> now = marks(index, scenario, schedule);
+    if (rank.periods.empty()) continue;
+    const std::vector<Interval> now = ranks[index]->read(solution.times_ns[index]);
     std::vector<Period> periods = rank.periods;
     for (std::size_t i = 0; i < periods.size(); ++i) {
       const std::size_t place = rank.places[i];

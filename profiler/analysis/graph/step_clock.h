@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profiler/analysis/analysis.h"
-#include "profiler/analysis/graph/replay.h"
+#include "profiler/analysis/graph/step_marks.h"
 
 namespace weft::analysis {
 
@@ -22,37 +22,65 @@ struct StepTimes {
   std::vector<std::int64_t> means_ns;  ///< Of each rank that has periods.
 };
 
-/// Measures the steps within a window in a replay, as find_steps() does in the trace.
+/// What comes of a scenario.
+struct Replay {
+  Scenario scenario;
+  Joins joins{};
+  StepTimes times{};
+  std::vector<std::int64_t> changed{};  ///< By edit: its counts, summed over the ranks.
+};
+
+/// One rank of a replay, node by node.
+struct RankReplay {
+  RankReplay(const Analysis& analysis, const Replay& replay, std::uint32_t rank);
+
+  std::shared_ptr<const RankGraph> graph;
+  RankScenario scenario;
+  Schedule schedule;
+};
+
+struct EdgeCounts {
+  std::int64_t all = 0;
+  std::int64_t inferred = 0;
+  std::int64_t dropped = 0;  ///< They closed a circle, as wrong clocks can make them.
+};
+
+/// Replays scenarios, and measures their steps within a window as find_steps() does in the trace.
 class StepClock {
  public:
-  StepClock(const Analysis& analysis, Interval window);
+  /// It needs each rank's graph once, and lets `also` see it then, on any thread.
+  StepClock(const Analysis& analysis, Interval window,
+            const std::function<void(const RankGraph&)>& also = {});
 
   bool has_steps() const { return has_steps_; }
-  const StepTimes& traced() const { return traced_; }
-  StepTimes measure(const Scenario& scenario, const Schedule& schedule) const;
+  const Replay& unchanged() const { return unchanged_; }
+  const StepTimes& traced() const { return unchanged_.times; }
+  const EdgeCounts& edges() const { return edges_; }
   /// Of all ranks that count, as traced.
   const std::vector<Period>& periods_of(std::uint32_t rank) const { return ranks_[rank].periods; }
+
+  /// Several at once take less time than one by one, since each rank is loaded once for all.
+  std::vector<Replay> replay(std::vector<Scenario> scenarios) const;
 
  private:
   struct Rank {
     std::vector<Period> periods;
     std::vector<std::size_t> places;  // Of each period, among the rank's steps.
-    std::vector<StepIndex> owners;    // By work node.
-    std::vector<bool> is_main;        // By work node: it is on the stream that computes most.
-    std::vector<Interval> marks;      // What marks() gives for the trace.
+    std::optional<StepMarks> unchanged;
+    std::vector<Interval> marks;  // What that gives.
   };
 
-  void add_rank(const RankView& view, Interval window);
-  /// The start and the end of each step, up to a constant.
-  std::vector<Interval> marks(std::uint32_t index, const Scenario& scenario,
-                              const Schedule& schedule) const;
-  static void keep_slowest(StepTimes& slowest, std::uint32_t rank, std::vector<Period> periods,
-                           double added_ns = 0);
+  void add_rank(const RankGraph& graph);
+  StepMarks mark(const RankScenario& scenario) const;
+  void replay_together(std::span<Replay> replays) const;
+  StepTimes measure(const std::vector<const StepMarks*>& ranks, const Solution& solution) const;
 
   const Analysis& analysis_;
+  Interval window_;
   bool has_steps_ = false;
   std::vector<Rank> ranks_;
-  StepTimes traced_;
+  Replay unchanged_;
+  EdgeCounts edges_;
 };
 
 }  // namespace weft::analysis

@@ -1,13 +1,18 @@
 // Which work waits for work on another stream. Few traces record that, so it is inferred: from
 // timing where the wait blocked, and otherwise from what PyTorch does. A wait that the times
 // contradict is never added.
+//
+// PyTorch's habits: a collective waits for the work that was launched last before it. All-gathers
+// are waited for in turn, at each cudaStreamWaitEvent, or one ahead if the trace lacks those.
+// Another call is waited for at once if such a wait follows it. Gradient buckets and the rest are
+// waited for when the backward pass ends, at the latest by the optimizer.
 
 #include <algorithm>
 #include <deque>
 #include <map>
 
 #include "profiler/analysis/args.h"
-#include "profiler/analysis/graph/rank_graph.h"
+#include "profiler/analysis/graph/draft.h"
 
 namespace weft::analysis {
 namespace {
@@ -17,7 +22,7 @@ constexpr std::int64_t kLagSlackNs = 1'000;
 
 class StreamWaitFinder {
  public:
-  explicit StreamWaitFinder(RankGraph& graph)
+  explicit StreamWaitFinder(Draft& graph)
       : graph_(graph),
         view_(graph.view),
         tasks_(graph.tasks),
@@ -182,7 +187,7 @@ class StreamWaitFinder {
     return view_.events.track[tasks_[task].launch];
   }
 
-  RankGraph& graph_;
+  Draft& graph_;
   const RankView& view_;
   const std::vector<Task>& tasks_;
   std::vector<std::int64_t> free_ns_;  // By task: when all that it is known to wait for has ended.
@@ -201,6 +206,6 @@ class StreamWaitFinder {
 
 }  // namespace
 
-void add_stream_waits(RankGraph& graph) { StreamWaitFinder(graph).add_all(); }
+void add_stream_waits(Draft& graph) { StreamWaitFinder(graph).add_all(); }
 
 }  // namespace weft::analysis

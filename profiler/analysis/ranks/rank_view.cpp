@@ -12,12 +12,14 @@ const char* basis_name(Basis basis) { return basis == Basis::kDevice ? "device" 
 
 RankView::RankView(const model::Run& whole, const Roles& label_roles, std::uint32_t rank_index,
                    std::stop_token stop)
-    : run(whole),
+    : RankFacts{.index = rank_index,
+                .is_shown =
+                    !whole.ranks[rank_index].attributes.contains(model::attribute::kNotShown)},
+      loaded_(whole.ranks[rank_index].load_events()),
+      run(whole),
       roles(label_roles),
-      index(rank_index),
       rank(whole.ranks[rank_index]),
-      events(rank.events),
-      is_shown(!rank.attributes.contains(model::attribute::kNotShown)),
+      events(*loaded_),
       stop_(std::move(stop)) {}
 
 Interval RankView::working_time_of(EventId event) const {
@@ -37,11 +39,11 @@ std::vector<std::vector<EventId>> RankView::by_track(const std::vector<EventId>&
 }
 
 std::optional<Interval> RankView::work_span(Interval window) const {
-  std::optional<Interval> span;
+  std::optional<Interval> found;
   for (EventId event = 0; event < work.size(); ++event) {
-    if (work[event] != Work::kNone && time_of(event).touches(window)) extend(span, time_of(event));
+    if (work[event] != Work::kNone && time_of(event).touches(window)) extend(found, time_of(event));
   }
-  return span;
+  return found;
 }
 
 const std::vector<bool>& RankView::device_tracks() const {

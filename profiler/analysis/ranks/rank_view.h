@@ -29,20 +29,34 @@ struct Activity {
   IntervalSet exposed;  ///< Communication with no compute beside it.
 };
 
+/// What is known of a rank also while its events are not in memory.
+struct RankFacts {
+  std::uint32_t index = 0;  ///< In run.ranks.
+  Basis basis = Basis::kDevice;
+  bool is_shown = true;   ///< If not, as after --ranks, it is only a peer of the others.
+  bool is_empty = false;  ///< It recorded no work where its peers did, so its figures are unknown.
+  bool communicates = false;
+  std::optional<Interval> span;  ///< Of its work, on its own clock.
+
+  bool on_device() const { return basis == Basis::kDevice; }
+  bool counts() const { return is_shown && !is_empty; }
+};
+
 /// One rank's events, with all that can be said of them without the other ranks. Its times are on
 /// its own clock.
-class RankView {
+class RankView : public RankFacts {
+  std::shared_ptr<const model::Events> loaded_;
+
  public:
+  /// Loads the events if they are on disk.
   RankView(const model::Run& whole, const Roles& label_roles, std::uint32_t rank_index,
            std::stop_token stop);
 
   const model::Run& run;
   const Roles& roles;
-  const std::uint32_t index;  ///< In run.ranks.
   const model::Rank& rank;
-  const model::Events& events;
+  const model::Events& events;  ///< Not rank.events, which may be empty.
 
-  Basis basis = Basis::kDevice;
   std::vector<Work> work;  ///< By event.
   /// Kernels that were launched early, and only waited for the communication before them on their
   /// stream: when that ended.
@@ -50,13 +64,9 @@ class RankView {
   std::vector<std::int64_t> capture_starts_ns;  ///< In order. Empty or one for a single capture.
   /// From the last work of one capture to the first of the next, when the profiler was off.
   IntervalSet unprofiled;
-  bool is_shown = true;   ///< If not, as after --ranks, it is only a peer of the others.
-  bool is_empty = false;  ///< It recorded no work where its peers did, so its figures are unknown.
   /// By event; empty unless steps were chosen. The others are no work, and nothing shows them.
   std::vector<bool> chosen;
 
-  bool on_device() const { return basis == Basis::kDevice; }
-  bool counts() const { return is_shown && !is_empty; }
   bool is_chosen(EventId event) const { return chosen.empty() || chosen[event]; }
   const model::Label& label_of(EventId event) const { return run.labels[events.label[event]]; }
   const Role& role_of(EventId event) const { return roles[events.label[event]]; }

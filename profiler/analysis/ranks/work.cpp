@@ -6,7 +6,6 @@
 #include "profiler/analysis/args.h"
 #include "profiler/analysis/ranks/declared.h"
 #include "profiler/analysis/sorting.h"
-#include "profiler/system/threads.h"
 
 namespace weft::analysis {
 namespace {
@@ -100,6 +99,8 @@ void find_capture_starts(RankView& view) {
   std::ranges::sort(starts);
 }
 
+}  // namespace
+
 void classify(RankView& view) {
   view.check_cancelled();
   const std::vector<model::LabelId>& labels = view.events.label;
@@ -125,28 +126,6 @@ void classify(RankView& view) {
   const std::vector<EventId> communication = view.events_of(Work::kCommunication);
   find_early_launches(view, communication);
   add_host_collectives(view, communication);
-}
-
-}  // namespace
-
-RankViews classify_ranks(const model::Run& run, const Roles& roles, const std::stop_token& stop) {
-  RankViews ranks;
-  for (std::uint32_t i = 0; i < run.ranks.size(); ++i) ranks.emplace_back(run, roles, i, stop);
-  system::for_each_index(ranks.size(), [&](std::size_t i) { classify(ranks[i]); });
-  mark_empty_ranks(ranks);
-  return ranks;
-}
-
-void mark_empty_ranks(RankViews& ranks) {
-  const bool any_device = std::ranges::any_of(ranks, &RankView::on_device);
-  for (RankView& view : ranks) {
-    const bool lacks_device = any_device && !view.on_device();
-    view.is_empty = std::ranges::none_of(view.work, [&](Work kind) {
-      return lacks_device ? kind == Work::kCommunication : kind != Work::kNone;
-    });
-  }
-  if (!std::ranges::all_of(ranks, &RankView::is_empty)) return;
-  for (RankView& view : ranks) view.is_empty = false;
 }
 
 void find_unprofiled_time(RankView& view) {

@@ -117,29 +117,31 @@ bool has_other_host(const RankView& view, std::string_view process) {
       is_known[track] = true;
     }
   }
-  return !std::ranges::all_of(rank.events.track, [&](auto track) { return is_known[track]; });
+  return !std::ranges::all_of(view.events.track, [&](auto track) { return is_known[track]; });
 }
 
 /// One process can drive several devices, and only one of their ranks has its ranges.
-void share_step_ranges(const RankViews& ranks, std::vector<RankSteps>& found) {
-  const auto file_of = [](const RankView& view) {
-    return model::rank_attribute(view.rank, model::attribute::kFile);
+void share_step_ranges(const Ranks& ranks, const StepRule& rule, const CompleteSteps& complete,
+                       std::vector<RankSteps>& found) {
+  const auto file_of = [&](std::size_t rank) {
+    return model::rank_attribute(ranks.run().ranks[rank], model::attribute::kFile);
   };
   std::map<std::string_view, std::size_t> lenders;  // By file.
-  for (const RankView& view : ranks) {
-    if (file_of(view).empty() || found[view.index].steps.empty()) continue;
-    lenders.emplace(file_of(view), view.index);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (!file_of(i).empty() && !found[i].steps.empty()) lenders.emplace(file_of(i), i);
   }
-  for (const RankView& view : ranks) {
-    std::vector<Step>& steps = found[view.index].steps;
-    const auto lender = lenders.find(file_of(view));
-    if (!steps.empty() || lender == lenders.end()) continue;
-    const model::Rank& host = ranks[lender->second].rank;
-    const std::vector<Step>& theirs = found[lender->second].steps;
-    if (has_other_host(view, host.tracks[host.events.track[theirs[0].range]].process_id)) continue;
-    steps = theirs;
+  system::for_each_index(found.size(), [&](std::size_t i) {
+    const auto lender = lenders.find(file_of(i));
+    if (!found[i].steps.empty() || lender == lenders.end()) return;
+    const auto host = ranks.load(lender->second);
+    const auto view = ranks.load(i);
+    std::vector<Step> steps = list_steps(*host, rule);
+    if (has_other_host(*view, host->rank.tracks[host->events.track[steps[0].range]].process_id))
+      return;
     for (Step& step : steps) step.range = kNoEvent;
-  }
+    found[i].steps = std::move(steps);
+    complete(*view, found[i]);
+  });
 }
 
 }  // namespace
@@ -148,13 +150,15 @@ bool has_bench_steps(const model::Run& run, std::string_view name) {
   return name.empty() && run.attributes.contains(model::attribute::kBench);
 }
 
-Steps find_step_ranges(const RankViews& ranks, std::string_view name) {
-  const model::Run& run = ranks[0].run;
-  const StepRule rule = step_rule(run, ranks[0].roles, name);
+Steps find_step_ranges(const Ranks& ranks, std::string_view name, const CompleteSteps& complete) {
+  const StepRule rule = step_rule(ranks.run(), ranks.roles(), name);
   Steps found{std::vector<RankSteps>(ranks.size()), rule.is_served};
-  system::for_each_index(ranks.size(),
-                         [&](std::size_t i) { found.ranks[i].steps = list_steps(ranks[i], rule); });
-  if (!has_bench_steps(run, name)) share_step_ranges(ranks, found.ranks);
+  ranks.for_each([&](const RankView& view) {
+    RankSteps& own = found.ranks[view.index];
+    own.steps = list_steps(view, rule);
+    if (!own.steps.empty()) complete(view, own);
+  });
+  if (!has_bench_steps(ranks.run(), name)) share_step_ranges(ranks, rule, complete, found.ranks);
   return found;
 }
 

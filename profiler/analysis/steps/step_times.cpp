@@ -34,20 +34,21 @@ void delay_starts_to_device(const RankView& view, RankSteps& found) {
   const model::Events& events = view.events;
   const model::TrackId main = main_stream_of(view);
   std::vector<std::int64_t> begun_ns(found.steps.size(), kAllTime.end_ns);
-  for (std::size_t event = 0; event < events.size(); ++event) {
-    const StepIndex owner = found.owners[event];
-    if (owner == kNoStep || events.track[event] != main) continue;
-    begun_ns[owner] = std::min(begun_ns[owner], events.start_ns[event]);
+  StepOwners owners(view, found);
+  for (EventId event = 0; event < events.size(); ++event) {
+    const StepIndex owner = events.track[event] == main ? owners.of(event) : kNoStep;
+    if (owner != kNoStep) begun_ns[owner] = std::min(begun_ns[owner], events.start_ns[event]);
   }
   for (std::size_t i = begun_ns.size() - 1; i-- > 0;) {
     begun_ns[i] = std::min(begun_ns[i], begun_ns[i + 1]);
   }
   // Work of no step, such as that which was queued before the capture, delays the next to begin.
   std::vector<std::int64_t> freed_ns(begun_ns.size() + 1, kAllTime.start_ns);
-  for (std::size_t event = 0; event < events.size(); ++event) {
+  for (EventId event = 0; event < events.size(); ++event) {
     if (view.work[event] == Work::kNone) continue;
-    std::size_t next = std::size_t{found.owners[event]} + 1;
-    if (found.owners[event] == kNoStep) {
+    const StepIndex owner = owners.of(event);
+    std::size_t next = std::size_t{owner} + 1;
+    if (owner == kNoStep) {
       next = std::ranges::upper_bound(begun_ns, events.start_ns[event]) - begun_ns.begin();
       if (next > 0 && found.steps[next - 1].has_next) continue;
     }

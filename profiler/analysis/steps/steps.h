@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "profiler/analysis/ranks/rank_view.h"
+#include "profiler/analysis/ranks/ranks.h"
 
 namespace weft::analysis {
 
@@ -29,10 +29,7 @@ using StepIndex = std::uint32_t;
 inline constexpr StepIndex kNoStep = std::numeric_limits<StepIndex>::max();
 
 struct RankSteps {
-  std::vector<Step> steps;  ///< In time order. None lies within another.
-  /// For each event, its index in `steps`; kNoStep for one that is no work. Host work belongs to
-  /// the step in which it starts, on any thread, and device work to the step of its launch.
-  std::vector<StepIndex> owners;
+  std::vector<Step> steps;           ///< In time order. None lies within another.
   std::int64_t unlaunched_work = 0;  ///< Device events in no step for want of a launch.
   /// The rank records no launch at all, so its device work went to the step in which it starts.
   bool is_by_time = false;
@@ -46,9 +43,26 @@ struct Steps {
 /// Steps are the host ranges called `name`, "name#N" or "name N". With no name they are
 /// "ProfilerStep#N", a server's forward passes or JAX's steps; in a run of `weft bench`, the
 /// outermost ranges of the calling thread.
-Steps find_steps(const RankViews& ranks, std::string_view name);
+Steps find_steps(const Ranks& ranks, std::string_view name);
 
-/// `found.owners`, with a step also for the events that are no work, by the same rules.
+/// Tells an event's index in a rank's steps, quickest in time order. Host work belongs to the step
+/// in which it starts, on any thread, and device work to the step of its launch.
+class StepOwners {
+ public:
+  StepOwners(const RankView& view, const RankSteps& found) : view_(view), found_(found) {}
+
+  /// kNoStep for an event that is no work.
+  StepIndex of(EventId event);
+  /// The step that owns what is launched then.
+  StepIndex at(std::int64_t time_ns);
+
+ private:
+  const RankView& view_;
+  const RankSteps& found_;
+  std::size_t after_ = 0;
+};
+
+/// By event: StepOwners::of(), with a step also for the events that are no work, by the same rules.
 std::vector<StepIndex> find_all_owners(const RankView& view, const RankSteps& found);
 
 }  // namespace weft::analysis

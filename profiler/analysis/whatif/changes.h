@@ -27,10 +27,8 @@ struct Changes {
 };
 
 struct Replayed {
-  Scenario scenario;
-  Schedule schedule{};
   std::int64_t before_ns = 0;  ///< The mean step of the slowest rank, or its span without steps.
-  StepTimes predicted{};
+  Replay predicted{};
   std::vector<model::Warning> warnings{};  ///< Of each change that found nothing to change.
 };
 

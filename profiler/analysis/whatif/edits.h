@@ -1,23 +1,23 @@
 #pragma once
 
-#include <span>
+#include <map>
 #include <string_view>
 
-#include "profiler/analysis/analysis.h"
-#include "profiler/analysis/graph/replay.h"
+#include "profiler/analysis/figures/overlap_cost.h"
+#include "profiler/analysis/graph/scenario.h"
 
-/// What a change does to the durations of a scenario. docs/what-if.md has each one's method. Those
-/// that return a count give the events or calls that they changed. Ranks are indices into
-/// run.ranks.
+/// What a change does to a rank's durations. Ranks are indices into run.ranks.
 namespace weft::analysis {
 
 /// `what` is "communication", "compute", "host", "data_loading", or a pattern as in a user's rule.
-std::int64_t scale_time(const Analysis& analysis, Scenario& scenario, std::uint32_t rank,
-                        std::string_view what, double factor);
+std::int64_t scale_time(RankScenario& scenario, std::string_view what, double factor);
 
 /// Multiplies the host's time in the pieces that `is_wanted`.
-void scale_host(Scenario& scenario, std::uint32_t rank, double factor,
+void scale_host(RankScenario& scenario, double factor,
                 const std::function<bool(const HostPiece&)>& is_wanted);
+
+/// The host goes on where it waited for the device.
+std::int64_t cut_host_syncs(RankScenario& scenario);
 
 /// What a rank spends on one thing, beside the median of its peers. Both are sums over the trace.
 struct Excess {
@@ -29,34 +29,74 @@ struct Excess {
   Interval longest_time;  ///< On aligned clocks.
 };
 
-/// Gives a rank's own work the times of the ranks that it shares collectives with, but for those of
-/// `others`. Returns what differs, the largest excess first; nothing if it has no such peers.
-std::vector<Excess> make_like_peers(const Analysis& analysis, Scenario& scenario,
-                                    std::uint32_t rank, std::span<const std::uint32_t> others = {});
+struct LikePeers {
+  Edit edit;
+  /// For each of the ranks: what differs, the largest excess first. Nothing if it has no peers.
+  std::vector<std::vector<Excess>> excesses;
+};
+
+/// Gives the own work of each of `ranks`, which ascend, the times of the other ranks that it shares
+/// collectives with.
+LikePeers make_like_peers(const Analysis& analysis, const std::vector<std::uint32_t>& ranks);
 
 /// Moves each rank's start back to that of the rank that began first.
-void start_together(const Analysis& analysis, Scenario& scenario);
+Edit start_together(const Analysis& analysis);
 
-/// Gives the nth run of a kernel or operator its mean time over the ranks. Returns the one whose
-/// times differ most.
-std::optional<model::LabelId> even_out_ranks(const Analysis& analysis, Scenario& scenario);
+/// The mean time over the ranks of the nth run of each kernel or operator.
+class MeanRuns {
+ public:
+  explicit MeanRuns(const Analysis& analysis);
+
+  /// Gives each run that time.
+  Edit even_out() const;
+  /// The kernel or operator whose times differ most.
+  std::optional<model::LabelId> most_uneven() const;
+
+ private:
+  struct Runs {
+    std::vector<double> sums_ns;
+    double ranks = 0;
+  };
+  /// A kind and a name, and how often it runs.
+  using Key = std::pair<std::uint64_t, std::size_t>;
+
+  const Analysis& analysis_;
+  std::shared_ptr<std::map<Key, Runs>> runs_ = std::make_shared<std::map<Key, Runs>>();
+};
 
 /// The time of a rank's compute, as traced.
-double compute_time_ns(const Analysis& analysis, std::uint32_t rank);
+double compute_time_ns(const RankGraph& graph);
 
-/// Whether some calls have too few sizes to tell their latency, which the next two need.
-bool is_latency_assumed(const Analysis& analysis);
+/// The latency of each kind of call, from the trace.
+class Latencies {
+ public:
+  explicit Latencies(const Analysis& analysis);
+
+  bool is_assumed = false;  ///< Some kind of call has too few sizes to tell it.
+
+  double of(const Call& call) const;
+
+ private:
+  using Key = std::pair<std::uint32_t, Op>;
+
+  double fit(std::map<std::int64_t, std::vector<double>>& sizes);
+
+  std::map<Key, double> latencies_ns_;
+  bool on_device_ = false;
+  double usual_ns_ = 0;
+  double even_bytes_ = 0;
+};
 
 /// Multiplies the rate at which bytes move. Each call's latency stays.
-std::int64_t scale_bandwidth(const Analysis& analysis, Scenario& scenario, double factor);
+Edit scale_bandwidth(const Latencies& latencies, double factor);
 
 /// Merges or splits DDP's gradient buckets, so that they hold about this much.
-std::int64_t resize_buckets(const Analysis& analysis, Scenario& scenario, double bytes);
+Edit resize_buckets(const Latencies& latencies, const OverlapCost& overlap, double bytes);
 
 /// Where a step reduces the same buckets several times, leaves only the last time.
-std::int64_t skip_repeated_buckets(const Analysis& analysis, Scenario& scenario);
+std::int64_t skip_repeated_buckets(RankScenario& scenario);
 
 /// Starts each all-gather when the one before it has ended, ahead of other communication.
-std::int64_t prefetch_gathers(const Analysis& analysis, Scenario& scenario);
+std::int64_t prefetch_gathers(RankScenario& scenario);
 
 }  // namespace weft::analysis

@@ -1,3 +1,10 @@
+// Traces record no data flow, so a mostly exposed collective and the nearest GEMM are taken for a
+// pair if little lies between them and, where the trace can tell, they share a matrix: the
+// collective has as many elements as the GEMM's A (all-gather) or its product (the reductions).
+// Waiting for a late peer stays as it is, and the fused op is taken to move bytes as fast as the
+// collective did. The host's costs are estimates for one x86 core in float32; 16-bit matrices are
+// widened there, so splitting them costs more than predicted.
+
 #include "profiler/analysis/whatif/pairs.h"
 
 #include <algorithm>

@@ -2,12 +2,15 @@
 // part of it: they follow from the rest.
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <mutex>
 #include <numeric>
 #include <set>
 #include <unordered_map>
 
 #include "profiler/analysis/whatif/edits.h"
+#include "profiler/system/threads.h"
 
 namespace weft::analysis {
 namespace {
@@ -37,16 +40,13 @@ struct Use {
 
 /// Before its first step and after its last, a host starts and stops the profiler.
 template <typename Visit>
-void visit_uses(const Analysis& analysis, std::uint32_t index, const Visit& visit) {
-  const Graph& graph = analysis.graph();
-  const RankView& view = analysis.ranks()[index];
-  const GraphRank& rank = graph.ranks[index];
-  const std::vector<Step>& steps = analysis.steps().ranks[index].steps;
-  const Interval loop = steps.empty()
-                            ? kAllTime
-                            : analysis.collectives()->ranks[index].aligned(
-                                  {steps.front().host.start_ns, steps.back().host.end_ns});
-  for (NodeId id = rank.first_work; id < rank.end; ++id) {
+void visit_uses(const RankGraph& graph, const Visit& visit) {
+  const RankView& view = *graph.view;
+  const std::vector<Step>& steps = graph.steps.steps;
+  const Interval loop =
+      steps.empty() ? kAllTime
+                    : graph.calls.aligned({steps.front().host.start_ns, steps.back().host.end_ns});
+  for (NodeId id = 0; id < graph.first_join; ++id) {
     const Node& node = graph.nodes[id];
     const Interval before = {node.time.start_ns - node.delay_ns, node.time.start_ns};
     if (node.delay_ns > 0 && !graph.edges_to(id).empty() && view.unprofiled.intervals().empty()) {
@@ -58,7 +58,7 @@ void visit_uses(const Analysis& analysis, std::uint32_t index, const Visit& visi
     }
     if (node.kind != NodeKind::kHost) continue;
     graph.visit_pieces(node, loop, [&](std::size_t i, Interval time) {
-      const HostPiece& piece = rank.pieces[i];
+      const HostPiece& piece = graph.pieces[i];
       if (piece.is_unprofiled) return;
       visit(Use{Use::kPiece, i, use_key(view, piece.kind, piece.activity), piece.activity, time});
     });
@@ -67,10 +67,9 @@ void visit_uses(const Analysis& analysis, std::uint32_t index, const Visit& visi
 
 /// Multiplies each use by `factor_of(it)`.
 template <typename FactorOf>
-void scale_uses(const Analysis& analysis, Scenario& scenario, std::uint32_t rank,
-                const FactorOf& factor_of) {
-  std::vector<float> factors(scenario.graph().ranks[rank].pieces.size(), 1);
-  visit_uses(analysis, rank, [&](const Use& use) {
+void scale_uses(RankScenario& scenario, const FactorOf& factor_of) {
+  std::vector<float> factors(scenario.graph().pieces.size(), 1);
+  visit_uses(scenario.graph(), [&](const Use& use) {
     const double factor = factor_of(use);
     if (use.of == Use::kPiece) factors[use.index] = static_cast<float>(factor);
     if (use.of == Use::kNode) scenario.durations_ns[use.index] *= factor;
@@ -78,17 +77,17 @@ void scale_uses(const Analysis& analysis, Scenario& scenario, std::uint32_t rank
     std::int64_t& delay_ns = scenario.delays_ns[use.index];
     delay_ns = static_cast<std::int64_t>(factor * static_cast<double>(delay_ns));
   });
-  scenario.scale_pieces(rank, [&](std::size_t i) { return factors[i]; });
+  scenario.scale_pieces([&](std::size_t i) { return factors[i]; });
 }
 
 /// A value for each run of each kernel or operator that computes.
 using RunValues = std::unordered_map<UseKey, std::vector<double>>;
 
 /// Their times.
-RunValues compute_runs(const Analysis& analysis, std::uint32_t rank) {
+RunValues compute_runs(const RankGraph& graph) {
   RunValues times_ns;
   std::size_t last = kNoIndex;
-  visit_uses(analysis, rank, [&](const Use& use) {
+  visit_uses(graph, [&](const Use& use) {
     if (kind_in(use.key) != TimeKind::kCompute) return;
     std::vector<double>& own = times_ns[use.key];
     if (std::exchange(last, use.index) != use.index || own.empty()) own.push_back(0);
@@ -99,11 +98,10 @@ RunValues compute_runs(const Analysis& analysis, std::uint32_t rank) {
 
 /// Multiplies each run that has one of `factors` by it, and each other use by `factor_of(it)`.
 template <typename FactorOf>
-void scale_runs(const Analysis& analysis, Scenario& scenario, std::uint32_t rank,
-                const RunValues& factors, const FactorOf& factor_of) {
+void scale_runs(RankScenario& scenario, const RunValues& factors, const FactorOf& factor_of) {
   std::unordered_map<UseKey, std::size_t> places;
   std::size_t last = kNoIndex;
-  scale_uses(analysis, scenario, rank, [&](const Use& use) {
+  scale_uses(scenario, [&](const Use& use) {
     if (kind_in(use.key) != TimeKind::kCompute) return factor_of(use);
     const bool is_next = std::exchange(last, use.index) != use.index;
     const auto own = factors.find(use.key);
@@ -165,29 +163,46 @@ double median_time_ns(std::vector<double> times_ns) {
 
 using UseTotals = std::unordered_map<UseKey, double>;
 
-/// Scaled to the length of `like`'s capture, if that has other steps.
-UseTotals totals_of(const Analysis& analysis, std::uint32_t rank, std::uint32_t like) {
-  const auto own = static_cast<double>(analysis.steps().ranks[rank].steps.size());
-  const auto wanted = static_cast<double>(analysis.steps().ranks[like].steps.size());
-  const double weight = own > 0 && wanted > 0 ? wanted / own : 1;
-  UseTotals totals;
-  visit_uses(analysis, rank, [&](const Use& use) {
-    totals[use.key] += weight * static_cast<double>(use.time.length_ns());
+/// What a rank that keeps its times spends.
+struct Peer {
+  UseTotals totals_ns;
+  double steps = 0;
+  RunValues runs_ns;  ///< Only if it is the first peer of some rank.
+};
+
+std::map<std::uint32_t, Peer> measure_peers(const Analysis& analysis,
+                                            const std::vector<std::vector<std::uint32_t>>& lists) {
+  std::map<std::uint32_t, Peer> peers;
+  std::vector<std::uint32_t> ranks;
+  std::set<std::uint32_t> firsts;
+  for (const std::vector<std::uint32_t>& list : lists) {
+    if (!list.empty()) firsts.insert(list[0]);
+    for (const std::uint32_t rank : list) {
+      if (peers.try_emplace(rank).second) ranks.push_back(rank);
+    }
+  }
+  system::for_each_index(ranks.size(), [&](std::size_t i) {
+    const auto graph = analysis.rank_graph(ranks[i]);
+    Peer& peer = peers.at(ranks[i]);
+    peer.steps = static_cast<double>(graph->steps.steps.size());
+    visit_uses(*graph, [&](const Use& use) {
+      peer.totals_ns[use.key] += static_cast<double>(use.time.length_ns());
+    });
+    if (firsts.contains(ranks[i])) peer.runs_ns = compute_runs(*graph);
   });
+  return peers;
+}
+
+/// Scaled to a capture of so many steps.
+UseTotals totals_for(const Peer& peer, double steps) {
+  UseTotals totals = peer.totals_ns;
+  for (auto& entry : totals) entry.second *= peer.steps > 0 && steps > 0 ? steps / peer.steps : 1;
   return totals;
 }
 
-}  // namespace
-
-std::vector<Excess> make_like_peers(const Analysis& analysis, Scenario& scenario,
-                                    std::uint32_t rank, std::span<const std::uint32_t> others) {
-  std::vector<UseTotals> peers;
-  const std::vector<std::uint32_t> others_alike = peers_of(analysis, rank, others);
-  peers.reserve(others_alike.size());
-  for (const std::uint32_t peer : others_alike) peers.push_back(totals_of(analysis, peer, rank));
-  if (peers.empty()) return {};
+std::map<UseKey, Excess> find_excesses(const RankGraph& graph, std::vector<UseTotals> peers) {
   std::map<UseKey, Excess> own;
-  visit_uses(analysis, rank, [&](const Use& use) {
+  visit_uses(graph, [&](const Use& use) {
     Excess& excess = own[use.key];
     excess.own_ns += static_cast<double>(use.time.length_ns());
     if (use.time.length_ns() <= excess.longest_time.length_ns()) return;
@@ -210,29 +225,55 @@ std::vector<Excess> make_like_peers(const Analysis& analysis, Scenario& scenario
   for (std::size_t i = 0; i < peers.size(); ++i) {
     for (const auto& [key, ns] : peers[i]) theirs_ns.at(key % kTimeKinds)[i] += ns;
   }
-  std::vector<Excess> found;
   for (auto& [key, excess] : own) {
     if (excess.peers_ns == 0 && excess.own_ns > 0 && excess.kind == TimeKind::kCompute) {
       excess.peers_ns = median_time_ns(theirs_ns.at(key % kTimeKinds)) * excess.own_ns /
                         alone_ns.at(key % kTimeKinds);
     }
-    found.push_back(excess);
   }
-  const RunValues factors =
-      factors_by_run(compute_runs(analysis, rank), compute_runs(analysis, others_alike[0]), own);
-  scale_runs(analysis, scenario, rank, factors, [&](const Use& use) {
-    const Excess& excess = own[use.key];
-    return excess.own_ns > 0 ? excess.peers_ns / excess.own_ns : 1;
-  });
-  std::ranges::stable_sort(found, std::greater(),
-                           [](auto& one) { return one.own_ns - one.peers_ns; });
-  return found;
+  return own;
 }
 
-void start_together(const Analysis& analysis, Scenario& scenario) {
-  const Graph& graph = analysis.graph();
+}  // namespace
+
+LikePeers make_like_peers(const Analysis& analysis, const std::vector<std::uint32_t>& ranks) {
+  std::vector<std::vector<std::uint32_t>> lists;
+  lists.reserve(ranks.size());
+  for (const std::uint32_t rank : ranks) lists.push_back(peers_of(analysis, rank, ranks));
+  const auto peers =
+      std::make_shared<const std::map<std::uint32_t, Peer>>(measure_peers(analysis, lists));
+  const auto all = std::make_shared<std::vector<std::map<UseKey, Excess>>>(ranks.size());
+  LikePeers like{.excesses = std::vector<std::vector<Excess>>(ranks.size())};
+  system::for_each_index(ranks.size(), [&](std::size_t i) {
+    if (lists[i].empty()) return;
+    const auto graph = analysis.rank_graph(ranks[i]);
+    std::vector<UseTotals> totals;
+    for (const std::uint32_t peer : lists[i])
+      totals.push_back(totals_for(peers->at(peer), static_cast<double>(graph->steps.steps.size())));
+    (*all)[i] = find_excesses(*graph, std::move(totals));
+    for (const auto& entry : (*all)[i]) like.excesses[i].push_back(entry.second);
+    std::ranges::stable_sort(like.excesses[i], std::greater(),
+                             [](auto& one) { return one.own_ns - one.peers_ns; });
+  });
+  const auto apply = [ranks, lists, peers, all](RankScenario& scenario) {
+    const auto i = std::ranges::lower_bound(ranks, scenario.graph().rank()) - ranks.begin();
+    if (lists[i].empty()) return 0;
+    const std::map<UseKey, Excess>& own = (*all)[i];
+    const RunValues factors =
+        factors_by_run(compute_runs(scenario.graph()), peers->at(lists[i][0]).runs_ns, own);
+    scale_runs(scenario, factors, [&](const Use& use) {
+      const Excess& excess = own.at(use.key);
+      return excess.own_ns > 0 ? excess.peers_ns / excess.own_ns : 1;
+    });
+    return 1;
+  };
+  like.edit = {apply, ranks};
+  return like;
+}
+
+Edit start_together(const Analysis& analysis) {
   const Collectives& all = *analysis.collectives();
-  std::vector<std::int64_t> behind_ns(graph.ranks.size());
+  std::vector<std::int64_t> behind_ns(all.ranks.size());
   for (const LateRank& late : all.late_ranks) behind_ns[late.rank_index] = late.brought_in_ns;
   // Captures that begin with the same step show how far behind every rank is, not only the last.
   std::vector<std::int64_t> starts_ns;
@@ -247,48 +288,65 @@ void start_together(const Analysis& analysis, Scenario& scenario) {
     for (std::size_t i = 0; i < behind_ns.size(); ++i)
       behind_ns[i] = std::clamp(starts_ns[i] - first_ns, behind_ns[i], most_ns);
   }
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    if (graph.edges_to(id).empty()) scenario.delays_ns[id] -= behind_ns[graph.nodes[id].rank];
-  }
+  return {[behind_ns](RankScenario& scenario) {
+    const RankGraph& graph = scenario.graph();
+    for (NodeId id = 0; id < graph.first_join; ++id) {
+      if (graph.edges_to(id).empty()) scenario.delays_ns[id] -= behind_ns[graph.rank()];
+    }
+    return 1;
+  }};
 }
 
-std::optional<model::LabelId> even_out_ranks(const Analysis& analysis, Scenario& scenario) {
-  struct Runs {
-    std::vector<double> sums_ns;
-    double ranks = 0;
-    double spread_ns = 0;
-  };
-  // Ranks that run a name equally often do the same job: the stages of a pipeline do not.
-  std::map<std::pair<UseKey, std::size_t>, Runs> all;
-  for (const RankView& view : analysis.ranks()) {
-    for (const auto& [key, times_ns] : compute_runs(analysis, view.index)) {
-      Runs& runs = all[{key, times_ns.size()}];
+// Ranks that run a name equally often do the same job: the stages of a pipeline do not. The sums
+// are of whole numbers, so the order of the ranks does not change them.
+MeanRuns::MeanRuns(const Analysis& analysis) : analysis_(analysis) {
+  std::mutex mutex;
+  analysis.for_each_graph([&](const RankGraph& graph) {
+    const RunValues own = compute_runs(graph);
+    const std::lock_guard lock(mutex);
+    for (const auto& [key, times_ns] : own) {
+      Runs& runs = (*runs_)[{key, times_ns.size()}];
       runs.sums_ns.resize(times_ns.size());
       std::ranges::transform(runs.sums_ns, times_ns, runs.sums_ns.begin(), std::plus());
       ++runs.ranks;
     }
-  }
-  for (const RankView& view : analysis.ranks()) {
-    RunValues factors = compute_runs(analysis, view.index);
+  });
+}
+
+Edit MeanRuns::even_out() const {
+  return {[all = runs_](RankScenario& scenario) {
+    RunValues factors = compute_runs(scenario.graph());
     for (auto& [key, values] : factors) {
-      Runs& runs = all[{key, values.size()}];
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        const double mean_ns = runs.sums_ns[i] / runs.ranks;
-        runs.spread_ns += std::abs(values[i] - mean_ns);
-        values[i] = values[i] > 0 ? mean_ns / values[i] : 1;
-      }
+      const Runs& runs = all->at({key, values.size()});
+      for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] = values[i] > 0 ? runs.sums_ns[i] / runs.ranks / values[i] : 1;
     }
-    scale_runs(analysis, scenario, view.index, factors, [](const Use&) { return 1.0; });
-  }
-  const auto most =
-      std::ranges::max_element(all, {}, [](auto& entry) { return entry.second.spread_ns; });
-  if (most == all.end()) return std::nullopt;
+    scale_runs(scenario, factors, [](const Use&) { return 1.0; });
+    return 1;
+  }};
+}
+
+std::optional<model::LabelId> MeanRuns::most_uneven() const {
+  std::map<Key, double> spreads_ns;
+  std::mutex mutex;
+  analysis_.for_each_graph([&](const RankGraph& graph) {
+    for (const auto& [key, times_ns] : compute_runs(graph)) {
+      const Runs& runs = runs_->at({key, times_ns.size()});
+      double spread_ns = 0;
+      for (std::size_t i = 0; i < times_ns.size(); ++i)
+        spread_ns += std::abs(times_ns[i] - runs.sums_ns[i] / runs.ranks);
+      const std::lock_guard lock(mutex);
+      spreads_ns[{key, times_ns.size()}] += std::round(spread_ns);
+    }
+  });
+  const auto most = std::ranges::max_element(spreads_ns, {}, [](auto& one) { return one.second; });
+  if (most == spreads_ns.end()) return std::nullopt;
   return most->first.first / kTimeKinds;
 }
 
-double compute_time_ns(const Analysis& analysis, std::uint32_t rank) {
+double compute_time_ns(const RankGraph& graph) {
   double total_ns = 0;
-  visit_uses(analysis, rank, [&](const Use& use) {
+  visit_uses(graph, [&](const Use& use) {
     if (kind_in(use.key) == TimeKind::kCompute)
       total_ns += static_cast<double>(use.time.length_ns());
   });

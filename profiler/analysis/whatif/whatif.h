@@ -7,7 +7,7 @@
 #include "profiler/analysis/findings/finding.h"
 #include "profiler/analysis/graph/step_clock.h"
 
-/// How long a step would take after a change. docs/what-if.md has the method and its limits.
+/// How long a step would take after a change. docs/limits.md#predictions has the limits.
 namespace weft::analysis {
 
 /// The kind of prediction that a finding of small collectives takes in.
@@ -49,7 +49,7 @@ struct Prediction {
 /// The changes, the largest saving first, then the bounds. Each is a replay.
 std::vector<Prediction> predict(const Analysis& analysis, const StepClock& clock);
 
-/// Fuses each exposed collective with the GEMM beside it, and returns how many there are.
-std::int64_t fuse_pairs(const Analysis& analysis, Scenario& scenario);
+/// Fuses each exposed collective with the GEMM beside it.
+Edit fuse_pairs(const Analysis& analysis);
 
 }  // namespace weft::analysis

@@ -34,7 +34,7 @@ std::string classes_as_json(const model::Run& run, const tables::Table& classes)
 }
 
 int run_classes(const ClassesOptions& options, const Context& context) {
-  const auto opened = options.source.open(context);
+  const auto opened = options.source.open(context, model::Loading::kOnDemand);
   const tables::Table classes = tables::classes_table(opened->analysis);
   fmt::print("{}", options.json ? classes_as_json(opened->run, classes)
                                 : classes_as_text(classes, options.all));

@@ -21,7 +21,7 @@ struct DiffVerbOptions {
 analysis::RunSummary summarise_source(SourceOptions options, const std::string& source,
                                       const Context& context) {
   options.source = source;
-  const auto opened = options.open(context);
+  const auto opened = options.open(context, model::Loading::kOnDemand);
   return analysis::summarise_run(opened->analysis, opened->analysis.window());
 }
 

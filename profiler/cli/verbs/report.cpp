@@ -35,7 +35,7 @@ int run_report(const ReportOptions& options, const Context& context) {
   if (options.csv || !options.table.empty()) tables::find_table(options.table);
   std::unique_ptr<source::AnalysedRun> opened;
   try {
-    opened = options.source.open(context);
+    opened = options.source.open(context, model::Loading::kOnDemand);
   } catch (const source::HangEvidence&) {
     if (!options.table.empty()) throw;
     print_hang_instead({options.source.source}, options.json);

@@ -71,15 +71,7 @@ int done_with(std::string_view line) {
   return kExitDone;
 }
 
-int run_import(const RunOptions& options, const Context& context) {
-  const std::vector<std::filesystem::path> paths(options.items.begin(), options.items.end());
-  RunInfo run;
-  try {
-    run = source::import_traces(paths, options.text, context.store, ProgressLine().callback());
-  } catch (const source::HangEvidence&) {
-    print_hang_instead(options.items, options.json);
-    return kExitDone;
-  }
+int done_saving(const RunInfo& run, const RunOptions& options, const Context& context) {
   print_warnings(run.warnings);
   if (!run.same_as.empty()) {
     fmt::print(stderr,
@@ -90,6 +82,25 @@ int run_import(const RunOptions& options, const Context& context) {
   if (options.json) return done_with(run_json(run));
   print_saved(stdout, run, context);
   return kExitDone;
+}
+
+int run_import(const RunOptions& options, const Context& context) {
+  const std::vector<std::filesystem::path> paths(options.items.begin(), options.items.end());
+  RunInfo run;
+  try {
+    run = source::import_traces(paths, options.text, context.store, ProgressLine().callback());
+  } catch (const source::HangEvidence&) {
+    print_hang_instead(options.items, options.json);
+    return kExitDone;
+  }
+  return done_saving(run, options, context);
+}
+
+int run_merge(const RunOptions& options, const Context& context) {
+  const std::vector<std::filesystem::path> paths(options.items.begin(), options.items.end());
+  const RunInfo run = source::merge_stores(paths, options.run, options.text, context.store,
+                                           ProgressLine().callback());
+  return done_saving(run, options, context);
 }
 
 int run_list(const RunOptions& options, const Context& context) {
@@ -151,6 +162,26 @@ Examples:
                    "The run's name (default: from the first path)"},
                   json_option(options->json)},
       .run = [options](const Context& context) { return run_import(*options, context); }};
+}
+
+Verb merge_verb() {
+  const auto options = std::make_shared<RunOptions>();
+  return {.name = "merge",
+          .summary = "Save the ranks that several hosts imported as one run",
+          .details =
+              R"(Each host imports its own traces into a store of its own, under your launcher. The
+merged run is the one that importing all the traces at once would give. The stores stay as they are.
+
+Examples:
+  srun --ntasks-per-node 1 sh -c 'weft import /tmp/traces --db "parts/$(hostname).db"'
+  weft merge parts/ --name job)",
+          .options = {{"STORE", &options->items, "", "Stores, or folders of *.db files", true},
+                      {"--run", &options->run, "RUN",
+                       "The run to take from each store (default: its only one)"},
+                      {"--name", &options->text, "RUN",
+                       "The merged run's name (default: that of the first)"},
+                      json_option(options->json)},
+          .run = [options](const Context& context) { return run_merge(*options, context); }};
 }
 
 Verb list_verb() {

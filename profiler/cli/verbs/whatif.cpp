@@ -21,7 +21,7 @@ int run_what_if(const WhatIfOptions& options, const Context& context) {
   const analysis::Changes changes = options.changes.read();
   if (!options.output.empty()) writers::check_export(options.output, {});
   if (!options.name.empty()) source::check_can_save(context.store, options.name);
-  const auto opened = options.source.open(context);
+  const auto opened = options.source.open(context, model::Loading::kOnDemand);
   const tables::WhatIf what_if(opened->analysis, changes);
   what_if.check_has_work(options.source.source);
   print_warnings(what_if.outcome.warnings);

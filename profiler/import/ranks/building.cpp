@@ -46,7 +46,7 @@ std::vector<model::LabelId> merge_labels(const model::LabelTable& from, model::L
   return ids;
 }
 
-void merge_runs(model::Run part, model::Run& into) {
+void merge_runs(model::Run part, model::Run& into, const std::function<void(model::Rank&)>& added) {
   if (into.kind.empty()) into.kind = part.kind;
   into.attributes.merge(part.attributes);
   for (const model::Warning& warning : part.warnings) {
@@ -54,8 +54,10 @@ void merge_runs(model::Run part, model::Run& into) {
   }
   const auto labels = merge_labels(part.labels, into.labels);
   for (model::Rank& rank : part.ranks) {
+    rank.bring_into_memory();
     for (model::LabelId& label : rank.events.label) label = labels[label];
     into.ranks.push_back(std::move(rank));
+    if (added) added(into.ranks.back());
   }
 }
 

@@ -39,8 +39,9 @@ void recategorise(model::Rank& rank, model::LabelTable& labels,
 /// Adds the labels of `from` to `into`, and returns their ids there.
 std::vector<model::LabelId> merge_labels(const model::LabelTable& from, model::LabelTable& into);
 
-/// Moves the ranks and warnings of `part` to `into`.
-void merge_runs(model::Run part, model::Run& into);
+/// Moves the ranks and warnings of `part` to `into`. `added` sees each rank there, in memory.
+void merge_runs(model::Run part, model::Run& into,
+                const std::function<void(model::Rank&)>& added = {});
 
 /// Removes and returns the ranks whose flags are set.
 std::vector<model::Rank> take_ranks(model::Run& run, const std::vector<bool>& flags);

@@ -14,9 +14,19 @@
 #include "profiler/import/input_files.h"
 #include "profiler/import/json/decimal.h"
 #include "profiler/import/ranks/passes.h"
+#include "profiler/system/threads.h"
 
 namespace weft::readers {
 namespace {
+
+/// Calls `change` with the rank's events in memory, and leaves them where they were.
+template <typename Change>
+void change_events(model::Rank& rank, store::Spill& spill, const Change& change) {
+  const bool was_stored = rank.stored != nullptr;
+  rank.bring_into_memory();
+  change();
+  if (was_stored) spill.put_away(rank);
+}
 
 void append_capture(model::Rank& rank, const model::Rank& later) {
   // Some ids start over in each capture. Moving those out of the way keeps their pairs apart.
@@ -32,8 +42,9 @@ void append_capture(model::Rank& rank, const model::Rank& later) {
 }
 
 /// Appends `later` to `rank` if it is another capture by the same process, at another time.
-bool join_capture(model::Rank& rank, const model::Rank& later, const model::LabelTable& labels) {
-  if (rank.events.size() + later.events.size() > std::numeric_limits<model::EventId>::max()) {
+bool join_capture(model::Rank& rank, model::Rank& later, const model::LabelTable& labels,
+                  store::Spill& spill) {
+  if (rank.event_count() + later.event_count() > std::numeric_limits<model::EventId>::max()) {
     return false;
   }
   for (const char* key : {model::attribute::kHost, model::attribute::kWorldSize}) {
@@ -43,13 +54,16 @@ bool join_capture(model::Rank& rank, const model::Rank& later, const model::Labe
   const CaptureExtent second = extent_of_capture(later, labels);
   if (first.process_id != second.process_id) return false;
   // By name, step 10 comes before step 2: a capture can belong between two that are joined.
-  for (std::size_t event = 0; event < rank.events.size(); ++event) {
-    if (rank.events.start_ns[event] <= second.end_ns &&
-        rank.events.end_ns(event) >= second.start_ns) {
+  const auto events = rank.load_events();
+  for (std::size_t event = 0; event < events->size(); ++event) {
+    if (events->start_ns[event] <= second.end_ns && events->end_ns(event) >= second.start_ns)
       return false;
-    }
   }
-  append_capture(rank, later);
+  const bool was_stored = later.stored != nullptr;
+  later.bring_into_memory();
+  change_events(rank, spill, [&] { append_capture(rank, later); });
+  later.events = model::Events();
+  if (was_stored && !rank.stored) spill.put_away(rank);
   std::string& starts = rank.attributes[model::attribute::kCaptureStarts];
   if (starts.empty()) starts = fmt::format("[{}]", first.start_ns);
   starts.insert(starts.size() - 1, fmt::format(",{}", second.start_ns));
@@ -79,7 +93,8 @@ struct CaptureStart {
 };
 
 CaptureStart start_of_capture(const model::Rank& rank, const std::vector<char>& is_slice) {
-  const model::Events& events = rank.events;
+  const auto loaded = rank.load_events();
+  const model::Events& events = *loaded;
   CaptureStart start;
   std::vector<FirstEvent>& first = start.events;
   for (std::size_t event = 0; event < events.size(); ++event) {
@@ -120,7 +135,8 @@ bool is_source_of(const model::Rank& source, const model::Rank& exported,
     return false;
   }
   std::vector<FirstEvent> missing = start.events;
-  const model::Events& events = source.events;
+  const auto loaded = source.load_events();
+  const model::Events& events = *loaded;
   for (std::size_t event = 0; event < events.size() && !missing.empty(); ++event) {
     std::erase_if(missing, [&](const FirstEvent& one) {
       return one.label == events.label[event] &&
@@ -136,7 +152,8 @@ bool is_source_of(const model::Rank& source, const model::Rank& exported,
 
 CaptureExtent extent_of_capture(const model::Rank& rank, const model::LabelTable& labels) {
   CaptureExtent extent;
-  const model::Events& events = rank.events;
+  const auto loaded = rank.load_events();
+  const model::Events& events = *loaded;
   for (std::size_t event = 0; event < events.size(); ++event) {
     extent.start_ns = std::min(extent.start_ns, events.start_ns[event]);
     extent.end_ns = std::max(extent.end_ns, events.end_ns(event));
@@ -150,7 +167,7 @@ CaptureExtent extent_of_capture(const model::Rank& rank, const model::LabelTable
   return extent;
 }
 
-void lend_time_base(model::Run& run) {
+void lend_time_base(model::Run& run, store::Spill& spill) {
   // Kineto rounds the base down to a quarter of a year.
   constexpr std::int64_t kLatestRelativeNs = 2 * 7'889'238'000'000'000;
   std::set<std::string> bases;
@@ -168,7 +185,9 @@ void lend_time_base(model::Run& run) {
         extent_of_capture(rank, run.labels).end_ns > kLatestRelativeNs) {
       continue;
     }
-    for (std::int64_t& start_ns : rank.events.start_ns) start_ns += base_ns;
+    change_events(rank, spill, [&] {
+      for (std::int64_t& start_ns : rank.events.start_ns) start_ns += base_ns;
+    });
     rank.attributes[kTimeBaseAttribute] = *bases.begin();
     run.warn("time_base_guessed",
              about_file(file_of(rank),
@@ -180,10 +199,10 @@ std::vector<model::Rank> take_copies(model::Run& run) {
   const auto is_slice = test_labels(run.labels, [](const model::Label& label) {
     return model::is_slice(label.phase) && label.category != "Trace";
   });
-  std::vector<CaptureStart> starts;
-  for (const model::Rank& rank : run.ranks) {
-    starts.push_back(run.ranks.size() > 1 ? start_of_capture(rank, is_slice) : CaptureStart());
-  }
+  std::vector<CaptureStart> starts(run.ranks.size());
+  system::for_each_index(starts.size() > 1 ? starts.size() : 0, [&](std::size_t i) {
+    starts[i] = start_of_capture(run.ranks[i], is_slice);
+  });
   const auto merit = [&](std::size_t i) {
     const model::Rank& rank = run.ranks[i];
     return std::tuple(starts[i].slices, rank.attributes.contains(kDistributedAttribute),
@@ -230,7 +249,8 @@ void drop_front_ends(model::Run& run) {
            label.name.starts_with("gloo:") || label.name.starts_with("nccl:");
   });
   const auto works = [&](const model::Rank& rank) {
-    return std::ranges::any_of(rank.events.label, [&](auto id) { return is_device_work[id] != 0; });
+    return std::ranges::any_of(rank.load_events()->label,
+                               [&](auto id) { return is_device_work[id] != 0; });
   };
   const auto is_worker = [&](const model::Rank& rank) {
     return likely_number(rank) && works(rank);
@@ -247,14 +267,16 @@ void drop_front_ends(model::Run& run) {
   });
 }
 
-void join_captures(model::Run& run) {
+void join_captures(model::Run& run, store::Spill& spill) {
   std::map<std::pair<std::optional<int>, std::string>, std::vector<std::size_t>> earlier;
   std::vector<model::Rank> kept;
   for (model::Rank& rank : run.ranks) {
     const auto number = likely_number(rank);
     const std::string device(model::rank_attribute(rank, kDeviceAttribute));
     std::vector<std::size_t>& alike = earlier[{number, device}];
-    const auto joins = [&](std::size_t i) { return join_capture(kept[i], rank, run.labels); };
+    const auto joins = [&](std::size_t i) {
+      return join_capture(kept[i], rank, run.labels, spill);
+    };
     if ((number || !device.empty()) && std::ranges::any_of(alike, joins)) {
       run.warn("captures_joined",
                about_file(file_of(rank),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "profiler/import/ranks/building.h"
+#include "storage/sqlite/spill.h"
 
 /// The passes that turn what the files hold into the run's ranks. numbering.cpp has their order.
 namespace weft::readers {
@@ -28,7 +29,7 @@ struct CaptureExtent {
 CaptureExtent extent_of_capture(const model::Rank& rank, const model::LabelTable& labels);
 
 /// A file that is cut off has usually lost its time base. It gets the one that all others state.
-void lend_time_base(model::Run& run);
+void lend_time_base(model::Run& run, store::Spill& spill);
 
 /// Keeps one of the ranks that hold the same capture: a copy, a converted or merged file, or an
 /// export beside the original. The one with most work stays, and else the one with the shortest
@@ -39,7 +40,7 @@ std::vector<model::Rank> take_copies(model::Run& run);
 void drop_front_ends(model::Run& run);
 
 /// Joins the captures that one process made at different times.
-void join_captures(model::Run& run);
+void join_captures(model::Run& run, store::Spill& spill);
 
 // numbers.cpp
 

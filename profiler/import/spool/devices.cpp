@@ -102,7 +102,7 @@ class DeviceDecoder {
       made.insert(call.correlation);
     }
     for (const auto& [launch, range] :
-         model::find_nccl_callers(rank_, run_.labels, nccl_launches)) {
+         model::find_nccl_callers(rank_.tracks, rank_.events, run_.labels, nccl_launches)) {
       queuing_ranges_[static_cast<std::uint32_t>(rank_.events.link[launch])] =
           rank_.events.label[range];
     }

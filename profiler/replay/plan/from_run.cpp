@@ -258,7 +258,7 @@ PlanBuilder plan_from_run(const std::string& source, const PlanOptions& options)
     if (note.is("inferred_groups")) add_warning(plan.assumptions, note);
   }
   RunReader reader(plan, analysed);
-  for (const analysis::RankView& view : analysed.ranks()) {
+  for (const analysis::RankView& view : analysed.ranks().views()) {
     // A launcher is a process of the run, and no rank of the job.
     if (view.rank.number || !analysed.collectives()->ranks[view.index].calls.empty())
       reader.add_rank(view);

@@ -21,12 +21,12 @@ std::string what_if_as_text(const WhatIf& what_if) {
                       model::printable(warning.message) + '.');
   }
   const std::uint32_t rank = what_if.clock.traced().rank;
-  const std::int64_t change_ns = outcome.predicted.mean_ns - outcome.before_ns;
+  const std::int64_t change_ns = outcome.predicted.times.mean_ns - outcome.before_ns;
   text += fmt::format("\nTraced:    {:>7}  {} ({})\n", model::format_duration(outcome.before_ns),
                       what_if.clock.has_steps() ? "the mean step" : "the span",
                       measured_text(what_if.traced(), rank));
   text += fmt::format(
-      "Predicted: {:>7}  {}\n", model::format_duration(outcome.predicted.mean_ns),
+      "Predicted: {:>7}  {}\n", model::format_duration(outcome.predicted.times.mean_ns),
       change_ns == 0
           ? "no change"
           : fmt::format("{}, {:+.1f}%", spell(Unit::kNsChange, change_ns), what_if.change_pct()));

@@ -26,7 +26,7 @@ struct PathMark {
   float line_y() const { return rect.height() > kLaneHeight ? rect.top - 1 : rect.bottom; }
 };
 
-bool is_on_host(const PathSegment& segment) { return segment.piece != analysis::kNoIndex; }
+bool is_on_host(const PathSegment& segment) { return segment.is_piece; }
 
 /// On a CPU, a range such as a backward function computes through the operators of its thread.
 std::optional<std::size_t> work_track_beside(const IndexedRank& rank, model::EventId range) {

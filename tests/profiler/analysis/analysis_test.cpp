@@ -150,7 +150,7 @@ TEST_CASE("a window counts from the run's first work, whichever ranks are chosen
   CHECK_THROWS_WITH(Analysis(run, {.window = "1s:"}), doctest::Contains("ends at 4.90 us"));
   const Analysis analysis(run, {"1,2-3", "1ns:0.0015ms"});
   CHECK(analysis.window() == Interval{101, 1600});
-  CHECK(!analysis.ranks().at(0).is_shown);
+  CHECK(!analysis.ranks()[0].is_shown);
   CHECK(std::ranges::count_if(analysis.ranks(), &RankView::is_shown) == 3);
 }
 

@@ -23,7 +23,7 @@ BuiltJob job_on_one_host(int ranks) {
 /// In whole microseconds.
 std::int64_t predicted_us(const model::Run& run, const Changes& changes) {
   const Analysis analysis(run);
-  return (replay_with(analysis, StepClock(analysis, kAllTime), changes).predicted.mean_ns +
+  return (replay_with(analysis, StepClock(analysis, kAllTime), changes).predicted.times.mean_ns +
           kUs / 2) /
          kUs;
 }
@@ -83,7 +83,11 @@ TEST_CASE("on any trace, a replay without change is the trace, and the path adds
     std::mt19937 random(seed);
     const model::Run run = random_run(random);
     const Analysis analysis(run);
-    REQUIRE((Scenario(analysis.graph()).replay() == traced_schedule(analysis.graph())));
+    const StepClock clock(analysis, kAllTime);
+    for (std::uint32_t rank = 0; rank < run.ranks.size(); ++rank) {
+      const RankReplay own(analysis, clock.unchanged(), rank);
+      REQUIRE(std::ranges::equal(own.schedule, own.graph->nodes, {}, {}, &Node::time));
+    }
     const Report report = make_report(analysis);
     const CriticalPath& path = report.path;
     CHECK(std::reduce(path.kinds.begin(), path.kinds.end()) == path.length_ns);
@@ -92,6 +96,39 @@ TEST_CASE("on any trace, a replay without change is the trace, and the path adds
     CHECK(predicted_us(run, all) >= 0);
     for (const Finding& finding : report.findings) CHECK(finding.gain_ns <= report.step_ns);
   }
+}
+
+TEST_CASE("reduced ranks meet when their whole graphs do, whatever the durations") {
+  int compared = 0;
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const model::Run run = random_run(random);
+    const Analysis analysis(run);
+    const StepClock clock(analysis, kAllTime);
+    if (clock.edges().dropped > 0) continue;
+    const Edit shuffle = {[seed](RankScenario& rank) {
+      std::mt19937 own(seed + rank.graph().rank());
+      for (double& ns : rank.durations_ns) ns *= static_cast<double>(own() % 4);
+      return 1;
+    }};
+    const Replay replay = clock.replay({{shuffle}})[0];
+    std::map<std::uint32_t, std::int64_t> last_arrivals_ns;
+    for (std::uint32_t rank = 0; rank < run.ranks.size(); ++rank) {
+      const RankReplay own(analysis, replay, rank);
+      const RankGraph& graph = *own.graph;
+      for (NodeId join = graph.first_join; join < graph.nodes.size(); ++join) {
+        const std::int64_t ns = own.schedule[graph.call_nodes[graph.nodes[join].event] - 1].end_ns;
+        auto& last_ns = last_arrivals_ns.try_emplace(graph.collective_of(join), ns).first->second;
+        last_ns = std::max(last_ns, ns);
+      }
+    }
+    for (const auto& last : last_arrivals_ns) {
+      REQUIRE(replay.joins[last.first].time_ns == last.second);
+      ++compared;
+    }
+  }
+  CHECK(compared > 100);
 }
 
 TEST_CASE("the path goes to the rank that came last, and on to its loader") {

@@ -23,7 +23,9 @@ struct Job {
     return run.ranks[0].events.append(
         {run.labels.intern(name, category), track, time.start_ns, time.length_ns(), link});
   }
-  std::vector<model::EventId> launches() const { return find_launches(Analysis(run).ranks()[0]); }
+  std::vector<model::EventId> launches() const {
+    return find_launches(*Analysis(run).ranks().load(0));
+  }
   RankSteps steps(std::string_view name = {}) const {
     return Analysis(run, {.step_name = std::string(name)}).steps().ranks[0];
   }
@@ -58,7 +60,7 @@ TEST_CASE("device work belongs to the step that launched it, graphs included") {
   CHECK(found.steps[0].host == Interval{0, 100});
   CHECK(found.steps[0].device == Interval{120, 190});
   CHECK(found.steps[1].device == Interval{230, 237});
-  CHECK(find_all_owners(Analysis(job.run).ranks()[0], found) ==
+  CHECK(find_all_owners(*Analysis(job.run).ranks().load(0), found) ==
         std::vector<StepIndex>{0, 1, kNoStep, 0, 1, 0, 0, 0, 1});
   CHECK(found.unlaunched_work == 1);
 }
@@ -126,7 +128,7 @@ TEST_CASE("an event's parent is the last-begun slice of its track that holds it"
   for (const model::EventId stride : {1, 41}) {
     std::vector<model::EventId> wanted;
     for (model::EventId event = 0; event < events.size(); event += stride) wanted.push_back(event);
-    const Nesting nesting(Analysis(job.run).ranks()[0], wanted);
+    const Nesting nesting(*Analysis(job.run).ranks().load(0), wanted);
     for (const model::EventId event : wanted) {
       for (model::EventId inner = event; inner != kNoEvent; inner = holder_of(inner)) {
         CHECK(nesting.parent(inner) == holder_of(inner));

@@ -32,6 +32,7 @@ const std::vector<PromisedFlags> kPromisedFlags = {
      "--backend -n --iters --steps --from-rank --ranks --link --seed -T --timeout --name"},
     {"record", "--no-save", "--name --delay --duration --capture-range --spool-dir"},
     {"import a b", "--json", "--name"},
+    {"merge a b", "--json", "--run --name"},
     {"list", "--json", ""},
     {"remove a b", "--json", ""},
     {"rename a b", "--json", ""},

@@ -78,9 +78,9 @@ TEST_CASE_FIXTURE(Planner, "the report and the page open with the step, its part
 
 TEST_CASE_FIXTURE(Planner, "a finding that repeats a cause is shown only on request") {
   check_prints("weft report job --json", {R"("kind":"late_rank")", R"("repeat":true)"});
-  check_prints("weft report job --all", {"Rank 1 is late"});
+  check_prints("weft report job --all", {"Rank 1 is a straggler"});
   CHECK(printed("weft report job && weft export job -o a.html && cat a.html")
-            .find("Rank 1 is late") == std::string::npos);
+            .find("Rank 1 is a straggler") == std::string::npos);
 }
 
 TEST_CASE_FIXTURE(Planner, "a job that only computes has nothing worth fixing") {

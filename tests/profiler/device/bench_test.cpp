@@ -34,7 +34,7 @@ TEST_CASE("a fused op on cuda is captured, stored and shown as simulated GPU wor
   CHECK(run.warnings.empty());
   REQUIRE(run.ranks.size() == 3);
   const analysis::Analysis analysed(run);
-  const analysis::RankViews& ranks = analysed.ranks();
+  const analysis::RankViews& ranks = analysed.ranks().views();
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     CHECK(ranks[rank].basis == analysis::Basis::kDevice);
     const model::Events& events = run.ranks[rank].events;
@@ -71,7 +71,7 @@ TEST_CASE("weft's own collective kernels count as communication") {
   const TempDir folder;
   output_of(folder, "weft-simulated bench all_reduce --backend cuda -b 4K -e 4K -n 1");
   const model::Run run = source::open("all_reduce", folder / "weft.db", {});
-  const std::vector<analysis::Work> work = analysis::Analysis(run).ranks().at(0).work;
+  const std::vector<analysis::Work> work = analysis::Analysis(run).ranks().load(0)->work;
   CHECK(std::count(work.begin(), work.end(), analysis::Work::kCommunication) >= 3);
   CHECK(std::count(work.begin(), work.end(), analysis::Work::kCompute) == 0);
 }

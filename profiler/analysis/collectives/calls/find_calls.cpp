@@ -1,3 +1,9 @@
+// A call is one rank's part in a collective: one or more communication events. Each fact about it
+// comes from the first source that has it: weft's NVTX payload, a c10d operator,
+// record_param_comms, an nccl:* or gloo:* range, NCCL's NVTX ranges, a fused_* or symm_mem
+// operator, an XLA op, and last the kernel's name. All pieces of a fused op are one call, and so
+// are those of one NCCL group.
+
 #include <algorithm>
 #include <deque>
 #include <set>
@@ -24,7 +30,8 @@ std::vector<EventId> find_issuing_events(const RankView& view, const HostFacts& 
     if (view.on_device() && view.role_of(event).is(Tag::kNccl) && issuing.back() != kNoEvent)
       nccl.push_back(issuing.back());
   }
-  const auto callers = model::find_nccl_callers(view.rank, view.run.labels, std::move(nccl));
+  const auto callers =
+      model::find_nccl_callers(view.rank.tracks, view.events, view.run.labels, std::move(nccl));
   for (EventId& event : issuing) {
     if (callers.contains(event)) event = callers.at(event);
   }
@@ -68,7 +75,7 @@ class CallGatherer {
     found.hints.reserve(order.size());
     for (PartialCall* call : order)
       complete(*call, found.calls.emplace_back(), found.hints.emplace_back());
-    for (const CallPart& part : divide_busy_time(view_.events, found.calls)) {
+    for (const CallPart& part : divide_busy_time(found.calls)) {
       found.calls[part.call].own_exposed_ns += view_.activity().exposed.covered_ns(part.time);
     }
     return found;
@@ -177,7 +184,13 @@ class CallGatherer {
       call.is_gradient_bucket = call.op == Op::kAllReduce && role(issuer).is(Tag::kGradientHook);
     }
     call.time = view_.time_of(first);
-    const IntervalSet busy = busy_time(view_.events, call);
+    call.label = view_.events.label[first];
+    if (call.events.size() > 1) {
+      for (const EventId event : call.events) call.parts.push_back(view_.time_of(event));
+    }
+    if (role(first).is(Tag::kPostedMessage) && call.launch != kNoEvent)
+      call.posted_ns = std::min(start_ns(call.launch), call.time.start_ns);
+    const IntervalSet busy = busy_time(call);
     for (const Interval& part : busy.intervals()) {
       call.time.end_ns = std::max(call.time.end_ns, part.end_ns);
       call.busy_ns += part.length_ns();
@@ -221,14 +234,25 @@ void add_marked_splits(const RankView& view, FoundCalls& found) {
   }
 }
 
+std::int64_t first_event_ns(const RankView& view) {
+  std::int64_t first_ns = kAllTime.end_ns;
+  for (EventId event = 0; event < view.events.size(); ++event) {
+    if (view.events.start_ns[event] < first_ns &&
+        view.role_of(event).category != Category::kCapture && view.is_chosen(event))
+      first_ns = view.events.start_ns[event];
+  }
+  return first_ns;
+}
+
 }  // namespace
 
-std::vector<FoundCalls> find_calls(const RankViews& ranks) {
+std::vector<FoundCalls> find_calls(const Ranks& ranks, const Steps& steps) {
   std::vector<FoundCalls> found(ranks.size());
   system::for_each_index(ranks.size(), [&](std::size_t i) {
-    const RankView& view = ranks[i];
+    if (!ranks[i].communicates) return;
+    const auto loaded = ranks.load(i);
+    const RankView& view = *loaded;
     const std::vector<EventId> events = view.events_of(Work::kCommunication);
-    if (events.empty()) return;
     const HostFacts host = read_host_facts(view);
     const std::vector<EventId> issuing = find_issuing_events(view, host, events);
     std::vector<EventId> launches = issuing;
@@ -237,23 +261,22 @@ std::vector<FoundCalls> find_calls(const RankViews& ranks) {
     for (std::size_t at = 0; at < events.size(); ++at) gatherer.add(events[at], issuing[at]);
     found[i] = std::move(gatherer).finish();
     add_marked_splits(view, found[i]);
+    StepOwners owners(view, steps.ranks[i]);
+    for (Call& call : found[i].calls) call.step = owners.of(call.events[0]);
+    found[i].first_event_ns = first_event_ns(view);
   });
   return found;
 }
 
-IntervalSet busy_time(const model::Events& events, const Call& call) {
-  std::vector<Interval> parts;
-  parts.reserve(call.events.size());
-  for (const EventId event : call.events) parts.push_back(interval_of(events, event));
-  return IntervalSet(std::move(parts));
+IntervalSet busy_time(const Call& call) {
+  const std::span times = call.event_times();
+  return IntervalSet(std::vector<Interval>(times.begin(), times.end()));
 }
 
-std::vector<CallPart> divide_busy_time(const model::Events& events,
-                                       const std::vector<Call>& calls) {
+std::vector<CallPart> divide_busy_time(const std::vector<Call>& calls) {
   std::vector<CallPart> parts;
   for (std::uint32_t call = 0; call < calls.size(); ++call) {
-    for (const EventId event : calls[call].events)
-      parts.push_back({call, interval_of(events, event)});
+    for (const Interval time : calls[call].event_times()) parts.push_back({call, time});
   }
   sort_by_merging_runs(parts, [](const CallPart& a, const CallPart& b) {
     return a.time.start_ns < b.time.start_ns;

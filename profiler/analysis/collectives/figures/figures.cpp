@@ -1,3 +1,7 @@
+// A call waits until the last rank starts its own, and the rest is its transfer. A rank is late for
+// as long as at least one peer waits for it. A pipeline waits in sends and receives by design, so
+// those make no rank late.
+
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -84,10 +88,8 @@ void split_wait_from_transfer(MatchState& state, Collective& collective) {
     Call& call = state.call(ref);
     if (collective.calls.size() > 1) {
       const Interval before = {kAllTime.start_ns, last_start_ns - state.offset_ns(ref)};
-      call.wait_ns =
-          call.events.size() == 1
-              ? call.time.clipped_to(before).length_ns()
-              : busy_time(state.run.ranks[ref.rank_index].events, call).covered_ns(before);
+      call.wait_ns = call.events.size() == 1 ? call.time.clipped_to(before).length_ns()
+                                             : busy_time(call).covered_ns(before);
     }
     transfer_ns += call.busy_ns - call.wait_ns.value_or(0);
   }

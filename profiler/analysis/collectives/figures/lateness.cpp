@@ -17,14 +17,8 @@ struct CaptureStart {
 };
 
 CaptureStart capture_start_of(const MatchState& state, std::uint32_t index) {
-  const RankView& view = state.views[index];
-  const model::Events& events = view.events;
   const RankCalls& rank = state.ranks[index];
-  CaptureStart capture;
-  for (EventId event = 0; event < events.size(); ++event) {
-    if (view.role_of(event).category == Category::kCapture || !view.is_chosen(event)) continue;
-    capture.start_ns = std::min(capture.start_ns, events.start_ns[event]);
-  }
+  CaptureStart capture{rank.first_event_ns};
   if (capture.start_ns != kAllTime.end_ns) capture.start_ns += rank.offset_at(capture.start_ns);
   for (const Call& call : rank.calls) {
     if (traits(call.op).has_peer) continue;
@@ -134,9 +128,8 @@ void weigh_late_rank(const MatchState& state, LateRank& late) {
       if (call.wait_ns == 0) continue;
       late.wait_ns += *call.wait_ns;
       const std::int64_t offset_ns = state.offset_ns(ref);
-      for (const EventId event : call.events) {
-        const Interval wait =
-            state.views[ref.rank_index].time_of(event).clipped_to(lateness.moved_by(-offset_ns));
+      for (const Interval time : call.event_times()) {
+        const Interval wait = time.clipped_to(lateness.moved_by(-offset_ns));
         awaited.push_back(wait.moved_by(offset_ns - own_offset_ns));
       }
     }
@@ -145,8 +138,8 @@ void weigh_late_rank(const MatchState& state, LateRank& late) {
   IntervalSet rest = all.subtract(IntervalSet(std::move(brought)));
   late.late_ns = all.covered_ns();
   late.brought_in_ns = late.late_ns - rest.covered_ns();
-  late.instead = find_late_activities(state.views[late.rank_index], state.ranks[late.rank_index],
-                                      std::move(rest));
+  late.instead = find_late_activities(*state.views.load(late.rank_index),
+                                      state.ranks[late.rank_index], std::move(rest));
   std::ranges::stable_sort(late.collectives, {},
                            [&](auto one) { return -state.matched[one].late_ns; });
 }

@@ -79,15 +79,17 @@ std::string_view function_name(std::string_view name) {
 }  // namespace
 
 void note_probable_collectives(MatchState& state) {
-  if (state.views.size() < 2 || !std::ranges::all_of(state.views, &RankView::on_device)) return;
+  if (state.views.size() < 2 || !std::ranges::all_of(state.views, &RankFacts::on_device)) return;
   std::vector<KernelRuns> kernels(state.run.labels.size());
-  for (std::size_t index = 0; index < state.views.size(); ++index) {
-    add_runs(state.views[index], state.ranks[index].clock_offset_ns, kernels);
-  }
+  std::mutex mutex;
+  state.views.for_each([&](const RankView& view) {
+    const std::lock_guard lock(mutex);
+    add_runs(view, state.ranks[view.index].clock_offset_ns, kernels);
+  });
   for (model::LabelId label = 0; label < kernels.size(); ++label) {
     if (kernels[label].ranks != state.views.size() || !acts_as_collective(kernels[label])) continue;
     const std::string& name = state.run.labels[label].name;
-    if (state.views[0].roles[label].device->by_user) continue;
+    if (state.views.roles()[label].device->by_user) continue;
     state.note("probable_collective",
                fmt::format("{0} counts as compute, but is probably a collective: it ends together "
                            "on all ranks, though it starts apart. If so, pass --comm {0}",

@@ -1,3 +1,10 @@
+// Ranks of one host or file share a clock, as do those whose offset was measured during capture.
+// Any other clock is moved by the median difference between the ends of its collectives and those
+// of a rank that is aligned already. The error is the 90th percentile of what is left, plus that
+// rank's own. An offset within the error is added to it, and not applied. With enough collectives,
+// the offset follows drift along running medians. A rank that always finishes a little after its
+// peers cannot be told from one whose clock is ahead.
+
 #include <fmt/format.h>
 
 #include <algorithm>

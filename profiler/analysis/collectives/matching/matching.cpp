@@ -1,3 +1,9 @@
+// Within a group, calls are matched by sequence number, or else by order (see pairing.cpp). Where
+// the trace names no groups, streams of different ranks whose calls end together are one, so groups
+// that make the same calls at the same moments can be mistaken for one. Sends meet receives in
+// order, for each pair of ranks. Batches that name no peer are matched by their ends, once the
+// clocks are aligned. The shares and limits here are judgements, not derived values.
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -257,7 +263,7 @@ std::vector<Peers> split_by_listed_groups(const MatchState& state, Peers peers) 
   const Call& call = state.call(peers[0].refs[0]);
   std::vector<Peers> parts;
   if (call.op == Op::kAllReduce && has_subgroups(state, index) &&
-      !state.views[index].role_of(call.events[0]).is(Tag::kCclKernel)) {
+      !state.views.roles()[call.label].is(Tag::kCclKernel)) {
     for (const CallList& list : peers) {
       const auto home = std::ranges::find_if(parts, [&](const Peers& part) {
         return share_clock(state, part[0], list) && leave_together(part[0], list);

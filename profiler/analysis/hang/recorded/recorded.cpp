@@ -182,7 +182,7 @@ RecordedJob read_whole_job(const model::Run& run) {
         "its capture lost events, so a missing call proves nothing. Record it again, with "
         "room in TMPDIR.");
   }
-  RecordedJob job = read_recorded_job(analysis::Analysis(run).ranks());
+  RecordedJob job = read_recorded_job(analysis::Analysis(run).ranks().views());
   bool has_calls = false;
   for (const auto& [number, rank] : job.ranks) {
     has_calls |= !rank.calls.empty();

@@ -116,7 +116,7 @@ TEST_CASE("in traces of each kind, every communication event is in one named cal
     const auto run = open_shared(name);
     if (!run) return;
     const Analysis analysis(*run);
-    const RankViews& ranks = analysis.ranks();
+    const RankViews& ranks = analysis.ranks().views();
     const Collectives& found = *analysis.collectives();
     CHECK(found.bubble_ns == 0);  // None of them has a pipeline.
     for (std::size_t rank = 0; rank < ranks.size(); ++rank) {

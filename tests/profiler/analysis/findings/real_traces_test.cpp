@@ -53,7 +53,7 @@ TEST_CASE("on each real GPU trace, at most a tenth of the critical path is unkno
     const Report report = make_report(*run);
     CHECK(report.path.length_ns > 0);
     CHECK(10 * report.path.of(TimeKind::kUnknown) <= report.path.length_ns);
-    CHECK(report.dropped_edges == 0);
+    CHECK(report.edges.dropped == 0);
     // Nsight spells an anonymous namespace "<unnamed>", which is no template to cut a name at.
     for (const Finding& finding : report.findings)
       CHECK(finding.message.find("::.") == std::string::npos);

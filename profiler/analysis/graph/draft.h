@@ -4,7 +4,7 @@
 
 #include "profiler/analysis/graph/graph.h"
 
-/// One rank's part of the graph while it is built: on its own clock, with nodes counted from 0.
+/// A rank's graph while it is built, on its own clock.
 namespace weft::analysis {
 
 /// How soon one thing must follow another to count as released by it. A stream wait ends within
@@ -35,12 +35,12 @@ struct HostWait {
   bool is_observed = false;
 };
 
-struct RankGraph {
+struct Draft {
   const RankView& view;
   const RankSteps& steps;
   const std::vector<Call>& calls;
+  RankGraph& rank;
 
-  GraphRank rank{};
   std::vector<Task> tasks{};                          ///< In launch order.
   std::vector<std::vector<std::uint32_t>> streams{};  ///< By track: its tasks, by start.
   std::vector<std::uint32_t> by_end{};                ///< All tasks.
@@ -57,15 +57,12 @@ struct RankGraph {
 };
 
 /// In any order. It may move the `launched_ns` of a copy whose launch waits for it.
-std::vector<HostWait> find_host_waits(RankGraph& graph);
+std::vector<HostWait> find_host_waits(Draft& graph);
 
 /// Adds the edges between streams, recorded or inferred.
-void add_stream_waits(RankGraph& graph);
-
-/// For a message of gloo's or MPI's: the start of the operator that posts it, and may move it too.
-std::optional<std::int64_t> posting_ns(const RankView& view, const Call& call);
+void add_stream_waits(Draft& graph);
 
 /// Fills in the rest of `graph`. `transfers` bounds when the bytes of each of its calls can move.
-void build_rank_graph(RankGraph& graph, const std::vector<Interval>& transfers);
+void fill_draft(Draft& graph, const std::vector<Interval>& transfers);
 
 }  // namespace weft::analysis
