@@ -15,7 +15,7 @@ if(NOT font_libraries_FOUND OR NOT websockets_FOUND OR NOT TARGET ${imgui_target
                       "Run scripts/setup, or configure with -DWEFT_GUI=OFF.")
 endif()
 find_package(CLI11 REQUIRED)
-weft_room(gui FOLDERS state state/session state/causes state/dialogs state/served draw panels
+weft_room(gui FOLDERS state state/session state/causes state/map state/dialogs state/served draw panels
   USES weft_source weft_export
   PRIVATE CLI11::CLI11 ${imgui_target} PkgConfig::font_libraries)
 # CLI11 takes far longer to optimise than to run.

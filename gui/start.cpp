@@ -10,6 +10,13 @@ namespace {
 // A SOURCE that fails this soon is refused in the terminal, and no window opens.
 constexpr std::chrono::milliseconds kWaitBeforeWindow(300);
 
+void check_finding(std::size_t number, std::size_t count) {
+  if (number <= count) return;
+  throw Error(ErrorCode::kInvalidArgument,
+              "--finding: the run has " +
+                  model::counted(static_cast<std::int64_t>(count), "finding") + ".");
+}
+
 void show_finding(App& app, Size window, std::size_t number) {
   Session& session = app.session;
   const Document& document = session.view()->document();
@@ -17,10 +24,7 @@ void show_finding(App& app, Size window, std::size_t number) {
   Inspector& inspector = session.inspector();
   const auto listed =
       document.report() != nullptr ? inspector.listed_findings() : std::vector<std::size_t>();
-  if (number > listed.size()) {
-    throw Error(ErrorCode::kInvalidArgument,
-                "--finding: the run has " + model::counted(std::ssize(listed), "finding") + ".");
-  }
+  check_finding(number, listed.size());
   // No frame has said yet how much room the rows have, and opening one fixes their heights.
   constexpr float kAboveRows = 112;
   const Places places =
@@ -31,10 +35,15 @@ void show_finding(App& app, Size window, std::size_t number) {
 
 }  // namespace
 
-void open_first_run(App& app, const std::string& source) {
-  if (!source.empty()) return app.open(source);
+void open_first_run(App& app, const Options& options) {
+  const source::ViewerArguments& words = options.words;
+  // These are about a timeline, so a map will not do.
+  const bool needs_timeline =
+      !words.compare.empty() || options.window || options.what_if || options.tab;
+  const std::string ranks = words.ranks.empty() && needs_timeline ? kAllRanks : words.ranks;
+  if (!words.source.empty()) return app.session.open(words.source, ranks);
   if (!app.runs.error.empty()) throw Error(ErrorCode::kBadInput, app.runs.error);
-  if (!app.runs.all.empty()) app.open(app.runs.all.front().name);
+  if (!app.runs.all.empty()) app.session.open(app.runs.all.front().name, ranks);
 }
 
 void arrange_as_asked(App& app, const Options& options) {
@@ -49,6 +58,12 @@ void arrange_as_asked(App& app, const Options& options) {
     throw Error(ErrorCode::kInvalidArgument,
                 "a hang's dumps have no timeline. Drop --compare, --window, --finding, --what-if "
                 "and --tab.");
+  }
+  if (const MapView* map = app.session.map(); map != nullptr && options.finding) {
+    const std::vector<source::RunMap::Finding>& findings = map->map().findings;
+    check_finding(*options.finding, findings.size());
+    app.session.open_from_map({findings[*options.finding - 1].ranks});
+    return app.session.finish_loading();
   }
   if (options.finding) app.session.tab = Tab::kFindings;
   if (options.what_if) {
@@ -75,7 +90,7 @@ void arrange_as_asked(App& app, const Options& options) {
 }
 
 void start_as_asked(App& app, const Options& options) {
-  open_first_run(app, options.words.source);
+  open_first_run(app, options);
   if (!options.words.source.empty() && app.session.loader()->is_done(kWaitBeforeWindow)) {
     app.session.finish_loading();
   }

@@ -6,8 +6,8 @@
 /// From the command line to the first view, for the window, the screenshot and the served page.
 namespace weft::gui {
 
-/// Starts to load `source`, or the newest stored run if that is empty.
-void open_first_run(App& app, const std::string& source);
+/// Starts to load SOURCE, or the newest stored run if there is none.
+void open_first_run(App& app, const Options& options);
 /// Follows --window, --compare and their like. It waits for the runs that they need, so that a bad
 /// one is refused in the terminal.
 void arrange_as_asked(App& app, const Options& options);

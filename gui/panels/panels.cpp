@@ -31,6 +31,12 @@ void draw_page(App& app, View& view, const Rect& area) {
   }
 }
 
+void draw_without_timeline(App& app, const Rect& area) {
+  if (HangView* hang = app.session.hang()) return draw_hang(app, *hang, area);
+  if (MapView* map = app.session.map()) return draw_map(app, *map, area);
+  draw_notice(app, area);
+}
+
 /// A thin window along a panel's edge. Returns whether it is being dragged.
 bool draw_edge(const char* name, const Rect& area, ImGuiMouseCursor cursor, const Theme& theme) {
   begin_panel(name, area, theme.panel);
@@ -66,11 +72,7 @@ void draw_panels(App& app) {
   draw_status_bar(app, places.status);
 
   // Any panel may open another run, so each asks for the view anew.
-  if (app.view() == nullptr) {
-    HangView* hang = app.session.hang();
-    hang != nullptr ? draw_hang(app, *hang, places_now().middle)
-                    : draw_notice(app, places_now().middle);
-  }
+  if (app.view() == nullptr) draw_without_timeline(app, places_now().middle);
   if (app.view() != nullptr) draw_search(app, *app.view(), search);
   if (app.view() != nullptr) {
     Rect tabs = places.tabs;
@@ -83,6 +85,7 @@ void draw_panels(App& app) {
     }
     if (places.page.height() > 0) draw_page(app, *app.view(), places.page);
   }
+  if (const Rect notice = places_now().notice; notice.height() > 0) draw_ranks_notice(app, notice);
   if (app.view() != nullptr) draw_timelines(app, places.middle);
   draw_dialog(app);
 }

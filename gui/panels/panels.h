@@ -16,6 +16,9 @@ void draw_timeline(App& app, View& view, const timeline::Rect& area);
 /// The open run's, or in a comparison both runs', one above the other.
 void draw_timelines(App& app, const timeline::Rect& area);
 void draw_hang(App& app, HangView& hang, const timeline::Rect& area);
+void draw_map(App& app, MapView& map, const timeline::Rect& area);
+/// Says that only some ranks are loaded, and leads back to all.
+void draw_ranks_notice(App& app, const timeline::Rect& area);
 /// Stands in for the timeline: progress, an error, or how to get a first run.
 void draw_notice(App& app, const timeline::Rect& area);
 void draw_tabs(App& app, const timeline::Rect& area);

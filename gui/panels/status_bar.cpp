@@ -30,12 +30,12 @@ void add_status_hints(const Rect& room, const Theme& theme, Scene& scene) {
 }
 
 /// The run's warnings, as a button that lists them. It ends at `right`; returns where it begins.
-float draw_warnings(const App& app, const model::Run& run, float right) {
+float draw_warnings(const App& app, const std::vector<model::Warning>& warnings, float right) {
   constexpr float kListWidth = 560;
-  if (run.warnings.empty()) return right;
+  if (warnings.empty()) return right;
   const Theme& theme = app.theme;
-  const std::string first = model::counted(std::ssize(run.warnings), "warning") + ": " +
-                            model::printable(run.warnings.front().message);
+  const std::string first = model::counted(std::ssize(warnings), "warning") + ": " +
+                            model::printable(warnings.front().message);
   const auto lines = timeline::wrap(first, right / 2, Font::kSmall, text_width);
   const std::string label = lines.front() + (lines.size() > 1 ? "…" : "");
   const float top = ImGui::GetWindowPos().y;
@@ -54,7 +54,7 @@ float draw_warnings(const App& app, const model::Run& run, float right) {
   ImGui::SetNextWindowSizeConstraints({0, 0}, {kListWidth + 40, top - 48});
   if (ImGui::BeginPopup("list")) {
     put_text("What weft repaired, guessed or lost in this run", theme.text, Font::kBold, -1);
-    for (const model::Warning& warning : run.warnings) {
+    for (const model::Warning& warning : warnings) {
       ImGui::Separator();
       put_text(tables::warning_text(warning), theme.text, Font::kBody, kListWidth);
     }
@@ -87,8 +87,10 @@ void draw_status_bar(App& app, const Rect& area) {
     const std::string span =
         model::format_duration(view->viewport().window().length_ns()) + " in view";
     scene.texts.push_back({room.right, y, span, theme.text, Font::kSmall, timeline::Align::kRight});
-    room.right = draw_warnings(app, view->document().run, room.right - 104) - 12;
+    room.right = draw_warnings(app, view->document().run.warnings, room.right - 104) - 12;
   }
+  if (const MapView* map = app.session.map())
+    room.right = draw_warnings(app, map->map().run.warnings, room.right) - 12;
   const auto say = [&](const std::string& text, Color color) {
     scene.texts.push_back(
         {room.left, y, timeline::elide(text, room.width(), Font::kSmall, text_width), color});

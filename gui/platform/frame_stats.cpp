@@ -24,7 +24,6 @@ std::int64_t resident_bytes() {
 std::string measure_frames(App& app, double open_ms) {
   constexpr int kFramesPerMove = 100;
   constexpr double kZoomPerFrame = 1.1;
-  View& view = *app.view();
   for (int i = 0; i < kFramesToSettle; ++i) build_frame(app);  // These also rasterise the fonts.
 
   std::vector<double> frames_ms;
@@ -37,20 +36,27 @@ std::string measure_frames(App& app, double open_ms) {
       frames_ms.push_back(std::chrono::duration<double, std::milli>(took).count());
     }
   };
-  time_frames([&] { view.zoom(kZoomPerFrame, 0.5); });
-  time_frames([&] { view.pan(0.1); });
-  time_frames([&] { view.zoom(1 / kZoomPerFrame, 0.5); });
-  view.fit();
+  View* view = app.view();
+  if (view != nullptr) {
+    time_frames([&] { view->zoom(kZoomPerFrame, 0.5); });
+    time_frames([&] { view->pan(0.1); });
+    time_frames([&] { view->zoom(1 / kZoomPerFrame, 0.5); });
+    view->fit();
+  } else {
+    time_frames([] {});  // A map neither zooms nor pans.
+  }
   std::sort(frames_ms.begin(), frames_ms.end());
 
   model::JsonWriter json;
   json.begin_object()
-      .field("events", view.document().run.event_count())
+      .field("events", view != nullptr
+                           ? view->document().run.event_count()
+                           : static_cast<std::size_t>(app.session.map()->map().run.event_count))
       .field("open_ms", open_ms)
       .field("frames", frames_ms.size())
       .field("frame_ms_p50", frames_ms[frames_ms.size() / 2])
       .field("frame_ms_p99", frames_ms[frames_ms.size() * 99 / 100])
-      .field("index_bytes", view.document().timeline.memory_bytes())
+      .field("index_bytes", view != nullptr ? view->document().timeline.memory_bytes() : 0)
       .field("resident_bytes", resident_bytes())
       .end_object();
   return json.take();

@@ -12,10 +12,10 @@ namespace {
 void run_headless(App& app, const Options& options) {
   if (!options.words.screenshot.empty()) writers::check_output_place(options.words.screenshot);
   const auto start = std::chrono::steady_clock::now();
-  open_first_run(app, options.words.source);
+  open_first_run(app, options);
   app.session.finish_loading();
   const std::chrono::duration<double, std::milli> open = std::chrono::steady_clock::now() - start;
-  if (options.words.frame_stats && app.view() == nullptr) {
+  if (options.words.frame_stats && app.view() == nullptr && app.session.map() == nullptr) {
     throw Error(ErrorCode::kInvalidArgument, "--frame-stats needs a run. Name a SOURCE.");
   }
   const Size usual = options.words.frame_stats ? Size{1920, 1080} : Size();

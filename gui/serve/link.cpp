@@ -64,6 +64,7 @@ Fields link_to(gui::App& app) {
   gui::Session& session = app.session;
   if (session.source().empty()) return {};
   Fields link = {{"run", session.source()}};
+  if (!session.ranks().empty()) link["ranks"] = session.ranks();
   if (app.view() == nullptr) return link;
   add_view(session.open_view(), link);
   add_levers(session.what_if().levers, link);
@@ -85,7 +86,7 @@ Fields link_to(gui::App& app) {
 }
 
 LinkFollower::LinkFollower(gui::App& app, Fields link) : app_(&app), link_(std::move(link)) {
-  if (!field("run").empty()) app.open(field("run"));
+  if (!field("run").empty()) app.session.open(field("run"), field("ranks"));
 }
 
 std::string LinkFollower::field(const std::string& name) const {
@@ -198,7 +199,7 @@ bool LinkFollower::advance() {
   gui::Session& session = app_->session;
   if (session.source() != field("run")) return true;
   if (app_->view() == nullptr) return session.loader() == nullptr;
-  if (link_.size() == 1) return true;
+  if (link_.size() == 1 + link_.count("ranks")) return true;
   // Times and rows count from the aligned clocks, which a frame takes in once they are known.
   const gui::View& view = session.open_view();
   if (view.document().is_analysing() || &view.landmarks() != &view.document().landmarks()) {

@@ -34,7 +34,7 @@ std::vector<std::unique_ptr<gui::Loader>> open_first_view(const gui::Options& op
   if (app.session.lights_path) site.first_link["path"] = "1";  // The run may still be loading.
   std::vector<std::unique_ptr<gui::Loader>> loads;
   for (const std::string& source : {app.session.source(), app.session.other_source()}) {
-    if (!source.empty()) loads.push_back(site.runs.load(source));
+    if (!source.empty()) loads.push_back(site.runs.load(source, app.session.ranks()));
   }
   return loads;
 }

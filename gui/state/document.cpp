@@ -70,7 +70,7 @@ void Document::wait_for_replay() const {
 }
 
 std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::path& store,
-                             const analysis::Rules& rules) {
+                             const analysis::Rules& rules, const std::string& ranks) {
   return std::make_unique<Loader>(
       [=](const std::stop_token& stop, const model::Progress& progress) {
         // The document's analysis may outlive the load, so it has a stop of its own.
@@ -78,15 +78,24 @@ std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::p
         const std::stop_callback pass_on(stop, [&] { own.request_stop(); });
         model::Run run;
         std::optional<hang::Diagnosis> diagnosis;
+        const auto large = ranks.empty() ? source::find_large_run(source, store) : std::nullopt;
+        const bool is_part = !ranks.empty() && ranks != kAllRanks;
         try {
-          run = source::open(source, store, progress);
-          diagnosis = hang::diagnose_if_hung(run);
+          if (is_part) {
+            run = source::open_ranks(source, ranks, store, progress);
+          } else if (!large) {
+            run = source::open(source, store, progress);
+            diagnosis = hang::diagnose_if_hung(run);
+          }
         } catch (const source::HangEvidence&) {
           diagnosis = source::diagnose_hang(std::array{std::filesystem::path(source)}, progress);
         }
         auto document = std::make_shared<Document>(std::move(run), progress,
                                                    Document::kMostEventsToWaitFor, rules, own);
         document->diagnosis = std::move(diagnosis);
+        if (large) document->map = source::read_run_map(*large, store);
+        document->lacks_ranks = is_part && !document->run.warnings.empty() &&
+                                document->run.warnings.front().is("missing_ranks");
         return std::shared_ptr<const Document>(std::move(document));
       });
 }

@@ -5,6 +5,7 @@
 #include "gui/state/task.h"
 #include "profiler/analysis/hang/diagnosis.h"
 #include "profiler/source/analysed_run.h"
+#include "profiler/source/run_map.h"
 #include "profiler/timeline/landmarks.h"
 
 namespace weft::gui {
@@ -28,7 +29,7 @@ class Document {
                     const analysis::Rules& rules = {}, std::stop_source stop = {});
   ~Document() { stop_.request_stop(); }
 
-  bool is_only_a_hang() const { return diagnosis && run.ranks.empty(); }
+  bool has_timeline() const { return !map && !(diagnosis && run.ranks.empty()); }
 
   /// Whether report() is yet to come. Keep drawing frames while it is.
   bool is_analysing() const { return !findings_.is_done(); }
@@ -58,6 +59,9 @@ class Document {
   const timeline::Timeline timeline;
   /// Of dumps, for which `run` is empty, or of a recorded run that hung.
   std::optional<hang::Diagnosis> diagnosis;
+  /// Of a stored run that is too large to load, for which `run` is empty too.
+  std::optional<source::RunMap> map;
+  bool lacks_ranks = false;  ///< Only some were loaded. The first of run.warnings says which.
 
  private:
   struct Findings {
@@ -81,8 +85,11 @@ class Document {
 
 using Loader = Task<std::shared_ptr<const Document>>;
 
-/// Starts to open a SOURCE, or the dumps or the log of a hang.
+inline constexpr const char* kAllRanks = "all";
+
+/// Starts to open a SOURCE, or the dumps or the log of a hang. `ranks` is as in "0,4-7", or
+/// kAllRanks. With none, a large stored run gives its map.
 std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::path& store,
-                             const analysis::Rules& rules);
+                             const analysis::Rules& rules, const std::string& ranks = "");
 
 }  // namespace weft::gui

@@ -8,6 +8,7 @@ namespace {
 
 constexpr float kToolbarHeight = 40;
 constexpr float kStatusHeight = 26;
+constexpr float kRanksNoticeHeight = 36;
 constexpr float kTabsHeight = 30;
 constexpr float kNarrowestRuns = 190;
 constexpr float kNarrowestMiddle = 640;
@@ -36,6 +37,10 @@ Places place_panels(App& app, float width, float height) {
   }
   if (app.view() == nullptr) return places;
   const float room = middle.height();
+  if (app.session.open_view().document().lacks_ranks) {
+    places.notice = {middle.left, middle.top, width, middle.top + kRanksNoticeHeight};
+    middle.top = places.notice.bottom;
+  }
   middle.bottom -= app.settings.dock_open
                        ? allowed_dock_height(room * app.settings.dock_share, room)
                        : kTabsHeight;

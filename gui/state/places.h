@@ -8,6 +8,7 @@ namespace weft::gui {
 struct Places {
   timeline::Rect toolbar;
   timeline::Rect runs;
+  timeline::Rect notice;  ///< Empty unless only some ranks are loaded.
   timeline::Rect middle;  ///< The timeline, or the notice that stands in for it.
   timeline::Rect tabs;
   timeline::Rect page;  ///< Of the chosen tab.

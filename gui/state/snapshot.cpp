@@ -55,6 +55,7 @@ std::string snapshot(App& app, const Places& places, std::int64_t frames) {
       .field("dark", app.settings.dark);
   if (const View* view = app.view()) write_view_state(*view, json);
   if (app.view() != nullptr) write_session_state(app.session, json);
+  json.field("map", app.session.map() != nullptr).field("ranks", app.session.ranks());
   if (const HangView* hang = app.session.hang()) {
     json.field("hang", tables::hang_headline(hang->diagnosis()));
     if (const timeline::HangItem* item = hang->selected()) json.field("hang_item", item->title);

@@ -7,8 +7,8 @@
 namespace weft::source {
 
 struct ViewerArguments {
-  std::string source, compare, window, finding, highlight, what_if, tab, screenshot, size, scale,
-      theme;
+  std::string source, ranks, compare, window, finding, highlight, what_if, tab, screenshot, size,
+      scale, theme;
   std::string port, allow_host;
   bool serve = false;
   bool end_with_stdin = false;
@@ -26,6 +26,8 @@ struct ViewerFlag {
 };
 
 inline constexpr auto kViewerFlags = std::to_array<ViewerFlag>({
+    {"--ranks", &ViewerArguments::ranks, "LIST",
+     "Load only these ranks, as in 0,4-7; or all, in place of a large run's map"},
     {"--compare", &ViewerArguments::compare, "AFTER",
      "Show this run below SOURCE, with the differences"},
     {"--window", &ViewerArguments::window, "START:END",

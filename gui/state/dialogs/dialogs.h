@@ -12,12 +12,21 @@ namespace weft::gui {
 struct App;
 
 /// Those that `weft bench` runs.
-inline constexpr std::array kBenchOps = {
-    model::Op::kAllGatherMatmul, model::Op::kMatmulReduceScatter, model::Op::kPassQDecode,
-    model::Op::kAllReduce,       model::Op::kAllReduceCoalesced,  model::Op::kAllGather,
-    model::Op::kReduceScatter,   model::Op::kBroadcast,           model::Op::kReduce,
-    model::Op::kAllToAll,        model::Op::kAllToAllSingle,      model::Op::kSendRecv,
-    model::Op::kBarrier};
+inline constexpr std::array kBenchOps = {model::Op::kAllGatherMatmul,
+                                         model::Op::kMatmulReduceScatter,
+                                         model::Op::kPassQDecode,
+                                         model::Op::kAllReduce,
+                                         model::Op::kAllReduceCoalesced,
+                                         model::Op::kAllGather,
+                                         model::Op::kReduceScatter,
+                                         model::Op::kBroadcast,
+                                         model::Op::kReduce,
+                                         model::Op::kGather,
+                                         model::Op::kScatter,
+                                         model::Op::kAllToAll,
+                                         model::Op::kAllToAllSingle,
+                                         model::Op::kSendRecv,
+                                         model::Op::kBarrier};
 inline constexpr std::array kBenchBackends = {"shm", "cuda", "nccl", "auto"};
 
 /// `weft bench` checks the values, and its refusal is shown in the dialog.

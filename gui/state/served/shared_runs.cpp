@@ -28,7 +28,7 @@ std::unique_ptr<Loader> following(const std::shared_ptr<const Loader>& shared) {
 
 }  // namespace
 
-std::unique_ptr<Loader> SharedRuns::load(const std::string& source) {
+std::unique_ptr<Loader> SharedRuns::load(const std::string& source, const std::string& ranks) {
   std::string allowed = source;
   if (std::ranges::count(named_, source) == 0) {
     const RunList runs(store_);
@@ -36,8 +36,12 @@ std::unique_ptr<Loader> SharedRuns::load(const std::string& source) {
     if (run == runs.all.end()) return refused_load();
     allowed = std::to_string(run->id);  // A name with a slash in it would be read as a path.
   }
-  std::shared_ptr<const Loader> shared = loads_[allowed].lock();
-  if (!shared) loads_[allowed] = shared = gui::load(allowed, store_, rules_);
+  // A run that is not large is the same whether or not all its ranks are asked for.
+  const std::string part =
+      ranks == kAllRanks && !source::find_large_run(allowed, store_) ? "" : ranks;
+  std::erase_if(loads_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<const Loader> shared = loads_[{allowed, part}].lock();
+  if (!shared) loads_[{allowed, part}] = shared = gui::load(allowed, store_, rules_, part);
   return following(shared);
 }
 

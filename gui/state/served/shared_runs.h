@@ -14,13 +14,13 @@ class SharedRuns {
       : store_(std::move(store)), rules_(std::move(rules)), named_(std::move(named)) {}
 
   /// For any other source the load fails, with the same words whether or not it is a file.
-  std::unique_ptr<Loader> load(const std::string& source);
+  std::unique_ptr<Loader> load(const std::string& source, const std::string& ranks = "");
 
  private:
   std::filesystem::path store_;
   analysis::Rules rules_;
   std::vector<std::string> named_;
-  std::map<std::string, std::weak_ptr<const Loader>> loads_;
+  std::map<std::pair<std::string, std::string>, std::weak_ptr<const Loader>> loads_;
 };
 
 }  // namespace weft::gui

@@ -4,12 +4,23 @@
 
 namespace weft::gui {
 
-void Session::open(std::string source) {
-  if (source == source_ && error().empty()) return;
+void Session::open(std::string source, std::string ranks) {
+  if (source == source_ && ranks == ranks_ && error().empty()) return;
   close();
   source_ = std::move(source);
-  loader_ = start_load(source_);
+  ranks_ = std::move(ranks);
+  loader_ = start_load(source_, ranks_);
   message_ = {};
+}
+
+void Session::open_from_map(const MapChoice& choice) {
+  const source::RunMap& shown = map()->map();
+  const bool has_step = choice.step && shown.steps[*choice.step].number;
+  const auto cell =
+      has_step ? shown.cell(choice.ranks.front(), *choice.step) : source::RunMap::Cell();
+  open(source_, shown.with_peers(choice.ranks));
+  if (cell.duration_ns > 0)
+    first_window_ = analysis::Interval{cell.start_ns, cell.start_ns + cell.duration_ns};
 }
 
 void Session::close() {
@@ -19,12 +30,15 @@ void Session::close() {
   inspector_.reset();
   view_.reset();
   hang_.reset();
+  map_.reset();
+  ranks_.clear();
+  first_window_.reset();
   failure_ = {};
   source_.clear();
 }
 
 void Session::cancel() {
-  if (loader_) close();
+  if (loader_) ranks_.empty() || ranks_ == kAllRanks ? close() : open(source_);
   other_loader_.reset();
   if (hang_) hang_->select(nullptr);
   if (!view_) return;
@@ -37,9 +51,16 @@ void Session::finish_loading() {
   if (!loader) return;
   const std::shared_ptr<const Document>& document = loader->result();
   if (document->diagnosis) hang_.emplace(document);
-  if (!document->is_only_a_hang()) {
+  if (document->map) map_.emplace(document);
+  // Only a large run opens otherwise without it, and links and the run list need not know.
+  const model::Run& run = document->run;
+  if (ranks_ == kAllRanks &&
+      (run.ranks.empty() || model::stays_in_memory(run.ranks.size() - 1, run.event_count())))
+    ranks_.clear();
+  if (document->has_timeline()) {
     inspector_.emplace(view_.emplace(document));
     what_if_.emplace(*view_);
+    if (first_window_) view_->zoom_to(*first_window_);
   }
   tab = hang_ ? Tab::kHang : Tab::kFindings;
   if (std::ranges::none_of(runs_.all, [&](const auto& run) { return is_current(run); })) {
@@ -116,7 +137,7 @@ void Session::ask_why(int direction) {
 void Session::compare_with(const std::string& source, Side side) {
   if (!view_) return;
   stop_comparing();
-  other_loader_ = start_load(source);
+  other_loader_ = start_load(source, ranks_.empty() ? kAllRanks : ranks_);
   other_source_ = source;
   other_side_ = side;
   show_tab(Tab::kDifferences);
@@ -171,8 +192,9 @@ std::vector<timeline::SizePlot> Session::size_plots() {
   return plots;
 }
 
-std::unique_ptr<Loader> Session::start_load(const std::string& source) const {
-  return is_served() ? shared_->load(source) : load(source, runs_.store, rules);
+std::unique_ptr<Loader> Session::start_load(const std::string& source,
+                                            const std::string& ranks) const {
+  return is_served() ? shared_->load(source, ranks) : load(source, runs_.store, rules, ranks);
 }
 
 void Session::show_prediction() {
@@ -198,7 +220,7 @@ void Session::stop_comparing() {
 
 void Session::take_other_run() {
   const std::unique_ptr<Loader> loader = std::move(other_loader_);
-  if (loader->result()->is_only_a_hang())
+  if (!loader->result()->has_timeline())
     throw Error(ErrorCode::kInvalidArgument, "A hang's dumps have no timeline to compare with.");
   comparison_ = std::make_unique<Comparison>(*view_, loader->result(), other_side_);
 }

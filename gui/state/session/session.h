@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gui/state/causes/what_if.h"
+#include "gui/state/map/map_view.h"
 #include "gui/state/run_list.h"
 #include "gui/state/served/shared_runs.h"
 #include "gui/state/session/compare.h"
@@ -34,8 +35,10 @@ class Session {
 
   bool is_served() const { return shared_ != nullptr; }
 
-  /// Starts to load, in place of whatever else is open or loading.
-  void open(std::string source);
+  /// Starts to load, in place of whatever else is open or loading. `ranks` is as for load().
+  void open(std::string source, std::string ranks = "");
+  /// Opens those ranks of map(), beside some typical ones.
+  void open_from_map(const MapChoice& choice);
   void close();
   /// Ends a load, or else the selection, or else the search.
   void cancel();
@@ -47,6 +50,7 @@ class Session {
   bool is_busy() const;
 
   const std::string& source() const { return source_; }
+  const std::string& ranks() const { return ranks_; }
   bool is_current(const source::RunInfo& run) const {
     return source_ == run.name || source_ == std::to_string(run.id);
   }
@@ -56,6 +60,8 @@ class Session {
   const std::string& error() const { return failure_.text; }
   /// Dumps have this in place of a view(), and a recorded run that hung has both.
   HangView* hang() { return hang_ ? &*hang_ : nullptr; }
+  /// A large run has this in place of a view().
+  MapView* map() { return map_ ? &*map_ : nullptr; }
   /// That of view(), which must be set.
   Inspector& inspector();
   /// These three need a view(), and are of the open run even in a comparison.
@@ -98,7 +104,7 @@ class Session {
   bool compares_runs() const {
     return other_loader_ || (comparison_ && !comparison_->is_prediction());
   }
-  std::unique_ptr<Loader> start_load(const std::string& source) const;
+  std::unique_ptr<Loader> start_load(const std::string& source, const std::string& ranks) const;
   void show_prediction();
   void stop_comparing();
   void take_other_run();
@@ -108,6 +114,8 @@ class Session {
   Message& message_;
   SharedRuns* shared_;
   std::string source_;
+  std::string ranks_;
+  std::optional<analysis::Interval> first_window_;  // Of the run that is loading.
   std::string other_source_;
   Message failure_;
   std::unique_ptr<Loader> loader_;
@@ -115,6 +123,7 @@ class Session {
   std::optional<Inspector> inspector_;
   std::optional<WhatIf> what_if_;
   std::optional<HangView> hang_;
+  std::optional<MapView> map_;
   std::unique_ptr<Loader> other_loader_;
   Side other_side_ = Side::kAfter;
   std::unique_ptr<Comparison> comparison_;  // After view_, which it points to.

@@ -5,6 +5,7 @@
 #include "profiler/cli/verbs.h"
 #include "profiler/export/hang.h"
 #include "profiler/source/hang.h"
+#include "profiler/source/run_map.h"
 
 namespace weft::cli {
 namespace {
@@ -44,9 +45,24 @@ int export_dumps(const ExportVerbOptions& options) {
   return report_export(options, diagnosis.name, {}, diagnosis.warnings);
 }
 
+/// Of a run that would not stay in memory, only the chosen ranks are loaded.
+std::unique_ptr<source::AnalysedRun> open_for_export(const SourceOptions& options,
+                                                     const Context& context) {
+  const std::string& ranks = options.selection.ranks;
+  if (ranks.empty() || !source::find_large_run(options.source, context.store))
+    return options.open(context);
+  options.selection.check();
+  const analysis::Rules rules = options.rules.read();
+  model::Run run =
+      source::open_ranks(options.source, ranks, context.store, ProgressLine().callback());
+  auto opened = std::make_unique<source::AnalysedRun>(std::move(run), rules, options.selection);
+  print_warnings(opened->run.warnings);
+  return opened;
+}
+
 int run_export(const ExportVerbOptions& options, const Context& context) try {
   writers::check_export(options.output, options.look);
-  const auto opened = options.source.open(context);
+  const auto opened = open_for_export(options.source, context);
   writers::export_selection(opened->run, opened->analysis, options.output, options.look);
   return report_export(options, opened->run.name, opened->run.attributes, opened->run.warnings);
 } catch (const source::HangEvidence&) {

@@ -1,0 +1,206 @@
+#include "profiler/source/run_map.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "profiler/analysis/args.h"
+#include "profiler/analysis/selection.h"
+#include "profiler/analysis/words.h"
+#include "storage/model/text.h"
+#include "storage/sqlite/query.h"
+#include "weft/error.h"
+
+namespace weft::source {
+namespace {
+
+/// With three, the typical ranks outvote one that is not.
+constexpr std::size_t kTypicalPeers = 3;
+
+using MapRow = std::span<const model::Value>;
+
+void for_each_row(const std::filesystem::path& store, const std::string& sql,
+                  const std::function<void(MapRow)>& take) {
+  store::query(store, sql, {[](const auto& /*names*/) {}, take});
+}
+
+std::int64_t whole_number(const model::Value& value) {
+  const auto* number = std::get_if<std::int64_t>(&value);
+  return number != nullptr ? *number : 0;
+}
+
+std::string printable_text(const model::Value& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  return text != nullptr ? model::printable(*text) : "";
+}
+
+/// Any client may have edited the tables, so the times are kept to what sums can hold.
+RunMap::Cell cell_in(MapRow row) {
+  const auto ns = [&](std::size_t column) {
+    return std::clamp<std::int64_t>(whole_number(row[column]), 0, (std::int64_t{1} << 62) - 1);
+  };
+  return {ns(0), ns(1), ns(2), ns(3)};
+}
+
+void read_map_cells(RunMap& map, const std::filesystem::path& store) {
+  std::map<std::int64_t, std::vector<RunMap::Cell>> by_step;
+  std::vector<RunMap::Cell> wholes;
+  for_each_row(
+      store,
+      fmt::format("SELECT 0, span_ns, compute_ns, exposed_comm_ns, coalesce(rank, rank_index) "
+                  "FROM ranks WHERE run_id = {} ORDER BY rank_index",
+                  map.run.id),
+      [&](MapRow row) {
+        wholes.push_back(cell_in(row));
+        map.numbers.push_back(static_cast<int>(whole_number(row[4])));
+      });
+  for_each_row(
+      store,
+      fmt::format("SELECT start_ns, duration_ns, compute_ns, exposed_comm_ns, step, rank_index "
+                  "FROM steps WHERE run_id = {}",
+                  map.run.id),
+      [&](MapRow row) {
+        const auto rank = static_cast<std::size_t>(whole_number(row[5]));
+        if (rank >= wholes.size()) return;
+        by_step.try_emplace(whole_number(row[4]), wholes.size()).first->second[rank] = cell_in(row);
+      });
+  for (const auto& [number, cells] : by_step) map.steps.push_back({number});
+  if (by_step.empty()) {
+    map.steps.emplace_back();
+    by_step[0] = wholes;
+  }
+  for (std::size_t rank = 0; rank < wholes.size(); ++rank) {
+    for (const auto& [number, cells] : by_step) map.cells.push_back(cells[rank]);
+  }
+}
+
+void read_map_findings(RunMap& map, const std::filesystem::path& store) try {
+  std::map<std::int64_t, std::size_t> indices;
+  for (std::size_t rank = 0; rank < map.numbers.size(); ++rank) indices[map.numbers[rank]] = rank;
+  for_each_row(store,
+               fmt::format("SELECT message, advice, gain_ns, ranks FROM findings "
+                           "WHERE run_id = {} AND NOT repeat ORDER BY finding_id",
+                           map.run.id),
+               [&](MapRow row) {
+                 RunMap::Finding& finding = map.findings.emplace_back(RunMap::Finding{
+                     printable_text(row[0]), printable_text(row[1]), whole_number(row[2])});
+                 for (const std::int64_t number : analysis::parse_counts(printable_text(row[3]))) {
+                   if (indices.contains(number)) finding.ranks.push_back(indices[number]);
+                 }
+               });
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::kInvalidArgument) throw;
+  model::add_warning(
+      map.run.warnings, "old_figures",
+      "An earlier weft saved this run, without its findings. Any `weft query` adds them.");
+}
+
+std::int64_t median_over_ranks(const RunMap& map, std::size_t step,
+                               std::int64_t RunMap::Cell::*figure) {
+  std::vector<std::int64_t> values;
+  for (std::size_t rank = 0; rank < map.numbers.size(); ++rank) {
+    if (map.cell(rank, step).duration_ns > 0) values.push_back(map.cell(rank, step).*figure);
+  }
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+}  // namespace
+
+double RunMap::deviation(std::size_t rank, std::size_t step) const {
+  const Cell& own = cell(rank, step);
+  const Cell& median = steps[step].median;
+  if (own.duration_ns == 0) return 0;
+  const std::int64_t waits_more_ns = own.exposed_ns - median.exposed_ns;
+  const std::int64_t holds_up_ns = std::max(own.compute_ns - median.compute_ns, -waits_more_ns);
+  return static_cast<double>(holds_up_ns >= waits_more_ns ? holds_up_ns : -waits_more_ns) /
+         static_cast<double>(median.duration_ns);
+}
+
+std::string RunMap::with_peers(std::vector<std::size_t> wanted) const {
+  const auto deviation_of = [&](std::size_t rank) { return mean_deviations[rank]; };
+  std::ranges::stable_sort(wanted, std::greater(), deviation_of);
+  const auto events_each =
+      static_cast<std::size_t>(run.event_count) / std::max<std::size_t>(numbers.size(), 1);
+  for (std::size_t count = 2; count <= wanted.size(); ++count) {
+    const std::size_t all = count + kTypicalPeers;
+    if (!model::stays_in_memory(all - 1, all * events_each)) wanted.resize(count - 1);
+  }
+  std::vector<std::size_t> typical(numbers.size());
+  std::iota(typical.begin(), typical.end(), 0);
+  std::erase_if(typical, [&](std::size_t rank) { return std::ranges::count(wanted, rank) > 0; });
+  std::ranges::stable_sort(typical, {}, deviation_of);
+  typical.resize(std::min(typical.size(), kTypicalPeers));
+  std::vector<int> chosen;
+  for (const auto* ranks : {&wanted, &typical}) {
+    for (const std::size_t rank : *ranks) chosen.push_back(numbers[rank]);
+  }
+  std::ranges::sort(chosen);
+  return fmt::to_string(fmt::join(chosen, ","));
+}
+
+std::optional<RunInfo> find_large_run(const std::string& source,
+                                      const std::filesystem::path& store) {
+  if (names_a_path(source, store)) return std::nullopt;
+  for (RunInfo& run : list(store)) {
+    if (run.name != source && std::to_string(run.id) != source) continue;
+    if (run.rank_count < 2 || model::stays_in_memory(run.rank_count - 1, run.event_count)) break;
+    return std::move(run);
+  }
+  return std::nullopt;
+}
+
+RunMap read_run_map(const RunInfo& run, const std::filesystem::path& store) {
+  RunMap map = {run};
+  read_map_cells(map, store);
+  read_map_findings(map, store);
+  map.mean_deviations.resize(map.numbers.size());
+  for (std::size_t step = 0; step < map.steps.size(); ++step) {
+    for (const auto figure :
+         {&RunMap::Cell::duration_ns, &RunMap::Cell::compute_ns, &RunMap::Cell::exposed_ns})
+      map.steps[step].median.*figure = median_over_ranks(map, step, figure);
+    for (std::size_t rank = 0; rank < map.numbers.size(); ++rank)
+      map.mean_deviations[rank] +=
+          std::abs(map.deviation(rank, step)) / static_cast<double>(map.steps.size());
+  }
+  return map;
+}
+
+model::Run open_ranks(const std::string& source, const std::string& ranks,
+                      const std::filesystem::path& store, const model::Progress& progress) {
+  const analysis::NumberList wanted("--ranks", ranks);
+  model::Run run = open(source, store, progress, model::Loading::kOnDemand);
+  const std::size_t all = run.ranks.size();
+  for (std::size_t index = 0; index < all; ++index) {
+    if (!run.ranks[index].number) run.ranks[index].number = static_cast<int>(index);
+  }
+  wanted.check_ranks("--ranks", run);
+  std::erase_if(run.ranks,
+                [&](const model::Rank& rank) { return !wanted.holds(rank.number.value_or(0)); });
+  std::vector<int> numbers;
+  for (model::Rank& rank : run.ranks) {
+    if (progress)
+      progress("Loading",
+               static_cast<double>(numbers.size()) / static_cast<double>(run.ranks.size()));
+    rank.bring_into_memory();
+    numbers.push_back(rank.number.value_or(0));
+  }
+  if (numbers.size() == all) return run;
+  std::erase_if(run.warnings, [](const model::Warning& one) { return one.is("missing_ranks"); });
+  run.warnings.insert(
+      run.warnings.begin(),
+      {"missing_ranks", 1,
+       fmt::format("Only {} of {} are loaded: {}. Waits, findings and the critical path are of "
+                   "these alone.",
+                   numbers.size(), model::counted(static_cast<std::int64_t>(all), "rank"),
+                   analysis::ranges_text(numbers))});
+  return run;
+}
+
+}  // namespace weft::source

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+
+#include "profiler/source/source.h"
+
+/// A stored run that is too large to load is looked at as a map, and then a few ranks at a time.
+namespace weft::source {
+
+/// Each rank's figures in each step, from the store's tables alone. Ranks are by index.
+struct RunMap {
+  struct Cell {
+    std::int64_t start_ns = 0;
+    std::int64_t duration_ns = 0;  ///< 0 if the rank does not have the step.
+    std::int64_t compute_ns = 0;
+    std::int64_t exposed_ns = 0;
+  };
+  struct Step {
+    std::optional<std::int64_t> number;  ///< Empty for all of a run that has no steps.
+    Cell median;
+  };
+  struct Finding {
+    std::string message;  ///< Printable, as is the advice.
+    std::string advice;
+    std::int64_t gain_ns = 0;
+    std::vector<std::size_t> ranks;
+  };
+
+  RunInfo run;
+  std::vector<int> numbers;  ///< Of the ranks. Those that state none have their index.
+  std::vector<Step> steps;
+  std::vector<Cell> cells;  ///< A rank's steps follow each other.
+  std::vector<Finding> findings;
+  std::vector<double> mean_deviations;  ///< For each rank, the mean size of its deviations.
+
+  const Cell& cell(std::size_t rank, std::size_t step) const {
+    return cells[rank * steps.size() + step];
+  }
+
+  /// From the median rank, as a share of the step. All ranks end a step together, so one that holds
+  /// the others up computes longer or waits less: that is positive. Waiting longer is negative.
+  double deviation(std::size_t rank, std::size_t step) const;
+
+  /// For open_ranks(): the most unusual of `wanted`, and some typical ranks to compare them with.
+  /// They are no more than stay in memory.
+  std::string with_peers(std::vector<std::size_t> wanted) const;
+};
+
+/// Empty unless `source` is a stored run that would not stay in memory.
+std::optional<RunInfo> find_large_run(const std::string& source,
+                                      const std::filesystem::path& store);
+
+RunMap read_run_map(const RunInfo& run, const std::filesystem::path& store);
+
+/// As open(), with only `ranks`, as in "0,4-7". Its first warning says so.
+model::Run open_ranks(const std::string& source, const std::string& ranks,
+                      const std::filesystem::path& store, const model::Progress& progress = {});
+
+}  // namespace weft::source
