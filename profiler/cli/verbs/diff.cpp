@@ -59,7 +59,26 @@ Verb diff_verb() {
       .name = "diff",
       .summary = "Compare two runs: is it faster, and what changed?",
       .details =
-          R"(The metric is the mean step time; for two benchmarks their times; with no steps the span.
+          R"(The metric is the mean step time; for two benchmarks the geometric mean of their times; with no
+steps the span. Steps that the capture cuts are left out. So is warm-up, from both runs: BEFORE's
+leading steps that take 1.5 times any later one, or AFTER's first alone.
+
+The verdict is faster or slower only if the metric moved by more than its noise (a bound of about
+95%, from the steps or the sweep's points) and by 2%, or 5% without repeated steps. Otherwise it is
+same. It is incomparable if the runs differ in ranks, GPUs, pacing or work, or if a capture is
+broken or much shorter; `weft explain` describes each such warning.
+
+--fail-above ignores noise. It exits with 2 if the runs would pass but are incomparable, or if they
+have neither steps nor sweeps and no --metric is given.
+
+JSON: verdict, metric, before_ns, after_ns, change_pct, noise_ns, per_step, warm_up_steps,
+fail_above_pct, failed, warnings[], and
+  before, after  name, rank_count, step_count, median_step_ns, p95_step_ns, outlier_steps[], caveats
+  figures[]      metric, before_ns, after_ns, change_pct, noise_ns, verdict
+  kernels[]      name, before_ns, after_ns, change_pct, before_calls, after_calls
+  host_ranges[]  the same
+  collectives[]  the same with op and bytes for name, and before_exposed_ns, after_exposed_ns
+  points[]       op, variant, bytes, before_ns, after_ns, change_pct
 
 Examples:
   weft diff baseline traces/

@@ -84,6 +84,18 @@ Verb export_verb() {
   .html            The report as one page, with charts and timelines
 Of a hang's dumps or log, .svg, .png and .html show the calls around the fault, and who waits.
 
+The file appears whole or not at all, and never replaces a trace that the run came from. Times are
+on one aligned clock. Traces gain a track of exposed communication; a tool that rewrites the JSON
+must keep its top-level key "weft", or all ranks are read as one. Pictures are 600 to 8000 wide.
+The page loads nothing, and shows up to 10 findings and 12 ranks; choose a part to see others.
+
+The CSV's columns are rank, process, thread, category, name, work, step, start_ns (from the first
+work), duration_ns, correlation, args and caveats. So that a spreadsheet runs nothing, text that
+starts with =, +, - or @ gains a ', control characters become escapes, and cells end at 32,000
+bytes. All of weft's CSV follows these rules.
+
+JSON: name, output and the caveats.
+
 Examples:
   weft export traces/ --output timeline.svg
   weft export traces/ --output report.html

@@ -33,6 +33,22 @@ Verb record_verb() {
 It keeps stdin and stdout, always runs to its end, and gives weft its exit code. If a job of weft's
 library or NCCL hangs, stop it: `weft hang RUN` then names the rank at fault.
 
+--delay and --duration take seconds, or a unit as in 200ms. A range that begins within the bounds is
+kept whole. --capture-range holds for all threads and processes of the rank that opens the range, so
+each rank must open its own. Signals reach the command, and weft saves the run when that ends. If it
+cannot, the exit code is 3 and the spools are kept.
+
+A process's rank is the first that is set of WEFT_RANK, RANK, OMPI_COMM_WORLD_RANK, PMI_RANK,
+SLURM_PROCID and PMIX_RANK. weft reaches processes through NVTX_INJECTION64_PATH,
+CUDA_INJECTION64_PATH, WEFT_SPOOL_DIR and WEFT_CAPTURE_*. Each writes a spool that is valid at every
+instant, so a killed process keeps its ranges; it loses up to 1 MiB of GPU records for each thread.
+Spools have no checksum. `weft import` reads all that are under a folder, so use a new one each job.
+
+NVTX ranges and marks keep their domain, category and first payload as args, but not their colour.
+NCCL's gain communicator, op, bytes, and root, peer or reduce_op. GPU work gets the categories,
+names and args of PyTorch's profiler, and the arg "nvtx range". Calls that only poll are left out,
+and a stream's waits for a value in memory show as gaps.
+
 Examples:
   weft record -- python train.py
   weft record --delay 60 --duration 5 -- torchrun --nproc-per-node 8 train.py

@@ -71,6 +71,14 @@ Verb report_verb() {
 A finding's gain is predicted by a replay, as in `weft whatif`; gains overlap, and do not add up.
 Communication is exposed while its rank computes nothing. Traces are read without being saved.
 
+Steps are ranges called ProfilerStep#N, the forward passes of vLLM, SGLang or TensorRT-LLM, or JAX's
+steps. --step-name train chooses ranges called train, train#N or "train N" instead. --window cuts
+events at its edges, and either end may be left out. Ranks that --ranks hides still count as peers.
+
+"Mostly on" names the ranks that have nine tenths of a kind's time. A rank's bar divides its span by
+kind, and is no timeline. A dash is a value that is unknown or does not apply.
+`weft explain` describes each column, and docs/reports.md the kinds of finding and the JSON.
+
 Examples:
   weft report traces/
   weft report baseline --ranks 0,4-7 --window 2ms:10ms

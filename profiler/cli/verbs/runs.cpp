@@ -150,8 +150,23 @@ Verb import_verb() {
       .name = "import",
       .summary = "Save PyTorch, Nsight Systems or JAX traces, or spools, as one run",
       .details =
-          R"(Files are told apart by content, and may be in gzip or zstd. A name that is taken gains a
-suffix, so no run is ever replaced.
+          R"(Files are told apart by content: PyTorch (Kineto) or other Chrome JSON in UTF-8, JAX's
+*.trace.json.gz, Nsight Systems' SQLite export (or its .nsys-rep, if nsys is on PATH), and spools.
+They may be in gzip or zstd, or in a zip or tar archive, which may also be in xz or bzip2. Folders
+are read whole, but for hidden files. A name that is taken gains a suffix, so no run is replaced.
+
+A file's rank is its distributedInfo.rank, or else comes from its name (rank-3, worker3, TP-3). In a
+file with several devices, each is a rank; Nsight's are numbered by MPI rank, or else in order of
+files and devices. Captures of one process are joined, and a copy is counted once. Damage costs at
+most the event that it is in. Each guess or repair is a warning, which `weft explain` describes.
+
+A file is refused where it has nesting over 128, a string over 16 MiB, an event over 64 MiB, or over
+2^32 - 1 events for one rank; if it expands over 500 times, once past 256 MiB; and if it is an
+archive of over 2^20 files.
+
+JSON: id, name, kind, created_utc, rank_count, event_count, note, the caveats, and same_as (an
+earlier run with the same events). `rename` and `note` print the same, and `list` and `remove` print
+runs[] of it.
 
 Examples:
   weft import traces/

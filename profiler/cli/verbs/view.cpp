@@ -73,6 +73,16 @@ Verb view_verb() {
               R"(With no SOURCE, the window lists the stored runs. With no display, it prints a URL
 and the ssh command that reaches it from another machine.
 
+--screenshot and --frame-stats need no display. The latter prints events, frames, open_ms,
+frame_ms_p50, frame_ms_p99, index_bytes and resident_bytes. Settings are kept in weft/viewer.conf
+under $XDG_CONFIG_HOME or ~/.config. `weft-view --state-file FILE` rewrites FILE after each frame
+with the viewer's state as JSON.
+
+Where many slices share a pixel the longest is drawn, so judge how busy a rank is from its strip. A
+large run is drawn before its analysis ends, with each rank on its own clock until then. An export
+from the window leaves out its selection and its arrangement of rows, and a copied `weft whatif`
+command leaves out copy and unknown rules. Text covers Latin, Greek and Cyrillic.
+
 Examples:
   weft view
   weft view traces/

@@ -56,6 +56,15 @@ Verb whatif_verb() {
 FACTOR multiplies durations, and 0 removes them. Changes may be combined, and --scale repeated.
 --ranks chooses whose steps are measured; @RANKS chooses where a change is made.
 
+--like-peers gives each kernel and host range the median time of the ranks that share its
+collectives. --bucket-mb takes gradients to come evenly. It and --bandwidth need each call's
+latency, which is fitted to the calls of its op and group, or else assumed, with a warning. A change
+that finds nothing to change is shown as NOT APPLIED. docs/limits.md says what a replay cannot know.
+
+JSON: name to origin_ns as in a report, caveat, before_ns, predicted_ns, change_pct, step_count,
+critical_path and before_critical_path (as in a report), output, saved_id, saved_name, and changes:
+scales[] (what, factor, ranks), like_peers, no_host_syncs, fuse, bucket_mb, bandwidth.
+
 Examples:
   weft whatif traces/ --scale communication=0
   weft whatif traces/ --scale data_loading=0@2 --scale 'flash*=0.5'
