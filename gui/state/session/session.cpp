@@ -63,7 +63,7 @@ void Session::finish_loading() {
     if (first_window_) view_->zoom_to(*first_window_);
   }
   tab = hang_ ? Tab::kHang : Tab::kFindings;
-  if (std::ranges::none_of(runs_.all, [&](const auto& run) { return is_current(run); })) {
+  if (std::ranges::none_of(runs_.all, [&](const auto& one) { return is_current(one); })) {
     settings_.add_recent(source_);
   }
 }

@@ -44,7 +44,7 @@ std::vector<ChosenEvents> choose_events(const analysis::Analysis& analysis,
   }
   const bool has_window = !analysis.selection().window.empty();
   std::vector<ChosenEvents> ranks;
-  for (const RankView& view : analysis.ranks()) {
+  for (const RankView& view : analysis.ranks().views()) {
     if (!view.is_shown) continue;
     const analysis::Interval window =
         has_window ? analysis.on_own_clock(view.index, analysis.window()) : analysis::kAllTime;
