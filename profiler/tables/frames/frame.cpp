@@ -63,7 +63,8 @@ CellArray list_array(std::span<const Value> cells) {
       const std::size_t end = json.find_first_of(",]", start);
       std::int64_t number = 0;
       const bool is_number = std::from_chars(&json[start], &json[end], number).ec == std::errc();
-      items.push_back(is_number ? Value(number) : Value());
+      Value& item = items.emplace_back();
+      if (is_number) item = number;
       start = end + 1;
     }
     offsets.push_back(std::ssize(items));
