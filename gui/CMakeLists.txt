@@ -14,8 +14,6 @@ if(NOT font_libraries_FOUND OR NOT websockets_FOUND OR NOT TARGET ${imgui_target
   message(FATAL_ERROR "The viewer needs Dear ImGui, FreeType, Fontconfig and libwebsockets. "
                       "Run scripts/setup, or configure with -DWEFT_GUI=OFF.")
 endif()
-# Debian's static library uses FreeType without saying so.
-target_link_libraries(${imgui_target} INTERFACE PkgConfig::font_libraries)
 find_package(CLI11 REQUIRED)
 weft_room(gui FOLDERS state state/session state/causes state/map state/dialogs state/served draw panels
   USES weft_source weft_export

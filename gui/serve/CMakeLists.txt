@@ -14,4 +14,5 @@ weft_room(serve FOLDERS parse USES weft_gui PRIVATE ${imgui_target} PkgConfig::w
 target_include_directories(weft_serve PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(weft-serve main.cpp)
-target_link_libraries(weft-serve PRIVATE weft_serve)
+# Debian's Dear ImGui is static and uses FreeType, which must therefore come after it.
+target_link_libraries(weft-serve PRIVATE weft_serve ${imgui_target})
