@@ -28,7 +28,7 @@ write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewe
 install(FILES cmake/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake
         DESTINATION lib/cmake/weft)
 
-install(FILES README.md DESTINATION share/doc/weft)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/weft)
 install(DIRECTORY docs examples DESTINATION share/doc/weft USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE)
 install(FILES profiler/cli/completion/weft.bash

@@ -3,10 +3,10 @@
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME weft-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_CONTACT "The weft project")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Shows where communication hides behind compute")
-set(CPACK_PACKAGE_DESCRIPTION "A library of collectives and of GEMMs fused with them, and a profiler
-that gives its runs and PyTorch, JAX and Nsight Systems traces the same
-report and timeline.")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Says why a job on many GPUs is slow or hangs")
+set(CPACK_PACKAGE_DESCRIPTION "Finds stragglers, slow data loaders and exposed collectives in the traces
+of PyTorch, Nsight Systems and JAX, and predicts what a fix would gain.
+It is also a library of collectives and of GEMMs fused with them.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_SOURCE_IGNORE_FILES "/\\.git/" "^${PROJECT_SOURCE_DIR}/build")

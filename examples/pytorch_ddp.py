@@ -86,7 +86,7 @@ def parse_options() -> argparse.Namespace:
     add("--no-sync", action="store_true", help="DDP all-reduces only after the last of those")
     add("--fsdp", action="store_true", help="shard the model with FSDP2 instead of DDP")
     add("--straggler", type=int, metavar="RANK", help="this rank's batches are 4 times as large")
-    add("--slow-loader", type=int, metavar="RANK", help="this rank waits 100 ms for each batch")
+    add("--slow-loader", type=int, metavar="RANK", help="this rank waits 500 ms for each batch")
     options = parser.parse_args()
     if "LOCAL_RANK" not in os.environ:
         parser.error("start this with torchrun")
@@ -102,7 +102,7 @@ def main() -> None:
     model = make_model(options, device)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
     rows = 4 * BATCH if dist.get_rank() == options.straggler else BATCH
-    delay_s = 0.1 if dist.get_rank() == options.slow_loader else 0
+    delay_s = 0.5 if dist.get_rank() == options.slow_loader else 0
     batches = iter(DataLoader(Batches(rows, delay_s), batch_size=None))
 
     def step() -> None:

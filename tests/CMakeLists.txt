@@ -131,5 +131,6 @@ add_test(NAME hung_jobs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/jobs/judge_hangs.py 
 if(WEFT_PYTHON)
   add_subdirectory(python)
 endif()
+add_subdirectory(docs)
 add_subdirectory(install)
 add_subdirectory(benchmarks)

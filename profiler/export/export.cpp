@@ -122,7 +122,8 @@ void export_selection(model::Run& run, const analysis::Analysis& analysis,
   const std::string name = run.name;
   const std::string& steps = analysis.selection().steps;
   options.window = analysis.window();
-  if (!steps.empty()) run.name += ", step " + steps;
+  if (!steps.empty())
+    run.name += (steps.find_first_of(",-") == std::string::npos ? ", step " : ", steps ") + steps;
   try {
     export_run(analysis, output, options);
   } catch (...) {

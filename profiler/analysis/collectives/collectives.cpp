@@ -18,7 +18,7 @@ void note_gaps(MatchState& state) {
   if (partial == 0) return;
   if (state.run.ranks.size() == 1) {
     state.note("one_rank",
-               "with one rank's trace, waiting cannot be told from transfer and no late rank can "
+               "with one rank's trace, waiting cannot be told from transfer and no straggler can "
                "be named; bandwidths are lower bounds. Import the other ranks with it",
                partial);
   } else if (!state.has_all_ranks()) {

@@ -129,7 +129,7 @@ std::string advice_for(const FindingSearch& search, std::uint32_t rank, const Ex
         name,
         search.analysis.ranks()[rank].on_device()
             ? "its GPU is slow: check its clocks and temperature"
-            : "it shares its core");
+            : "check what shares its CPU");
   }
   if (excess.kind == TimeKind::kDataLoading)
     return fmt::format("Look at rank {}'s data: its files, its disk and its loader's workers.",

@@ -24,10 +24,17 @@ struct ExplainedTable {
 struct Explanation {
   std::vector<ExplainedTable> tables;
   std::vector<std::string_view> warnings;
+
+  bool empty() const { return tables.empty() && warnings.empty(); }
 };
 
-/// All that is called `word`, or everything if that is empty.
-Explanation look_up_word(const std::string& word) {
+/// All that is called `word`, or everything if that is empty. With `mentions`, also all whose name
+/// or description has it.
+Explanation look_up_word(const std::string& word, bool mentions) {
+  const auto matches = [&](std::string_view name, std::string_view description) {
+    return name == word || (mentions && (name.find(word) != std::string_view::npos ||
+                                         description.find(word) != std::string_view::npos));
+  };
   const model::Run no_run;
   const analysis::Analysis analysis(no_run);
   analysis::Report report = make_report(analysis);
@@ -35,20 +42,21 @@ Explanation look_up_word(const std::string& word) {
 
   Explanation found;
   for (const tables::NamedTable& named : tables::report_tables()) {
-    const bool is_whole = word.empty() || word == named.name || word == named.sql_name;
+    const bool is_whole =
+        word.empty() || matches(named.name, named.description) || word == named.sql_name;
     ExplainedTable table{named, {}};
     for (const tables::Column& column : named.make({analysis, report}).columns) {
-      const bool is_named = word == column.name || word == column.title;
+      const bool is_named = matches(column.name, column.description) || word == column.title;
       const tables::Places places =
           named.sql_name.empty() ? column.places & ~tables::kSql : column.places;
-      if (is_named || (is_whole && (places & tables::kData) != 0)) {
+      if ((is_named && places != 0) || (is_whole && (places & tables::kData) != 0)) {
         table.columns.push_back({column.name, column.unit, column.description, places});
       }
     }
     if (!table.columns.empty()) found.tables.push_back(std::move(table));
   }
   for (const std::string_view code : model::kWarningCodes) {
-    if (word.empty() || word == code) found.warnings.push_back(code);
+    if (word.empty() || matches(code, warning_meaning(code))) found.warnings.push_back(code);
   }
   return found;
 }
@@ -112,8 +120,9 @@ void print_explanation_text(const Explanation& found) {
 }
 
 int run_explain(const ExplainOptions& options, const std::vector<Verb>& verbs) {
-  const Explanation found = look_up_word(options.word);
-  if (found.tables.empty() && found.warnings.empty()) {
+  Explanation found = look_up_word(options.word, false);
+  if (found.empty()) found = look_up_word(options.word, true);
+  if (found.empty()) {
     throw Error(ErrorCode::kInvalidArgument,
                 fmt::format("\"{}\" is no table, column or warning code. `weft explain` lists all.",
                             options.word));
@@ -133,7 +142,9 @@ std::vector<Verb> with_explain(std::vector<Verb> verbs) {
   verbs.push_back(
       {.name = "explain",
        .summary = "Say what a report's table, a column or a warning code means",
-       .details = R"(A column's name is also its key in JSON, and its name in CSV and SQL.
+       .details =
+           R"(A column's name is also its key in JSON, and its name in CSV and SQL. A WORD that names nothing is
+looked for in the descriptions.
 
 JSON:
   tables[]         name, description, sql_name, columns[] (name, description, in_table, in_sql)

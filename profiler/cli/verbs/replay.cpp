@@ -36,7 +36,7 @@ Verb replay_verb() {
   const auto options = std::make_shared<JobOptions>(JobOptions{replay::make_flags()});
   return {
       .name = "replay",
-      .summary = "Make a recorded job's collectives again, without its model",
+      .summary = "Run a traced job's collectives again, without its model",
       .details =
           R"(weft starts up to 64 ranks itself, unless mpirun, torchrun or srun started as many as the job had.
 It makes one pass that checks every result, one for the timeline, and then the timed ones, and saves

@@ -76,7 +76,8 @@ steps. --step-name train chooses ranges called train, train#N or "train N" inste
 events at its edges, and either end may be left out. Ranks that --ranks hides still count as peers.
 
 "Mostly on" names the ranks that have nine tenths of a kind's time. A rank's bar divides its span by
-kind, and is no timeline. A dash is a value that is unknown or does not apply.
+kind, and is no timeline: = is compute, + hidden and # exposed communication, and . copies or idle.
+A dash is a value that is unknown or does not apply.
 `weft explain` describes each column, and docs/reports.md the kinds of finding and the JSON.
 
 Examples:

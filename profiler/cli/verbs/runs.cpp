@@ -162,7 +162,7 @@ most the event that it is in. Each guess or repair is a warning, which `weft exp
 
 A file is refused where it has nesting over 128, a string over 16 MiB, an event over 64 MiB, or over
 2^32 - 1 events for one rank; if it expands over 500 times, once past 256 MiB; and if it is an
-archive of over 2^20 files.
+archive of over 2^20 files. A large run needs room in $TMPDIR: see docs/large-jobs.md.
 
 JSON: id, name, kind, created_utc, rank_count, event_count, note, the caveats, and same_as (an
 earlier run with the same events). `rename` and `note` print the same, and `list` and `remove` print
@@ -181,22 +181,26 @@ Examples:
 
 Verb merge_verb() {
   const auto options = std::make_shared<RunOptions>();
-  return {.name = "merge",
-          .summary = "Save the ranks that several hosts imported as one run",
-          .details =
-              R"(Each host imports its own traces into a store of its own, under your launcher. The
-merged run is the one that importing all the traces at once would give. The stores stay as they are.
+  return {
+      .name = "merge",
+      .summary = "Save the ranks that several hosts imported as one run",
+      .details =
+          R"(Each host imports its own traces into a store of its own, under your launcher. The merged run is
+the one that importing all the traces at once would give. The stores stay as they are.
+
+JSON: as for `weft import`.
 
 Examples:
+  mkdir parts
   srun --ntasks-per-node 1 sh -c 'weft import /tmp/traces --db "parts/$(hostname).db"'
   weft merge parts/ --name job)",
-          .options = {{"STORE", &options->items, "", "Stores, or folders of *.db files", true},
-                      {"--run", &options->run, "RUN",
-                       "The run to take from each store (default: its only one)"},
-                      {"--name", &options->text, "RUN",
-                       "The merged run's name (default: that of the first)"},
-                      json_option(options->json)},
-          .run = [options](const Context& context) { return run_merge(*options, context); }};
+      .options = {{"STORE", &options->items, "", "Stores, or folders of *.db files", true},
+                  {"--run", &options->run, "RUN",
+                   "The run to take from each store (default: its only one)"},
+                  {"--name", &options->text, "RUN",
+                   "The merged run's name (default: that of the first)"},
+                  json_option(options->json)},
+      .run = [options](const Context& context) { return run_merge(*options, context); }};
 }
 
 Verb list_verb() {
