@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <libwebsockets.h>
+#include <netinet/in.h>
 #include <unistd.h>
 
 namespace weft::serve {
@@ -26,6 +27,7 @@ constexpr std::size_t kMostStrangers = 64;
 constexpr int kMostMessagesPerSecond = 2000;
 /// With room for a hub's cookies.
 constexpr int kLongestHeadBytes = 16 << 10;
+constexpr int kMostPortTries = 8;
 constexpr int kBusyPeriodUs = 50'000;
 
 std::string random_token() {
@@ -105,6 +107,21 @@ int pass_to_server(lws* socket, lws_callback_reasons reason, void* /*user*/, voi
   return server->on_event(socket, reason, text);
 }
 
+/// A proxy or a browser that is given "localhost" tries ::1 first, where another user could listen
+/// on the same port and be handed the token. So that port is bound for good, and never listened on.
+/// Returns false if someone has it already.
+bool reserve_on_ipv6(int port) {
+  const int holder = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (holder < 0) return true;
+  const sockaddr_in6 address = {.sin6_family = AF_INET6,
+                                .sin6_port = htons(static_cast<std::uint16_t>(port)),
+                                .sin6_addr = in6addr_loopback};
+  if (bind(holder, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) return true;
+  const bool is_taken = errno == EADDRINUSE;
+  close(holder);
+  return !is_taken;
+}
+
 // One call to the kernel takes a whole frame. The default is 4 KiB for each turn of the loop.
 constexpr std::size_t kLongestWriteBytes = 1 << 20;
 constexpr std::array<lws_protocols, 2> kProtocols = {
@@ -126,15 +143,18 @@ Server::Server(Site& site, int port, std::vector<std::string> proxy_names,
   info.fd_limit_per_thread = 4 * kMostStrangers;  // Those that are being closed count too.
   info.options = LWS_SERVER_OPTION_DISABLE_IPV6 | LWS_SERVER_OPTION_EXPLICIT_VHOSTS |
                  LWS_SERVER_OPTION_FAIL_UPON_UNABLE_TO_BIND;
-  context_.reset(lws_create_context(&info));
-  lws_vhost* listener = context_ ? lws_create_vhost(context_.get(), &info) : nullptr;
-  if (listener == nullptr) {
+  for (int tries = port == 0 ? kMostPortTries : 1; tries > 0 && port_ == 0; --tries) {
+    context_.reset(lws_create_context(&info));
+    lws_vhost* listener = context_ ? lws_create_vhost(context_.get(), &info) : nullptr;
+    if (listener != nullptr && reserve_on_ipv6(lws_get_vhost_listen_port(listener)))
+      port_ = lws_get_vhost_listen_port(listener);
+  }
+  if (port_ == 0) {
     throw Error(ErrorCode::kUnavailable,
-                fmt::format("cannot listen on 127.0.0.1:{}. If the port is taken, choose another "
+                fmt::format("cannot listen on localhost:{}. If the port is taken, choose another "
                             "--port, or leave that out.",
                             port));
   }
-  port_ = lws_get_vhost_listen_port(listener);
   gate_.emplace(token_, std::move(proxy_names),
                 hub_prefix.empty() ? "" : fmt::format("{}proxy/{}", hub_prefix, port_));
 }

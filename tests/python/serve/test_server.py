@@ -113,6 +113,18 @@ def test_it_listens_on_loopback_alone_and_its_token_is_in_no_process_list(serve)
     assert listening == [f"0100007F:{server.port:04X}"]
 
 
+def test_nobody_else_can_answer_for_localhost(weft, folder, server):
+    try:
+        taken = socket.create_server(("::1", 0), family=socket.AF_INET6)
+    except OSError:
+        pytest.skip("this machine has no IPv6 loopback")
+    with taken, pytest.raises(RuntimeError, match="cannot listen on localhost"):
+        Served(weft, folder, "job", "--port", taken.getsockname()[1])
+    for address in ("::1", "::"):
+        with pytest.raises(OSError, match="already in use"):
+            socket.create_server((address, server.port), family=socket.AF_INET6)
+
+
 def test_every_request_needs_the_token(server):
     assert statuses(server, server.path) == (200, 101)
     assert statuses(server, server.path.replace("?", "?a=&b&")) == (200, 101)
@@ -232,6 +244,15 @@ def test_flags_and_links_choose_the_first_view(serve):
         assert f"{link.partition('=')[0]} does not fit" in message
 
 
+def test_a_large_run_opens_on_its_map_and_a_link_keeps_the_chosen_ranks(serve):
+    server = serve("stored", WEFT_EVENTS_IN_MEMORY="1")
+    assert Client(server).frame()["state"]["map"]
+    chosen = Client(server, "ranks=1-2&window=1000:3000").frame()
+    state = Client(server, chosen["link"]).frame()["state"]
+    assert (state["map"], state["ranks"], state["span_ns"]) == (False, "1-2", 2000)
+    assert "has no rank 9" in Client(server, "ranks=9").frame()["state"]["error"]
+
+
 def test_a_link_opens_no_other_file(server, folder):
     assert Client(server, "run=stored").frame()["state"]["run"] == "stored"
     errors = set()
@@ -250,20 +271,25 @@ def test_random_input_changes_no_file_and_opens_no_other_dialog(server, folder):
     client = Client(server)
     client.frame()
     dice = random.Random(18)
-    dialogs = set()
-    for step in range(150):
+
+    def random_input():
         x, y = dice.randrange(1200), dice.choice([20, 130, 527, dice.randrange(760)])
-        client.send(
-            *dice.choice(
-                [
-                    [f"pointer {x} {y} {dice.choice([1, 1, 2, 4])} 0", f"pointer {x} {y} 0 0"],
-                    [key(dice.choice("ABCEFOPRWY"), dice.choice([0, 1, 2]))],
-                    [f"key {dice.choice([1, 10, 10, 11, 12, 13])} 0 0"],
-                    [key("E", 1), "paste ../written.svg", "key 10 0 0"],
-                    [f"wheel {dice.randint(-9999, 9999)} {dice.randint(-9999, 9999)} 1"],
-                ]
-            )
+        return dice.choice(
+            [
+                [f"pointer {x} {y} {dice.choice([1, 1, 2, 4])} 0", f"pointer {x} {y} 0 0"],
+                [key(dice.choice("ABCEFOPRWY"), dice.choice([0, 1, 2]))],
+                [f"key {dice.choice([1, 10, 10, 11, 12, 13])} 0 0"],
+                [key("E", 1), "paste ../written.svg", "key 10 0 0"],
+                [f"wheel {dice.randint(-9999, 9999)} {dice.randint(-9999, 9999)} 1"],
+            ]
         )
+
+    # Where random input leads depends on when exports end, so each dialog's key comes first.
+    escape = "key 11 0 0"
+    inputs = [[escape, press] for press in ("key 12 0 0", key("E", 1), key("O", 1), key("B", 1))]
+    dialogs = set()
+    for step, messages in enumerate(inputs + [random_input() for _ in range(150)]):
+        client.send(*messages)
         width = 1201 - step % 2  # A new size always gets a frame.
         client.send(f"size {width} 760 1000")
         while (head := client.receive()).get("width") != width:
