@@ -33,17 +33,26 @@ void show_finding(App& app, Size window, std::size_t number) {
   inspector.show_finding(listed[number - 1]);
 }
 
+/// The flags are about a timeline, so it opens the finding's ranks, or else a few that stand for
+/// all.
+void leave_map(Session& session, std::optional<std::size_t> finding) {
+  MapChoice choice;
+  if (finding) {
+    const std::vector<source::RunMap::Finding>& findings = session.map()->map().findings;
+    check_finding(*finding, findings.size());
+    choice = {.ranks = findings[*finding - 1].ranks, .finding = *finding - 1};
+  }
+  session.open_from_map(choice);
+  session.finish_loading();
+}
+
 }  // namespace
 
 void open_first_run(App& app, const Options& options) {
   const source::ViewerArguments& words = options.words;
-  // These are about a timeline, so a map will not do.
-  const bool needs_timeline =
-      !words.compare.empty() || options.window || options.what_if || options.tab;
-  const std::string ranks = words.ranks.empty() && needs_timeline ? kAllRanks : words.ranks;
-  if (!words.source.empty()) return app.session.open(words.source, ranks);
+  if (!words.source.empty()) return app.session.open(words.source, words.ranks);
   if (!app.runs.error.empty()) throw Error(ErrorCode::kBadInput, app.runs.error);
-  if (!app.runs.all.empty()) app.session.open(app.runs.all.front().name, ranks);
+  if (!app.runs.all.empty()) app.session.open(app.runs.all.front().name, words.ranks);
 }
 
 void arrange_as_asked(App& app, const Options& options) {
@@ -59,12 +68,8 @@ void arrange_as_asked(App& app, const Options& options) {
                 "a hang's dumps have no timeline. Drop --compare, --window, --finding, --what-if "
                 "and --tab.");
   }
-  if (const MapView* map = app.session.map(); map != nullptr && options.finding) {
-    const std::vector<source::RunMap::Finding>& findings = map->map().findings;
-    check_finding(*options.finding, findings.size());
-    app.session.open_from_map({findings[*options.finding - 1].ranks});
-    return app.session.finish_loading();
-  }
+  const bool had_map = app.session.map() != nullptr;
+  if (had_map) leave_map(app.session, options.finding);
   if (options.finding) app.session.tab = Tab::kFindings;
   if (options.what_if) {
     app.session.what_if().levers.set(*options.what_if);
@@ -79,7 +84,7 @@ void arrange_as_asked(App& app, const Options& options) {
   app.session.finish_comparing();
   if (options.what_if && !app.session.what_if().error().empty())
     throw Error(ErrorCode::kInvalidArgument, app.session.what_if().error());
-  if (options.finding)
+  if (options.finding && !had_map)
     show_finding(app, options.size.value_or(app.settings.window), *options.finding);
   if (options.words.highlight == "why") {
     app.view()->document().wait_for_replay();

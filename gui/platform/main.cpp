@@ -14,6 +14,8 @@ void run_headless(App& app, const Options& options) {
   const auto start = std::chrono::steady_clock::now();
   open_first_run(app, options);
   app.session.finish_loading();
+  const bool has_map = app.session.map() != nullptr;
+  if (has_map) arrange_as_asked(app, options);  // The ranks that it loads count as opening.
   const std::chrono::duration<double, std::milli> open = std::chrono::steady_clock::now() - start;
   if (options.words.frame_stats && app.view() == nullptr && app.session.map() == nullptr) {
     throw Error(ErrorCode::kInvalidArgument, "--frame-stats needs a run. Name a SOURCE.");
@@ -21,7 +23,7 @@ void run_headless(App& app, const Options& options) {
   const Size usual = options.words.frame_stats ? Size{1920, 1080} : Size();
   const Offscreen offscreen(options.size.value_or(usual), options.scale.value_or(1));
   if (app.view() != nullptr) app.view()->document().wait_for_analysis();
-  arrange_as_asked(app, options);
+  if (!has_map) arrange_as_asked(app, options);
   if (!options.words.screenshot.empty()) offscreen.save_png(app, options.words.screenshot);
   if (options.words.frame_stats) std::puts(measure_frames(app, open.count()).c_str());
 }

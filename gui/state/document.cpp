@@ -79,23 +79,28 @@ std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::p
         model::Run run;
         std::optional<hang::Diagnosis> diagnosis;
         const auto large = ranks.empty() ? source::find_large_run(source, store) : std::nullopt;
-        const bool is_part = !ranks.empty() && ranks != kAllRanks;
+        bool lacks_ranks = false;
         try {
-          if (is_part) {
-            run = source::open_ranks(source, ranks, store, progress);
-          } else if (!large) {
-            run = source::open(source, store, progress);
-            diagnosis = hang::diagnose_if_hung(run);
+          if (!large) {
+            run = source::open(source, store, progress, model::Loading::kOnDemand);
+            lacks_ranks = source::load_ranks(run, ranks == kAllRanks ? "" : ranks, progress);
           }
+          if (!large && !lacks_ranks) diagnosis = hang::diagnose_if_hung(run);
         } catch (const source::HangEvidence&) {
           diagnosis = source::diagnose_hang(std::array{std::filesystem::path(source)}, progress);
         }
-        auto document = std::make_shared<Document>(std::move(run), progress,
-                                                   Document::kMostEventsToWaitFor, rules, own);
+        // A choice on the map leads to a step or a finding, which only the analysis knows.
+        auto document = std::make_shared<Document>(
+            std::move(run), progress, lacks_ranks ? SIZE_MAX : Document::kMostEventsToWaitFor,
+            rules, own);
         document->diagnosis = std::move(diagnosis);
+        document->lacks_ranks = lacks_ranks;
         if (large) document->map = source::read_run_map(*large, store);
-        document->lacks_ranks = is_part && !document->run.warnings.empty() &&
-                                document->run.warnings.front().is("missing_ranks");
+        if (document->map && !rules.empty()) {
+          model::add_warning(document->map->run.warnings, "old_figures",
+                             "The map shows the stored figures. Your rules apply to the ranks that "
+                             "you open.");
+        }
         return std::shared_ptr<const Document>(std::move(document));
       });
 }

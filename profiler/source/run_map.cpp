@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +10,7 @@
 #include <numeric>
 
 #include "profiler/analysis/args.h"
+#include "profiler/analysis/findings/findings.h"
 #include "profiler/analysis/selection.h"
 #include "profiler/analysis/words.h"
 #include "storage/model/text.h"
@@ -43,7 +45,7 @@ RunMap::Cell cell_in(MapRow row) {
   const auto ns = [&](std::size_t column) {
     return std::clamp<std::int64_t>(whole_number(row[column]), 0, (std::int64_t{1} << 62) - 1);
   };
-  return {ns(0), ns(1), ns(2), ns(3)};
+  return {ns(0), ns(1), ns(2)};
 }
 
 void read_map_cells(RunMap& map, const std::filesystem::path& store) {
@@ -51,23 +53,23 @@ void read_map_cells(RunMap& map, const std::filesystem::path& store) {
   std::vector<RunMap::Cell> wholes;
   for_each_row(
       store,
-      fmt::format("SELECT 0, span_ns, compute_ns, exposed_comm_ns, coalesce(rank, rank_index) "
+      fmt::format("SELECT span_ns, compute_ns, exposed_comm_ns, coalesce(rank, rank_index) "
                   "FROM ranks WHERE run_id = {} ORDER BY rank_index",
                   map.run.id),
       [&](MapRow row) {
         wholes.push_back(cell_in(row));
-        map.numbers.push_back(static_cast<int>(whole_number(row[4])));
+        map.numbers.push_back(static_cast<int>(whole_number(row[3])));
       });
-  for_each_row(
-      store,
-      fmt::format("SELECT start_ns, duration_ns, compute_ns, exposed_comm_ns, step, rank_index "
-                  "FROM steps WHERE run_id = {}",
-                  map.run.id),
-      [&](MapRow row) {
-        const auto rank = static_cast<std::size_t>(whole_number(row[5]));
-        if (rank >= wholes.size()) return;
-        by_step.try_emplace(whole_number(row[4]), wholes.size()).first->second[rank] = cell_in(row);
-      });
+  for_each_row(store,
+               fmt::format("SELECT duration_ns, compute_ns, exposed_comm_ns, step, rank_index "
+                           "FROM steps WHERE run_id = {}",
+                           map.run.id),
+               [&](MapRow row) {
+                 const auto rank = static_cast<std::size_t>(whole_number(row[4]));
+                 if (rank >= wholes.size()) return;
+                 by_step.try_emplace(whole_number(row[3]), wholes.size()).first->second[rank] =
+                     cell_in(row);
+               });
   for (const auto& [number, cells] : by_step) map.steps.push_back({number});
   if (by_step.empty()) {
     map.steps.emplace_back();
@@ -82,12 +84,13 @@ void read_map_findings(RunMap& map, const std::filesystem::path& store) try {
   std::map<std::int64_t, std::size_t> indices;
   for (std::size_t rank = 0; rank < map.numbers.size(); ++rank) indices[map.numbers[rank]] = rank;
   for_each_row(store,
-               fmt::format("SELECT message, advice, gain_ns, ranks FROM findings "
+               fmt::format("SELECT message, advice, gain_ns, ranks, kind FROM findings "
                            "WHERE run_id = {} AND NOT repeat ORDER BY finding_id",
                            map.run.id),
                [&](MapRow row) {
-                 RunMap::Finding& finding = map.findings.emplace_back(RunMap::Finding{
-                     printable_text(row[0]), printable_text(row[1]), whole_number(row[2])});
+                 RunMap::Finding& finding = map.findings.emplace_back(
+                     RunMap::Finding{printable_text(row[4]), printable_text(row[0]),
+                                     printable_text(row[1]), whole_number(row[2])});
                  for (const std::int64_t number : analysis::parse_counts(printable_text(row[3]))) {
                    if (indices.contains(number)) finding.ranks.push_back(indices[number]);
                  }
@@ -97,6 +100,33 @@ void read_map_findings(RunMap& map, const std::filesystem::path& store) try {
   model::add_warning(
       map.run.warnings, "old_figures",
       "An earlier weft saved this run, without its findings. Any `weft query` adds them.");
+}
+
+/// A finding about most ranks blames none.
+std::optional<std::size_t> blamed_rank(const RunMap& map) {
+  for (const RunMap::Finding& finding : map.findings) {
+    if (!finding.ranks.empty() && 2 * finding.ranks.size() < map.numbers.size())
+      return finding.ranks.front();
+  }
+  return std::nullopt;
+}
+
+/// The nearest of the more typical half, since neighbours share a host and the smallest groups.
+std::vector<std::size_t> typical_peers(const RunMap& map, const std::vector<std::size_t>& chosen) {
+  std::vector<double> deviations = map.mean_deviations;
+  const auto middle = deviations.begin() + std::ssize(deviations) / 2;
+  std::ranges::nth_element(deviations, middle);
+  std::vector<std::size_t> peers(map.numbers.size());
+  std::iota(peers.begin(), peers.end(), 0);
+  std::erase_if(peers, [&](std::size_t rank) { return std::ranges::count(chosen, rank) > 0; });
+  const std::size_t centre = chosen.empty() ? 0 : chosen.front();
+  // Groups are laid out in powers of two, so ranks that differ only in low bits are the nearest.
+  std::ranges::sort(peers, {}, [&](std::size_t rank) {
+    return std::pair(map.mean_deviations[rank] > std::max(*middle, analysis::kLeastGain),
+                     rank ^ centre);
+  });
+  peers.resize(std::min(peers.size(), kTypicalPeers));
+  return peers;
 }
 
 std::int64_t median_over_ranks(const RunMap& map, std::size_t step,
@@ -124,23 +154,19 @@ double RunMap::deviation(std::size_t rank, std::size_t step) const {
 }
 
 std::string RunMap::with_peers(std::vector<std::size_t> wanted) const {
-  const auto deviation_of = [&](std::size_t rank) { return mean_deviations[rank]; };
-  std::ranges::stable_sort(wanted, std::greater(), deviation_of);
-  const auto events_each =
-      static_cast<std::size_t>(run.event_count) / std::max<std::size_t>(numbers.size(), 1);
+  std::ranges::stable_sort(wanted, std::greater(),
+                           [&](std::size_t rank) { return mean_deviations[rank]; });
+  const std::optional<std::size_t> blamed = blamed_rank(*this);
+  const bool adds_blamed = blamed && std::ranges::count(wanted, *blamed) == 0;
+  const auto events_each = static_cast<std::size_t>(run.event_count) / numbers.size();
   for (std::size_t count = 2; count <= wanted.size(); ++count) {
-    const std::size_t all = count + kTypicalPeers;
+    const std::size_t all = count + kTypicalPeers + (adds_blamed ? 1 : 0);
     if (!model::stays_in_memory(all - 1, all * events_each)) wanted.resize(count - 1);
   }
-  std::vector<std::size_t> typical(numbers.size());
-  std::iota(typical.begin(), typical.end(), 0);
-  std::erase_if(typical, [&](std::size_t rank) { return std::ranges::count(wanted, rank) > 0; });
-  std::ranges::stable_sort(typical, {}, deviation_of);
-  typical.resize(std::min(typical.size(), kTypicalPeers));
-  std::vector<int> chosen;
-  for (const auto* ranks : {&wanted, &typical}) {
-    for (const std::size_t rank : *ranks) chosen.push_back(numbers[rank]);
-  }
+  if (blamed && std::ranges::count(wanted, *blamed) == 0) wanted.push_back(*blamed);
+  std::ranges::copy(typical_peers(*this, wanted), std::back_inserter(wanted));
+  std::vector<int> chosen(wanted.size());
+  std::ranges::transform(wanted, chosen.begin(), [&](std::size_t rank) { return numbers[rank]; });
   std::ranges::sort(chosen);
   return fmt::to_string(fmt::join(chosen, ","));
 }
@@ -159,6 +185,11 @@ std::optional<RunInfo> find_large_run(const std::string& source,
 RunMap read_run_map(const RunInfo& run, const std::filesystem::path& store) {
   RunMap map = {run};
   read_map_cells(map, store);
+  if (map.numbers.empty()) {
+    throw Error(ErrorCode::kBadInput,
+                fmt::format("the store has lost the ranks of {}. Import it again.",
+                            model::printable(run.name)));
+  }
   read_map_findings(map, store);
   map.mean_deviations.resize(map.numbers.size());
   for (std::size_t step = 0; step < map.steps.size(); ++step) {
@@ -172,26 +203,43 @@ RunMap read_run_map(const RunInfo& run, const std::filesystem::path& store) {
   return map;
 }
 
-model::Run open_ranks(const std::string& source, const std::string& ranks,
-                      const std::filesystem::path& store, const model::Progress& progress) {
-  const analysis::NumberList wanted("--ranks", ranks);
-  model::Run run = open(source, store, progress, model::Loading::kOnDemand);
+std::int64_t timeline_bytes(std::int64_t events) {
+  constexpr std::int64_t kBytesPerEvent = 60;
+  return std::clamp<std::int64_t>(events, 0, INT64_MAX / kBytesPerEvent) * kBytesPerEvent;
+}
+
+bool timeline_fits_memory(std::int64_t events) {
+  return timeline_bytes(events) <= sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+bool load_ranks(model::Run& run, const std::string& ranks, const model::Progress& progress) {
   const std::size_t all = run.ranks.size();
-  for (std::size_t index = 0; index < all; ++index) {
-    if (!run.ranks[index].number) run.ranks[index].number = static_cast<int>(index);
+  if (const analysis::NumberList wanted("--ranks", ranks); !wanted.empty()) {
+    for (std::size_t index = 0; index < all; ++index) {
+      if (!run.ranks[index].number) run.ranks[index].number = static_cast<int>(index);
+    }
+    wanted.check_ranks("--ranks", run);
+    std::erase_if(run.ranks,
+                  [&](const model::Rank& rank) { return !wanted.holds(rank.number.value_or(0)); });
   }
-  wanted.check_ranks("--ranks", run);
-  std::erase_if(run.ranks,
-                [&](const model::Rank& rank) { return !wanted.holds(rank.number.value_or(0)); });
+  if (const auto events = static_cast<std::int64_t>(run.event_count());
+      !timeline_fits_memory(events)) {
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        fmt::format("{}: a timeline of {} takes about {}, more than this machine has. Choose "
+                    "fewer with --ranks. `weft view` opens an imported run on a map of all.",
+                    model::printable(run.name), model::counted(std::ssize(run.ranks), "rank"),
+                    model::format_bytes(timeline_bytes(events))));
+  }
   std::vector<int> numbers;
   for (model::Rank& rank : run.ranks) {
-    if (progress)
+    if (progress && rank.stored)
       progress("Loading",
                static_cast<double>(numbers.size()) / static_cast<double>(run.ranks.size()));
     rank.bring_into_memory();
     numbers.push_back(rank.number.value_or(0));
   }
-  if (numbers.size() == all) return run;
+  if (numbers.size() == all) return false;
   std::erase_if(run.warnings, [](const model::Warning& one) { return one.is("missing_ranks"); });
   run.warnings.insert(
       run.warnings.begin(),
@@ -200,7 +248,7 @@ model::Run open_ranks(const std::string& source, const std::string& ranks,
                    "these alone.",
                    numbers.size(), model::counted(static_cast<std::int64_t>(all), "rank"),
                    analysis::ranges_text(numbers))});
-  return run;
+  return true;
 }
 
 }  // namespace weft::source

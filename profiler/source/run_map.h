@@ -10,7 +10,6 @@ namespace weft::source {
 /// Each rank's figures in each step, from the store's tables alone. Ranks are by index.
 struct RunMap {
   struct Cell {
-    std::int64_t start_ns = 0;
     std::int64_t duration_ns = 0;  ///< 0 if the rank does not have the step.
     std::int64_t compute_ns = 0;
     std::int64_t exposed_ns = 0;
@@ -20,6 +19,7 @@ struct RunMap {
     Cell median;
   };
   struct Finding {
+    std::string kind;
     std::string message;  ///< Printable, as is the advice.
     std::string advice;
     std::int64_t gain_ns = 0;
@@ -41,8 +41,9 @@ struct RunMap {
   /// the others up computes longer or waits less: that is positive. Waiting longer is negative.
   double deviation(std::size_t rank, std::size_t step) const;
 
-  /// For open_ranks(): the most unusual of `wanted`, and some typical ranks to compare them with.
-  /// They are no more than stay in memory.
+  /// For load_ranks(): the most unusual of `wanted`, the rank that the first finding blames,
+  /// without which the others' waits would pass for transfers, and typical ranks near them. They
+  /// are no more than stay in memory.
   std::string with_peers(std::vector<std::size_t> wanted) const;
 };
 
@@ -52,8 +53,13 @@ std::optional<RunInfo> find_large_run(const std::string& source,
 
 RunMap read_run_map(const RunInfo& run, const std::filesystem::path& store);
 
-/// As open(), with only `ranks`, as in "0,4-7". Its first warning says so.
-model::Run open_ranks(const std::string& source, const std::string& ranks,
-                      const std::filesystem::path& store, const model::Progress& progress = {});
+/// Roughly what a timeline of so many events takes.
+std::int64_t timeline_bytes(std::int64_t events);
+bool timeline_fits_memory(std::int64_t events);
+
+/// Readies for a timeline a run that was opened with Loading::kOnDemand. It keeps only `ranks`, as
+/// in "0,4-7", or all if that is empty. Returns whether any were dropped, as the first warning then
+/// says. Throws Error(kInvalidArgument) for more than this machine's memory holds.
+bool load_ranks(model::Run& run, const std::string& ranks, const model::Progress& progress = {});
 
 }  // namespace weft::source

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "gui/state/app.h"
+#include "storage/sqlite/database.h"
 #include "tests/gui/driven_window.h"
 #include "tests/profiler/timeline/sample_run.h"
 #include "tests/support/command.h"
@@ -74,15 +75,19 @@ TEST_CASE_FIXTURE(LargeStore, "a large run opens on a map, which leads to the od
   const MapChoice clicked =
       view.choice_at(marked[2].left + 2, marked[2].top + 2).value_or(MapChoice());
   CHECK(clicked.ranks == std::vector{kMappedStraggler});
-  CHECK(view.map().with_peers(view.choice_between(0, 800).ranks) == "0,1,2,3,4,5,6,417");
+  // 8 ranks stay in memory. Without the straggler, rank 100's wait would have no cause.
+  CHECK(view.map().with_peers(view.choice_between(0, 800).ranks) == "0,1,2,3,416,417,418,419");
+  CHECK(view.map().with_peers({100}) == "100,101,102,103,417");
 
   app.session.open_from_map(clicked);
   app.session.finish_loading();
   REQUIRE(app.view() != nullptr);
   const model::Run& run = app.view()->document().run;
   CHECK(run.event_count() == 4 * 12);
-  CHECK(run.warnings.at(0).message.starts_with("Only 4 of 600 ranks are loaded: 0-2, 417."));
-  CHECK(app.view()->viewport().window().start_ns == test::kSampleEpochNs + 2'000'000);
+  CHECK(run.warnings.at(0).message.starts_with("Only 4 of 600 ranks are loaded: 416-419."));
+  const analysis::Interval shown = app.view()->viewport().window();
+  CHECK(shown.start_ns + shown.length_ns() / 2 == test::kSampleEpochNs + 2'500'000);
+  CHECK(shown.length_ns() < 2'000'000);
   app.open("large");
   app.session.finish_loading();
   CHECK(app.session.map() != nullptr);
@@ -98,6 +103,31 @@ TEST_CASE_FIXTURE(LargeStore, "--ranks loads only those ranks of a large run, an
   CHECK(shell("weft view large --ranks 600 --screenshot a.png").exit_code == 2);
 }
 
+TEST_CASE_FIXTURE(LargeStore, "only --ranks all loads all of a large run into the viewer") {
+  const auto events = [&](const std::string& flags) {
+    const std::string out =
+        test::run_shell(folder.path(), "weft view large --frame-stats " + flags).out;
+    return out.substr(0, out.find(','));
+  };
+  for (const char* flags : {"--finding 1 --highlight why", "--tab path", "--window 1ms:2ms",
+                            "--what-if compute=0.5", "--compare large"}) {
+    CAPTURE(flags);
+    CHECK(events(flags) == R"({"events":48)");
+  }
+  CHECK(events("--ranks all") == R"({"events":7200)");
+}
+
+TEST_CASE_FIXTURE(LargeStore, "a timeline that no memory holds is refused before it is loaded") {
+  store::Database(folder / "weft.db", true)
+      .execute("UPDATE ranks SET event_count = 1e12 WHERE rank_index >= 500");
+  for (const char* line :
+       {"weft export large -o a.svg", "weft view large --ranks all --frame-stats"}) {
+    const auto refused = test::run_shell(folder.path(), line);
+    CHECK(refused.exit_code == 2);
+    CHECK(refused.err.find("Choose fewer with --ranks") != std::string::npos);
+  }
+}
+
 TEST_CASE_FIXTURE(LargeStore, "a drag across the map opens ranks, and a button leads back") {
   if (!test::DrivenWindow::is_possible()) return;
   const test::DrivenWindow window(folder, "large");
@@ -106,8 +136,9 @@ TEST_CASE_FIXTURE(LargeStore, "a drag across the map opens ranks, and a button l
   window.xdotool("mousedown 1");
   window.point_at("middle", 900, 120);
   window.xdotool("mouseup 1");
-  window.await(
-      [&] { return window.text("ranks").ends_with(",417") && window.text("run") == "large"; });
+  window.await([&] {
+    return window.text("ranks").find(",417") != std::string::npos && window.text("run") == "large";
+  });
   window.click("middle", 40, -18);
   window.await("map", "true");
 }

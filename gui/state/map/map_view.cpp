@@ -146,11 +146,27 @@ void MapView::add_text(float x, float y, float right, std::string_view text, tim
     scene_.texts.push_back({x, y, lines[0] + (lines.size() > 1 ? "…" : ""), color, font});
 }
 
+float MapView::add_button(float x, float y, const std::string& label, MapChoice choice) {
+  choice.rect = {x, y - 11, x + std::ceil(canvas_.measure(label, Font::kSmall)) + 16, y + 11};
+  if (choice.rect.right > canvas_.area.right) return canvas_.area.right;
+  scene_.boxes.push_back({choice.rect, canvas_.theme.idle});
+  scene_.texts.push_back({x + 8, y, label, canvas_.theme.text});
+  return choices_.emplace_back(std::move(choice)).rect.right + 6;
+}
+
 void MapView::add_heading(double full_deviation) {
   const Rect& area = canvas_.area;
   const timeline::Theme& theme = canvas_.theme;
   const source::RunInfo& run = map().run;
-  add_text(area.left, area.top + 12, area.right, model::printable(run.name), theme.text,
+  float title_right = area.right;
+  if (source::timeline_fits_memory(run.event_count)) {
+    const std::string label = fmt::format(
+        "Load all ranks ({})", model::format_bytes(source::timeline_bytes(run.event_count)));
+    title_right -= std::ceil(canvas_.measure(label, Font::kSmall)) + 17;
+    add_button(title_right, area.top + 12, label,
+               {.text = "One timeline of them all takes about that much memory", .is_all = true});
+  }
+  add_text(area.left, area.top + 12, title_right, model::printable(run.name), theme.text,
            Font::kTitle);
   add_text(
       area.left, area.top + 34, area.right,
@@ -165,7 +181,7 @@ void MapView::add_heading(double full_deviation) {
             kShades,
             fmt::format("computes longer or waits less than the median rank, by {} of the step",
                         analysis::percent_text(full_deviation, 1))),
-        {0, "like it"},
+        {0, "typical"},
         {-kShades, "waits longer"}}) {
     if (x + 18 + canvas_.measure(text, Font::kSmall) > cells_.right) break;
     scene_.boxes.push_back({{x, y - 5, x + 14, y + 5}, shade_of(shade, theme)});
@@ -249,16 +265,9 @@ void MapView::add_odd_ranks(float y) {
   float x = std::round(canvas_.area.left + canvas_.measure(title, Font::kBold) + 12);
   for (const std::size_t rank : ranks) {
     const std::string share = analysis::percent_text(map().mean_deviations[rank], 1);
-    const std::string label = fmt::format("rank {}: {}", map().numbers[rank], share);
-    const Rect rect = {x, y - 11, x + std::ceil(canvas_.measure(label, Font::kSmall)) + 16, y + 11};
-    if (rect.right > canvas_.area.right) return;
-    scene_.boxes.push_back({rect, theme.idle});
-    scene_.texts.push_back({x + 8, y, label, theme.text});
-    choices_.push_back({{rank},
-                        {},
-                        fmt::format("On average it is {} of a step from the median rank", share),
-                        rect});
-    x = rect.right + 6;
+    x = add_button(
+        x, y, fmt::format("rank {}: {}", map().numbers[rank], share),
+        {{rank}, {}, fmt::format("On average it is {} of a step from the median rank", share)});
   }
 }
 
@@ -269,15 +278,16 @@ void MapView::add_findings(float y) {
       {area.left, y, map().findings.empty() ? "The store has no findings for this run" : "Findings",
        theme.text, Font::kBold});
   float top = y + 12;
-  for (const source::RunMap::Finding& finding : map().findings) {
+  for (std::size_t i = 0; i < map().findings.size(); ++i) {
+    const source::RunMap::Finding& finding = map().findings[i];
     const Rect rect = {area.left, top, area.right, top + kMapFindingHeight - 4};
     if (rect.bottom > area.bottom) return;
     scene_.boxes.push_back({rect, theme.panel});
-    scene_.texts.push_back({area.left + 8, top + 18, "-" + model::format_duration(finding.gain_ns),
+    scene_.texts.push_back({area.left + 8, top + 18, model::format_duration(finding.gain_ns),
                             theme.alert_text, Font::kBold});
     add_text(area.left + 90, top + 11, area.right, finding.message, theme.text, Font::kBody);
     add_text(area.left + 90, top + 27, area.right, finding.advice, theme.muted_text);
-    choices_.push_back({finding.ranks, {}, finding.message + "\n" + finding.advice, rect});
+    choices_.push_back({finding.ranks, {}, finding.message + "\n" + finding.advice, rect, i});
     top += kMapFindingHeight;
   }
 }

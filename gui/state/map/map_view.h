@@ -4,12 +4,14 @@
 
 namespace weft::gui {
 
-/// Ranks of a map to open, and the step to start at.
+/// Ranks of a map to open, and the step or the finding to start at.
 struct MapChoice {
   std::vector<std::size_t> ranks;
   std::optional<std::size_t> step;
   std::string text;  ///< Printable lines about them.
   timeline::Rect rect;
+  std::optional<std::size_t> finding;
+  bool is_all = false;  ///< Every rank, whatever that takes.
 };
 
 /// A large run as ranks against steps, with its odd ranks and its findings below.
@@ -46,6 +48,8 @@ class MapView {
   std::pair<std::size_t, std::size_t> most_unusual(std::size_t column, std::size_t row) const;
   void add_text(float x, float y, float right, std::string_view text, timeline::Color color,
                 timeline::Font font = timeline::Font::kSmall);
+  /// Returns where the next may start.
+  float add_button(float x, float y, const std::string& label, MapChoice choice);
   void add_heading(double full_deviation);
   void add_cells(double full_deviation);
   void add_steps();

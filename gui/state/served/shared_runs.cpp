@@ -36,12 +36,9 @@ std::unique_ptr<Loader> SharedRuns::load(const std::string& source, const std::s
     if (run == runs.all.end()) return refused_load();
     allowed = std::to_string(run->id);  // A name with a slash in it would be read as a path.
   }
-  // A run that is not large is the same whether or not all its ranks are asked for.
-  const std::string part =
-      ranks == kAllRanks && !source::find_large_run(allowed, store_) ? "" : ranks;
   std::erase_if(loads_, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<const Loader> shared = loads_[{allowed, part}].lock();
-  if (!shared) loads_[{allowed, part}] = shared = gui::load(allowed, store_, rules_, part);
+  std::shared_ptr<const Loader> shared = loads_[{allowed, ranks}].lock();
+  if (!shared) loads_[{allowed, ranks}] = shared = gui::load(allowed, store_, rules_, ranks);
   return following(shared);
 }
 

@@ -15,12 +15,36 @@ void Session::open(std::string source, std::string ranks) {
 
 void Session::open_from_map(const MapChoice& choice) {
   const source::RunMap& shown = map()->map();
-  const bool has_step = choice.step && shown.steps[*choice.step].number;
-  const auto cell =
-      has_step ? shown.cell(choice.ranks.front(), *choice.step) : source::RunMap::Cell();
-  open(source_, shown.with_peers(choice.ranks));
-  if (cell.duration_ns > 0)
-    first_window_ = analysis::Interval{cell.start_ns, cell.start_ns + cell.duration_ns};
+  MapTarget target;
+  if (!choice.ranks.empty()) target.rank = shown.numbers[choice.ranks.front()];
+  if (choice.step) target.step = shown.steps[*choice.step].number;
+  if (choice.finding) target.finding_kind = shown.findings[*choice.finding].kind;
+  open(source_, choice.is_all ? kAllRanks : shown.with_peers(choice.ranks));
+  target_ = std::move(target);
+}
+
+void Session::show_map_target() {
+  const MapTarget target = std::exchange(target_, {});
+  const analysis::Report* report = view_->document().report();
+  if (report == nullptr || (!target.rank && target.finding_kind.empty())) return;
+  // No frame has said yet how much room the rows have, and opening one fixes their heights.
+  constexpr float kUsualRowsHeight = 320;
+  view_->set_height(kUsualRowsHeight);
+  const std::vector<model::Rank>& ranks = view_->document().run.ranks;
+  const auto is_target = [&](std::uint32_t rank) { return ranks[rank].number == target.rank; };
+  for (std::size_t i = 0; i < report->findings.size(); ++i) {
+    const analysis::Finding& finding = report->findings[i];
+    if (finding.kind == target.finding_kind &&
+        (!target.rank || std::ranges::any_of(finding.ranks, is_target))) {
+      return inspector_->show_finding(i);
+    }
+  }
+  for (const timeline::StepMark& step : view_->landmarks().steps) {
+    if (step.number == target.step) view_->zoom_to(step.span, {});
+  }
+  for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) {
+    if (target.rank && is_target(rank)) view_->stack().reveal_rank(rank);
+  }
 }
 
 void Session::close() {
@@ -32,13 +56,13 @@ void Session::close() {
   hang_.reset();
   map_.reset();
   ranks_.clear();
-  first_window_.reset();
+  target_ = {};
   failure_ = {};
   source_.clear();
 }
 
 void Session::cancel() {
-  if (loader_) ranks_.empty() || ranks_ == kAllRanks ? close() : open(source_);
+  if (loader_) ranks_.empty() ? close() : open(source_);
   other_loader_.reset();
   if (hang_) hang_->select(nullptr);
   if (!view_) return;
@@ -52,15 +76,10 @@ void Session::finish_loading() {
   const std::shared_ptr<const Document>& document = loader->result();
   if (document->diagnosis) hang_.emplace(document);
   if (document->map) map_.emplace(document);
-  // Only a large run opens otherwise without it, and links and the run list need not know.
-  const model::Run& run = document->run;
-  if (ranks_ == kAllRanks &&
-      (run.ranks.empty() || model::stays_in_memory(run.ranks.size() - 1, run.event_count())))
-    ranks_.clear();
   if (document->has_timeline()) {
     inspector_.emplace(view_.emplace(document));
     what_if_.emplace(*view_);
-    if (first_window_) view_->zoom_to(*first_window_);
+    show_map_target();
   }
   tab = hang_ ? Tab::kHang : Tab::kFindings;
   if (std::ranges::none_of(runs_.all, [&](const auto& one) { return is_current(one); })) {
@@ -137,7 +156,7 @@ void Session::ask_why(int direction) {
 void Session::compare_with(const std::string& source, Side side) {
   if (!view_) return;
   stop_comparing();
-  other_loader_ = start_load(source, ranks_.empty() ? kAllRanks : ranks_);
+  other_loader_ = start_load(source, ranks_);
   other_source_ = source;
   other_side_ = side;
   show_tab(Tab::kDifferences);
@@ -220,6 +239,10 @@ void Session::stop_comparing() {
 
 void Session::take_other_run() {
   const std::unique_ptr<Loader> loader = std::move(other_loader_);
+  if (loader->result()->map) {
+    throw Error(ErrorCode::kInvalidArgument,
+                other_source_ + " is large. Open a few of its ranks, and compare from there.");
+  }
   if (!loader->result()->has_timeline())
     throw Error(ErrorCode::kInvalidArgument, "A hang's dumps have no timeline to compare with.");
   comparison_ = std::make_unique<Comparison>(*view_, loader->result(), other_side_);

@@ -101,10 +101,18 @@ class Session {
   bool lights_path = false;
 
  private:
+  /// Where the ranks that are loading from a map are to be shown. They go by their numbers.
+  struct MapTarget {
+    std::optional<int> rank;
+    std::optional<std::int64_t> step;
+    std::string finding_kind;
+  };
+
   bool compares_runs() const {
     return other_loader_ || (comparison_ && !comparison_->is_prediction());
   }
   std::unique_ptr<Loader> start_load(const std::string& source, const std::string& ranks) const;
+  void show_map_target();
   void show_prediction();
   void stop_comparing();
   void take_other_run();
@@ -115,7 +123,7 @@ class Session {
   SharedRuns* shared_;
   std::string source_;
   std::string ranks_;
-  std::optional<analysis::Interval> first_window_;  // Of the run that is loading.
+  MapTarget target_;
   std::string other_source_;
   Message failure_;
   std::unique_ptr<Loader> loader_;

@@ -48,13 +48,13 @@ int export_dumps(const ExportVerbOptions& options) {
 /// Of a run that would not stay in memory, only the chosen ranks are loaded.
 std::unique_ptr<source::AnalysedRun> open_for_export(const SourceOptions& options,
                                                      const Context& context) {
-  const std::string& ranks = options.selection.ranks;
-  if (ranks.empty() || !source::find_large_run(options.source, context.store))
-    return options.open(context);
   options.selection.check();
   const analysis::Rules rules = options.rules.read();
-  model::Run run =
-      source::open_ranks(options.source, ranks, context.store, ProgressLine().callback());
+  model::Run run = source::open(options.source, context.store, ProgressLine().callback(),
+                                model::Loading::kOnDemand);
+  const bool is_large = std::ranges::any_of(
+      run.ranks, [](const model::Rank& rank) { return rank.stored != nullptr; });
+  source::load_ranks(run, is_large ? options.selection.ranks : "", ProgressLine().callback());
   auto opened = std::make_unique<source::AnalysedRun>(std::move(run), rules, options.selection);
   print_warnings(opened->run.warnings);
   return opened;
