@@ -156,10 +156,11 @@ Answer answer_diff(OpenRun& before, OpenRun& after, const std::string& metric,
   return answer;
 }
 
-Answer answer_hang(const std::vector<path>& paths, bool all) {
+Answer answer_hang(const std::vector<path>& sources, const path& store, bool all) {
   Answer answer;
   call_interruptibly([&](const std::stop_token& stop) {
-    const hang::Diagnosis diagnosis = source::diagnose_hang(paths, progress_until(stop));
+    const hang::Diagnosis diagnosis = source::diagnose_hang_or_run(
+        Texts(sources.begin(), sources.end()), store, progress_until(stop));
     answer = {tables::hang_as_json(diagnosis),
               tables::hang_as_text(diagnosis, all),
               {{"faults", SharedFrame(tables::hang_faults_table(diagnosis))},

@@ -216,12 +216,13 @@ def diff(
     return Result(answer)
 
 
-def hang(*paths: File | Iterable[File], all: bool = False) -> Result:
+def hang(*paths: File | Iterable[File], db: File = "", all: bool = False) -> Result:
     """`weft hang`: the ranks that stopped a job, as `culprit_ranks`, from its dumps or its log.
 
-    Takes files, folders and archives. Nothing in a pickle is run. `all` prints every fault.
+    Takes files, folders and archives, or the name of a run of `weft record` in the store `db`.
+    Nothing in a pickle is run. `all` prints every fault.
     """
     files = [os.path.expanduser(path) for given in paths for path in _texts(given)]
     if not files:
         raise ArgumentError("Give the dumps or the log of the job.")
-    return Result(_analysis.hang(files, all))
+    return Result(_analysis.hang(files, _analysis.store_path(os.path.expanduser(db)), all))

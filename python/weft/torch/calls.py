@@ -96,6 +96,20 @@ def gather(comm: Communicator, tensor: Tensor, outs: Tensors, root: int) -> None
         comm.gather(staged.source(tensor), [staged.out(out) for out in outs], root)
 
 
+def gather_single(comm: Communicator, tensor: Tensor, out: Tensor, root: int) -> None:
+    with Staging(tensor) as staged:
+        source, parts = staged.source(tensor), []
+        if comm.rank == root:
+            if out.numel() != comm.size * tensor.numel():
+                raise ValueError(
+                    f"gather_single cannot put {comm.size} tensors of {tensor.numel()} elements "
+                    f"into one of {out.numel()}."
+                )
+            address, _, dtype = staged.out(out)
+            parts = [(address + i * tensor.nbytes, source[1], dtype) for i in range(comm.size)]
+        comm.gather(source, parts, root)
+
+
 def scatter(comm: Communicator, out: Tensor, tensors: Tensors, root: int) -> None:
     with Staging(out) as staged:
         comm.scatter([staged.source(tensor) for tensor in tensors], staged.out(out), root)

@@ -34,7 +34,8 @@ def fused_all_gather_matmul(
     backward pass gathers A again instead of keeping it. `group_name` is a group's `.group_name`.
     """
     op = torch.ops.weft.fused_all_gather_matmul.default
-    gathered, products = op(A, list(Bs), gather_dim, group_name, return_A=return_A)
+    A, *cast = _autocast(A, *Bs)
+    gathered, products = op(A, cast, gather_dim, group_name, return_A=return_A)
     return gathered, products
 
 
@@ -46,8 +47,17 @@ def fused_matmul_reduce_scatter(
     Parts of the product travel while others are computed.
     """
     op = torch.ops.weft.fused_matmul_reduce_scatter.default
-    result: Tensor = op(A, B, reduce_op, scatter_dim, group_name)
+    result: Tensor = op(*_autocast(A, B), reduce_op, scatter_dim, group_name)
     return result
+
+
+def _autocast(*operands: Tensor) -> Sequence[Tensor]:
+    """As for the `@` that a fused op replaces."""
+    device = operands[0].device.type
+    if device == "meta" or not torch.is_autocast_enabled(device):
+        return operands
+    dtype = torch.get_autocast_dtype(device)
+    return [one if one.dtype is torch.float64 else one.to(dtype) for one in operands]
 
 
 # Shapes. The real ops start from these empty results too.

@@ -3,6 +3,7 @@
 It is written in Python, on PyTorch's Python interface, so that one build serves many releases.
 """
 
+import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -205,6 +206,9 @@ class ProcessGroupWeft(dist.ProcessGroup):  # type: ignore[misc]
         parts = _only(outs) if outs else []
         return self._collective(calls.gather, parts, opts, _only(tensors), parts, _root(opts))
 
+    def gather_single(self, out: Tensor, tensor: Tensor, opts: Any = None) -> dist.Work:
+        return self._collective(calls.gather_single, [out], opts, tensor, out, _root(opts))
+
     def scatter(self, outs: Tensors, tensors: list[Tensors], opts: Any = None) -> dist.Work:
         parts = _only(tensors) if tensors else []
         return self._collective(calls.scatter, outs, opts, _only(outs), parts, _root(opts))
@@ -308,6 +312,10 @@ class ProcessGroupWeft(dist.ProcessGroup):  # type: ignore[misc]
     def setGroupDesc(self, description: str) -> None:
         self._description = description
 
+    def set_timeout(self, timeout: timedelta) -> None:
+        message = f"a weft group keeps the timeout that it was made with, {self._timeout}."
+        warnings.warn(message, stacklevel=3)
+
     def get_group_store(self) -> dist.Store:
         return self._store
 
@@ -316,6 +324,10 @@ class ProcessGroupWeft(dist.ProcessGroup):  # type: ignore[misc]
 
     @property
     def _device_types(self) -> list[torch.device]:
+        # None while the group is being made: for any, newer releases attach a flight recorder,
+        # which fails without a back end in C++.
+        if self not in dist.distributed_c10d._world.pg_map:
+            return []
         return [torch.device("cpu"), *([torch.device("cuda")] if torch.version.cuda else [])]
 
 

@@ -1,4 +1,4 @@
-"""The two fused ops for 8-bit floats, as custom ops with the arguments of torch.ops.symm_mem.
+"""The fused ops for 8-bit floats, as custom ops with the arguments of 2.13's torch.ops.symm_mem.
 
 Their backward passes are those of the same products of the scaled values. They work in float32 and
 are not fused, and autograd rounds each gradient to its input's type.

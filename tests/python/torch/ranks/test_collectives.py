@@ -117,6 +117,16 @@ def gather(side):
     return outs or [own]
 
 
+def gather_single(side):
+    is_root = dist.get_rank() == side.last
+    out, own = side.new(2 * side.ranks), side.new(2)
+    if side.is_gloo:
+        side.call(dist.gather, own, list(out.split(2)) if is_root else None, side.last)
+    else:
+        side.call(dist.gather_single, own, out if is_root else None, side.last)
+    return [out]
+
+
 def scatter(side):
     parts = [side.new(2) for _ in range(side.ranks)] if dist.get_rank() == side.last else None
     side.call(dist.scatter, out := side.new(2), parts, side.last)
@@ -146,6 +156,7 @@ def all_to_all(side):
 CASES = [all_reduce, all_reduce_coalesced, reduce, broadcast, all_gather, all_gather_uneven]
 CASES += [all_gather_coalesced, all_gather_into_tensor, reduce_scatter_tensor, reduce_scatter]
 CASES += [reduce_scatter_uneven, gather, scatter, all_to_all_single, all_to_all_uneven, all_to_all]
+CASES += [gather_single] if hasattr(dist, "gather_single") else []
 
 
 def assert_same(results, expected, what=""):
@@ -185,10 +196,10 @@ def test_each_reduction_gives_gloos_result(gloo, device, ranks):
 def test_a_subgroup_made_by_its_members_alone_gives_gloos_results(
     host_backend, device, rank, ranks
 ):
-    members = list(range(ranks))[-3:]
-    reference = dist.new_group(members, backend="gloo")
-    if rank not in members:
-        return
+    # Each rank makes one, since newer releases name later groups by a count that includes these.
+    parts = [[0], list(range(1, ranks))]
+    reference, _ = dist.new_subgroups_by_enumeration(parts, backend="gloo")
+    members = parts[rank > 0]
     options = weft.torch.Options(host_backend=host_backend)
     group = dist.new_group(members, pg_options=options, use_local_synchronization=True)
     for case in CASES:

@@ -112,6 +112,22 @@ def test_matmul_reduce_scatter(name, new, gloo, ranks, dtype):
             check(function, reference, *inputs)
 
 
+def test_autocast_chooses_the_type_as_it_does_for_a_plain_product(name, new, gloo, device):
+    def function(A, up, down):
+        with torch.autocast(device.type, torch.bfloat16):
+            _, (hidden,) = weft.torch.fused_all_gather_matmul(A, [up], 0, name)
+            out = weft.torch.fused_matmul_reduce_scatter(hidden, down, "sum", 0, name)
+        assert hidden.dtype == out.dtype == torch.bfloat16
+        return [out]
+
+    def reference(A, up, down):
+        return [
+            Collective.apply(Collective.apply(A, gather, 0, gloo) @ up @ down, scatter, 0, gloo)
+        ]
+
+    check(function, reference, new(2, 3), new(3, 4), new(4, 3))
+
+
 def test_empty_matrices_give_empty_products_or_zeros(name, new, ranks):
     for m, k, n in [(0, 2, 3), (2, 0, 3), (2, 3, 0)]:
         _, (out,) = weft.torch.fused_all_gather_matmul(new(m, k), [new(k, n)], 0, name)
@@ -177,11 +193,13 @@ def test_an_8_bit_result_is_scaled_and_saturates(name, device, ranks):
     assert out.dtype == FLOAT8 and out.float().unique().tolist() == [4 * ranks]
 
 
-@pytest.mark.skipif(torch.__version__ < "2.8", reason="PyTorch 2.7 had other arguments")
 def test_the_ops_take_pytorchs_own_arguments():
     import torch.distributed._symmetric_memory  # noqa: F401
 
-    for op in filter(lambda op: op.startswith("fused_"), weft.torch.__all__):
+    names = ["fused_all_gather_matmul", "fused_matmul_reduce_scatter"]
+    if torch.__version__.startswith("2.13."):  # The scaled ops' arguments change between releases.
+        names += ["fused_all_gather_scaled_matmul", "fused_scaled_matmul_reduce_scatter"]
+    for op in names:
         own, theirs = (getattr(ops, op).default for ops in (torch.ops.weft, torch.ops.symm_mem))
         signatures = [
             [(one.name, one.default_value, one.kwarg_only) for one in of._schema.arguments]
