@@ -19,6 +19,7 @@ from manual import PAGES, ROOT, blocks  # noqa: E402
 
 SKIPPED = 77  # For ctest.
 LONGEST_COMMAND_S = 300
+COMMAND_AND_OUTPUT = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
 def pytorch_folders(build: Path) -> list[Path]:
@@ -53,15 +54,16 @@ def without_numbers(line: str) -> str:
 
 
 def problem_with(command: str, shown: str, folder: Path, variables: dict[str, str]) -> str:
+    # Unlike Python's timeout, this one also ends the command's children.
+    deadline = ["timeout", "--kill-after=10", str(LONGEST_COMMAND_S)]
     result = subprocess.run(
-        ["bash", "-o", "pipefail", "-c", command],
+        [*deadline, "bash", "-o", "pipefail", "-c", command],
         cwd=folder,
         env=variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        timeout=LONGEST_COMMAND_S,
     )
     code = re.search(r"# exits with (\d+)", command)
     if result.returncode != (int(code[1]) if code else 0):
@@ -78,7 +80,7 @@ def follow(page: Path, folder: Path, variables: dict[str, str], captured: set[st
             (folder / block.file).write_text(block.text)
         if block.language != "console":
             continue
-        for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block.text, re.M):
+        for command, shown in COMMAND_AND_OUTPUT.findall(block.text):
             if command in captured:
                 continue
             start = time.monotonic()
@@ -100,6 +102,7 @@ def main() -> int:
     passed = True
     captured: set[str] = set()
     with tempfile.TemporaryDirectory() as scratch:
+        variables["XDG_CONFIG_HOME"] = variables["XDG_CACHE_HOME"] = scratch
         # Several guides start with the same capture, which is slow, so they share its traces.
         traces = Path(scratch, "traces")
         traces.mkdir()
