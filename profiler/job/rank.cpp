@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <utility>
 
 #include "profiler/spool/device_format.h"
 #include "weft/collectives.h"
@@ -25,20 +26,6 @@ CaptureSwitch find_capture_switch() {
   return reinterpret_cast<CaptureSwitch>(dlsym(library, spool::kSwitchSymbol));
 }
 
-void send_text(Communicator& comm, const std::string& text, int peer) {
-  const std::array size = {std::ssize(text)};
-  send(comm, size, peer);
-  send(comm, {text.data(), text.size(), DType::kUInt8}, peer);
-}
-
-std::string receive_text(Communicator& comm, int peer) {
-  std::array<std::int64_t, 1> size{};
-  recv(comm, size, peer);
-  std::string text(size[0], '\0');
-  recv(comm, {text.data(), text.size(), DType::kUInt8}, peer);
-  return text;
-}
-
 }  // namespace
 
 Stage::Stage(const std::string& what) {
@@ -49,16 +36,29 @@ Stage::Stage(const std::string& what) {
 
 void drop_stages(model::Run& run) {
   for (model::Rank& rank : run.ranks) {
-    const model::Events& all = rank.events;
-    model::Events kept;
-    model::ArgsReader args(all.args);
-    for (model::EventId i = 0; i < all.size(); ++i) {
-      if (run.labels[all.label[i]].name.starts_with(kStagePrefix)) continue;
-      kept.append({all.label[i], all.track[i], all.start_ns[i], all.duration_ns[i], all.link[i]},
-                  args.at(i));
+    model::Events& events = rank.events;
+    const auto is_stage = [&](std::size_t event) {
+      return run.labels[events.label[event]].name.starts_with(kStagePrefix);
+    };
+    const model::ArgsColumn all_args = std::exchange(events.args, {});
+    model::ArgsReader args(all_args);
+    for (std::size_t event = 0; event < events.size(); ++event) {
+      if (!is_stage(event)) events.args.append(args.at(event));
     }
-    kept.args.seal();
-    rank.events = std::move(kept);
+    events.args.seal();
+    // In place, since a long replay's events are most of its memory.
+    const auto drop_from = [&](auto& column) {
+      std::size_t kept = 0;
+      for (std::size_t event = 0; event < column.size(); ++event) {
+        if (!is_stage(event)) column[kept++] = column[event];
+      }
+      column.resize(kept);
+    };
+    drop_from(events.track);
+    drop_from(events.start_ns);
+    drop_from(events.duration_ns);
+    drop_from(events.link);
+    drop_from(events.label);  // Last, since it tells which they are.
   }
 }
 
@@ -83,6 +83,20 @@ double Rank::time_us(const std::function<void()>& work) const {
   work();
   const std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start;
   return took.count();
+}
+
+void send_text(Communicator& comm, const std::string& text, int peer) {
+  const std::array size = {std::ssize(text)};
+  send(comm, size, peer);
+  send(comm, {text.data(), text.size(), DType::kUInt8}, peer);
+}
+
+std::string receive_text(Communicator& comm, int peer) {
+  std::array<std::int64_t, 1> size{};
+  recv(comm, size, peer);
+  std::string text(size[0], '\0');
+  recv(comm, {text.data(), text.size(), DType::kUInt8}, peer);
+  return text;
 }
 
 std::string scatter_text(Communicator& comm, const std::function<std::string(int rank)>& make) {

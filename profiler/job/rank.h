@@ -44,6 +44,8 @@ struct Rank {
   double time_us(const std::function<void()>& work) const;
 };
 
+void send_text(Communicator& comm, const std::string& text, int peer);
+std::string receive_text(Communicator& comm, int peer);
 /// Collective. Rank 0 makes a text for each rank, and each gets its own.
 std::string scatter_text(Communicator& comm, const std::function<std::string(int rank)>& make);
 /// Collective. Rank 0 is given each rank's text in turn.

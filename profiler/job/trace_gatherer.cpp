@@ -4,10 +4,10 @@
 
 #include <fstream>
 #include <limits>
-#include <sstream>
 
 #include "profiler/job/rank.h"
 #include "profiler/spool/format.h"
+#include "weft/collectives.h"
 #include "weft/error.h"
 #include "weft/point_to_point.h"
 
@@ -50,6 +50,36 @@ fs::path spool_path(const fs::path& folder, int rank) {
   return folder / fmt::format("rank-{}{}", rank, spool::kExtension);
 }
 
+/// In pieces, and then an empty one.
+void send_spool(Communicator& comm, const std::vector<fs::path>& spools) {
+  std::array<bool, 1> is_wanted{};
+  recv(comm, is_wanted, 0);
+  if (!is_wanted[0]) return;
+  std::ifstream file(spools.empty() ? fs::path() : spools.front(), std::ios::binary);
+  std::string piece(spool::kMaxChunkBytes, '\0');
+  do {
+    piece.resize(file.read(piece.data(), std::ssize(piece)).gcount());
+    send_text(comm, piece, 0);
+  } while (!piece.empty());
+}
+
+/// Under another name at first, since a fault on the way must not cost the earlier copy, and
+/// writing through a link would ruin that rank's own spool.
+void receive_spool(Communicator& comm, int rank, const fs::path& path) {
+  std::string piece = receive_text(comm, rank);
+  if (piece.empty()) return;
+  const fs::path draft = fs::path(path).replace_extension(".tmp");
+  std::ofstream file(draft, std::ios::binary);
+  for (; !piece.empty(); piece = receive_text(comm, rank)) file << piece;
+  std::error_code error;
+  if (file.flush()) fs::rename(draft, path, error);
+  if (file && !error) return;
+  throw Error(
+      ErrorCode::kSystem,
+      fmt::format("rank 0 cannot keep rank {}'s trace in {}. Free some space, or set TMPDIR.", rank,
+                  path.parent_path().string()));
+}
+
 }  // namespace
 
 void TraceGatherer::compare_clocks(Communicator& comm) {
@@ -75,23 +105,17 @@ void TraceGatherer::start(Communicator& comm) {
 
 void TraceGatherer::gather(Communicator& comm, bool is_last) {
   compare_clocks(comm);
-  std::ostringstream own;
   // One process writes one spool, or none if it could not be captured.
-  if (const std::vector<fs::path> spools = session_.spools(); comm.rank() != 0 && !spools.empty()) {
-    own << std::ifstream(spools.front(), std::ios::binary).rdbuf();
-  }
-  gather_text(comm, std::move(own).str(), [&](int rank, const std::string& bytes) {
+  if (comm.rank() != 0) send_spool(comm, session_.spools());
+  for (int rank = 1; comm.rank() == 0 && rank < comm.size(); ++rank) {
     const fs::path path = spool_path(session_.folder(), rank);
     std::error_code ignored;
     // After a fault a link reaches further, but over NFS it may lag behind what was sent.
-    if (bytes.empty() || (!is_last && fs::hard_link_count(path, ignored) == 2)) return;
-    fs::remove(path, ignored);  // Writing through a link would ruin that rank's own spool.
-    if (std::ofstream(path, std::ios::binary) << bytes << std::flush) return;
-    throw Error(ErrorCode::kSystem,
-                fmt::format("rank 0 cannot keep rank {}'s trace in {}. Free some space, or set "
-                            "TMPDIR.",
-                            rank, session_.folder().string()));
-  });
+    const bool is_wanted = is_last || fs::hard_link_count(path, ignored) != 2;
+    send(comm, std::array{is_wanted}, rank);
+    if (is_wanted) receive_spool(comm, rank, path);
+  }
+  barrier(comm);
 }
 
 }  // namespace weft::job

@@ -80,6 +80,11 @@ void read_map_cells(RunMap& map, const std::filesystem::path& store) {
   }
 }
 
+void warn_of_missing_findings(RunMap& map) {
+  model::add_warning(map.run.warnings, "old_figures",
+                     "This run was saved without its findings. Any `weft query` adds them.");
+}
+
 void read_map_findings(RunMap& map, const std::filesystem::path& store) try {
   std::map<std::int64_t, std::size_t> indices;
   for (std::size_t rank = 0; rank < map.numbers.size(); ++rank) indices[map.numbers[rank]] = rank;
@@ -95,11 +100,13 @@ void read_map_findings(RunMap& map, const std::filesystem::path& store) try {
                    if (indices.contains(number)) finding.ranks.push_back(indices[number]);
                  }
                });
+  for_each_row(
+      store,
+      fmt::format("SELECT 1 FROM ranks WHERE run_id = {} AND idle_ns IS NULL LIMIT 1", map.run.id),
+      [&](MapRow /*row*/) { warn_of_missing_findings(map); });
 } catch (const Error& error) {
   if (error.code() != ErrorCode::kInvalidArgument) throw;
-  model::add_warning(
-      map.run.warnings, "old_figures",
-      "An earlier weft saved this run, without its findings. Any `weft query` adds them.");
+  warn_of_missing_findings(map);
 }
 
 /// A finding about most ranks blames none.

@@ -46,6 +46,14 @@ bool store_has_run(const std::filesystem::path& store, const std::string& name_o
   return false;
 }
 
+/// Its report would take many times the memory of the replay itself, which does not print one.
+bool is_long_replay(const model::Run& run) {
+  constexpr std::size_t kMostEvents = 5'000;
+  return run.kind == "replay" && std::ranges::any_of(run.ranks, [](const model::Rank& rank) {
+           return rank.event_count() > kMostEvents;
+         });
+}
+
 [[noreturn]] void throw_unknown_source(const std::string& source,
                                        const std::filesystem::path& store) {
   const std::string file = model::printable(store.string());
@@ -97,6 +105,7 @@ void check_can_save(const std::filesystem::path& store, const std::string& name)
 std::int64_t save(model::Run& run, const std::filesystem::path& store,
                   const model::Progress& progress) {
   if (run.name.empty()) run.name = "run";
+  if (is_long_replay(run)) return save_unanalysed(run, store);
   const StoredFigures figures(run);
   // The report of a large run takes longer than other writers of the store would wait.
   if (std::ranges::any_of(run.ranks, [](auto& rank) { return rank.stored != nullptr; })) {

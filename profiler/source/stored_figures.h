@@ -25,6 +25,9 @@ class StoredFigures {
   std::shared_future<analysis::Report> report_;  // Last, so that it joins while the analysis lives.
 };
 
+/// Saves the run with only the figures that `ranks` must have, which take little memory.
+std::int64_t save_unanalysed(model::Run& run, const std::filesystem::path& store);
+
 /// A store whose tables have today's figures and columns. Those that another weft saved are derived
 /// again: once, in the store itself, or if that is read-only each time, in a temporary copy.
 class CurrentStore {

@@ -30,6 +30,13 @@ void time_ranges(int count) {
     nvtxRangePushA("forward pass");
     nvtxRangePop();
   });
+  // A spool shortens a range that it has just held, which these defeat.
+  std::vector<std::string> names(4096);
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("forward {:04}", i);
+  time_turns("varied", count, [&names, turn = std::size_t{0}]() mutable {
+    nvtxRangePushA(names[turn++ % names.size()].c_str());
+    nvtxRangePop();
+  });
   auto* const domain = nvtxDomainCreateA("loop");
   nvtxEventAttributes_t attributes{.version = NVTX_VERSION,
                                    .size = sizeof(attributes),

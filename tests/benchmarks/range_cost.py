@@ -9,7 +9,7 @@ from harness import WEFT, Failed, Session, output_of, test_program
 RANGES = 500_000
 CALLS = 20_000
 ROUNDS = 5
-FORMS = {"text": "name as text", "registered": "registered name"}
+FORMS = {"text": "name as text", "varied": "4,096 names in turn", "registered": "registered name"}
 
 Times = dict[str, list[float]]
 

@@ -59,17 +59,19 @@ def peaks_mib(folder: Path, flags: list[str]) -> list[float]:
 
 def measure_memory(session: Session) -> None:
     session.table("Calls", "All their buffers", "Flags", "Rank 1", "Rank 0")
+    default_mib = {}
     for calls in CALL_COUNTS:
         folder = session.scratch / f"replay-{os.getpid()}-{calls}"
         (folder / "traces").mkdir(parents=True)
         for rank in range(2):
             write_trace(folder / f"traces/rank{rank}.json", calls)
         for flags in (["--no-trace"], []):
-            peaks = [f"{peak:.0f} MiB" for peak in reversed(peaks_mib(folder, flags))]
-            session.row(f"{calls:,}", f"{calls / 256:.0f} MiB", " ".join(flags), *peaks)
-            if calls == CALL_COUNTS[-1]:
-                name = ", with ".join([f"Peak memory for {calls:,} calls", *flags])
-                session.fact(name, peaks[-1])
+            peaks = peaks_mib(folder, flags)
+            cells = [f"{peak:.0f} MiB" for peak in reversed(peaks)]
+            session.row(f"{calls:,}", f"{calls / 256:.0f} MiB", " ".join(flags), *cells)
+        default_mib[calls] = max(peaks)
+    for calls in (CALL_COUNTS[0], CALL_COUNTS[-1]):
+        session.fact(f"Peak memory for {calls:,} calls", f"{default_mib[calls]:.0f} MiB")
 
 
 def measure_cost(session: Session) -> None:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <memory>
 
 #include "profiler/import/cuda/events.h"
 #include "profiler/import/spool/process.h"
@@ -40,8 +41,12 @@ struct SpoolAnnotation {
 };
 
 struct RangeEnd {
-  std::int64_t ns = -1;         ///< Negative while it is open.
-  std::string_view annotation;  ///< A range may get its payload as it ends.
+  RangeEnd() = default;
+  RangeEnd(std::int64_t end_ns, std::string_view body)
+      : ns(end_ns), annotation(body.empty() ? nullptr : std::make_unique<std::string>(body)) {}
+
+  std::int64_t ns = -1;                     ///< Negative while it is open.
+  std::unique_ptr<std::string> annotation;  ///< A range may get its payload as it ends.
 };
 
 /// Calls visit(record, time, body) for each record that stands for a moment in a range's life.
@@ -76,13 +81,13 @@ std::deque<RangeEnd> pair_ranges(SpoolDecoder& spool) {
       started[body.take<std::uint64_t>()] = &ends.emplace_back();
     } else if (record.type == RecordType::kEnd) {
       const auto range = body.take<std::uint64_t>();
-      ended.push_back({range, {*ns, body.rest()}});
+      ended.emplace_back(range, RangeEnd(*ns, body.rest()));
     }
   });
   // Another thread may have ended a range, so its start can come later in the file.
-  for (const auto& [range, end] : ended) {
+  for (auto& [range, end] : ended) {
     if (const auto start = started.extract(range)) {
-      *start.mapped() = end;
+      *start.mapped() = std::move(end);
     } else {
       unmatched();
     }
@@ -105,8 +110,8 @@ model::LabelId label_of_range(SpoolDecoder& spool, const SpoolRecord& record, By
       {name, domain, category, spool.find(RecordType::kCategoryName, record.domain, category)},
       phase, args);
   opening.write_payload(domain, args);
-  if (opening.payload.empty())
-    SpoolAnnotation(ByteCursor(end.annotation)).write_payload(domain, args);
+  if (opening.payload.empty() && end.annotation)
+    SpoolAnnotation(ByteCursor(*end.annotation)).write_payload(domain, args);
   return spool.run.labels.intern(label.name, label.category, phase);
 }
 
@@ -118,10 +123,10 @@ void read_nvtx_records(SpoolDecoder& spool, std::int64_t end_ns) {
   for_each_nvtx_record(spool.process, [&](const SpoolRecord& record, auto ns, ByteCursor body) {
     if (!ns || record.type == RecordType::kPop || record.type == RecordType::kEnd) return;
     if (record.type == RecordType::kStart) body.take<std::uint64_t>();
-    RangeEnd end{*ns};
+    RangeEnd end(*ns, {});
     model::Phase phase = model::Phase::kInstant;
     if (record.type != RecordType::kMark) {
-      end = ends.front();
+      end = std::move(ends.front());
       ends.pop_front();
       phase = end.ns < 0 ? model::Phase::kUnfinishedSlice : model::Phase::kSlice;
     }

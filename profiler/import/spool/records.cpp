@@ -85,7 +85,7 @@ SpoolContents load_spool(const std::filesystem::path& path) {
   SpoolContents contents{.path = path, .header = read_spool_header(file, path)};
   for (std::uint64_t offset = spool::kHeaderBytes; offset < contents.header.end_offset;) {
     const std::string bytes = read_spool_bytes(file, offset, sizeof(spool::ChunkHeader));
-    const auto header = ByteCursor(bytes).take<spool::ChunkHeader>();
+    auto header = ByteCursor(bytes).take<spool::ChunkHeader>();
     if (header.size_bytes > spool::kMaxChunkBytes ||
         sizeof(header) + header.used_bytes > header.size_bytes) {
       ++contents.damaged_parts;
@@ -94,10 +94,21 @@ SpoolContents load_spool(const std::filesystem::path& path) {
     std::string records = read_spool_bytes(file, offset + sizeof(header), header.used_bytes);
     records.resize(whole_record_bytes(records));
     if (records.size() != header.used_bytes) ++contents.damaged_parts;
-    contents.chunks.push_back({header, std::move(records)});
+    header.used_bytes = static_cast<std::uint32_t>(records.size());
+    contents.chunks.push_back({header, offset + sizeof(header), std::hash<std::string>()(records)});
     offset += header.size_bytes;
   }
   return contents;
+}
+
+ChunkReader::ChunkReader(const std::filesystem::path& path)
+    : path_(path), file_(path, std::ios::binary) {}
+
+std::string_view ChunkReader::records_of(const SpoolChunk& chunk) {
+  records_ = read_spool_bytes(file_, chunk.offset, chunk.header.used_bytes);
+  if (std::hash<std::string>()(records_) == chunk.hash) return records_;
+  throw Error(ErrorCode::kBadInput,
+              about_file(path_, "the spool was replaced or removed while it was read. Try again."));
 }
 
 SpoolClock::SpoolClock(const SpoolContents& contents) : points_{contents.header.start} {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <fstream>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,8 +31,23 @@ inline std::optional<std::size_t> repeated_index(std::string_view records) {
 }
 
 struct SpoolChunk {
-  spool::ChunkHeader header;
-  std::string records;  ///< Whole records, and Repeats of those.
+  spool::ChunkHeader header;  ///< Its used_bytes cover whole records, and Repeats of those.
+  std::uint64_t offset = 0;   ///< Of its records, in the file.
+  std::size_t hash = 0;       ///< Of those.
+};
+
+/// Reads the chunks that load_spool() has checked again, so that one at a time is in memory.
+class ChunkReader {
+ public:
+  explicit ChunkReader(const std::filesystem::path& path);
+
+  /// Valid until the next call. Throws Error(kBadInput) if they have changed.
+  std::string_view records_of(const SpoolChunk& chunk);
+
+ private:
+  const std::filesystem::path& path_;
+  std::ifstream file_;
+  std::string records_;
 };
 
 struct SpoolContents {
@@ -40,15 +56,17 @@ struct SpoolContents {
   std::vector<SpoolChunk> chunks;
   std::int64_t damaged_parts = 0;
 
-  /// Calls visit(record, cursor over its body), in each thread's order.
+  /// Calls visit(record, cursor over its body), in each thread's order. The body lasts for that
+  /// call.
   template <typename Visit>
   void for_each_record(Visit visit) const {
     std::vector<std::pair<SpoolRecord, ByteCursor>> earlier;
+    ChunkReader reader(path);
     for (const SpoolChunk& chunk : chunks) {
       spool::Context context;
       std::uint64_t ticks = 0;
       earlier.clear();
-      for (ByteCursor cursor(chunk.records); !cursor.rest().empty();) {
+      for (ByteCursor cursor(reader.records_of(chunk)); !cursor.rest().empty();) {
         if (const auto index = repeated_index(cursor.rest())) {
           auto [record, body] = earlier[*index];
           record.ticks = ticks += cursor.take<spool::Repeat>().elapsed_ticks;

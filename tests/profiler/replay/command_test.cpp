@@ -4,6 +4,7 @@
 #include <map>
 
 #include "profiler/source/source.h"
+#include "storage/sqlite/query.h"
 #include "tests/support/command.h"
 #include "tests/support/files.h"
 
@@ -184,6 +185,34 @@ TEST_CASE("an uneven all-to-all of weft's own is replayed with its splits") {
     CHECK(text_at(calls_of(replay, 1).at(0), "out_split_elems") == "[170,170]");
     CHECK(text_at(replay, "warnings") == "[]");
   }
+}
+
+TEST_CASE("a long replay keeps its whole timeline, and the first query derives its tables") {
+  constexpr int kCalls = 10'000;  // A rank's spool then travels in several pieces.
+  const TempDir dir;
+  std::string nodes;
+  for (int id = 2; id < 2 + kCalls; ++id) {
+    nodes += (nodes.empty() ? R"({"id":)" : R"(,{"id":)") + std::to_string(id) +
+             R"json(,"name":"c10d::allreduce_","ctrl_deps":1,"inputs":{
+             "values":[[[1,1,0,8,4,"cpu"]],"<Object>","<Object>","<None>",false,-1],
+             "types":["GenericList[Tensor(float)]","Object","Object","None","Bool","Int"]}})json";
+  }
+  dir.write("rank0.json", R"({"schema":"1.1.1-chakra.0.0.4","nodes":[)" + nodes + "]}");
+  const std::string rank = "weft replay rank0.json --ranks 2 -n 1";
+  stdout_of(dir, "export WEFT_WORLD_SIZE=2 WEFT_JOB=long-$$; WEFT_RANK=1 " + rank +
+                     " & WEFT_RANK=0 " + rank + " && wait $!");
+  const auto number = [&](const std::string& sql) {
+    std::int64_t found = -1;
+    store::query(
+        dir / "weft.db", sql,
+        {[](const auto& /*names*/) {}, [&](auto row) { found = get<std::int64_t>(row[0]); }});
+    return found;
+  };
+  CHECK(number("SELECT count(*) FROM events WHERE name = 'all_reduce'") == 2 * kCalls);
+  CHECK(number("SELECT sum(comm_ns) FROM ranks") == number("SELECT sum(duration_ns) FROM events"));
+  CHECK(number("SELECT count(*) FROM collectives") == 0);
+  stdout_of(dir, "weft query 'SELECT 1'");
+  CHECK(number("SELECT count(*) FROM collectives WHERE bytes = 32") == 2 * kCalls);
 }
 
 TEST_CASE("wrong results give exit code 1, and the run says where they begin") {
