@@ -27,9 +27,6 @@ Document::Findings Document::analyse() {
   Findings result;
   try {
     auto report = std::make_unique<analysis::Report>(analysis::make_report(opened_.analysis));
-    for (analysis::RankReport& rank : report->ranks) {
-      rank.exposure.pieces = std::vector<analysis::ExposedPiece>();  // Only the findings need them.
-    }
     result.landmarks = std::make_unique<timeline::Landmarks>(timeline, *report);
     result.report = std::move(report);
   } catch (const std::exception& error) {

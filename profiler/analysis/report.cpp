@@ -12,16 +12,22 @@ namespace weft::analysis {
 namespace {
 
 /// `window` is on the rank's own clock.
+RankReport time_rank(const RankView& view, const RankSteps& steps, Interval window) {
+  RankReport rank{break_down(view, steps, window)};
+  rank.is_shown = view.is_shown;
+  rank.is_empty = view.is_empty;
+  return rank;
+}
+
 RankReport report_rank(const RankGraph& graph, Interval window) {
   const RankView& view = *graph.view;
-  RankReport rank{break_down(view, graph.steps, window), total_kernels(view, window),
-                  explain_exposure(graph, window)};
+  RankReport rank = time_rank(view, graph.steps, window);
+  rank.kernels = total_kernels(view, window);
+  rank.exposure = explain_exposure(graph, rank.steps, window);
   for (std::size_t i = 0; i < graph.pieces.size(); ++i)
     rank.host_ns[static_cast<std::size_t>(graph.pieces[i].kind)] +=
         piece_length_ns(graph.pieces, i);
   rank.own_compute_ns = compute_time_ns(graph);
-  rank.is_shown = view.is_shown;
-  rank.is_empty = view.is_empty;
   return rank;
 }
 
@@ -91,12 +97,27 @@ void sum_up_ranks(Report& report) {
   }
 }
 
-}  // namespace
-
-Report make_report(const Analysis& analysis, Interval window) {
+Report begin_report(const Analysis& analysis, Interval window) {
   Report report{.collectives =
                     filter_collectives(analysis.collectives(), analysis.ranks(), window)};
   report.ranks.resize(analysis.ranks().size());
+  report.origin_ns = analysis.origin_ns();
+  return report;
+}
+
+}  // namespace
+
+Report make_time_report(const Analysis& analysis, Interval window) {
+  Report report = begin_report(analysis, window);
+  analysis.ranks().for_each([&](const RankView& view) {
+    report.ranks[view.index] = time_rank(view, analysis.steps().ranks[view.index],
+                                         analysis.on_own_clock(view.index, window));
+  });
+  return report;
+}
+
+Report make_report(const Analysis& analysis, Interval window) {
+  Report report = begin_report(analysis, window);
   std::vector<OverlappedWork> overlapped(report.ranks.size());
   const StepClock clock(analysis, window, [&](const RankGraph& graph) {
     const Interval own = analysis.on_own_clock(graph.rank(), window);
@@ -107,7 +128,6 @@ Report make_report(const Analysis& analysis, Interval window) {
     if (job == 0) report.path = find_critical_path(analysis, clock.unchanged());
     if (job == 1) report.overlap_cost = find_overlap_cost(analysis, overlapped, window);
   });
-  report.origin_ns = analysis.origin_ns();
   report.step_ns = clock.traced().mean_ns;
   report.edges = clock.edges();
   sum_up_ranks(report);

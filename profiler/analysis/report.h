@@ -43,8 +43,8 @@ struct Report {
   std::vector<StepSummary> steps;  ///< By number.
   /// Summed over the ranks: the most exposed first, then the longest.
   std::vector<KernelTotal> kernels;
-  std::array<CauseTotal, kCauses.size()> causes{};  ///< Means over the ranks, in kCauses' order.
-  std::shared_ptr<const Collectives> collectives;   ///< See filter_collectives().
+  CauseTotals causes{};                            ///< Means over the ranks, in kCauses' order.
+  std::shared_ptr<const Collectives> collectives;  ///< See filter_collectives().
   CriticalPath path;
   EdgeCounts edges;
   /// What a finding's gain is a share of: mean_step_ns, or without steps the longest span.
@@ -61,5 +61,8 @@ struct Report {
 
 /// Counts only what lies within `window`, which is on aligned clocks.
 Report make_report(const Analysis& analysis, Interval window = kAllTime);
+
+/// Only the ranks' times and the collectives, which need no dependency graph.
+Report make_time_report(const Analysis& analysis, Interval window);
 
 }  // namespace weft::analysis

@@ -41,6 +41,8 @@ struct Selection {
   std::string steps{};      ///< Like "3-5".
   std::string step_name{};  ///< That of find_steps().
 
+  bool operator==(const Selection&) const = default;
+
   /// Throws Error(kInvalidArgument) for text that means nothing. Call it before long work.
   void check() const;
   /// The window, from time 0. An open end is that of kAllTime.

@@ -36,6 +36,7 @@ void number_ranks(model::Run& run, store::Spill& spill) {
   }
   settle_numbers(run);
   if (run.kind == "kineto") check_for_missing_ranks(run);
+  spill.finish(run);
 }
 
 void forget_numbering_of_parts(model::Run& run) {

@@ -11,6 +11,8 @@ struct RuleTexts {
   std::vector<std::string> ignore;
   std::vector<std::string> files;
 
+  bool operator==(const RuleTexts&) const = default;
+
   /// In the order in which they are tried: --ignore, --compute, --comm, the files.
   analysis::Rules read() const;
 };

@@ -73,7 +73,10 @@ RunInfo merge_stores(std::span<const path> paths, const std::string& part, const
     });
   }
   model::Run run = readers::join_parts(parts);
-  run.name = runs.at(0).name;
+  // Parts that were not named alike are each called after a file of their own.
+  const bool share_name =
+      std::ranges::count(runs, runs.at(0).name, &RunInfo::name) == std::ssize(runs);
+  run.name = share_name ? runs[0].name : "merged";
   return save_as(run, name, store, progress);
 }
 

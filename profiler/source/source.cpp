@@ -110,7 +110,7 @@ std::int64_t save(model::Run& run, const std::filesystem::path& store,
   // The report of a large run takes longer than other writers of the store would wait.
   if (std::ranges::any_of(run.ranks, [](auto& rank) { return rank.stored != nullptr; })) {
     if (progress) progress("Analysing", 0);
-    figures.tables();
+    figures.wait();
   }
   return store::save_run(
       store, run, [&] { return figures.tables(); }, progress);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "profiler/import/numbering.h"
+#include "profiler/source/saved_report.h"
 #include "profiler/tables/report.h"
 #include "storage/sqlite/spill.h"
 #include "weft/error.h"
@@ -13,12 +14,12 @@ StoredFigures::StoredFigures(model::Run& run) : analysis_(run) {
   for (model::Rank& rank : run.ranks) rank.events.args.seal();  // So that saving changes nothing.
   analysis_.collectives();  // Now, so that other writers of the store need not wait for it.
   // It is deferred where no thread can be started, as on a busy login node.
-  report_ = std::async(std::launch::async | std::launch::deferred, [this] {
-    analysis::Report report = make_report(analysis_);
-    // The store has rows for every rank, also for a copy that reports leave out.
-    for (analysis::RankReport& rank : report.ranks) rank.is_shown = true;
-    report.collectives = analysis_.collectives();
-    return report;
+  reports_ = std::async(std::launch::async | std::launch::deferred, [this] {
+    Reports reports{make_report(analysis_)};
+    reports.of_all_ranks = reports.shown;
+    for (analysis::RankReport& rank : reports.of_all_ranks.ranks) rank.is_shown = true;
+    reports.of_all_ranks.collectives = analysis_.collectives();
+    return reports;
   });
 }
 
@@ -26,13 +27,15 @@ store::DerivedTables StoredFigures::tables() const {
   store::DerivedTables stored;
   for (const tables::NamedTable& named : tables::report_tables()) {
     if (named.sql_name.empty()) continue;
-    const tables::Table table = named.make({analysis_, report_.get()}).in(tables::kSql);
+    const tables::Table table =
+        named.make({analysis_, reports_.get().of_all_ranks}).in(tables::kSql);
     stored.push_back({std::string(named.sql_name), table.size, {}});
     for (const tables::Column& column : table.columns) {
       const char* type = column.is_text() ? "TEXT" : column.is_whole_number() ? "INTEGER" : "REAL";
       stored.back().columns.push_back({column.name, type, column.value});
     }
   }
+  stored.push_back(saved_reports_table({analysis_, reports_.get().shown}));
   return stored;
 }
 

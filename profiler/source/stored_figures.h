@@ -17,12 +17,18 @@ class StoredFigures {
  public:
   explicit StoredFigures(model::Run& run);
 
+  void wait() const { reports_.wait(); }
   /// Waits for the report. They are valid while this lives.
   store::DerivedTables tables() const;
 
  private:
+  struct Reports {
+    analysis::Report shown;
+    analysis::Report of_all_ranks;  ///< SQL also has rows for a copy that reports leave out.
+  };
+
   analysis::Analysis analysis_;
-  std::shared_future<analysis::Report> report_;  // Last, so that it joins while the analysis lives.
+  std::shared_future<Reports> reports_;  // Last, so that it joins while the analysis lives.
 };
 
 /// Saves the run with only the figures that `ranks` must have, which take little memory.

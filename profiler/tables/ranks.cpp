@@ -45,7 +45,7 @@ struct CauseRow : analysis::CauseTotal {
   std::optional<std::int64_t> step;
 };
 
-using CauseTotals = decltype(analysis::Exposure::totals);
+using analysis::CauseTotals;
 
 void list_causes(const CauseTotals& totals, std::uint32_t rank, std::optional<std::int64_t> step,
                  std::vector<CauseRow>& rows) {
@@ -56,26 +56,14 @@ void list_causes(const CauseTotals& totals, std::uint32_t rank, std::optional<st
 
 /// Divides a rank's exposed time among its steps, and the time outside them.
 void list_step_causes(const RankReport& rank, std::uint32_t index, std::vector<CauseRow>& rows) {
-  const std::vector<analysis::ExposedPiece>& pieces = rank.exposure.pieces;
   CauseTotals outside = rank.exposure.totals;
-  std::int64_t done_ns = analysis::kAllTime.start_ns;
-  for (const StepBreakdown& step : rank.steps) {
-    const analysis::Interval span = {std::max(step.time.span.start_ns, done_ns),
-                                     step.time.span.end_ns};
-    if (span.length_ns() <= 0) continue;
-    done_ns = span.end_ns;
-    CauseTotals inside{};
-    auto piece = std::ranges::partition_point(
-        pieces, [&](auto& one) { return one.time.end_ns <= span.start_ns; });
-    for (; piece != pieces.end() && piece->time.start_ns < span.end_ns; ++piece) {
-      const auto cause = static_cast<std::size_t>(piece->cause);
-      const std::int64_t ns = piece->time.clipped_to(span).length_ns();
-      inside[cause].ns += ns;
-      outside[cause].ns -= ns;
-      inside[cause].observed_ns += piece->is_observed ? ns : 0;
-      outside[cause].observed_ns -= piece->is_observed ? ns : 0;
+  for (std::size_t step = 0; step < rank.exposure.steps.size(); ++step) {
+    const CauseTotals& inside = rank.exposure.steps[step];
+    for (std::size_t cause = 0; cause < inside.size(); ++cause) {
+      outside[cause].ns -= inside[cause].ns;
+      outside[cause].observed_ns -= inside[cause].observed_ns;
     }
-    list_causes(inside, index, step.number, rows);
+    list_causes(inside, index, rank.steps[step].number, rows);
   }
   list_causes(outside, index, std::nullopt, rows);
 }

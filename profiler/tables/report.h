@@ -28,6 +28,8 @@ struct NamedTable {
   std::string_view description;  ///< What a row is.
   Table (*make)(Results results);
   std::string_view sql_name{};  ///< Empty if the store does not have it.
+  /// The report that it needs.
+  analysis::Report (*report)(const analysis::Analysis&, analysis::Interval) = analysis::make_report;
 };
 
 /// All that `weft report --table` lists.

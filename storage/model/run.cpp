@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "weft/error.h"
+
 namespace weft::model {
 
 EventId Events::append(const Event& event, std::string_view args_json) {
@@ -49,9 +51,13 @@ bool stays_in_memory(std::size_t ranks_before, std::size_t events) {
   constexpr std::size_t kMostEvents = 4'000'000;
   // Each core works on a rank, so leaving so few on disk would save little.
   constexpr std::size_t kFewRanks = 8;
-  if (const char* limit = std::getenv("WEFT_EVENTS_IN_MEMORY"); limit != nullptr && *limit != '\0')
-    return static_cast<double>(events) <= std::strtod(limit, nullptr);
-  return ranks_before < kFewRanks || events <= kMostEvents;
+  const char* limit = std::getenv("WEFT_EVENTS_IN_MEMORY");
+  if (limit == nullptr || *limit == '\0') return ranks_before < kFewRanks || events <= kMostEvents;
+  char* end = nullptr;
+  const double most_events = std::strtod(limit, &end);
+  if (*end == '\0' && most_events >= 0) return static_cast<double>(events) <= most_events;
+  throw Error(ErrorCode::kInvalidArgument,
+              "WEFT_EVENTS_IN_MEMORY must be a number of events, such as 20000000 or 2e7.");
 }
 
 std::size_t Run::event_count() const {

@@ -4,47 +4,17 @@
 
 #include <new>
 
+#include "storage/model/varint.h"
 #include "weft/error.h"
 
 namespace weft::store {
 namespace {
 
-constexpr std::size_t kMaxBytesPerNumber = 11;  // A link's tag and a 64-bit varint.
+constexpr std::size_t kMaxBytesPerNumber = 1 + model::kMaxVarintBytes;  // With a link's tag.
 constexpr auto kNoLinkBits = static_cast<std::uint64_t>(model::kNoLink);
 
-// Differences wrap around, so any two numbers have one.
-std::uint64_t zigzag(std::uint64_t delta) { return delta << 1U ^ (0 - (delta >> 63U)); }
-std::uint64_t unzigzag(std::uint64_t code) { return code >> 1U ^ (0 - (code & 1U)); }
-
-unsigned char* put_varint(unsigned char* out, std::uint64_t number) {
-  for (; number >= 0x80; number >>= 7U) *out++ = static_cast<unsigned char>(number | 0x80U);
-  *out++ = static_cast<unsigned char>(number);
-  return out;
-}
-
-class VarintReader {
- public:
-  VarintReader(const unsigned char* data, std::size_t bytes) : next_(data), end_(data + bytes) {}
-
-  std::uint64_t read() {
-    if (next_ != end_ && *next_ < 0x80) return *next_++;
-    std::uint64_t number = 0;
-    for (unsigned shift = 0; shift < 64 && next_ != end_; shift += 7) {
-      const std::uint64_t byte = *next_++;
-      number |= (byte & 0x7FU) << shift;
-      if (byte < 0x80) return number;
-    }
-    failed_ = true;
-    return 0;
-  }
-
-  bool ended_cleanly() const { return !failed_ && next_ == end_; }
-
- private:
-  const unsigned char* next_;
-  const unsigned char* end_;
-  bool failed_ = false;
-};
+using model::unzigzag;
+using model::zigzag;
 
 }  // namespace
 
@@ -68,7 +38,7 @@ std::string_view BlockCodec::encode(std::span<const Number> numbers, Coding codi
       *out++ = bits == kNoLinkBits ? 0 : 1;
       if (bits == kNoLinkBits) continue;
     }
-    out = put_varint(out, coding == Coding::kPlain ? bits : zigzag(bits - previous));
+    out = model::put_varint(out, coding == Coding::kPlain ? bits : zigzag(bits - previous));
     previous = bits;
   }
   const auto raw_bytes = static_cast<std::size_t>(out - varints_.data());
@@ -87,7 +57,7 @@ bool BlockCodec::decode(std::string_view frame, std::size_t count, Coding coding
                                                 varints_.size(), frame.data(), frame.size());
   if (ZSTD_isError(bytes) != 0) return false;
 
-  VarintReader reader(varints_.data(), bytes);
+  model::VarintReader reader(varints_.data(), bytes);
   column.resize(column.size() + count);
   std::uint64_t bits = 0;
   for (Number& number : std::span(column).last(count)) {

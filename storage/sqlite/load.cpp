@@ -55,6 +55,8 @@ class RunLoader {
     Statement ranks(*database_,
                     "SELECT rank, event_count FROM ranks WHERE run_id = ? ORDER BY rank_index");
     const auto total_events = static_cast<double>(std::max<std::int64_t>(info.event_count, 1));
+    const bool in_memory = file.empty() || info.rank_count == 0 ||
+                           model::stays_in_memory(info.rank_count - 1, info.event_count);
     std::size_t events_done = 0;
     for (ranks.with(id_); ranks.next();) {
       if (progress)
@@ -65,7 +67,7 @@ class RunLoader {
       const RankShape shape{static_cast<std::size_t>(ranks.integer(1)), run.labels.size(),
                             rank.tracks.size()};
       events_done += shape.event_count;
-      if (file.empty() || model::stays_in_memory(key.index, events_done)) {
+      if (in_memory) {
         rank.events = read_blocks(*database_, key, shape);
       } else {
         rank.stored = std::make_shared<RankInStore>(file, key, shape);

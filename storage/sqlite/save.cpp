@@ -102,16 +102,15 @@ std::int64_t save_run(const std::filesystem::path& file, model::Run& run, const 
   check_run_name(run.name);
   Database database = open_to_write(file);
   Transaction transaction(database, Transaction::Kind::kWrite);
-  const std::string name = free_name(database, run.name);
+  run.name = free_name(database, run.name);
   Statement(database,
             "INSERT INTO runs (name, kind, created_utc, rank_count, event_count, checksum, "
             "fingerprint) VALUES (?, '', datetime('now'), 0, 0, 0, 0)")
-      .with(name)
+      .with(run.name)
       .next();
   const std::int64_t id = database.integer("SELECT last_insert_rowid()");
   write_run(database, id, run, derive, progress);
   transaction.commit();
-  run.name = name;
   return id;
 }
 

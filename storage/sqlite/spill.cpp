@@ -50,6 +50,12 @@ void Spill::add(model::Rank& rank) {
   }
 }
 
+void Spill::finish(model::Run& run) {
+  for (model::Rank& rank : run.ranks) {
+    if (file_ && !rank.stored) put_away(rank);
+  }
+}
+
 void Spill::put_away(model::Rank& rank) {
   if (!file_) file_ = std::make_shared<File>();
   rank.bring_into_memory();

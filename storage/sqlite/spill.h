@@ -17,6 +17,8 @@ class Spill {
   void add(model::Rank& rank);
   /// Moves its events to the file, from wherever they are.
   void put_away(model::Rank& rank);
+  /// If any rank is in the file, moves the first ones there too, to leave room for the analysis.
+  void finish(model::Run& run);
 
  private:
   struct File;

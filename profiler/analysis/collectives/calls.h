@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "profiler/analysis/collectives/collectives.h"
@@ -10,8 +11,6 @@ namespace weft::analysis {
 /// What matching needs to know of a call, beyond the Call.
 struct CallHints {
   std::string group_name;
-  std::string group_description;
-  std::string group_ranks;  ///< As the trace wrote them.
   std::optional<int> group_size;
   std::optional<int> position;                 ///< The rank's own place in the group.
   std::optional<std::int64_t> bytes_per_rank;  ///< To be multiplied by the group's size.
@@ -21,9 +20,16 @@ struct CallHints {
   bool is_vague = false;  ///< Only a kernel's name gave its op, which may stand for others.
 };
 
+/// What calls say of their group, beyond its name.
+struct GroupText {
+  std::string group_description;
+  std::string group_ranks;  ///< As the trace wrote them.
+};
+
 struct FoundCalls {
   std::vector<Call> calls;  ///< By start. Their groups and bytes are yet to be settled.
   std::vector<CallHints> hints;
+  std::map<std::string, GroupText> groups;        ///< By name, from the first call of each.
   std::int64_t first_event_ns = kAllTime.end_ns;  ///< Where the rank's capture begins.
 };
 

@@ -68,6 +68,7 @@ Collectives match_calls(const Ranks& ranks, std::vector<FoundCalls> calls) {
   for (FoundCalls& found : calls) {
     state.ranks.push_back({{}, std::move(found.calls), found.first_event_ns});
     state.hints.push_back(std::move(found.hints));
+    state.group_texts.push_back(std::move(found.groups));
   }
   for (const auto stage : {note_empty_ranks, number_clocks, assign_groups, match_in_order,
                            align_clocks, match_by_time, measure_collectives, total_collectives,

@@ -48,7 +48,7 @@ struct Call : CallArguments {
   std::int64_t exposed_ns = 0;      ///< The part of that with no compute beside it.
   std::int64_t own_exposed_ns = 0;  ///< The same, less what divide_busy_time() gives to others.
   EventId launch = kNoEvent;        ///< The host event that issued it.
-  std::string issuer;               ///< The operator, module or range around that. May be empty.
+  std::string_view issuer;          ///< The operator, module or range around that. May be empty.
   bool is_gradient_bucket = false;  ///< One of those of PyTorch's DDP.
   StepIndex step = kNoStep;
   model::LabelId label = 0;     ///< Of its first event.

@@ -11,9 +11,10 @@ struct MatchState : Collectives {
   const model::Run& run;
   const Ranks& views;
   // These are by rank index.
-  std::vector<std::vector<CallHints>> hints;              ///< Beside the rank's calls.
-  std::vector<std::uint32_t> clocks;                      ///< Ranks of one host have the same.
-  std::vector<std::vector<std::uint32_t>> listed_groups;  ///< Those of the trace's header.
+  std::vector<std::vector<CallHints>> hints;                  ///< Beside the rank's calls.
+  std::vector<std::map<std::string, GroupText>> group_texts;  ///< By rank.
+  std::vector<std::uint32_t> clocks;                          ///< Ranks of one host have the same.
+  std::vector<std::vector<std::uint32_t>> listed_groups;      ///< Those of the trace's header.
   std::int64_t world_size = 0;  ///< Of all the run's jobs together. 0 if none says.
 
   using Collectives::call;

@@ -162,6 +162,44 @@ void grant_claims(const std::vector<ExposedPiece>& claims, Cause cause, Interval
   if (!granted.empty()) left = left.subtract(IntervalSet(std::move(granted)));
 }
 
+void add_to(CauseTotals& totals, const ExposedPiece& piece, Interval within = kAllTime) {
+  CauseTotal& total = totals[static_cast<std::size_t>(piece.cause)];
+  const std::int64_t ns = piece.time.clipped_to(within).length_ns();
+  total.ns += ns;
+  if (piece.is_observed) total.observed_ns += ns;
+}
+
+/// Where steps overlap, the earlier has the time.
+std::vector<CauseTotals> total_by_step(const std::vector<ExposedPiece>& pieces,
+                                       const std::vector<StepBreakdown>& steps) {
+  std::vector<CauseTotals> totals(steps.size());
+  std::int64_t done_ns = kAllTime.start_ns;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const Interval span = {std::max(steps[i].time.span.start_ns, done_ns),
+                           steps[i].time.span.end_ns};
+    if (span.length_ns() <= 0) continue;
+    done_ns = span.end_ns;
+    auto piece = std::ranges::partition_point(
+        pieces, [&](auto& one) { return one.time.end_ns <= span.start_ns; });
+    for (; piece != pieces.end() && piece->time.start_ns < span.end_ns; ++piece)
+      add_to(totals[i], *piece, span);
+  }
+  return totals;
+}
+
+void add_to_call(Exposure& exposure, const ExposedPiece& piece, const std::vector<Call>& calls) {
+  if (piece.cause == Cause::kPeerWait) {
+    exposure.peer_waits_ns.resize(calls.size());
+    exposure.peer_waits_ns[piece.call] += piece.time.length_ns();
+    return;
+  }
+  const Call& call = calls[piece.call];
+  ExposedTransfers& transfers = exposure.transfers[{call.op, call.is_gradient_bucket}];
+  add_to(transfers.causes, piece);
+  transfers.most_bytes = std::max(transfers.most_bytes, call.bytes.value_or(0));
+  if (piece.time.length_ns() > transfers.longest.time.length_ns()) transfers.longest = piece;
+}
+
 }  // namespace
 
 const char* cause_name(Cause cause) {
@@ -177,7 +215,8 @@ const char* cause_text(Cause cause) {
   return kTexts[static_cast<std::size_t>(cause)];
 }
 
-Exposure explain_exposure(const RankGraph& graph, Interval window) {
+Exposure explain_exposure(const RankGraph& graph, const std::vector<StepBreakdown>& steps,
+                          Interval window) {
   const RankView& view = *graph.view;
   const RankCalls& calls = graph.calls;
   IntervalSet left = view.activity().exposed.intersect(IntervalSet({window}));
@@ -188,19 +227,20 @@ Exposure explain_exposure(const RankGraph& graph, Interval window) {
   claims.insert(claims.end(), communication.begin(), communication.end());
   std::stable_sort(claims.begin(), claims.end(), starts_sooner);
 
+  std::vector<ExposedPiece> pieces;
+  for (const Cause cause : kCauses) grant_claims(claims, cause, left, pieces);
+  std::stable_sort(pieces.begin(), pieces.end(), starts_sooner);
   Exposure exposure;
-  for (const Cause cause : kCauses) grant_claims(claims, cause, left, exposure.pieces);
-  std::stable_sort(exposure.pieces.begin(), exposure.pieces.end(), starts_sooner);
   std::optional<Stalls> stalls;
-  for (ExposedPiece& piece : exposure.pieces) {
+  for (ExposedPiece& piece : pieces) {
     if (piece.cause == Cause::kUnknown) {
       if (!stalls) stalls.emplace(graph, computes);
       stalls->explain(piece);
     }
-    CauseTotal& total = exposure.totals[static_cast<std::size_t>(piece.cause)];
-    total.ns += piece.time.length_ns();
-    if (piece.is_observed) total.observed_ns += piece.time.length_ns();
+    add_to(exposure.totals, piece);
+    if (piece.call != kNoIndex) add_to_call(exposure, piece, calls.calls);
   }
+  exposure.steps = total_by_step(pieces, steps);
   return exposure;
 }
 

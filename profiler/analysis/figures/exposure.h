@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <vector>
 
+#include "profiler/analysis/figures/breakdown.h"
 #include "profiler/analysis/graph/graph.h"
 #include "profiler/analysis/ranks/rank_view.h"
 
@@ -41,15 +43,30 @@ struct CauseTotal {
   std::int64_t observed_ns = 0;
 };
 
+using CauseTotals = std::array<CauseTotal, kCauses.size()>;
+
+/// The calls of one op, with DDP's gradient buckets apart.
+using CallKind = std::pair<Op, bool>;
+
+/// What is exposed of some calls, other than waiting for peers.
+struct ExposedTransfers {
+  CauseTotals causes{};
+  std::int64_t most_bytes = 0;
+  ExposedPiece longest;
+};
+
 /// A rank's exposed communication, divided exactly.
 struct Exposure {
-  std::vector<ExposedPiece> pieces;  ///< Disjoint, in time order.
-  std::array<CauseTotal, kCauses.size()> totals{};
+  CauseTotals totals{};
+  std::vector<CauseTotals> steps;  ///< Empty if nothing is exposed.
+  std::map<CallKind, ExposedTransfers> transfers;
+  std::vector<std::int64_t> peer_waits_ns;  ///< By call. Empty if it never waits exposed.
 
   const CauseTotal& of(Cause cause) const { return totals[static_cast<std::size_t>(cause)]; }
 };
 
 /// Counts only what lies within `window`, which is on the rank's own clock.
-Exposure explain_exposure(const RankGraph& graph, Interval window);
+Exposure explain_exposure(const RankGraph& graph, const std::vector<StepBreakdown>& steps,
+                          Interval window);
 
 }  // namespace weft::analysis

@@ -33,27 +33,24 @@ struct CallSet {
 
 /// The most exposed first.
 std::vector<CallSet> group_calls(const Report& report) {
-  const Collectives& all = *report.collectives;
-  std::map<std::pair<Op, std::string_view>, CallSet> sets;
-  const auto set_of = [&](const Call& call) -> CallSet& {
-    return sets[{call.op, call.is_gradient_bucket ? "DDP" : ""}];
+  const auto mean = [&](std::int64_t ns) {
+    return static_cast<double>(ns) / static_cast<double>(report.counted_ranks);
   };
+  std::map<CallKind, CallSet> sets;
   for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
     if (!report.ranks[rank].counts()) continue;
-    for (const ExposedPiece& piece : report.ranks[rank].exposure.pieces) {
-      if (piece.call == kNoIndex || piece.cause == Cause::kPeerWait) continue;
-      const Call& call = all.call({rank, piece.call});
-      CallSet& set = set_of(call);
-      const double ns =
-          static_cast<double>(piece.time.length_ns()) / static_cast<double>(report.counted_ranks);
-      set.causes_ns.at(static_cast<std::size_t>(piece.cause)) += ns;
-      set.exposed_ns += ns;
-      set.observed_ns += piece.is_observed ? ns : 0;
+    for (const auto& [kind, own] : report.ranks[rank].exposure.transfers) {
+      CallSet& set = sets[kind];
+      for (std::size_t cause = 0; cause < own.causes.size(); ++cause) {
+        set.causes_ns[cause] += mean(own.causes[cause].ns);
+        set.exposed_ns += mean(own.causes[cause].ns);
+        set.observed_ns += mean(own.causes[cause].observed_ns);
+      }
       set.ranks.insert(rank);
-      set.most_bytes = std::max(set.most_bytes, call.bytes.value_or(0));
-      if (piece.time.length_ns() <= set.worst.time.length_ns()) continue;
-      set.example = &call;
-      set.worst = piece;
+      set.most_bytes = std::max(set.most_bytes, own.most_bytes);
+      if (own.longest.time.length_ns() <= set.worst.time.length_ns()) continue;
+      set.example = &report.collectives->call({rank, own.longest.call});
+      set.worst = own.longest;
       set.worst_rank = rank;
     }
   }
@@ -247,7 +244,7 @@ void add_overlap_cost(FindingSearch& search) {
 void find_slow_communication(FindingSearch& search) {
   // Where nothing is computed at all, as in a benchmark, nothing could have hidden anything.
   const bool computes = std::ranges::any_of(
-      search.report.ranks, [](const RankReport& rank) { return rank.time.compute_ns() > 0; });
+      search.report.ranks, [](const RankReport& rank) { return rank.own_compute_ns > 0; });
   if (computes && search.could_matter(search.report.path.of(TimeKind::kCommunication))) {
     for (const CallSet& set : group_calls(search.report)) {
       if (search.could_matter(static_cast<std::int64_t>(set.exposed_ns)))

@@ -47,11 +47,11 @@ std::int64_t waiting_for_ns(const Report& report,
   double total_ns = 0;
   for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
     if (!report.ranks[rank].counts()) continue;
-    for (const ExposedPiece& piece : report.ranks[rank].exposure.pieces) {
-      if (piece.cause != Cause::kPeerWait) continue;
-      const std::uint32_t index = report.collectives->call({rank, piece.call}).collective;
-      if (index != kNoIndex && is_meant(report.collectives->matched[index]))
-        total_ns += static_cast<double>(piece.time.length_ns());
+    const std::vector<std::int64_t>& waits_ns = report.ranks[rank].exposure.peer_waits_ns;
+    for (std::uint32_t call = 0; call < waits_ns.size(); ++call) {
+      const std::uint32_t index = report.collectives->call({rank, call}).collective;
+      if (waits_ns[call] > 0 && index != kNoIndex && is_meant(report.collectives->matched[index]))
+        total_ns += static_cast<double>(waits_ns[call]);
     }
   }
   return static_cast<std::int64_t>(total_ns / static_cast<double>(report.counted_ranks));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "storage/model/columns.h"
+#include "storage/model/varint.h"
 
 namespace weft::analysis {
 namespace {
@@ -15,15 +16,13 @@ constexpr std::size_t kMostWorkTerms = 8;
 /// Lets each rank run until it needs a join that another has yet to reach.
 class Solver {
  public:
-  Solver(std::span<const ReducedRank* const> ranks, const Collectives& collectives)
-      : ranks_(ranks),
-        collectives_(collectives),
-        cursors_(ranks.size()),
+  Solver(std::span<const std::shared_ptr<const ReducedRank>> ranks, const Collectives& collectives)
+      : collectives_(collectives),
         solution_{Joins(collectives.matched.size()),
                   std::vector<std::vector<std::int64_t>>(ranks.size(), {0})} {
     for (const Collective& one : collectives.matched) states_.push_back({one.calls.size()});
     for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) {
-      solution_.times_ns[rank].reserve(ranks[rank]->term_ends.size());
+      cursors_.push_back({{ranks[rank]->data(), ranks[rank]->size()}});
       ready_.push_back(rank);
     }
   }
@@ -41,7 +40,8 @@ class Solver {
 
  private:
   struct Cursor {
-    std::size_t meeting = 0;
+    model::VarintReader vertices;
+    std::int64_t traced_ns = 0;        // Of the last meeting that was read.
     std::uint32_t awaited = kNoIndex;  // A collective.
   };
   struct JoinState {
@@ -50,28 +50,36 @@ class Solver {
   };
 
   void advance(std::uint32_t rank) {
-    const ReducedRank& own = *ranks_[rank];
     std::vector<std::int64_t>& times_ns = solution_.times_ns[rank];
     Cursor& cursor = cursors_[rank];
-    for (std::size_t vertex = times_ns.size(); vertex < own.term_ends.size(); ++vertex) {
+    model::VarintReader& in = cursor.vertices;
+    while (!in.at_end()) {
+      const auto meeting = static_cast<Meeting>(in.read());
+      CallRef call{rank};
+      if (meeting != Meeting::kNone) {
+        call.call = static_cast<std::uint32_t>(in.read());
+        cursor.traced_ns = static_cast<std::int64_t>(cursor.traced_ns + model::unzigzag(in.read()));
+      }
       std::int64_t time_ns = kAllTime.start_ns;
-      for (std::size_t i = own.term_ends[vertex - 1]; i < own.term_ends[vertex]; ++i)
-        time_ns = std::max(time_ns, later_by(times_ns[own.sources[i]], own.offsets_ns[i]));
-      if (cursor.meeting < own.meetings.size() && own.meetings[cursor.meeting].vertex == vertex) {
-        const ReducedRank::Meeting& meeting = own.meetings[cursor.meeting];
-        const std::uint32_t collective = collectives_.call({rank, meeting.call}).collective;
-        if (!meeting.is_join) {
-          arrive(collective, {time_ns, {rank, meeting.call}}, meeting.traced_ns);
+      for (std::uint64_t terms = in.read(); terms > 0; --terms) {
+        const std::int64_t source_ns = times_ns[times_ns.size() - in.read()];
+        const auto offset_ns = static_cast<std::int64_t>(model::unzigzag(in.read()));
+        time_ns = std::max(time_ns, later_by(source_ns, offset_ns));
+      }
+      if (meeting != Meeting::kNone) {
+        const std::uint32_t collective = collectives_.call(call).collective;
+        if (meeting == Meeting::kArrival) {
+          arrive(collective, {time_ns, call}, cursor.traced_ns);
         } else if (states_[collective].missing > 0) {
-          cursor.awaited = collective;
+          cursor.awaited = collective;  // release() gives the vertex its time.
           return;
         } else {
           time_ns = solution_.joins[collective].time_ns;
         }
-        ++cursor.meeting;
       }
       times_ns.push_back(time_ns);
     }
+    times_ns.shrink_to_fit();
   }
 
   void arrive(std::uint32_t collective, Join arrival, std::int64_t traced_ns) {
@@ -89,6 +97,7 @@ class Solver {
     for (const CallRef ref : collectives_.matched[collective].calls) {
       if (cursors_[ref.rank_index].awaited != collective) continue;
       cursors_[ref.rank_index].awaited = kNoIndex;
+      solution_.times_ns[ref.rank_index].push_back(solution_.joins[collective].time_ns);
       ready_.push_back(ref.rank_index);
     }
   }
@@ -97,10 +106,9 @@ class Solver {
   /// in the trace. Returns false if no rank waits.
   bool break_circle() {
     std::optional<std::pair<std::int64_t, std::uint32_t>> first;
-    for (std::size_t rank = 0; rank < cursors_.size(); ++rank) {
-      const Cursor& cursor = cursors_[rank];
+    for (const Cursor& cursor : cursors_) {
       if (cursor.awaited == kNoIndex) continue;
-      const std::pair own(ranks_[rank]->meetings[cursor.meeting].traced_ns, cursor.awaited);
+      const std::pair own(cursor.traced_ns, cursor.awaited);
       first = std::min(first.value_or(own), own);
     }
     if (!first) return false;
@@ -115,7 +123,6 @@ class Solver {
     return true;
   }
 
-  std::span<const ReducedRank* const> ranks_;
   const Collectives& collectives_;
   std::vector<Cursor> cursors_;    // By rank.
   std::vector<JoinState> states_;  // By collective.
@@ -124,11 +131,6 @@ class Solver {
 };
 
 }  // namespace
-
-std::size_t ReducedRank::bytes() const {
-  return std::span(term_ends).size_bytes() + std::span(sources).size_bytes() +
-         std::span(offsets_ns).size_bytes() + std::span(meetings).size_bytes();
-}
 
 Reducer::Reducer(const RankScenario& scenario)
     : scenario_(scenario), graph_(scenario.graph()), arriving_calls_(graph_.first_host, kNoIndex) {
@@ -149,8 +151,7 @@ void Reducer::add_node(NodeId id) {
   const Node& node = graph_.nodes[id];
   Place& place = places_[id] = {id};
   if (node.kind == NodeKind::kJoin) {
-    start_at(id, add_vertex(place));
-    reduced_.meetings.push_back({terms_.back().source, node.event, true, node.time.start_ns});
+    start_at(id, add_vertex(place, Meeting::kJoin, node.event, node.time.start_ns));
     return;
   }
   const std::span edges = node.is_fixed ? std::span<const Edge>() : graph_.edges_to(id);
@@ -184,9 +185,8 @@ void Reducer::add_node(NodeId id) {
     merged_.clear();
     return;
   }
-  start_at(id, add_vertex(place));
-  if (call != kNoIndex)
-    reduced_.meetings.push_back({terms_.back().source, call, false, node.time.start_ns});
+  const Meeting meeting = call == kNoIndex ? Meeting::kNone : Meeting::kArrival;
+  start_at(id, add_vertex(place, meeting, call, node.time.start_ns));
 }
 
 void Reducer::merge(Moment moment) {
@@ -215,13 +215,22 @@ void Reducer::merge(Term term) {
   merged_.push_back(term);
 }
 
-Vertex Reducer::add_vertex(Place place) {
+Vertex Reducer::add_vertex(Place place, Meeting meeting, std::uint32_t call,
+                           std::int64_t traced_ns) {
+  const auto put = [&](std::uint64_t number) {
+    model::put_varint(std::back_inserter(reduced_), number);
+  };
+  put(static_cast<std::uint64_t>(meeting));
+  if (meeting != Meeting::kNone) {
+    put(call);
+    put(model::zigzag(traced_ns - std::exchange(last_traced_ns_, traced_ns)));
+  }
+  put(merged_.size());
   for (const Term term : merged_) {
-    reduced_.sources.push_back(term.source);
-    reduced_.offsets_ns.push_back(term.offset_ns);
+    put(vertex_places_.size() - term.source);
+    put(model::zigzag(term.offset_ns));
   }
   merged_.clear();
-  reduced_.term_ends.push_back(static_cast<std::uint32_t>(reduced_.sources.size()));
   vertex_places_.push_back(place);
   return static_cast<Vertex>(vertex_places_.size() - 1);
 }
@@ -243,14 +252,12 @@ Vertex Reducer::latest_of(std::span<const Moment> moments) {
 }
 
 ReducedRank Reducer::finish() && {
-  reduced_.term_ends.shrink_to_fit();
-  reduced_.sources.shrink_to_fit();
-  reduced_.offsets_ns.shrink_to_fit();
-  reduced_.meetings.shrink_to_fit();
+  reduced_.shrink_to_fit();
   return std::move(reduced_);
 }
 
-Solution solve(std::span<const ReducedRank* const> ranks, const Collectives& collectives) {
+Solution solve(std::span<const std::shared_ptr<const ReducedRank>> ranks,
+               const Collectives& collectives) {
   return Solver(ranks, collectives).solve();
 }
 

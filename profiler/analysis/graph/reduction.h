@@ -13,22 +13,13 @@ namespace weft::analysis {
 /// A time in a reduced rank. Vertex 0 is time 0.
 using Vertex = std::uint32_t;
 
-/// Each vertex is a join, or else the latest of its terms: an earlier vertex plus an offset.
-struct ReducedRank {
-  struct Meeting {
-    Vertex vertex = 0;
-    std::uint32_t call = 0;
-    bool is_join = false;  ///< Otherwise the rank arrives.
-    std::int64_t traced_ns = 0;
-  };
+/// Each vertex is a join, or else the latest of its terms: an earlier vertex plus an offset. A
+/// large job has millions, so they are varints. A vertex is its Meeting; unless that is kNone, its
+/// call and its traced time less the last one's; then its number of terms, and for each how many
+/// vertices back it lies and its offset.
+using ReducedRank = std::vector<unsigned char>;
 
-  std::vector<std::uint32_t> term_ends{0};  ///< By vertex.
-  std::vector<Vertex> sources;              ///< By term, as is the next.
-  std::vector<std::int64_t> offsets_ns;
-  std::vector<Meeting> meetings;  ///< By vertex.
-
-  std::size_t bytes() const;
-};
+enum class Meeting : std::uint8_t { kNone, kArrival, kJoin };
 
 class Reducer {
  public:
@@ -60,7 +51,8 @@ class Reducer {
   void add_node(NodeId id);
   void merge(Moment moment);
   void merge(Term term);
-  Vertex add_vertex(Place place);
+  Vertex add_vertex(Place place, Meeting meeting = Meeting::kNone, std::uint32_t call = 0,
+                    std::int64_t traced_ns = 0);
   void start_at(NodeId id, Vertex vertex);
 
   const RankScenario& scenario_;
@@ -72,6 +64,7 @@ class Reducer {
   std::vector<Term> terms_;
   std::vector<Term> merged_;  // Of the node or vertex that is being added.
   ReducedRank reduced_;
+  std::uint64_t last_traced_ns_ = 0;
 };
 
 struct Solution {
@@ -82,6 +75,7 @@ struct Solution {
 };
 
 /// Replays one reduced rank for each of the run's.
-Solution solve(std::span<const ReducedRank* const> ranks, const Collectives& collectives);
+Solution solve(std::span<const std::shared_ptr<const ReducedRank>> ranks,
+               const Collectives& collectives);
 
 }  // namespace weft::analysis

@@ -8,8 +8,12 @@
 namespace weft::analysis {
 namespace {
 
-/// The reduced ranks of the scenarios that are replayed together take about this much at most.
-constexpr std::size_t kBytesTogether = std::size_t{256} << 20;
+/// Null for a run that is in memory.
+std::unique_ptr<system::ScratchFile> file_for_marks(const Ranks& ranks) {
+  const bool is_on_disk =
+      std::ranges::any_of(ranks, [&](auto& rank) { return !ranks.is_in_memory(rank.index); });
+  return is_on_disk ? std::make_unique<system::ScratchFile>() : nullptr;
+}
 
 bool is_whole_in(const Step& step, Interval window) {
   return step.is_whole && step.time.length_ns() > 0 && step.time.clipped_to(window) == step.time;
@@ -62,9 +66,9 @@ std::vector<std::int64_t> apply_edits(const Scenario& edits, RankScenario& scena
 }
 
 Solution solve_marks(const std::vector<const StepMarks*>& ranks, const Collectives& collectives) {
-  std::vector<const ReducedRank*> reduced;
+  std::vector<std::shared_ptr<const ReducedRank>> reduced;
   reduced.reserve(ranks.size());
-  for (const StepMarks* rank : ranks) reduced.push_back(&rank->reduced());
+  for (const StepMarks* rank : ranks) reduced.push_back(rank->reduced());
   return solve(reduced, collectives);
 }
 
@@ -78,7 +82,10 @@ RankReplay::RankReplay(const Analysis& analysis, const Replay& replay, std::uint
 
 StepClock::StepClock(const Analysis& analysis, Interval window,
                      const std::function<void(const RankGraph&)>& also)
-    : analysis_(analysis), window_(window), ranks_(analysis.ranks().size()) {
+    : analysis_(analysis),
+      window_(window),
+      file_(file_for_marks(analysis.ranks())),
+      ranks_(analysis.ranks().size()) {
   for (const RankFacts& rank : analysis.ranks()) {
     const Interval own = analysis.on_own_clock(rank.index, window);
     has_steps_ |=
@@ -125,29 +132,24 @@ void StepClock::add_rank(const RankGraph& graph) {
         {std::nullopt, graph.calls.aligned(time), view.unprofiled.covered_ns(time)});
     rank.places.push_back(0);
   }
-  rank.unchanged = mark(RankScenario(graph));
+  rank.unchanged = mark(RankScenario(graph), file_.get());
 }
 
-StepMarks StepClock::mark(const RankScenario& scenario) const {
+StepMarks StepClock::mark(const RankScenario& scenario, system::ScratchFile* file) const {
   const std::uint32_t rank = scenario.graph().rank();
   const std::vector<Period>& periods = ranks_[rank].periods;
-  return {scenario, has_steps_ || periods.empty() ? std::nullopt : std::optional(periods[0].time),
-          analysis_.on_own_clock(rank, window_)};
+  StepMarks marks(scenario,
+                  has_steps_ || periods.empty() ? std::nullopt : std::optional(periods[0].time),
+                  analysis_.on_own_clock(rank, window_));
+  if (file != nullptr) marks.put_away(*file);
+  return marks;
 }
 
 std::vector<Replay> StepClock::replay(std::vector<Scenario> scenarios) const {
   std::vector<Replay> replays;
   replays.reserve(scenarios.size());
   for (Scenario& scenario : scenarios) replays.push_back({std::move(scenario)});
-  std::size_t bytes = 1;
-  for (const Rank& rank : ranks_) bytes += rank.unchanged->reduced().bytes();
-  const std::size_t together = std::max<std::size_t>(kBytesTogether / bytes, 1);
-  for (std::size_t first = 0; first < replays.size(); first += together)
-    replay_together(std::span(replays).subspan(first, std::min(together, replays.size() - first)));
-  return replays;
-}
-
-void StepClock::replay_together(std::span<Replay> replays) const {
+  const auto file = file_for_marks(analysis_.ranks());
   // By replay and rank. Empty where no edit touches the rank.
   std::vector changed(replays.size(), std::vector<std::optional<StepMarks>>(ranks_.size()));
   for (Replay& replay : replays) replay.changed.resize(replay.scenario.size());
@@ -163,12 +165,13 @@ void StepClock::replay_together(std::span<Replay> replays) const {
       analysis_.ranks().check_cancelled();
       RankScenario scenario(*graph);
       const std::vector<std::int64_t> counts = apply_edits(replays[i].scenario, scenario);
-      changed[i][rank] = mark(scenario);
+      changed[i][rank] = mark(scenario, file.get());
       const std::lock_guard lock(mutex);
       std::ranges::transform(replays[i].changed, counts, replays[i].changed.begin(), std::plus());
     });
   });
   for (std::size_t i = 0; i < replays.size(); ++i) {
+    const std::lock_guard one_at_a_time(solving_);
     std::vector<const StepMarks*> marks;
     for (std::size_t rank = 0; rank < ranks_.size(); ++rank)
       marks.push_back(changed[i][rank] ? &*changed[i][rank] : &*ranks_[rank].unchanged);
@@ -176,6 +179,7 @@ void StepClock::replay_together(std::span<Replay> replays) const {
     replays[i].times = measure(marks, solution);
     replays[i].joins = std::move(solution.joins);
   }
+  return replays;
 }
 
 StepTimes StepClock::measure(const std::vector<const StepMarks*>& ranks,

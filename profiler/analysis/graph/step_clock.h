@@ -71,16 +71,17 @@ class StepClock {
   };
 
   void add_rank(const RankGraph& graph);
-  StepMarks mark(const RankScenario& scenario) const;
-  void replay_together(std::span<Replay> replays) const;
+  StepMarks mark(const RankScenario& scenario, system::ScratchFile* file) const;
   StepTimes measure(const std::vector<const StepMarks*>& ranks, const Solution& solution) const;
 
   const Analysis& analysis_;
   Interval window_;
   bool has_steps_ = false;
+  std::unique_ptr<system::ScratchFile> file_;  // For the marks of a run that is on disk.
   std::vector<Rank> ranks_;
   Replay unchanged_;
   EdgeCounts edges_;
+  mutable std::mutex solving_;  // A solution needs all ranks' marks in memory.
 };
 
 }  // namespace weft::analysis

@@ -78,7 +78,16 @@ StepMarks::StepMarks(const RankScenario& scenario, std::optional<Interval> span,
                        earliest_of(scenario.host_moments(host.start_ns)),
                        earliest_of(scenario.host_moments(host.end_ns))});
   }
-  reduced_ = std::move(reducer).finish();
+  reduced_ = std::make_shared<const ReducedRank>(std::move(reducer).finish());
+}
+
+void StepMarks::put_away(system::ScratchFile& file) {
+  extent_ = file.append(*std::exchange(reduced_, nullptr));
+  file_ = &file;
+}
+
+std::shared_ptr<const ReducedRank> StepMarks::reduced() const {
+  return reduced_ ? reduced_ : std::make_shared<const ReducedRank>(file_->read(extent_));
 }
 
 std::vector<Interval> StepMarks::read(const std::vector<std::int64_t>& times_ns) const {

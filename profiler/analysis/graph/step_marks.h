@@ -1,6 +1,7 @@
 #pragma once
 
 #include "profiler/analysis/graph/reduction.h"
+#include "profiler/system/scratch_file.h"
 
 namespace weft::analysis {
 
@@ -11,7 +12,10 @@ class StepMarks {
   /// `window` on the rank's own clock.
   StepMarks(const RankScenario& scenario, std::optional<Interval> span, Interval window);
 
-  const ReducedRank& reduced() const { return reduced_; }
+  /// Moves the reduced rank to a file, which must outlive this.
+  void put_away(system::ScratchFile& file);
+  /// From memory, or from that file.
+  std::shared_ptr<const ReducedRank> reduced() const;
   /// The start and the end of each step, up to a constant, from the times of the vertices.
   std::vector<Interval> read(const std::vector<std::int64_t>& times_ns) const;
 
@@ -31,7 +35,9 @@ class StepMarks {
   bool has_host_;
   Vertex earlier_work_end_ = 0;
   std::vector<Bounds> bounds_;
-  ReducedRank reduced_;
+  std::shared_ptr<const ReducedRank> reduced_;
+  system::ScratchFile* file_ = nullptr;
+  system::ScratchFile::Extent extent_;
 };
 
 }  // namespace weft::analysis

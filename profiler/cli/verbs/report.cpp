@@ -3,6 +3,7 @@
 #include "profiler/cli/verbs.h"
 #include "profiler/job/job.h"
 #include "profiler/source/hang.h"
+#include "profiler/source/saved_report.h"
 
 namespace weft::cli {
 namespace {
@@ -29,10 +30,27 @@ std::string report_output(tables::Results results, const ReportOptions& options)
   return options.csv ? as_csv(table) : as_text(table, true);
 }
 
+bool asks_for_plain_report(const ReportOptions& options) {
+  return options.table.empty() && options.detail == tables::ReportDetail() &&
+         options.source.selection == analysis::Selection() &&
+         options.source.rules == source::RuleTexts();
+}
+
 int run_report(const ReportOptions& options, const Context& context) {
   refuse_both(options.json && options.csv, "--json or --csv");
   // A wrong name is told before the long work.
-  if (options.csv || !options.table.empty()) tables::find_table(options.table);
+  const auto make_report = options.csv || !options.table.empty()
+                               ? tables::find_table(options.table).report
+                               : analysis::make_report;
+  if (asks_for_plain_report(options)) {
+    const auto saved =
+        source::find_saved_report(options.source.source, context.store, options.json);
+    if (saved) {
+      print_warnings(saved->warnings);
+      fmt::print("{}", saved->text);
+      return kExitDone;
+    }
+  }
   std::unique_ptr<source::AnalysedRun> opened;
   try {
     opened = options.source.open(context, model::Loading::kOnDemand);
@@ -53,8 +71,7 @@ int run_report(const ReportOptions& options, const Context& context) {
     opened->run.warn("no_timeline", "This run has no events, so its figures of 0 mean nothing.");
     print_warnings({opened->run.warnings.back()});
   }
-  const analysis::Report report =
-      analysis::make_report(opened->analysis, opened->analysis.window());
+  const analysis::Report report = make_report(opened->analysis, opened->analysis.window());
   fmt::print("{}", report_output({opened->analysis, report}, options));
   return kExitDone;
 }

@@ -198,7 +198,7 @@ Examples:
                   {"--run", &options->run, "RUN",
                    "The run to take from each store (default: its only one)"},
                   {"--name", &options->text, "RUN",
-                   "The merged run's name (default: that of the first)"},
+                   "The merged run's name (default: the parts' own, or merged)"},
                   json_option(options->json)},
       .run = [options](const Context& context) { return run_merge(*options, context); }};
 }

@@ -9,6 +9,8 @@ struct ReportDetail {
   bool all = false;          ///< Every finding, rank, step and kernel.
   bool collectives = false;  ///< Every collective, and the clocks.
   bool per_step = false;     ///< Each step of each rank.
+
+  bool operator==(const ReportDetail&) const = default;
 };
 
 /// `lead`, then `text` in lines that fit the screen, the later ones indented.

@@ -64,6 +64,7 @@ TEST_CASE("a run too large for memory says so when it has nowhere to go") {
   CHECK(result.exit_code == 3);
   CHECK(result.err.find("TMPDIR") != std::string::npos);
   CHECK(!std::filesystem::exists(job.folder / "weft.db"));
+  CHECK(run_shell(job.folder.path(), "WEFT_EVENTS_IN_MEMORY=1M weft report job").exit_code == 2);
 }
 
 TEST_CASE("the stores of several hosts merge to the run of all their files") {

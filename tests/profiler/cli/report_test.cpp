@@ -32,7 +32,7 @@ TEST_CASE("the report of 1,024 ranks opens with the late one, and fits one scree
   write_job_with_straggler(folder, 1024);
   const CommandResult result = run_shell(folder.path(), "weft report job");
   INFO(result.out, result.err);
-  CHECK(result.out.find("\n1. Rank 5 is late") < result.out.find("whole span  compute"));
+  CHECK(result.out.find("\n1. Rank 5 is a straggler") < result.out.find("whole span  compute"));
   CHECK(result.out.find("whole span  compute") != std::string::npos);
   std::istringstream lines(result.out);
   int count = 0;

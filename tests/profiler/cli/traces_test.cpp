@@ -60,7 +60,7 @@ TEST_CASE("real traces give the reference's figures, read directly and from the 
     output_of(folder, "weft import " + path);
     for (const std::string& source : {path, id}) {
       simdjson::dom::parser parser;
-      const std::string report = output_of(folder, "weft report --json " + source);
+      const std::string report = output_of(folder, "weft report --json --all " + source);
       const bool guessed = mentions(report, "rank_guessed");
       CHECK_MESSAGE(device_figures(parser.parse(report)["ranks"], guessed) == expected, source);
     }

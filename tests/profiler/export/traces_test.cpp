@@ -32,7 +32,7 @@ std::string report_of(const test::TempDir& folder, const std::string& source,
                       bool is_part = false) {
   simdjson::dom::parser parser;
   const simdjson::dom::element report =
-      parser.parse(shell_output(folder, "weft report --json " + source));
+      parser.parse(shell_output(folder, "weft report --json --all " + source));
   std::string text;
   for (const char* key : {"kind", "paced_link", "simulated"}) {
     text += simdjson::minify(report[key].value()) + '\n';

@@ -26,7 +26,7 @@ enum class FactSource : std::uint8_t {
 FactSource source_of(const Role& role);
 
 /// Its splits count rows or elements.
-struct CallFacts : CallArguments, CallHints {
+struct CallFacts : CallArguments, CallHints, GroupText {
   /// Takes from `other` what is still unknown here.
   void fill_from(const CallFacts& other);
 };

@@ -73,8 +73,10 @@ class CallGatherer {
     FoundCalls found;
     found.calls.reserve(order.size());
     found.hints.reserve(order.size());
-    for (PartialCall* call : order)
+    for (PartialCall* call : order) {
+      found.groups.try_emplace(call->group_name, static_cast<const GroupText&>(*call));
       complete(*call, found.calls.emplace_back(), found.hints.emplace_back());
+    }
     for (const CallPart& part : divide_busy_time(found.calls)) {
       found.calls[part.call].own_exposed_ns += view_.activity().exposed.covered_ns(part.time);
     }

@@ -92,8 +92,9 @@ class GroupAssigner {
   }
 
   std::uint32_t stated_group(std::uint32_t index, const CallHints& hints) {
-    const std::uint32_t group = intern(index, hints.group_name, hints.group_description,
-                                       hints.group_ranks, hints.group_size);
+    const GroupText& text = state_.group_texts[index].at(hints.group_name);
+    const std::uint32_t group =
+        intern(index, hints.group_name, text.group_description, text.group_ranks, hints.group_size);
     if (groups_[group].ranks.empty())
       seen_[group].emplace(hints.position, state_.rank_number(index));
     return group;
