@@ -62,7 +62,14 @@ void put_findings(App& app, const View& view, const analysis::Report& report) {
   const std::vector<std::size_t> listed = inspector.listed_findings();
   const std::string step =
       fmt::format("the {} ({})", step_noun(report), model::format_duration(report.step_ns));
-  if (report.path.steps.empty()) {
+  if (view.document().whole) {
+    put_text(
+        "Only findings that the whole run has too are listed. Go back to all ranks for the rest.",
+        app.theme.muted_text);
+  } else if (view.document().lacks_ranks) {
+    put_text("A wait for a rank that is not loaded passes for a slow transfer here.",
+             app.theme.alert_text);
+  } else if (report.path.steps.empty()) {
     put_placeholder(app, "No findings", "The run has no whole step, nor any work to replay.");
   } else if (listed.empty()) {
     put_text(

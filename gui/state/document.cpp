@@ -75,14 +75,15 @@ std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::p
         const std::stop_callback pass_on(stop, [&] { own.request_stop(); });
         model::Run run;
         std::optional<hang::Diagnosis> diagnosis;
-        const auto large = ranks.empty() ? source::find_large_run(source, store) : std::nullopt;
+        const auto large = source::find_large_run(source, store);
+        const bool is_map = large && ranks.empty();
         bool lacks_ranks = false;
         try {
-          if (!large) {
+          if (!is_map) {
             run = source::open(source, store, progress, model::Loading::kOnDemand);
             lacks_ranks = source::load_ranks(run, ranks == kAllRanks ? "" : ranks, progress);
           }
-          if (!large && !lacks_ranks) diagnosis = hang::diagnose_if_hung(run);
+          if (!is_map && !lacks_ranks) diagnosis = hang::diagnose_if_hung(run);
         } catch (const source::HangEvidence&) {
           diagnosis = source::diagnose_hang(std::array{std::filesystem::path(source)}, progress);
         }
@@ -92,7 +93,8 @@ std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::p
             rules, own);
         document->diagnosis = std::move(diagnosis);
         document->lacks_ranks = lacks_ranks;
-        if (large) document->map = source::read_run_map(*large, store);
+        if (is_map) document->map = source::read_run_map(*large, store);
+        if (large && lacks_ranks) document->whole = source::read_run_map(*large, store);
         if (document->map && !rules.empty()) {
           model::add_warning(document->map->run.warnings, "old_figures",
                              "The map shows the stored figures. Your rules apply to the ranks that "

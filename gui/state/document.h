@@ -62,6 +62,7 @@ class Document {
   /// Of a stored run that is too large to load, for which `run` is empty too.
   std::optional<source::RunMap> map;
   bool lacks_ranks = false;  ///< Only some were loaded. The first of run.warnings says which.
+  std::optional<source::RunMap> whole;  ///< Of the large stored run that they are of.
 
  private:
   struct Findings {

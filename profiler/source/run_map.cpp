@@ -118,20 +118,15 @@ std::optional<std::size_t> blamed_rank(const RunMap& map) {
   return std::nullopt;
 }
 
-/// The nearest of the more typical half, since neighbours share a host and the smallest groups.
+/// The nearest that are not odd, since neighbours share a host and the smallest groups.
 std::vector<std::size_t> typical_peers(const RunMap& map, const std::vector<std::size_t>& chosen) {
-  std::vector<double> deviations = map.mean_deviations;
-  const auto middle = deviations.begin() + std::ssize(deviations) / 2;
-  std::ranges::nth_element(deviations, middle);
   std::vector<std::size_t> peers(map.numbers.size());
   std::iota(peers.begin(), peers.end(), 0);
   std::erase_if(peers, [&](std::size_t rank) { return std::ranges::count(chosen, rank) > 0; });
   const std::size_t centre = chosen.empty() ? 0 : chosen.front();
   // Groups are laid out in powers of two, so ranks that differ only in low bits are the nearest.
-  std::ranges::sort(peers, {}, [&](std::size_t rank) {
-    return std::pair(map.mean_deviations[rank] > std::max(*middle, analysis::kLeastGain),
-                     rank ^ centre);
-  });
+  std::ranges::sort(peers, {},
+                    [&](std::size_t rank) { return std::pair(map.is_odd(rank), rank ^ centre); });
   peers.resize(std::min(peers.size(), kTypicalPeers));
   return peers;
 }
@@ -143,7 +138,9 @@ std::int64_t median_over_ranks(const RunMap& map, std::size_t step,
     if (map.cell(rank, step).duration_ns > 0) values.push_back(map.cell(rank, step).*figure);
   }
   if (values.empty()) return 0;
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  // Of two halves, the one that computes less and waits longer is taken as typical.
+  const std::ptrdiff_t lower = figure == &RunMap::Cell::compute_ns ? 1 : 0;
+  const auto middle = values.begin() + (std::ssize(values) - lower) / 2;
   std::ranges::nth_element(values, middle);
   return *middle;
 }
@@ -160,9 +157,21 @@ double RunMap::deviation(std::size_t rank, std::size_t step) const {
          static_cast<double>(median.duration_ns);
 }
 
+bool RunMap::confirms(const model::Run& part, const analysis::Finding& finding) const {
+  const auto is_named = [&](std::size_t rank) {
+    return std::ranges::any_of(
+        finding.ranks, [&](std::uint32_t own) { return part.ranks[own].number == numbers[rank]; });
+  };
+  return std::ranges::any_of(findings, [&](const Finding& whole) {
+    return whole.kind == finding.kind && (whole.ranks.empty() || finding.ranks.empty() ||
+                                          std::ranges::any_of(whole.ranks, is_named));
+  });
+}
+
 std::string RunMap::with_peers(std::vector<std::size_t> wanted) const {
-  std::ranges::stable_sort(wanted, std::greater(),
-                           [&](std::size_t rank) { return mean_deviations[rank]; });
+  std::ranges::stable_sort(wanted, std::greater(), [&](std::size_t rank) {
+    return is_odd(rank) ? mean_deviations[rank] : 0;
+  });
   const std::optional<std::size_t> blamed = blamed_rank(*this);
   const bool adds_blamed = blamed && std::ranges::count(wanted, *blamed) == 0;
   const auto events_each = static_cast<std::size_t>(run.event_count) / numbers.size();
@@ -207,11 +216,14 @@ RunMap read_run_map(const RunInfo& run, const std::filesystem::path& store) {
       map.mean_deviations[rank] +=
           std::abs(map.deviation(rank, step)) / static_cast<double>(map.steps.size());
   }
+  std::vector<double> sorted = map.mean_deviations;
+  std::ranges::sort(sorted);
+  map.least_odd_deviation = std::max(analysis::kLeastGain, 2 * sorted[(sorted.size() - 1) / 2]);
   return map;
 }
 
 std::int64_t timeline_bytes(std::int64_t events) {
-  constexpr std::int64_t kBytesPerEvent = 60;
+  constexpr std::int64_t kBytesPerEvent = 120;  // While it is analysed. Half of that stays.
   return std::clamp<std::int64_t>(events, 0, INT64_MAX / kBytesPerEvent) * kBytesPerEvent;
 }
 
@@ -254,7 +266,7 @@ bool load_ranks(model::Run& run, const std::string& ranks, const model::Progress
        fmt::format("Only {} of {} are loaded: {}. Waits, findings and the critical path are of "
                    "these alone.",
                    numbers.size(), model::counted(static_cast<std::int64_t>(all), "rank"),
-                   analysis::ranges_text(numbers))});
+                   analysis::ranges_text(numbers, 4))});
   return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "profiler/analysis/report.h"
 #include "profiler/source/source.h"
 
 /// A stored run that is too large to load is looked at as a map, and then a few ranks at a time.
@@ -32,6 +33,10 @@ struct RunMap {
   std::vector<Cell> cells;  ///< A rank's steps follow each other.
   std::vector<Finding> findings;
   std::vector<double> mean_deviations;  ///< For each rank, the mean size of its deviations.
+  /// Twice the median of those, so that a noisy job's ranks are not all odd.
+  double least_odd_deviation = 0;
+
+  bool is_odd(std::size_t rank) const { return mean_deviations[rank] >= least_odd_deviation; }
 
   const Cell& cell(std::size_t rank, std::size_t step) const {
     return cells[rank * steps.size() + step];
@@ -41,9 +46,12 @@ struct RunMap {
   /// the others up computes longer or waits less: that is positive. Waiting longer is negative.
   double deviation(std::size_t rank, std::size_t step) const;
 
-  /// For load_ranks(): the most unusual of `wanted`, the rank that the first finding blames,
-  /// without which the others' waits would pass for transfers, and typical ranks near them. They
-  /// are no more than stay in memory.
+  /// Whether the whole run has this finding of a few of its ranks too. Among a few, a wait for a
+  /// rank that is not loaded passes for a slow transfer.
+  bool confirms(const model::Run& part, const analysis::Finding& finding) const;
+
+  /// For load_ranks(): the oddest of `wanted`, the rank that the first finding blames, and typical
+  /// ranks near them. They are no more than stay in memory.
   std::string with_peers(std::vector<std::size_t> wanted) const;
 };
 

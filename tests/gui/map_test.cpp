@@ -15,7 +15,7 @@ namespace {
 constexpr int kMappedRanks = 600;
 constexpr std::size_t kMappedStraggler = 417;
 
-/// Four steps of 1 ms. Each rank computes for 400 us and the straggler for 700, and then they
+/// Four steps of 1 ms. Each rank computes for 690 us and the straggler for 990, and then they
 /// all-reduce until the step ends. Only 8 ranks' events stay in memory.
 class LargeStore {
  public:
@@ -30,7 +30,7 @@ class LargeStore {
       run.ranks.push_back({.number = rank,
                            .attributes = {{model::attribute::kHost, "one"}},
                            .tracks = {{"9", "9"}, {"0", "7"}}});
-      const std::int64_t gemm_ns = rank == kMappedStraggler ? 700'000 : 400'000;
+      const std::int64_t gemm_ns = rank == kMappedStraggler ? 990'000 : 690'000;
       for (std::int64_t step = 0, ns = 0; step < 4; ++step, ns += 1'000'000) {
         test::add_sample(run, 0, fmt::format("ProfilerStep#{}", step), "user_annotation", ns,
                          ns + 1'000'000);
@@ -101,6 +101,46 @@ TEST_CASE_FIXTURE(LargeStore, "--ranks loads only those ranks of a large run, an
   CHECK(shell("weft view large --ranks 3,417 --frame-stats").out.starts_with(R"({"events":24,)"));
   CHECK(shell("weft view large --frame-stats").out.starts_with(R"({"events":7200,)"));
   CHECK(shell("weft view large --ranks 600 --screenshot a.png").exit_code == 2);
+}
+
+TEST_CASE_FIXTURE(LargeStore,
+                  "ranks that wait for one that is not loaded do not blame the network") {
+  App app(folder / "weft.db");
+  const auto listed_kinds = [&](const char* ranks) {
+    app.session.open("large", ranks);
+    app.session.finish_loading();
+    const auto& findings = app.view()->document().report()->findings;
+    REQUIRE_FALSE(findings.empty());
+    std::vector<std::string> kinds;
+    for (const std::size_t i : app.session.inspector().listed_findings())
+      kinds.emplace_back(findings[i].kind);
+    return kinds;
+  };
+  CHECK(listed_kinds("0-3").empty());
+  CHECK(listed_kinds("0-2,417") == std::vector<std::string>{"late_rank"});
+  const auto page = test::run_shell(folder.path(), "weft export large --ranks 0-3 -o a.html");
+  CHECK(page.exit_code == 0);
+  CHECK(page.err.find("are loaded") == std::string::npos);
+}
+
+TEST_CASE("no rank is odd in a job whose ranks take turns at being late") {
+  model::Run run = {.name = "noisy", .kind = "kineto"};
+  for (int rank = 0; rank < 9; ++rank) {
+    run.ranks.push_back({.number = rank, .tracks = {{"9", "9"}, {"0", "7"}}});
+    for (std::int64_t step = 0, ns = 0; step < 9; ++step, ns += 1'000'000) {
+      test::add_sample(run, 0, fmt::format("ProfilerStep#{}", step), "user_annotation", ns,
+                       ns + 1'000'000);
+      test::add_sample(run, 1, "gemm", "kernel", ns, ns + 100'000 * (1 + (rank + step) % 9));
+    }
+  }
+  const test::TempDir folder;
+  source::save(run, folder / "weft.db");
+  const source::RunMap map =
+      source::read_run_map(source::list(folder / "weft.db").at(0), folder / "weft.db");
+  for (std::size_t rank = 0; rank < 9; ++rank) {
+    CHECK(map.mean_deviations.at(rank) > 0.1);
+    CHECK_FALSE(map.is_odd(rank));
+  }
 }
 
 TEST_CASE_FIXTURE(LargeStore, "only --ranks all loads all of a large run into the viewer") {

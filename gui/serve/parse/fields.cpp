@@ -32,7 +32,7 @@ std::string percent_encoded(std::string_view text) {
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);
     const bool is_plain =
-        std::isalnum(byte) != 0 || std::string_view("-._:/").find(letter) != std::string::npos;
+        std::isalnum(byte) != 0 || std::string_view("-._:/,").find(letter) != std::string::npos;
     encoded += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
   }
   return encoded;

@@ -38,6 +38,10 @@ void download_view(App& app, const View& view, const writers::ExportOptions& opt
 
 void export_view(App& app, const View& view) {
   const ExportForm& form = app.dialogs.export_form;
+  if (view.document().lacks_ranks && form.suffix() == ".html") {
+    throw Error(ErrorCode::kInvalidArgument,
+                "A report's findings need every rank. Load them all, or choose another format.");
+  }
   writers::ExportOptions options = {.theme = app.settings.dark ? "dark" : "light"};
   if (!form.whole_run) options.window = view.viewport().window();
   if (app.is_served()) return download_view(app, view, options);

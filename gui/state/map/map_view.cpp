@@ -6,7 +6,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "profiler/analysis/findings/findings.h"
 #include "profiler/analysis/words.h"
 #include "profiler/timeline/labels.h"
 #include "storage/model/text.h"
@@ -27,8 +26,6 @@ constexpr float kTallestCell = 28;
 constexpr float kMapFindingHeight = 40;
 constexpr std::size_t kMostMapFindings = 4;
 constexpr int kShades = 8;
-/// The strongest colour stands for at least this share of a step, so that noise stays pale.
-constexpr double kLeastFullDeviation = 3 * analysis::kLeastGain;
 
 /// Grey, for a deviation of less than one shade.
 timeline::Color shade_of(int shade, const timeline::Theme& theme) {
@@ -74,8 +71,10 @@ const timeline::Scene& MapView::lay_out(const timeline::Canvas& canvas) {
   };
   ranks_ = axis(map().numbers.size(), cells_.left, cells_.width(), kNarrowestCell);
   steps_ = axis(map().steps.size(), cells_.top, height, kLowestCell);
-  // By the oddest rank's mean, so that one wild step does not bleach all the others.
-  const double full = std::max(std::ranges::max(map().mean_deviations), kLeastFullDeviation);
+  // By the oddest rank's mean, so that one wild step does not bleach all the others. But
+  // noise stays pale.
+  const double full =
+      std::max(std::ranges::max(map().mean_deviations), 3 * map().least_odd_deviation);
   add_heading(full);
   add_cells(full);
   add_steps();
@@ -177,11 +176,9 @@ void MapView::add_heading(double full_deviation) {
   const float y = cells_.top - 16;
   float x = cells_.left;
   for (const auto& [shade, text] :
-       {std::pair(
-            kShades,
-            fmt::format("computes longer or waits less than the median rank, by {} of the step",
-                        analysis::percent_text(full_deviation, 1))),
-        {0, "typical"},
+       {std::pair(kShades, fmt::format("computes longer or waits less, by {} of a step",
+                                       analysis::percent_text(full_deviation, 1))),
+        {0, "median rank"},
         {-kShades, "waits longer"}}) {
     if (x + 18 + canvas_.measure(text, Font::kSmall) > cells_.right) break;
     scene_.boxes.push_back({{x, y - 5, x + 14, y + 5}, shade_of(shade, theme)});
@@ -255,8 +252,7 @@ void MapView::add_odd_ranks(float y) {
   const timeline::Theme& theme = canvas_.theme;
   std::vector<std::size_t> ranks(ranks_.size);
   std::iota(ranks.begin(), ranks.end(), 0);
-  std::erase_if(
-      ranks, [&](std::size_t rank) { return map().mean_deviations[rank] < analysis::kLeastGain; });
+  std::erase_if(ranks, [&](std::size_t rank) { return !map().is_odd(rank); });
   std::ranges::stable_sort(ranks, std::greater(),
                            [&](std::size_t rank) { return map().mean_deviations[rank]; });
   const std::string title =

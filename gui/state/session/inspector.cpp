@@ -6,9 +6,12 @@
 namespace weft::gui {
 
 std::vector<std::size_t> Inspector::listed_findings() const {
+  const Document& document = view_->document();
   std::vector<std::size_t> listed;
   for (std::size_t i = 0; i < report().findings.size(); ++i) {
-    if (!report().findings[i].is_repeat) listed.push_back(i);
+    const analysis::Finding& finding = report().findings[i];
+    if (!finding.is_repeat && (!document.whole || document.whole->confirms(document.run, finding)))
+      listed.push_back(i);
   }
   return listed;
 }

@@ -16,7 +16,7 @@ void Session::open(std::string source, std::string ranks) {
 void Session::open_from_map(const MapChoice& choice) {
   const source::RunMap& shown = map()->map();
   MapTarget target;
-  if (!choice.ranks.empty()) target.rank = shown.numbers[choice.ranks.front()];
+  if (choice.ranks.size() == 1) target.rank = shown.numbers[choice.ranks.front()];
   if (choice.step) target.step = shown.steps[*choice.step].number;
   if (choice.finding) target.finding_kind = shown.findings[*choice.finding].kind;
   open(source_, choice.is_all ? kAllRanks : shown.with_peers(choice.ranks));
@@ -32,7 +32,7 @@ void Session::show_map_target() {
   view_->set_height(kUsualRowsHeight);
   const std::vector<model::Rank>& ranks = view_->document().run.ranks;
   const auto is_target = [&](std::uint32_t rank) { return ranks[rank].number == target.rank; };
-  for (std::size_t i = 0; i < report->findings.size(); ++i) {
+  for (const std::size_t i : inspector_->listed_findings()) {
     const analysis::Finding& finding = report->findings[i];
     if (finding.kind == target.finding_kind &&
         (!target.rank || std::ranges::any_of(finding.ranks, is_target))) {

@@ -45,8 +45,9 @@ int export_dumps(const ExportVerbOptions& options) {
   return report_export(options, diagnosis.name, {}, diagnosis.warnings);
 }
 
-/// Of a run that would not stay in memory, only the chosen ranks are loaded.
-std::unique_ptr<source::AnalysedRun> open_for_export(const SourceOptions& options,
+/// Of a run that would not stay in memory, only the chosen ranks are loaded. But a page has
+/// findings, which would blame the network for the waits that the other ranks cause.
+std::unique_ptr<source::AnalysedRun> open_for_export(const SourceOptions& options, bool is_page,
                                                      const Context& context) {
   options.selection.check();
   const analysis::Rules rules = options.rules.read();
@@ -54,7 +55,14 @@ std::unique_ptr<source::AnalysedRun> open_for_export(const SourceOptions& option
                                 model::Loading::kOnDemand);
   const bool is_large = std::ranges::any_of(
       run.ranks, [](const model::Rank& rank) { return rank.stored != nullptr; });
-  source::load_ranks(run, is_large ? options.selection.ranks : "", ProgressLine().callback());
+  if (is_page && !source::timeline_fits_memory(static_cast<std::int64_t>(run.event_count()))) {
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        "a page needs every rank in memory, and this run is too large for this machine. Use "
+        "`weft report`, or export a few --ranks as a picture.");
+  }
+  source::load_ranks(run, is_large && !is_page ? options.selection.ranks : "",
+                     ProgressLine().callback());
   auto opened = std::make_unique<source::AnalysedRun>(std::move(run), rules, options.selection);
   print_warnings(opened->run.warnings);
   return opened;
@@ -62,7 +70,7 @@ std::unique_ptr<source::AnalysedRun> open_for_export(const SourceOptions& option
 
 int run_export(const ExportVerbOptions& options, const Context& context) try {
   writers::check_export(options.output, options.look);
-  const auto opened = open_for_export(options.source, context);
+  const auto opened = open_for_export(options.source, options.output.ends_with(".html"), context);
   writers::export_selection(opened->run, opened->analysis, options.output, options.look);
   return report_export(options, opened->run.name, opened->run.attributes, opened->run.warnings);
 } catch (const source::HangEvidence&) {
