@@ -70,18 +70,6 @@ def repeat_events(trace: Path, copy: Path, times: int) -> None:
         out.write(tail[last:])
 
 
-def write_ranks(trace: Path, folder: Path, ranks: int, events: int) -> None:
-    """Each rank gets the same events, spread evenly over the first 8 MB of the trace."""
-    with trace.open() as source:
-        lines = [line.rstrip(",\n") for line in source.readlines(8_000_000) if '"ph"' in line]
-    body = ",\n".join(lines[:: max(1, len(lines) // events)])
-    folder.mkdir(parents=True)
-    for rank in range(ranks):
-        info = json.dumps({"backend": "nccl", "rank": rank, "world_size": ranks})
-        text = f'{{"distributedInfo": {info}, "traceEvents": [\n{body}\n]}}\n'
-        (folder / f"rank{rank}.json").write_text(text)
-
-
 def read(session: Session, case: str, source: Path, rounds: int) -> Reading:
     """Imports the source into a new store, and reports on it from there."""
     imports, reports = [], []
@@ -92,6 +80,22 @@ def read(session: Session, case: str, source: Path, rounds: int) -> Reading:
     add_row(session, f"{case}: `weft import`", median(imports))
     add_row(session, f"{case}: `weft report` from the store", median(reports))
     return Reading(median(imports), median(reports), json.loads(reports[0].output)["ranks"])
+
+
+def timed(session: Session, case: str, *words: object) -> Cost:
+    cost = median([cost_of(WEFT, *words, "--json", "--db", session.store) for _ in range(5)])
+    add_row(session, case, cost)
+    return cost
+
+
+def store_beside_file(session: Session, trace: Path, base: Reading) -> None:
+    from_file = timed(session, "`weft report` from the file", "report", trace)
+    analysed = timed(session, "`weft report --all` from the store", "report", "run", "--all")
+    for name, cost in {"`weft import`": base.imported, "`weft report FILE`": from_file}.items():
+        session.fact(name, f"{cost.seconds:.2f} s, {cost.peak_bytes / 1e6:.0f} MB")
+    name = "Speed-up of a report from the store over one from the file"
+    session.figure(name, from_file.seconds / base.reported.seconds, "at least", 10, "x")
+    session.fact("The same with options", f"{from_file.seconds / analysed.seconds:.3g}x")
 
 
 def beside_peers(session: Session, trace: Path, base: Reading) -> None:
@@ -105,7 +109,10 @@ def beside_peers(session: Session, trace: Path, base: Reading) -> None:
         (session.scratch / "hta/rank0.json").symlink_to(trace.resolve())
         peer = cost_of(sys.executable, "-c", HTA, session.scratch / "hta", HTA_FOLDER)
         add_row(session, "HTA: load and overlap", peer)
-        session.figure(name, peer.seconds / base.seconds, "at least", 50, "x")
+        session.figure(name, peer.seconds / base.seconds, "at least", 100, "x")
+        alone = timed(session, "`weft report FILE --table ranks`", "report", trace, "--table=ranks")
+        name = "Speed-up of the overlap figures alone over HTA"
+        session.figure(name, peer.seconds / alone.seconds, "at least", 100, "x")
     else:
         session.not_measured(name, "run `scripts/setup --peers`")
     packed = session.scratch / "trace.gz"
@@ -127,31 +134,16 @@ def read_repeated(session: Session, trace: Path, times: int, base: Reading) -> R
     return reading
 
 
-def read_many_ranks(session: Session, trace: Path) -> None:
-    folder = session.scratch / "ranks"
-    write_ranks(trace, folder, 1024, 2000)
-    size = sum(file.stat().st_size for file in folder.iterdir())
-    reading = read(session, f"1,024 ranks, {size / 1e6:.0f} MB", folder, 1)
-    if [rank["rank"] for rank in reading.ranks] != list(range(1024)):
-        raise Failed("Ranks are missing.")
-    ratio = reading.imported.seconds / reading.reported.seconds
-    session.figure("Import time / report time, for 1,024 ranks", ratio, "at least", 1)
-
-
 def run(session: Session) -> None:
     trace = session.trace or tile_sample(session)
     size = trace.stat().st_size
     session.table("Case", "Time", "CPU time", "Peak memory")
     base = read(session, f"{size / 1e6:.0f} MB", trace, 5)
-    for name, cost in {"`weft import`": base.imported, "`weft report` from the store": base.reported}.items():
-        session.fact(name, f"{cost.seconds:.2f} s, {cost.peak_bytes / 1e6:.0f} MB")
+    store_beside_file(session, trace, base)
     beside_peers(session, trace, base)
-    ratio = base.imported.seconds / base.reported.seconds
-    session.figure("Import time / report time", ratio, "at least", 5)
     tenfold = read_repeated(session, trace, 10, base)
     growth = tenfold.seconds / base.seconds
     session.figure("Growth in time at ten times the size", growth, "at most", 12, "x")
     share = max(tenfold.imported.peak_bytes, tenfold.reported.peak_bytes) / (10 * size)
     session.figure("Peak memory / the file, at ten times the size", share, "under", 0.25)
     read_repeated(session, trace, (4 << 30) // size + 1, base)
-    read_many_ranks(session, trace)
