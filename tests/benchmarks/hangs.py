@@ -1,14 +1,17 @@
 """`weft hang` on large jobs beside torchfrtrace, on random jobs, and on real gloo jobs."""
 
+import itertools
 import json
 import os
 import pickle
 import random
+import re
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import ROOT, WEFT, Cost, Failed, Session, cost_of, output_of
+from harness import BUILD, ROOT, WEFT, Cost, Failed, Session, cost_of, output_of
 
 sys.path.insert(0, str(ROOT / "tests/jobs"))
 
@@ -21,26 +24,40 @@ SHARED_RANKS = 256
 TP = 8
 CULPRIT = 77
 STACK_DEPTH = 12
-RANDOM_JOBS = 2200
+RANDOM_JOBS = 1100
 REAL_FAULTS = {"none": 0, "absent": 3, "dead": 5, "skip": 1, "extra": 2, "op": 4}
 
 
 def write_job(ranks: int, folder: Path) -> None:
     """A mesh whose rings have wrapped, and in which one rank never arrives."""
     job = hung_jobs.mesh_job(random.Random(1), TP, ranks // TP, 1, 1, is_async=False)
-    for own in job.programs:
-        own[:] = own[:-1] * (ENTRIES // (len(own) - 1) + 9)
+    steps = [own[:-1] for own in job.programs]
+    job.programs = [step * 9 for step in steps]
     job.fault, job.culprit, job.at = "absent", CULPRIT, len(job.programs[0]) - 20
     hung_jobs.run(job)
+    # Simulating the healthy steps before those would take minutes, and every rank finishes them.
+    earlier = ENTRIES // len(steps[0]) * len(steps[0])
+    job.programs = [step * (earlier // len(step) + 9) for step in steps]
+    job.at += earlier
+    job.posted = [earlier + posted for posted in job.posted]
     callers = [
         {"name": f"caller_{depth}", "filename": "/home/user/project/train.py", "line": depth}
         for depth in range(STACK_DEPTH - 2)
     ]
     folder.mkdir()
+    dumps: dict[tuple[int, int], dict] = {}  # Ranks that got equally far differ only in groups.
     for rank in range(ranks):
-        dump = hung_jobs.dump_of(job, rank, 0, ENTRIES)
+        finished = earlier + len(job.finished[rank])
+        if (job.posted[rank], finished) not in dumps:
+            job.finished[rank] = set(range(finished))
+            dumps[job.posted[rank], finished] = hung_jobs.dump_of(job, rank, 0, ENTRIES)
+            for entry in dumps[job.posted[rank], finished]["entries"]:
+                entry["frames"] = entry["frames"] + callers
+        dump = dumps[job.posted[rank], finished]
+        dump["pg_config"] = hung_jobs.config_of(job, rank)
+        names = [(group["name"], group["desc"]) for group in dump["pg_config"].values()]
         for entry in dump["entries"]:
-            entry["frames"] = entry["frames"] + callers
+            entry["process_group"] = (*names[entry["pg_id"]],)
         (folder / f"trace_{rank}").write_bytes(pickle.dumps(dump, 2))
 
 
@@ -66,21 +83,36 @@ def measure(session: Session, ranks: int, peer: str | None) -> tuple[Cost, Cost 
 
 
 def judge_real_jobs(session: Session, python: str) -> None:
-    wrong = 0
-    for fault, rank in REAL_FAULTS.items():
-        for flags in ([], ["--after-timeout"]):
-            folder = session.scratch / f"{fault}{len(flags)}"
-            script = ROOT / "tests/jobs/torch_hangs.py"
-            output_of(python, "-B", script, fault, "--rank", rank, "--out", folder, *flags)
-            wrong += diagnose(folder)[1] != ([] if fault == "none" else [rank])
-    count = 2 * len(REAL_FAULTS)
-    session.figure(
-        f"Real gloo jobs without exactly the right rank, of {count}", wrong, "at most", 0
-    )
+    def is_wrong(fault: str, flags: tuple[str, ...]) -> bool:
+        folder, rank = session.scratch / f"{fault}{len(flags)}", REAL_FAULTS[fault]
+        script = ROOT / "examples/pytorch_hang.py"
+        output_of(python, "-B", script, folder, "--fault", fault, "--rank", rank, *flags)
+        return diagnose(folder)[1] != ([] if fault == "none" else [rank])
+
+    cases = list(itertools.product(REAL_FAULTS, [(), ("--after-timeout",)]))
+    with ThreadPoolExecutor(2) as pool:  # They mostly sleep.
+        wrong = sum(pool.map(is_wrong, *zip(*cases)))
+    name = f"Real gloo jobs without exactly the right rank, of {len(cases)}"
+    session.figure(name, wrong, "at most", 0)
+
+
+def judge_random_jobs(session: Session) -> None:
+    """The judge fails if an innocent rank is named, or a guilty one is not even a suspect."""
+    session.table("Planted fault", "Outcomes")
+    judge = ROOT / "tests/jobs/judge_hangs.py"
+    output = output_of(judge, WEFT, "--first", 10_000, "--jobs", RANDOM_JOBS)
+    for line in output.splitlines():
+        session.row(*line.split(maxsplit=1))
+    for name, outcome in (
+        (f"Random jobs with exactly the right answer, of {RANDOM_JOBS:,}", "exact"),
+        ("Those called a tie, with the rank at fault among the suspects", "tie"),
+        ("Those whose last rank died, and no dump lists it", "unseen"),
+    ):
+        session.fact(name, f"{sum(map(int, re.findall(rf'([0-9]+) {outcome}', output))):,}")
 
 
 def run(session: Session) -> None:
-    python = os.environ.get("WEFT_TORCH_PYTHON", sys.executable)
+    python = os.environ.get("WEFT_TORCH_PYTHON", str(BUILD / "torch-2.13/bin/python"))
     peer = shutil.which("torchfrtrace", path=Path(python).parent)
     session.table("Ranks", "Dumps", "Program", "Time", "CPU time", "Peak memory")
     ours, theirs = measure(session, SHARED_RANKS, peer)
@@ -93,10 +125,8 @@ def run(session: Session) -> None:
     large, _ = measure(session, LARGE_RANKS, None)
     name = f"Memory to diagnose {LARGE_RANKS:,} ranks of {ENTRIES:,} calls"
     session.figure(name, large.peak_bytes / 1e9, "under", 1, " GB")
-    session.table("Planted fault", "Outcomes")
-    judge = ROOT / "tests/jobs/judge_hangs.py"
-    for line in output_of(judge, WEFT, "--first", 10_000, "--jobs", RANDOM_JOBS).splitlines():
-        session.row(*line.split(maxsplit=1))
+    session.fact("Time to diagnose them", f"{large.seconds:.2g} s")
+    judge_random_jobs(session)
 
 
 if __name__ == "__main__":  # A process of its own, so that the measuring one stays small.

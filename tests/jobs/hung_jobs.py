@@ -215,6 +215,16 @@ def tensors_of(call: Call, members: int) -> dict:
     }
 
 
+def config_of(job: Job, rank: int) -> dict:
+    if job.back_end == "retiring":
+        return {"": {"name": "", "desc": "", "ranks": "[]"}}
+    return {
+        str(index): {"name": str(index), "desc": description, "ranks": str(members)}
+        for index, (description, members) in enumerate(job.groups)
+        if rank in members
+    }
+
+
 def dump_of(job: Job, rank: int, ahead: int, ring: int, after_timeout: bool = False) -> dict:
     """`ahead` is how many calls the host has issued that the stream has yet to post."""
     own = job.programs[rank]
@@ -294,12 +304,7 @@ def dump_of(job: Job, rank: int, ahead: int, ring: int, after_timeout: bool = Fa
     entries = entries[-ring:]
     if job.back_end == "active-only":
         entries = [entry for entry in entries if entry["state"] != "completed"]
-    config = {
-        str(g): {"name": str(g), "desc": job.groups[g][0], "ranks": str(job.groups[g][1])}
-        for g in groups
-    }
-    if job.back_end == "retiring":
-        config = {"": {"name": "", "desc": "", "ranks": "[]"}}
+    config = config_of(job, rank)
     return {"version": "2.10", "pg_config": config, "pg_status": status, "entries": entries}
 
 
