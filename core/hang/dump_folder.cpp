@@ -41,14 +41,13 @@ bool is_named(const fs::path& path, const char* pattern) {
 }
 
 // Anything that weft did not put there stays, and so does its folder.
-void remove_old_jobs(const fs::path& parent) try {
+void remove_old_jobs(const fs::path& new_job) try {
   std::multimap<fs::file_time_type, fs::path> jobs;
-  for (const fs::directory_entry& entry : fs::directory_iterator(parent)) {
-    if (is_named(entry, kJobPattern) && fs::is_directory(entry.symlink_status()) &&
-        !fs::is_empty(entry))
+  for (const fs::directory_entry& entry : fs::directory_iterator(new_job.parent_path())) {
+    if (entry.path() != new_job && is_named(entry, kJobPattern) &&
+        fs::is_directory(entry.symlink_status()) && !fs::is_empty(entry))
       jobs.emplace(entry.last_write_time(), entry);
   }
-  // The new job's folder is still empty, and so not among them.
   for (; jobs.size() >= kJobsKept; jobs.erase(jobs.begin())) {
     const auto& [time, job] = *jobs.begin();
     for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(job), {})) {
@@ -102,7 +101,7 @@ void DumpFolder::make() const {
     if (const int error = errno; access(above.c_str(), F_OK) != 0) throw_errno(error);
   }
   if (mkdir(path_.c_str(), S_IRWXU) == 0) {
-    if (is_default_) remove_old_jobs(above);
+    if (is_default_) remove_old_jobs(path_);
   } else if (errno != EEXIST) {
     throw_errno(errno);
   }

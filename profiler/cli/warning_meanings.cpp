@@ -152,7 +152,9 @@ constexpr auto kWarningMeanings = std::to_array<WarningMeaning>({
      "The dumps do not tell a call that failed from one that finished. One that all members made "
      "alike is taken to have finished."},
     {"still_running", "Calls were unfinished when the dumps were taken, but no rank was held up."},
-    {"unplaced_call", "An unfinished call has no known rank, number or peer. It is left out."},
+    {"unplaced_call",
+     "An unfinished call has no known rank, number or peer. It is left out, or placed by the calls "
+     "before it."},
     {"unreadable_dump",
      "A dump is cut off, damaged or misnamed. Its rank counts as one that left none."},
     // What if.

@@ -64,6 +64,10 @@ class RunAssembler {
   void add(const InputFile& file, FileOutcome outcome) {
     if (outcome.format == nullptr) {
       run_.warn("skipped_file", "passed over " + outcome.refusal);
+      // Of all that is passed over, a hung job's dumps are what the user needs to hear of.
+      if (outcome.refusal.find("`weft hang`") != std::string::npos)
+        std::ranges::find(run_.warnings, "skipped_file", &model::Warning::code)->message =
+            "passed over " + outcome.refusal;
       if (first_refusal_.empty()) first_refusal_ = outcome.refusal;
     } else if (outcome.format->read_together != nullptr) {
       file_sets_[outcome.format].push_back(file.path);

@@ -63,7 +63,7 @@ std::string labelled(std::string_view label, std::string_view text) {
   return wrapped(lines, text, std::string(kIndent, ' '));
 }
 
-std::string fault_text(const Diagnosis& diagnosis, const hang::Fault& fault) {
+std::string fault_text(const Diagnosis& diagnosis, const hang::Fault& fault, bool with_advice) {
   std::string text = '\n' + wrapped("", fault.what, "");
   const auto where = [&](std::string_view label, const hang::Call& call, bool names_call) {
     std::string line = names_call ? fmt::format("{} in group {}", call.label(),
@@ -78,7 +78,7 @@ std::string fault_text(const Diagnosis& diagnosis, const hang::Fault& fault) {
   where(fault.own_call ? "Others at:" : "Called at:", fault.call, false);
   constexpr std::array kLabels = {"Proof:", "A guess:", "A tie:"};
   text += labelled(kLabels.at(static_cast<std::size_t>(fault.certainty)), fault.evidence);
-  return text + labelled("Next:", fault.next);
+  return with_advice ? text + labelled("Next:", fault.next) : text;
 }
 
 /// Waits at one distance in like groups, such as all the rows of a mesh, are one line.
@@ -134,8 +134,12 @@ std::string waits_text(const Diagnosis& diagnosis, bool is_whole) {
 }  // namespace
 
 std::string hang_headline(const Diagnosis& diagnosis) {
-  if (diagnosis.is_healthy())
-    return "The job is healthy: its ranks agree, and none waits for another.";
+  if (diagnosis.is_healthy()) {
+    const std::vector<int> unknown = diagnosis.ranks_with(Role::kUnknown);
+    if (unknown.empty()) return "The job is healthy: its ranks agree, and none waits for another.";
+    return fmt::format("No fault shows here, but nothing is known of {}.",
+                       hang::ranks_phrase(unknown));
+  }
   const std::vector<int> culprits = diagnosis.ranks_with(Role::kCulprit);
   if (culprits.empty())
     return fmt::format("The job is stuck. Nothing singles out a rank: it is a tie among {}.",
@@ -199,8 +203,11 @@ std::string hang_as_text(const Diagnosis& diagnosis, bool is_whole) {
   text += wrapped("", hang_headline(diagnosis), "");
   const std::size_t shown =
       is_whole ? diagnosis.faults.size() : std::min(diagnosis.faults.size(), kFaultsShown);
-  for (const hang::Fault& fault : std::span(diagnosis.faults).first(shown))
-    text += fault_text(diagnosis, fault);
+  for (std::size_t at = 0; at < shown; ++at) {
+    const hang::Fault& fault = diagnosis.faults[at];
+    text += fault_text(diagnosis, fault,
+                       at + 1 == shown || fault.next != diagnosis.faults[at + 1].next);
+  }
   if (shown < diagnosis.faults.size())
     text += fmt::format("\n... and {} more. --all lists them.\n", diagnosis.faults.size() - shown);
   text += waits_text(diagnosis, is_whole);

@@ -39,6 +39,7 @@ class Blamer {
     if (found_.empty()) blame_order(every_awaited_rank(), true);
     if (found_.empty()) blame_quiet_ranks();
     if (found_.empty()) blame_calls_of_all();
+    doubt_idle_hosts();
     return std::move(found_);
   }
 
@@ -63,6 +64,18 @@ class Blamer {
     std::vector<int> ranks;
     std::ranges::set_union(found_[place->second].ranks, blame.ranks, std::back_inserter(ranks));
     found_[place->second].ranks = std::move(ranks);
+  }
+
+  /// gloo records no sends or receives, so of several idle ranks one may wait for another.
+  void doubt_idle_hosts() {
+    const auto is_idle_host = [&](const Blame& blame) {
+      return blame.ground == Ground::kIdle && job_.dump(blame.ranks[0])->is_on_host;
+    };
+    std::size_t idle = 0;
+    for (const Blame& blame : found_) idle += is_idle_host(blame) ? blame.ranks.size() : 0;
+    for (Blame& blame : found_) {
+      if (idle > 1 && is_idle_host(blame)) blame.certainty = Certainty::kGuess;
+    }
   }
 
   std::optional<CallId> last_call(int rank) const {
@@ -359,8 +372,14 @@ class Blamer {
     });
     // They are one fault, since all but one of them may have been waiting for that one.
     Blame blame = blames[0];
+    // The files of one host say little about the ranks of the others.
+    const auto silent = job_.rank_count() - std::ssize(job_.evidence().dumps);
+    const auto unseen = std::max(silent, std::ssize(quiet));
+    if (unseen > 1 && 2 * unseen >= job_.rank_count()) blame.certainty = Certainty::kTie;
+    for (int rank = 0; rank < job_.rank_count() && blame.certainty == Certainty::kTie; ++rank) {
+      if (job_.dump(rank) == nullptr) quiet.insert(rank);
+    }
     blame.ranks.assign(quiet.begin(), quiet.end());
-    if (2 * std::ssize(quiet) > job_.rank_count()) blame.certainty = Certainty::kTie;
     add(std::move(blame));
   }
 
@@ -409,11 +428,12 @@ class Blamer {
           if (may_be_member(rank, call)) ranks.insert(rank);
         }
       }
-      add({differs ? Ground::kUnequalTotals : Ground::kAllArrived,
-           differs ? Cause::kOtherSize : Cause::kAllArrived,
-           Certainty::kTie,
-           {ranks.begin(), ranks.end()},
-           call.inside[0]});
+      add({.ground = differs ? Ground::kUnequalTotals : Ground::kAllArrived,
+           .cause = differs ? Cause::kOtherSize : Cause::kAllArrived,
+           .certainty = Certainty::kTie,
+           .ranks = {ranks.begin(), ranks.end()},
+           .call = call.inside[0],
+           .past = call.finished});
       // Any rank may be the member that nothing names, so further ties would add no suspect.
       if (call.lack == Lack::kUnnamed && std::ssize(ranks) == job_.rank_count()) return;
     }

@@ -31,7 +31,8 @@ struct Blame {
   std::vector<int> ranks;  ///< The culprits, or in a tie the suspects.
   CallId call;
   std::optional<CallId> own;
-  Vote vote;  ///< On what `ranks` did, where one was taken.
+  Vote vote;              ///< On what `ranks` did, where one was taken.
+  std::vector<int> past;  ///< The members that have finished `call`, if all made it.
 
   bool is_mismatch() const { return ground >= Ground::kMismatch && ground <= Ground::kInserted; }
 };

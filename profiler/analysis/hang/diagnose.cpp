@@ -116,7 +116,7 @@ class Diagnoser {
 
   void list_missing_calls() {
     for (const OpenCall& open : graph_.calls()) {
-      Call call = call_of(job_, open.inside[0]);
+      Call call = known_call_of(job_, open.inside[0]);
       call.state = CallState::kMissing;
       if (call.peer)
         call = {
@@ -151,7 +151,7 @@ class Diagnoser {
     Wait wait{.distance = distance};
     for (const CallId id : call.inside) {
       if (has_wait_[id.rank] || is_blamed(id.rank) != of_blamed) continue;
-      if (wait.ranks.empty()) wait.call = call_of(job_, id);
+      if (wait.ranks.empty()) wait.call = known_call_of(job_, id);
       wait.ranks.push_back(id.rank);
       has_wait_[id.rank] = true;
     }

@@ -114,9 +114,11 @@ class Wording {
                                         : "left no usable dump";
     fault_.what = fmt::format("{} {}, and the others wait in {}.", who_, lack, call_);
     if (is_tie_) {
-      fault_.evidence = "that is most of the job, and any of them may be at fault.";
-      fault_.next =
-          fmt::format("gather the {} of all hosts, and run this again.", is_log ? "logs" : "dumps");
+      fault_.evidence = "that is half of the job or more, and any of them may be at fault.";
+      fault_.next = fmt::format(
+          "gather the {} of all hosts, and run this again. If there are no more, see whether those "
+          "hosts are still up.",
+          is_log ? "logs" : "dumps");
       return;
     }
     fault_.evidence =
@@ -127,7 +129,8 @@ class Wording {
                           is_log    ? "lines"
                           : is_one_ ? "file"
                                     : "files");
-    if (!is_one_) fault_.evidence += " Some of them may only have been waiting for the rest.";
+    if (!is_one_)
+      fault_.evidence += " Some may only have been waiting, and been killed before they timed out.";
     fault_.next = fmt::format(
         "read the end of the output of {}, and `dmesg` on {} host, for a crash, an out-of-memory "
         "kill "
@@ -244,7 +247,13 @@ class Wording {
     fault_.evidence =
         "a stuck GPU, a broken link, another root or other splits would all look like this, as "
         "would a job that still ran.";
-    if (is_partial) fault_.evidence += " So would a member that nothing here names.";
+    if (is_partial) {
+      fault_.evidence += fmt::format(
+          " So would a member that nothing here names: if the job has a rank {}, start there.",
+          job_.rank_count());
+    }
+    if (!blame_.past.empty())
+      fault_.evidence += fmt::format(" Only {} got past it.", ranks_phrase(blame_.past));
     fault_.next = job_.dump(blame_.call.rank)->is_on_host
                       ? "check the network between their hosts, and that they all pass the same "
                         "root and splits."
@@ -285,8 +294,19 @@ Call call_of(const StoppedJob& job, CallId id) {
           .source = job.evidence().sources[entry.source]};
 }
 
+Call known_call_of(const StoppedJob& job, CallId id) {
+  const calls::Entry& entry = job.entry(id);
+  if (entry.is_message || job.signature(id).arguments.is_stated) return call_of(job, id);
+  for (const Member& member : job.members(entry.group)) {
+    const std::optional<CallId> theirs = job.find(member, entry.number);
+    if (theirs && job.signature(*theirs).arguments.is_stated) return call_of(job, *theirs);
+  }
+  return call_of(job, id);
+}
+
 Fault fault_of(const StoppedJob& job, const std::vector<Group>& groups, const Blame& blame) {
-  Fault fault{.cause = blame.cause, .certainty = blame.certainty, .call = call_of(job, blame.call)};
+  Fault fault{
+      .cause = blame.cause, .certainty = blame.certainty, .call = known_call_of(job, blame.call)};
   (blame.certainty == Certainty::kTie ? fault.suspects : fault.culprits) = blame.ranks;
   fault.call.state = CallState::kWaiting;
   if (blame.own) {

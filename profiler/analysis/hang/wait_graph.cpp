@@ -169,6 +169,14 @@ void WaitGraph::sort_peer(OpenCall& call, int peer) const {
       .push_back(peer);
 }
 
+/// Counters name only a member's oldest and newest unfinished call, and not those between.
+bool WaitGraph::is_stuck_before(const Member& member, std::int64_t number) const {
+  const auto later = std::ranges::partition_point(member.entries, [&](std::uint32_t index) {
+    return job_.entry({member.rank, index}).number < number;
+  });
+  return later != member.entries.begin() && !job_.is_finished({member.rank, later[-1]});
+}
+
 void WaitGraph::sort_members(OpenCall& call) const {
   const CallId first = call.inside[0];
   const calls::Entry& entry = job_.entry(first);
@@ -182,9 +190,9 @@ void WaitGraph::sort_members(OpenCall& call) const {
     const std::optional<CallId> own = job_.find(member, entry.number);
     if (member.last_made < entry.number) {
       call.absent.push_back(member.rank);
-    } else if (!own || job_.is_finished(*own)) {
+    } else if (own ? job_.is_finished(*own) : !is_stuck_before(member, entry.number)) {
       call.finished.push_back(member.rank);
-    } else if (reached(*own) == nullptr) {
+    } else if (!own || reached(*own) == nullptr) {
       call.behind.push_back(member.rank);
     }
   }

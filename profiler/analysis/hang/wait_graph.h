@@ -73,6 +73,7 @@ class WaitGraph {
   void find_standing(const calls::Dump& dump);
   bool is_in_batch(CallId id) const;
   void sort_peer(OpenCall& call, int peer) const;
+  bool is_stuck_before(const Member& member, std::int64_t number) const;
   void sort_members(OpenCall& call) const;
   void find_lack(OpenCall& call, bool has_mismatch) const;
   bool is_far_behind(const OpenCall& call) const;

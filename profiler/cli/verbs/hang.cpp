@@ -34,7 +34,7 @@ int run_hang(const HangOptions& options, const std::filesystem::path& store = {}
 
 void print_hang_instead(const std::vector<std::string>& paths, bool as_json) {
   fmt::print(stderr,
-             "note: this is what a hung job leaves, not a trace, so nothing is timed or "
+             "note: these are a job's dumps or its log, not a trace, so nothing is timed or "
              "saved. `weft hang` says:\n");
   run_hang({.paths = paths, .json = as_json});
 }
@@ -53,7 +53,14 @@ with 0 if the job is healthy. For dumps, start the job with:
   export TORCH_FR_DUMP_TEMP_FILE=/shared/dumps/rank_
 
 It also reads a run of `weft record`, or its spools, if the job used weft's library or NCCL 2.25 or
-later, and was recorded whole.
+later, and was recorded whole. A dump may have 256 MiB, 16 million values and 32 levels of nesting.
+One that is larger, cut off or left from an earlier run counts as missing.
+
+JSON: name, evidence (dumps or log), healthy, headline, rank_count, call_count, culprit_ranks,
+suspect_ranks, waiting_ranks, missing_ranks, warnings, faults[] (cause, certainty, culprit_ranks,
+suspect_ranks, what, evidence, next, own_call) and waits[] (ranks, awaited_ranks, distance). Each
+fault, own_call and wait also has its call's group, group_description, op, number, peer, tensors and
+source.
 
 Examples:
   weft hang /shared/dumps -o hang.html

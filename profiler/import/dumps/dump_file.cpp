@@ -118,6 +118,7 @@ class DumpReader {
     settle_records(records, file_);
     for (const auto& [name, group] : groups_) {
       file_.groups.push_back(group.index);
+      if (group.miscounted > 0) file_.miscounted_groups.push_back(group.index);
       if (group.local_id) tables_.note_use(group.index, *group.local_id, group.has_messages);
     }
     return std::move(file_);
@@ -128,6 +129,10 @@ class DumpReader {
     std::uint32_t index = 0;
     std::optional<std::int64_t> local_id;
     bool has_messages = false;
+    // The counters in its latest entry, and the messages that the wrong one has counted.
+    std::int64_t collectives = 0;
+    std::int64_t messages = 0;
+    std::int64_t miscounted = 0;
   };
 
   struct Frame {
@@ -230,12 +235,23 @@ class DumpReader {
     group.local_id = count_of(fields.pg_id);
     group.has_messages |= record.entry.is_message || (!has_one_counter && record.messages > 0);
     record.entry.group = group.index;
+    count_message(record, group, has_one_counter);
     const bool is_old =
         from_end > kLatestCallsWithAllSizes && (state == "completed" || record.is_retired);
     record.entry.signature = signature_of(fields, name, is_old && mentions(name, "all_to_all"));
     record.entry.source = source_of(fields.frames);
     read_times(fields, record);
     return record;
+  }
+
+  /// Before pytorch#135132, a batch of messages raised the number of collectives instead.
+  static void count_message(Record& record, OwnGroup& group, bool has_one_counter) {
+    if (record.entry.is_message && record.collectives > group.collectives &&
+        (has_one_counter || record.messages == group.messages))
+      ++group.miscounted;
+    group.collectives = record.collectives;
+    group.messages = record.messages;
+    if (!has_one_counter) record.messages += group.miscounted;
   }
 
   void read_times(const EntryFields& fields, Record& record) {

@@ -37,6 +37,8 @@ class DumpTables {
 struct DumpFile {
   calls::Dump dump;
   std::vector<std::uint32_t> groups;  ///< All that it names.
+  /// Those in which it counts messages as collectives, so that the members' numbers drift apart.
+  std::vector<std::uint32_t> miscounted_groups;
   // The host's clock at its oldest and its newest call, or 0.
   std::int64_t first_ns = 0;
   std::int64_t last_ns = 0;

@@ -185,7 +185,9 @@ void assemble_job(std::vector<FoundFile> files, calls::Evidence& evidence) {
   if (2 * refused >= dumps.size()) throw Error(ErrorCode::kBadInput, refusal + '.');
   drop_stale(by_rank, evidence);
   std::set<std::uint32_t> used;  // Dumps that were left out may have listed others.
+  std::set<std::uint32_t> miscounted;
   for (auto& [rank, dump] : by_rank) {
+    miscounted.insert(dump.file.miscounted_groups.begin(), dump.file.miscounted_groups.end());
     used.insert(dump.file.groups.begin(), dump.file.groups.end());
     evidence.dumps.push_back(std::move(dump.file.dump));
     model::add_warning(
@@ -193,6 +195,7 @@ void assemble_job(std::vector<FoundFile> files, calls::Evidence& evidence) {
         about_file(dump.path, "an unfinished call is left out, since it has no number or no peer"),
         dump.file.unplaced);
   }
+  line_up_collectives(miscounted, evidence);
   keep_groups({used.begin(), used.end()}, evidence);
   for (const FoundFile& file : files) {
     if (file.content || (!file.looks_like_dump && !patterns.contains(without_digits(file.path))))

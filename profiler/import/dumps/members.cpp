@@ -61,6 +61,8 @@ void infer_members(calls::Evidence& evidence) {
                                      size_shown_by(evidence.signatures[entry.signature].arguments));
     }
   }
+  // A rank that is alone waits for nobody.
+  if (evidence.is_from_log) evidence.rank_count = std::max(evidence.rank_count, 2);
   if (!evidence.is_from_log && std::ssize(evidence.dumps) == evidence.rank_count &&
       lacks_last_rank(evidence) && shows_trouble(evidence))
     ++evidence.rank_count;
@@ -100,6 +102,45 @@ void drop_unplaced_messages(calls::Evidence& evidence) {
 
 bool is_default_group(const calls::DumpedGroup& group) {
   return group.name == "0" || group.description == "default_pg";
+}
+
+void line_up_collectives(const std::set<std::uint32_t>& groups, calls::Evidence& evidence) {
+  if (groups.empty()) return;
+  const auto is_affected = [&](const calls::Entry& entry) {
+    return !entry.is_message && groups.contains(entry.group);
+  };
+  std::map<std::uint32_t, std::int64_t> firsts;  // The least number that a member has kept.
+  for (calls::Dump& dump : evidence.dumps) {
+    std::set<std::uint32_t> have_met;
+    for (auto entry = dump.entries.rbegin(); entry != dump.entries.rend(); ++entry) {
+      if (!is_affected(*entry)) continue;
+      if (entry->state == calls::EntryState::kFinished &&
+          traits(evidence.signatures[entry->signature].arguments.op).synchronises)
+        have_met.insert(entry->group);
+      if (have_met.contains(entry->group)) entry->number = 0;
+    }
+    std::erase_if(dump.entries, [&](const calls::Entry& entry) {
+      if (!is_affected(entry)) return false;
+      // A ring that has lost the last such call does not show how many finished after it.
+      const bool is_adrift = entry.state == calls::EntryState::kFinished && !dump.is_complete &&
+                             !have_met.contains(entry.group);
+      if (entry.number == 0 || is_adrift) return true;
+      std::int64_t& first = firsts.try_emplace(entry.group, entry.number).first->second;
+      first = std::min(first, entry.number);
+      return false;
+    });
+  }
+  for (calls::Dump& dump : evidence.dumps) {
+    std::map<std::uint32_t, std::int64_t> kept;
+    for (calls::Entry& entry : dump.entries) {
+      if (is_affected(entry)) entry.number = firsts[entry.group] + kept[entry.group]++;
+    }
+    dump.is_complete = false;
+  }
+  model::add_warning(evidence.warnings, "unplaced_call",
+                     "this PyTorch counts sends and receives among a group's collectives, so these "
+                     "are lined up from the last one that finished, and may have other numbers",
+                     std::ssize(firsts));
 }
 
 void keep_groups(std::vector<std::uint32_t> order, calls::Evidence& evidence) {

@@ -21,7 +21,8 @@ constexpr std::size_t kMostDumpThreads = 16;
 
 constexpr const char* kDumpAdvice =
     "To get dumps, set TORCH_FR_BUFFER_SIZE=2000, TORCH_NCCL_DUMP_ON_TIMEOUT=1 and "
-    "TORCH_FR_DUMP_TEMP_FILE=FOLDER/rank_ for the job, and let it time out.";
+    "TORCH_FR_DUMP_TEMP_FILE=FOLDER/rank_ for the job, and let it time out. Without the last, "
+    "they go to ~/.cache/torch on each host.";
 
 const RegisteredFormat kFlightRecorder({
     .name = "flight recorder",
@@ -118,6 +119,8 @@ class EvidenceReader {
           found.content = read_dump(bytes, document, tables_);
         } else if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
           found.problem = "is UTF-16 text. Save it as UTF-8, as `iconv -f UTF-16 -t UTF-8` does.";
+        } else if (files_.size() == 1 && is_archive(head)) {
+          found.problem = fmt::format("{}.", kArchiveRefusal);
         } else if (file.bytes == 0) {
           const std::lock_guard lock(mutex_);
           scan_log(*source, log_);  // A pipe can be read only once.

@@ -27,7 +27,13 @@ void find_gaps(std::vector<Record>& list, calls::Dump& dump) {
     list[at].entry.follows_gap = id && before && *id > *before && *id - 1 > *before;
     dump.is_filtered |= list[at].entry.follows_gap;
   }
-  dump.is_complete = !dump.is_filtered && (list.empty() || starts_at_0);
+  // A recorder that was reset starts at 0 too, but the groups count on.
+  std::set<std::uint32_t> seen;
+  const bool was_reset = starts_at_0 && std::ranges::any_of(list, [&](const Record& record) {
+                           return seen.insert(record.entry.group).second &&
+                                  std::max(record.collectives, record.messages) > 1;
+                         });
+  dump.is_complete = !dump.is_filtered && (list.empty() || starts_at_0) && !was_reset;
 }
 
 void settle_states(std::vector<Record>& list, calls::Dump& dump) {

@@ -118,19 +118,10 @@ std::string unpack_entries(archive* reader, archive_entry* entry, const InputFil
   return {};
 }
 
-bool is_archive(std::string_view head) {
-  constexpr std::size_t kTarMagicOffset = 257;
-  return head.starts_with("PK\x03\x04") ||
-         (head.size() > kTarMagicOffset && head.substr(kTarMagicOffset).starts_with("ustar") &&
-          head.find('\0') != std::string_view::npos);
-}
-
-/// One that with_unpacked() has left.
 const RegisteredFormat kArchive({
     .name = "archive",
     .matches = is_archive,
-    .refusal = "is an archive in a pipe, three archives deep or under another name, and must be "
-               "named as a file or unpacked",
+    .refusal = kArchiveRefusal,
 });
 
 struct UnpackedArchive {
@@ -176,6 +167,13 @@ std::vector<InputFile> unpack_once(const std::vector<InputFile>& files, std::uin
 
 }  // namespace
 
+bool is_archive(std::string_view head) {
+  constexpr std::size_t kTarMagicOffset = 257;
+  return head.starts_with("PK\x03\x04") ||
+         (head.size() > kTarMagicOffset && head.substr(kTarMagicOffset).starts_with("ustar") &&
+          head.find('\0') != std::string_view::npos);
+}
+
 std::vector<model::Warning> with_unpacked(const std::vector<InputFile>& files,
                                           const ReadUnpacked& read) {
   std::uint64_t room_bytes = 0;
@@ -191,7 +189,12 @@ std::vector<model::Warning> with_unpacked(const std::vector<InputFile>& files,
   } catch (const HangEvidence& error) {
     throw HangEvidence(named(error.what()));
   } catch (const Error& error) {
-    throw Error(error.code(), named(error.what()));
+    std::string damage;  // It may be why nothing was found.
+    for (const UnpackedArchive& one : archives) {
+      if (damage.empty() && !one.damage.empty())
+        damage = about_file(one.archive, "is cut off or damaged. Copy it again. ");
+    }
+    throw Error(error.code(), damage + named(error.what()));
   }
   for (model::Warning& told : warnings) told.message = named(told.message);
   for (const UnpackedArchive& one : archives) {

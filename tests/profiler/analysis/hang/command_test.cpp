@@ -83,6 +83,11 @@ TEST_CASE("weft report and weft import answer for dumps, and other verbs point t
     CHECK(run.out.find("Rank 2 stopped the job.") != std::string::npos);
   }
   CHECK(run_shell(folder.path(), "weft whatif dumps").err.find("`weft hang`") != std::string::npos);
+  folder.write("dumps/config.json", "{}");
+  folder.write(
+      "dumps/trace.json",
+      R"({"traceEvents":[{"ph":"X","cat":"cpu_op","name":"a","pid":1,"tid":1,"ts":1,"dur":1}]})");
+  CHECK(run_shell(folder.path(), "weft report dumps").err.find("`weft hang`") != std::string::npos);
 }
 
 TEST_CASE("text from a dump cannot steer the terminal") {

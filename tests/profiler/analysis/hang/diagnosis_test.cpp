@@ -171,6 +171,48 @@ TEST_CASE("a group that has left one rank's ring is no sign of a fault") {
   CHECK(verdict_of(job) == "healthy");
 }
 
+TEST_CASE("a recorder that was reset is not taken to hold every call") {
+  WrittenDumps job(2);
+  job.is_reset = true;
+  job.groups.push_back({0, 1});
+  for (const int group : {0, 1, 0}) job.add_to_all({.group = group});
+  job.calls[1][0].is_left_out = job.calls[1][1].is_left_out = true;
+  CHECK(verdict_of(job) == "healthy");
+}
+
+TEST_CASE("ranks that count their messages as collectives are lined up") {
+  WrittenDumps job(4);
+  job.miscounts = true;
+  job.add_to_all({});
+  for (int rank = 0; rank < 3; ++rank) {  // A pipeline, whose ends have fewer messages.
+    job.add({rank}, {fmt::format("send {}->{}", rank, rank + 1)});
+    job.add({rank + 1}, {fmt::format("recv {}<-{}", rank + 1, rank)});
+  }
+  job.add_to_all({.elements = 5});
+  job.add_to_all({"broadcast"});
+  for (const bool has_wrapped : {false, true}) {
+    for (std::vector<WrittenCall>& own : job.calls) own[0].is_left_out = has_wrapped;
+    CHECK(verdict_of(job) == "healthy");
+    for (int rank = 0; rank < 4; ++rank) {
+      WrittenDumps hung = job;
+      hung.wait({0, 1, 2, 3});
+      hung.calls[rank].back().name = "barrier";
+      CHECK(verdict_of(hung) == fmt::format("other_op proof [{}]", rank));
+      hung.calls[rank].pop_back();
+      CHECK(verdict_of(hung) == fmt::format("never_arrived proof [{}]", rank));
+    }
+  }
+}
+
+TEST_CASE("of two idle ranks on gloo one may be in a recv, so that is no proof") {
+  WrittenDumps job(5);
+  job.add_to_all({});
+  job.wait({0, 1, 2});
+  CHECK(verdict_of(job) == "never_arrived proof [3, 4]");
+  job.back_end = "gloo";
+  CHECK(verdict_of(job) == "never_arrived guess [3, 4]");
+}
+
 TEST_CASE("hosts that have run past the length of their rings are not taken for finished") {
   const TempDir folder;
   for (int rank = 0; rank < 2; ++rank) {

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "profiler/tables/hang.h"
 #include "tests/profiler/analysis/hang/written_dumps.h"
 #include "tests/support/command.h"
 
@@ -63,6 +64,18 @@ TEST_CASE(
   CHECK(verdict_of(diagnosis_of(folder / "rank_0")) == "died tie [1, 2, 3]");
 }
 
+TEST_CASE("the dumps of a few ranks blame nobody, and do not call the job healthy") {
+  WrittenDumps job(6);
+  job.groups.push_back({0, 1});
+  job.add_to_all({});
+  const TempDir folder;
+  const hang::Diagnosis idle = diagnosis_of(folder.write("rank_0", job.json_of(0)));
+  CHECK(tables::hang_headline(idle) == "No fault shows here, but nothing is known of ranks 1-5.");
+  job.wait({0}, "all_reduce", 1);
+  CHECK(verdict_of(diagnosis_of(folder.write("rank_0", job.json_of(0)))) ==
+        "died tie [1, 2, 3, 4, 5]");
+}
+
 TEST_CASE("the dump of an earlier run is left out, and two runs are not mixed") {
   const TempDir folder;
   job_without_rank_2().write(folder, "new/rank_{}");
@@ -83,6 +96,8 @@ TEST_CASE("archives, compressed files and copies give the same answer") {
               .exit_code == 0);
   for (const char* name : {"copy", "all.tgz", "."})
     CHECK(verdict_of(diagnosis_of(folder / name)) == kRank2Absent);
+  const std::string whole = read_file(folder / "all.tgz");
+  CHECK(says(refusal_of(folder.write("cut.tgz", whole.substr(0, whole.size() / 2))), "cut off"));
 }
 
 TEST_CASE("a pickle's long memo slots, floats and 64-bit numbers are read") {
@@ -119,7 +134,7 @@ TEST_CASE("a pickle is never run, and its nesting, memo and repetition have limi
   CHECK(says(refusal("]r\xFF\xFF\xFF\x7F."), "memo"));
   CHECK(says(refusal("h\x05."), "never stored"));
   CHECK(says(refusal("X\xFF\xFF\xFF\x7Fshort"), "is cut off at byte 12"));
-  std::string repeated = "](}q\0("s + std::string(20'000, 'N') + 'u';
+  std::string repeated = "](}q\0("s + pickled("seq_id") + "K\x01" + std::string(20'000, 'N') + 'u';
   for (int copy = 0; copy < 10'000; ++copy) repeated += "h\0"s;
   CHECK(says(refusal(repeated + "e."), "repeats its values"));
 }

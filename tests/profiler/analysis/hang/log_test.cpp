@@ -60,6 +60,28 @@ TEST_CASE("the rank that reports no timeout is the guess") {
   CHECK(log_verdict(world_lines({0, 1, 2, 3})) == "all_arrived tie [0, 1, 2, 3]");
 }
 
+TEST_CASE("a rank that timed out is not alone, and one host's log blames no other") {
+  CHECK(log_verdict(world_lines({0})) == "never_arrived guess [1]");
+  CHECK(log_verdict(world_lines({3, 4, 5})) == "never_arrived tie [0, 1, 2]");
+}
+
+TEST_CASE("a rank that got one call further waits for the others") {
+  const TempDir folder;
+  const hang::Diagnosis said = diagnosis_of(folder.write(
+      "job.out", world_lines({0, 1, 3}) + timeout_line(2, 2, 813) + status_line(2, 2, 813)));
+  CHECK(verdict_of(said) == "all_arrived tie [0, 1, 2, 3]");
+  CHECK(said.faults.at(0).evidence.ends_with("Only rank 2 got past it."));
+}
+
+TEST_CASE("the call is named by a rank that reported it") {
+  std::string counters = signal_line(0, 812);
+  counters.replace(counters.rfind("812"), 3, "811");
+  const TempDir folder;
+  const hang::Diagnosis said =
+      diagnosis_of(folder.write("job.out", counters + world_lines({1}) + signal_line(2, 811)));
+  CHECK(said.faults.at(0).call.label() == "all_reduce #812");
+}
+
 TEST_CASE("a log shows another op or size") {
   CHECK(log_verdict(world_lines({0, 2}) + timeout_line(1, 1, 812, "_ALLGATHER_BASE")) ==
         "other_op proof [1]");

@@ -48,9 +48,9 @@ struct WrittenDumps {
     for (const WrittenCall& call : calls[rank]) {
       const bool is_message = call.name.starts_with("send") || call.name.starts_with("recv");
       std::array<int, 2>& own = counters[call.group];
-      if (!call.is_in_batch) ++own[is_message ? 1 : 0];
+      if (!call.is_in_batch) ++own[is_message && !miscounts ? 1 : 0];
       if (call.is_left_out) continue;
-      const auto id = &call - calls[rank].data();
+      const auto id = is_reset ? std::ssize(entries) : &call - calls[rank].data();
       entries.push_back(fmt::format(
           R"({{{}"record_id":{},"pg_id":{},"process_group":["{}","undefined"],"collective_seq_id":{},)"
           R"("p2p_seq_id":{},"profiling_name":"{}:{}","input_sizes":[[{}]],"output_sizes":[[{}]],)"
@@ -71,7 +71,9 @@ struct WrittenDumps {
   std::vector<std::vector<WrittenCall>> calls;
   std::vector<std::vector<int>> groups;
   std::string back_end = "nccl";
-  std::string more;  ///< Members of each dump, each with a comma after it.
+  bool miscounts = false;  ///< Messages raise the number of collectives, as in PyTorch 2.5.
+  bool is_reset = false;   ///< The recorder was reset after the calls that are left out.
+  std::string more;        ///< Members of each dump, each with a comma after it.
   std::int64_t start_ns = 1'800'000'000'000'000'000;
 };
 
