@@ -181,6 +181,8 @@ std::vector<std::pair<std::string, std::string>> report_table_names() {
 
 void define_module(nb::module_& module) {
   source::leave_allocator_alone();
+  // A thread or a traceback may hold an object until Python ends. It covers both modules.
+  nb::set_leak_warnings(false);
   module.attr("__version__") = WEFT_VERSION;
   define_frame(module);
   nb::class_<OpenRun>(module, "OpenRun")
