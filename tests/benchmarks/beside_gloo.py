@@ -45,14 +45,13 @@ def follow_the_example(session: Session) -> None:
     plain, fused = session.scratch / "plain", session.scratch / "fused"
     run_in_torch(example, plain)
     run_in_torch(example, fused, "--fused")
-    findings = session.weft("report", plain)["findings"]
-    predicted_ns = sum(one["gain_ns"] for one in findings if one["kind"].startswith("fuse_"))
-    change = session.weft("diff", plain, fused)
-    times_ns = [change["before_ns"], change["before_ns"] - predicted_ns, change["after_ns"]]
-    before, predicted, after = (f"{time_ns / 1e6:.0f} ms" for time_ns in times_ns)
-    session.fact(
-        "The example's step on a paced link", f"{before}; fused, {after}, predicted as {predicted}"
+    predicted, measured = (
+        session.weft("whatif", plain, "--fuse"),
+        session.weft("diff", plain, fused),
     )
+    session.fact("The example's step", f"{measured['before_ns'] / 1e6:.0f} ms")
+    session.fact("Fused, as predicted", f"{predicted['predicted_ns'] / 1e6:.0f} ms")
+    session.fact("Fused, as measured", f"{measured['after_ns'] / 1e6:.0f} ms")
 
 
 def run(session: Session) -> None:
