@@ -175,12 +175,16 @@ void add_exposed_calls(FindingSearch& search, const CallSet& set) {
   if (!search.matters(cure.gain_ns)) return;
   const auto& [kind, why] =
       kWords.at(std::ranges::max_element(set.causes_ns) - set.causes_ns.begin());
+  const Collectives& all = *search.analysis.collectives();
+  const std::uint32_t collective = all.call({set.worst_rank, set.worst.call}).collective;
+  const bool has_all_peers = all.matched[collective].is_complete;
   Finding finding{
       cure.kind != nullptr ? cure.kind : kind,
-      fmt::format("The step waits for {}. {}{}", describe_calls(set), why,
-                  set.example->wait_ns
-                      ? ""
-                      : " Without its peers' calls, waiting for them counts here too."),
+      fmt::format(
+          "The step waits for {}. {}{}", describe_calls(set), why,
+          has_all_peers
+              ? ""
+              : " Not all of its peers' calls were found, so this may be waiting for a straggler."),
       std::move(cure.advice),
       2 * set.observed_ns > set.exposed_ns ? Certainty::kObserved : Certainty::kInferred,
       static_cast<std::int64_t>(set.exposed_ns),

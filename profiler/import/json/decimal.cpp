@@ -1,6 +1,8 @@
 #include "profiler/import/json/decimal.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <limits>
 
 namespace weft::readers {
@@ -57,10 +59,26 @@ struct PlainDecimal {
   int decimals = 0;
 };
 
+/// Epoch times start with that many. Nothing if `text` does not.
+inline std::optional<std::uint64_t> first_eight_digits(std::string_view text) {
+  std::uint64_t word = 0;
+  if (std::endian::native != std::endian::little || text.size() < sizeof word) return std::nullopt;
+  std::memcpy(&word, text.data(), sizeof word);
+  constexpr std::uint64_t kEachByte = 0x0101010101010101;
+  word ^= kEachByte * '0';
+  if (((word | (word + kEachByte * (0x80 - 10))) & kEachByte * 0x80) != 0) return std::nullopt;
+  // Neighbours are joined: digits to pairs, those to fours, and those to the number.
+  word = (word * 10 + (word >> 8U)) & 0x00FF00FF00FF00FF;
+  word = (word * 100 + (word >> 16U)) & 0x0000FFFF0000FFFF;
+  return (word * 10000 + (word >> 32U)) & 0xFFFFFFFF;
+}
+
 inline bool read_plain_decimal(std::string_view text, PlainDecimal& number) {
   constexpr std::size_t kMaxDigits = std::numeric_limits<std::uint64_t>::digits10;
   std::size_t point = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
+  const std::optional<std::uint64_t> first = first_eight_digits(text);
+  number.digits = first.value_or(0);
+  for (std::size_t at = first ? 8 : 0; at < text.size(); ++at) {
     const auto digit = static_cast<unsigned>(text[at] - '0');
     if (digit <= 9) {
       number.digits = number.digits * 10 + digit;

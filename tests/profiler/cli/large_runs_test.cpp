@@ -67,6 +67,15 @@ TEST_CASE("a run too large for memory says so when it has nowhere to go") {
   CHECK(run_shell(job.folder.path(), "WEFT_EVENTS_IN_MEMORY=1M weft report job").exit_code == 2);
 }
 
+TEST_CASE("without the straggler's trace, a finding says that there may be one") {
+  if (!has_program("python3")) return;
+  const SimulatedJob job("slow-gpu");
+  const char* doubt = "may be waiting for a straggler";
+  CHECK(job.output("weft report job --json").find(doubt) == std::string::npos);
+  job.output("rm job/rank-1.json");
+  CHECK(job.output("weft report job --json").find(doubt) != std::string::npos);
+}
+
 TEST_CASE("the stores of several hosts merge to the run of all their files") {
   if (!has_program("python3")) return;
   const SimulatedJob job("slow-gpu");
