@@ -65,7 +65,7 @@ Connection connect_through_store(const Options& options) {
 std::string_view choose_host_backend(const Options& options) {
   if (options.backend == "mpi" || options.backend == "tcp") return options.backend;
   if (needs_one_host(options) || options.membership || !launcher_may_span_hosts()) return "shm";
-  return launcher_is_mpi() ? "mpi" : "tcp";
+  return launcher_is_mpi() && mpi::plugin_file() ? "mpi" : "tcp";
 }
 
 Connection connect_host(const Options& options) {

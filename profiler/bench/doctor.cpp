@@ -100,7 +100,9 @@ Need cupti_need(const Need& capture) {
 
 Need mpi_need() {
   if (!core::mpi::plugin_file()) {
-    return {"MPI", false, "not built", "Install an MPI, such as libopenmpi-dev, and build again."};
+    return {"MPI", false, "not built",
+            "Use the back end tcp, or install an MPI, such as libopenmpi-dev, and build weft from "
+            "source."};
   }
   return probed("MPI", "Install the MPI that weft was built with, or build again.", [] {
     const DynamicLibrary plugin(*core::mpi::plugin_file(), "");

@@ -51,8 +51,8 @@ int run_view(const ViewOptions& options, const Context& context) {
   for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
   execv(argv[0], argv.data());
   throw Error(ErrorCode::kUnavailable,
-              fmt::format("cannot start the viewer {}: {}. Run scripts/setup and build with "
-                          "-DWEFT_GUI=ON, or draw a picture with `weft export SOURCE -o FILE.svg`.",
+              fmt::format("cannot start the viewer {}: {}. Draw a picture with `weft export SOURCE "
+                          "-o FILE.png`, or build weft from source with -DWEFT_GUI=ON.",
                           words[0], std::strerror(errno)));
 }
 

@@ -12,7 +12,7 @@ namespace weft::core::mpi {
 
 using messages::Wire;
 
-/// Where the plug-in belongs. Empty in a build without MPI.
+/// Empty in a build without MPI, and in an installation without the plug-in, such as the wheel.
 std::optional<std::filesystem::path> plugin_file();
 
 /// Initialises MPI if the program has not, and starts to join the ranks.
