@@ -192,13 +192,19 @@ class Blamer {
   /// The group of the call that came next when the rank last stood where it has stopped.
   std::optional<std::uint32_t> usual_next_group(int rank) const {
     const std::vector<calls::Entry>& entries = job_.dump(rank)->entries;
-    for (std::size_t next = entries.size(); next-- > 1;) {
-      const calls::Entry& one = entries[next - 1];
-      const calls::Entry& last = entries.back();
-      if (one.group == last.group && one.signature == last.signature && one.source == last.source)
-        return entries[next].group;
+    const auto are_alike = [](const calls::Entry& a, const calls::Entry& b) {
+      return a.group == b.group && a.signature == b.signature && a.source == b.source;
+    };
+    // Each layer makes the same calls, so the longest like history tells which one this is.
+    std::optional<std::uint32_t> group;
+    std::ptrdiff_t longest = 0;
+    for (std::ptrdiff_t next = std::ssize(entries) - 1; next > longest; --next) {
+      const auto before = entries.rend() - next;
+      const std::ptrdiff_t length =
+          std::mismatch(before, entries.rend(), entries.rbegin(), are_alike).first - before;
+      if (length > longest) std::tie(group, longest) = std::pair(entries[next].group, length);
     }
-    return std::nullopt;
+    return group;
   }
 
   /// Of the calls that lack the rank, it names the one that it should have made first.

@@ -1,6 +1,7 @@
 #include "profiler/analysis/hang/checked_calls.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace weft::hang {

@@ -96,14 +96,15 @@ class Wording {
       fault_.evidence += " No majority shows that the call is not one too many on the other side.";
     }
     if (dump.is_on_host) fault_.evidence += " A wait in gloo's send or recv would not show.";
-    fault_.next = dump.has_exited
-                      ? fmt::format("read the end of the output of {} for why {} ended.", who_, it_)
-                      : fmt::format(
-                            "see what {} did after {} last call: `py-spy dump --pid PID` while the "
-                            "job hangs, or else {} log. "
-                            "Look for a data loader, a lock, a checkpoint, an exception, or a loop "
-                            "that ended early.",
-                            who_, its_, its_);
+    fault_.next =
+        dump.has_exited
+            ? fmt::format("read the end of the output of {} for why {} ended.", who_, it_)
+            : fmt::format(
+                  "see what {} did after {} last call: `py-spy dump --pid PID` or gdb while the "
+                  "job hangs, or else {} log. "
+                  "Look for a data loader, a lock, a checkpoint, an exception, or a loop "
+                  "that ended early.",
+                  who_, its_, its_);
   }
 
   void silence() {
@@ -134,7 +135,7 @@ class Wording {
     fault_.next = fmt::format(
         "read the end of the output of {}, and `dmesg` on {} host, for a crash, an out-of-memory "
         "kill "
-        "or an Xid error. If {} still {}, `py-spy dump --pid PID` shows where.",
+        "or an Xid error. If {} still {}, `py-spy dump --pid PID` or gdb shows where.",
         who_, its_, it_, is_one_ ? "runs" : "run");
   }
 

@@ -25,6 +25,19 @@ TEST_CASE("a rank that is stuck in one group is not blamed in another") {
   CHECK(said.ranks[3].calls.back().state == hang::CallState::kMissing);
 }
 
+TEST_CASE("the call that is named is the first that the rank missed, in whichever layer") {
+  for (const int layers_done : {1, 2, 3}) {
+    WrittenDumps job(4);
+    job.groups.insert(job.groups.end(), {{2, 3}, {0, 1, 3}});
+    for (const int group : {1, 1, 1, 2, 1, 1, 1, 2}) job.add_to_all({.group = group});
+    for (int layer = 0; layer < layers_done; ++layer) job.add_to_all({.group = 1});
+    job.wait({2}, "all_reduce", 1);
+    job.wait({0, 1}, "all_reduce", 2);
+    const hang::Diagnosis said = diagnosis_of(job);
+    CHECK(said.groups[said.faults.at(0).call.group].name == (layers_done < 3 ? "1" : "2"));
+  }
+}
+
 TEST_CASE("two ranks that disagree are a tie, unless groups like theirs settle it") {
   WrittenDumps job(4);
   job.groups.insert(job.groups.end(), {{0, 1}, {2, 3}});
