@@ -72,7 +72,13 @@ class Run:
         For whole ranks, `start_ns`, `duration_ns` and `link` are the run's own memory, and Arrow
         readers get them without a copy. `args` adds each event's arguments, as JSON.
         """
-        return Table("events", self._run.events(category, bool(args)))
+        frame = self._run.events(category, bool(args))
+        if category is not None and len(frame) == 0:
+            every = self._run.events(None, False)
+            column = [name for name, _, _ in every.columns()].index("category")
+            known = ", ".join(map(repr, sorted(every.dictionary(column))))
+            warn([f"No event has the category {category!r}. The run has: {known or 'none'}."])
+        return Table("events", frame)
 
     def report(
         self, *, all: bool = False, collectives: bool = False, per_step: bool = False
@@ -112,7 +118,7 @@ class Run:
             fuse,
             _number_text(bucket_mb),
             _number_text(bandwidth),
-            None if output is None else os.fspath(output),
+            None if output is None else os.path.expanduser(output),
             name,
             self._store,
         )
@@ -126,8 +132,9 @@ class Run:
 
         `width` is a picture's, `scale` a PNG's pixels for each of those, and `theme` can be dark.
         """
-        self._run.export(os.fspath(output), width, scale, theme)
-        return Path(output)
+        path = os.path.expanduser(output)
+        self._run.export(path, width, scale, theme)
+        return Path(path)
 
     def view(
         self,
@@ -183,7 +190,8 @@ def open(
     Raises `InputError` or `ArgumentError`. Each repair or guess is a `TraceWarning`.
     """
     part = {"ranks": _numbers_text("ranks", ranks), "steps": _numbers_text("steps", steps)}
-    patterns = {"comm": comm, "compute": compute, "ignore": ignore, "rules": rules}
+    files = [os.path.expanduser(file) for file in _texts(rules)]
+    patterns = {"comm": comm, "compute": compute, "ignore": ignore, "rules": files}
     run = Run(
         str(source) if isinstance(source, int) else os.path.expanduser(source),
         _analysis.store_path(os.path.expanduser(db)),

@@ -134,6 +134,21 @@ def test_a_repair_is_a_warning_at_the_callers_line(job):
     assert caught[0].filename == __file__
 
 
+def test_a_category_without_events_is_a_warning_that_lists_the_others(job):
+    run = weft.open(job)
+    with pytest.warns(weft.TraceWarning, match="'kernal'.*'kernel'"):
+        assert len(run.events("kernal")) == 0
+
+
+def test_a_tilde_is_the_home_folder(job, monkeypatch):
+    monkeypatch.setenv("HOME", str(job.parent))
+    (job.parent / "rules.txt").write_text("")
+    run = weft.open("~/job", rules="~/rules.txt")
+    assert run.export("~/run.svg") == job.parent / "run.svg"
+    run.whatif("compute=0.5", output="~/half.svg")
+    assert {file.name for file in job.parent.glob("*.svg")} == {"run.svg", "half.svg"}
+
+
 def test_threads_share_a_run(job):
     run = weft.open(job)
     with ThreadPoolExecutor(4) as pool:

@@ -179,8 +179,9 @@ std::string_view* field_named(EventFields& fields, std::string_view key) {
 class ListParser {
  public:
   static ListParser& of_this_thread() {
-    thread_local ListParser parser;
-    return parser;
+    // On the heap, or else each use within a shared library would look its address up again.
+    thread_local const auto parser = std::make_unique<ListParser>();
+    return *parser;
   }
 
   /// Calls visit(node, offset in `text`) for each of the values that `text` lists. False if it is

@@ -167,3 +167,10 @@ def tensors_in(arguments: Sequence[object]) -> list[Tensor]:
         elif isinstance(argument, list | tuple):
             found += tensors_in(argument)
     return found
+
+
+def wait_for_pending(arguments: Sequence[object]) -> None:
+    """For results of functional collectives, whose wait counts only on this thread and stream."""
+    for tensor in tensors_in(arguments):
+        if type(tensor) is not Tensor and hasattr(tensor, "trigger_wait"):
+            tensor.trigger_wait()

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.futures import Future
 
 from weft import _collectives
-from weft.torch.calls import tensors_in
+from weft.torch.calls import tensors_in, wait_for_pending
 from weft.torch.connection import Connection
 from weft.torch.host_queue import FINISHED, NO_TIMEOUT, HostQueue, HostWork, timeout_error
 
@@ -94,6 +94,7 @@ class CudaQueue:
         if not is_async:
             self._queue_on(current, call, arguments)
             return FINISHED
+        wait_for_pending(arguments)
         inputs_ready = current.record_event()
         work = CudaWork(self._stream, results)
 

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.futures import Future
 
 from weft import _collectives
+from weft.torch.calls import wait_for_pending
 from weft.torch.connection import Connection
 
 NO_TIMEOUT = timedelta(0)
@@ -136,6 +137,7 @@ class HostQueue:
             finally:
                 self._running.release()
             return FINISHED
+        wait_for_pending(arguments)
         work = self.enqueue(lambda: self.connection.run(call, arguments), results)
         if not is_async:
             work.wait()

@@ -7,14 +7,16 @@ from pathlib import Path
 import pytest
 
 
-@pytest.fixture(scope="session")
-def torch_python():
-    if named := os.environ.get("WEFT_TORCH_PYTHON"):
+@pytest.fixture
+def torch_python(request):
+    """A test's parameter can name another release."""
+    version = getattr(request, "param", None)
+    if version is None and (named := os.environ.get("WEFT_TORCH_PYTHON")):
         return named
-    version = os.environ.get("WEFT_TORCH_VERSION", "2.13")
+    version = version or os.environ.get("WEFT_TORCH_VERSION", "2.13")
     python = Path(__file__).parents[3] / f"build/torch-{version}/bin/python"
     if not python.exists():
-        pytest.skip("there is no PyTorch. scripts/setup --tests installs it, given micromamba")
+        pytest.skip(f"there is no PyTorch {version}. scripts/setup --tests installs it")
     return python
 
 

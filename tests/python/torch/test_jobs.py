@@ -13,9 +13,10 @@ HERE = Path(__file__).parent
 WEFT = Path(weft.__file__).parent / "bin/weft"
 
 
-def test_four_ranks_pass_the_tests_in_ranks(torchrun, environment):
+@pytest.mark.parametrize("torch_python", [None, "2.7"], ids=["usual", "oldest"], indirect=True)
+def test_four_ranks_pass_the_tests_in_ranks(torchrun, environment, request):
     if "WEFT_TEST_RESULTS" in environment:
-        environment["WEFT_TEST_RESULTS"] += "_ranks"
+        environment["WEFT_TEST_RESULTS"] += f"_ranks_{request.node.callspec.id}"
     # A rank stops at its first failure, since the others could not stay in step with it.
     torchrun("-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", HERE / "ranks", ranks=4)
 
@@ -43,6 +44,7 @@ def test_the_example_gives_one_loss_and_matched_calls_in_both_forms(
     assert calls_in(tmp_path / "plain") == expected(2, "all_gather", "reduce_scatter")
     assert calls_in(tmp_path / "fused") == expected(2, "all_gather_matmul", "matmul_reduce_scatter")
     assert calls_in("recorded") == expected(4, "all_gather_matmul", "matmul_reduce_scatter")
+    assert weft.hang("recorded", db=environment["WEFT_DB"]) == weft_json("hang", "recorded")
     compared = weft_json("diff", tmp_path / "plain", tmp_path / "fused")
     assert compared["before"]["paced_link"] == compared["after"]["paced_link"] == "250 MB/s"
 

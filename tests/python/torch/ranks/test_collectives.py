@@ -1,5 +1,7 @@
 """Every collective against gloo's result, in every type and layout, blocking and not."""
 
+import time
+
 import pytest
 import torch
 import torch.distributed as dist
@@ -234,6 +236,14 @@ def test_parameters_inference_tensors_and_pending_results_can_be_reduced(device,
     for tensor in (parameter, inferred, pending):
         dist.all_reduce(tensor, async_op=True).get_future().wait()
         assert tensor.tolist() == [[ranks] * 2] * 3
+
+
+def test_an_asynchronous_call_waits_for_the_pending_result_of_another_group(gloo, rank, ranks):
+    if rank == 0:
+        time.sleep(0.2)  # So that a call which does not wait reads too soon.
+    pending = functional.all_reduce(torch.ones(3), "sum", gloo)
+    dist.all_reduce(pending, async_op=True).get_future().wait()
+    assert pending.tolist() == [ranks**2] * 3
 
 
 def test_queued_calls_keep_their_order_and_their_tensors(device, ranks):
