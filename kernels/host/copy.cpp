@@ -1,9 +1,11 @@
 #include "kernels/host/copy.h"
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <immintrin.h>
 #endif
 
@@ -32,11 +34,30 @@ template <bool kPastCache>
   if (done < bytes) copy_line(to + bytes - kCacheLine, from + bytes - kCacheLine, false);
   if (kPastCache) _mm_sfence();
 }
+
+bool is_zen5_or_later() {
+  constexpr unsigned kZen5Family = 0x1A;
+  std::array<unsigned, 4> words{};
+  __get_cpuid(1, words.data(), &words[1], &words[2], &words[3]);
+  const unsigned family = (words[0] >> 8U & 0xFU) + (words[0] >> 20U & 0xFFU);
+  return __builtin_cpu_is("amd") && family >= kZen5Family;
+}
+
+bool suits_rep_movsb(std::size_t bytes) {
+  constexpr std::size_t kLeastBytes = 4096;  // It is slow to start.
+  if (bytes < kLeastBytes) return false;
+  static const bool is_fast = is_zen5_or_later();
+  return is_fast;
+}
 #endif
 
 template <bool kPastCache>
 void copy_with_best(void* to, const void* from, std::size_t bytes) {
 #if defined(__x86_64__)
+  if (!kPastCache && suits_rep_movsb(bytes)) {
+    asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+    return;
+  }
   constexpr std::size_t kLeastBytes = 8 * kCacheLine;  // Less would be mostly head and tail.
   if (bytes >= kLeastBytes && __builtin_cpu_supports("avx2")) {
     copy_lines<kPastCache>(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);

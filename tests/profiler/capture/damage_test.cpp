@@ -40,6 +40,7 @@ TEST_CASE("a folder of spools imports like any trace") {
 TEST_CASE("a spool of version 1 is still read") {
   const model::Run run =
       readers::read_spools(std::vector{source_dir() / "tests/profiler/capture/version-1.spool"});
+  CHECK(run.event_count() == 5);
   const CapturedEvent step = only_event(run, "ProfilerStep#1");
   CHECK(step.end_ns - step.start_ns >= 2'000'000);
   CHECK(only_event(run, "époque").end_ns >= step.end_ns);
