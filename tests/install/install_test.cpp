@@ -89,6 +89,18 @@ TEST_CASE("the installed weft finds its own parts") {
   check_holds(installed_output(folder, "weft list"), "all_reduce");
 }
 
+TEST_CASE("without the MPI plug-in, as in the wheel, ranks of mpirun on several hosts choose tcp") {
+  const TempDir folder;
+  // Nothing says where they meet, so tcp fails before it opens a socket.
+  const std::string said = installed_output(folder, R"(
+    mkdir bin && cp "$PREFIX/bin/weft" bin && cp -r "$PREFIX/lib" . && rm -f lib/libweft_mpi.so
+    bin/weft doctor --json
+    env -u MASTER_ADDR OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_LOCAL_SIZE=1 \
+      bin/weft bench barrier --backend auto 2>&1 || true)");
+  CHECK(said.find(R"("mpi")") == std::string::npos);
+  check_holds(said, "Set MASTER_ADDR");
+}
+
 TEST_CASE("the installed demo saves runs that the viewer and the SQLite extension open") {
   const TempDir folder;
   check_holds(installed_output(folder, "weft demo --no-view"), "All results are exact");
