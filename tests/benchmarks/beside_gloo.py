@@ -1,19 +1,17 @@
 """The PyTorch back end beside gloo, on two ranks of one job."""
 
 import json
-import os
 import statistics
 from pathlib import Path
 
-from harness import BUILD, ROOT, Session, Skipped, output_of
+from harness import BUILD, ROOT, TORCH_PYTHON, Session, Skipped, output_of
 
 
 def run_in_torch(*arguments: object) -> str:
-    python = Path(os.environ.get("WEFT_TORCH_PYTHON", BUILD / "torch-2.13/bin/python"))
-    if not python.exists() or not (BUILD / "python/weft").exists():
+    if not TORCH_PYTHON.exists() or not (BUILD / "python/weft").exists():
         raise Skipped("it needs PyTorch from scripts/setup --tests, and -DWEFT_PYTHON=ON")
     settings = [f"PYTHONPATH={BUILD}/python", "OMP_NUM_THREADS=1", "GLOO_SOCKET_IFNAME=lo"]
-    launcher = [python, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    launcher = [TORCH_PYTHON, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
     return output_of("env", *settings, *launcher, *arguments)
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import pickle
 import random
 import re
@@ -11,7 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import BUILD, ROOT, WEFT, Cost, Failed, Session, cost_of, output_of
+from harness import ROOT, TORCH_PYTHON, WEFT, Cost, Failed, Session, cost_of, output_of
 
 sys.path.insert(0, str(ROOT / "tests/jobs"))
 
@@ -82,11 +81,11 @@ def measure(session: Session, ranks: int, peer: str | None) -> tuple[Cost, Cost 
     return ours, theirs
 
 
-def judge_real_jobs(session: Session, python: str) -> None:
+def judge_real_jobs(session: Session) -> None:
     def is_wrong(fault: str, flags: tuple[str, ...]) -> bool:
         folder, rank = session.scratch / f"{fault}{len(flags)}", REAL_FAULTS[fault]
         script = ROOT / "examples/pytorch_hang.py"
-        output_of(python, "-B", script, folder, "--fault", fault, "--rank", rank, *flags)
+        output_of(TORCH_PYTHON, "-B", script, folder, "--fault", fault, "--rank", rank, *flags)
         return diagnose(folder)[1] != ([] if fault == "none" else [rank])
 
     cases = list(itertools.product(REAL_FAULTS, [(), ("--after-timeout",)]))
@@ -112,16 +111,15 @@ def judge_random_jobs(session: Session) -> None:
 
 
 def run(session: Session) -> None:
-    python = os.environ.get("WEFT_TORCH_PYTHON", str(BUILD / "torch-2.13/bin/python"))
-    peer = shutil.which("torchfrtrace", path=Path(python).parent)
+    peer = shutil.which("torchfrtrace", path=TORCH_PYTHON.parent)
     session.table("Ranks", "Dumps", "Program", "Time", "CPU time", "Peak memory")
     ours, theirs = measure(session, SHARED_RANKS, peer)
     name = f"`torchfrtrace`'s time / `weft hang`'s, at {SHARED_RANKS} ranks"
     if theirs:
         session.figure(name, theirs.seconds / ours.seconds, "at least", 20)
-        judge_real_jobs(session, python)
+        judge_real_jobs(session)
     else:
-        session.not_measured(name, "set WEFT_TORCH_PYTHON to a Python that has PyTorch")
+        session.not_measured(name, "it needs PyTorch from scripts/setup --tests")
     large, _ = measure(session, LARGE_RANKS, None)
     name = f"Memory to diagnose {LARGE_RANKS:,} ranks of {ENTRIES:,} calls"
     session.figure(name, large.peak_bytes / 1e9, "under", 1, " GB")

@@ -13,6 +13,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 WEFT = BUILD / "bin/weft"
+TORCH_PYTHON = Path(os.environ.get("WEFT_TORCH_PYTHON", BUILD / "torch-2.13/bin/python"))
 FUSED_OPS = ["all_gather_matmul", "matmul_reduce_scatter"]
 RELATIONS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
 

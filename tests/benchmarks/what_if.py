@@ -1,13 +1,11 @@
 """Findings and predictions against reruns with the change: of model GPU jobs, and of real PyTorch
 jobs on the CPU. Both are in tests/jobs."""
 
-import importlib.util
 import json
-import os
 import statistics
 import sys
 
-from harness import ROOT, WEFT, Session, Skipped, output_of
+from harness import ROOT, TORCH_PYTHON, WEFT, Session, Skipped, output_of
 
 sys.path.insert(0, str(ROOT / "tests/jobs"))
 
@@ -47,12 +45,11 @@ def simulated(session: Session) -> None:
 
 
 def real(session: Session) -> None:
-    python = os.environ.get("WEFT_TORCH_PYTHON", sys.executable)
-    if python == sys.executable and importlib.util.find_spec("torch") is None:
-        raise Skipped("set WEFT_TORCH_PYTHON to a Python that has PyTorch")
+    if not TORCH_PYTHON.exists():
+        raise Skipped("it needs PyTorch from scripts/setup --tests")
 
     def step_ms(case: str, *flags: object) -> float:
-        command = [python, "-B", ROOT / "tests/jobs/torch_jobs.py", "run", case, *flags]
+        command = [TORCH_PYTHON, "-B", ROOT / "tests/jobs/torch_jobs.py", "run", case, *flags]
         return float(json.loads(output_of(*command))["step_ns"]) / 1e6
 
     session.table(
