@@ -25,6 +25,40 @@ void correct_nsight_ranks(model::Run& run) {
   settle_numbers(run);
 }
 
+void forget_warning(model::Run& run, model::WarningCode code) {
+  std::erase_if(run.warnings, [&](const model::Warning& one) { return one.is(code); });
+}
+
+/// Where devices are numbered by their order, each part has counted from 0.
+void forget_places(model::Run& run) {
+  std::vector<model::Rank*> placed;
+  std::set<std::optional<int>> numbers;
+  std::set<std::filesystem::path> files;
+  for (model::Rank& rank : run.ranks) {
+    const bool is_one_of_several = rank.number && rank.attributes.contains(kDeviceAttribute);
+    if (run.kind != "nsight" && run.kind != "jax" && !is_one_of_several) continue;
+    placed.push_back(&rank);
+    numbers.insert(rank.number);
+    files.insert(file_of(rank));
+  }
+  if (numbers.size() == placed.size()) return;
+  forget_warning(run, "rank_guessed");
+  for (model::Rank* rank : placed) leave_to_place(*rank);
+  if (files.size() == 1)
+    run.warn("rank_guessed", "the parts state no ranks; they count by the order of the stores");
+}
+
+/// Which job is the first can differ from part to part.
+void forget_jobs(model::Run& run) {
+  forget_warning(run, "several_jobs");
+  for (model::Rank& rank : run.ranks) {
+    if (rank.attributes.contains(model::attribute::kNotShown)) continue;
+    if (rank.number) *rank.number -= std::min(*rank.number, model::first_rank_of_job(rank));
+    rank.attributes.erase(model::attribute::kJob);
+    rank.attributes.erase(model::attribute::kFirstRank);
+  }
+}
+
 }  // namespace
 
 void number_ranks(model::Run& run, store::Spill& spill) {
@@ -40,13 +74,9 @@ void number_ranks(model::Run& run, store::Spill& spill) {
 }
 
 void forget_numbering_of_parts(model::Run& run) {
-  std::erase_if(run.warnings, [](const model::Warning& one) { return one.is("missing_ranks"); });
-  std::set<std::optional<int>> numbers;
-  for (const model::Rank& rank : run.ranks) numbers.insert(rank.number);
-  // These formats number devices by their order, so each part has counted from 0.
-  if ((run.kind != "nsight" && run.kind != "jax") || numbers.size() == run.ranks.size()) return;
-  std::erase_if(run.warnings, [](const model::Warning& one) { return one.is("rank_guessed"); });
-  std::ranges::for_each(run.ranks, leave_to_place);
+  forget_warning(run, "missing_ranks");
+  forget_places(run);
+  forget_jobs(run);
 }
 
 void correct_stored_ranks(model::Run& run) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profiler/import/import.h"
+#include "profiler/import/input_files.h"
 #include "profiler/import/numbering.h"
 #include "profiler/source/source.h"
 #include "storage/model/text.h"
@@ -32,7 +33,7 @@ std::vector<path> list_stores(std::span<const path> paths) {
       if (entry.path().extension() == ".db") files.push_back(entry.path());
     }
     if (std::ssize(files) == before) refuse_part(named, "holds no store whose name ends in .db.");
-    std::sort(files.begin() + before, files.end());
+    std::sort(files.begin() + before, files.end(), readers::NaturalOrder());
   }
   return files;
 }

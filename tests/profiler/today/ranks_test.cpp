@@ -42,6 +42,34 @@ TEST_CASE_FIXTURE(TraceUser, "two jobs in a folder each have their own late rank
                      "/late_ranks/2"}) == "1 2 240000 absent");
 }
 
+TEST_CASE_FIXTURE(TraceUser,
+                  "a merge keeps a job whole though one host has an earlier job's file") {
+  write("a/r0.json", with_steps(rank_trace(0), false, 900'000));
+  write("b/r1.json", with_steps(rank_trace(1), true, 900'000));
+  WrittenTrace earlier = rank_trace(1);
+  earlier.pid += 50;
+  write("b/earlier.json", with_steps(earlier, false));
+  CHECK(run("mkdir p && weft import a --db p/a.db && weft import b --db p/b.db && weft merge p")
+            .exit_code == 0);
+  CHECK(report("merged", {"/late_ranks/0/rank", "/late_ranks/0/wait_ns", "/ranks/2/rank"}) ==
+        "1 240000 3");
+}
+
+TEST_CASE_FIXTURE(TraceUser, "a merge numbers the GPUs of files without ranks from host to host") {
+  for (const int host : {9, 10}) {
+    WrittenTrace trace = with_steps({.pid = host}, false, 1000 + host);
+    trace.device = 1;
+    write("trace.json", with_steps(trace, host == 10, 1000 + host));
+    CHECK(run(fmt::format("mkdir -p p && weft import trace.json --db p/{}.db", host)).exit_code ==
+          0);
+  }
+  const CommandResult merged = run("weft merge p --name all");
+  CHECK(merged.err.find("order of the stores") != std::string::npos);
+  CHECK(merged.err.find("another job") == std::string::npos);
+  CHECK(report("all", {"/ranks/2/exposed_comm_ns", "/ranks/3/exposed_comm_ns", "/ranks/3/rank"}) ==
+        "400000 160000 3");
+}
+
 TEST_CASE_FIXTURE(TraceUser, "a rank that recorded nothing is in no mean") {
   for (const int rank : {0, 1}) {
     write(fmt::format("j/{}.json", rank), with_steps(rank_trace(rank, 3), rank == 1));
