@@ -38,6 +38,8 @@ int telling_errors_once(const std::function<int()>& verb) {
       job::tell_starter(error);
       return kExitFailure;
     }
+    // A rank connects with its own host's environment, which rank 0 may not share.
+    if (std::string_view(error.what()).starts_with("connect:")) throw;
     if (error.code() != ErrorCode::kInvalidArgument || !leave_bad_usage_to_rank_zero()) throw;
     return kExitBadInput;
   }
