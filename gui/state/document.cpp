@@ -81,7 +81,8 @@ std::unique_ptr<Loader> load(const std::string& source, const std::filesystem::p
         try {
           if (!is_map) {
             run = source::open(source, store, progress, model::Loading::kOnDemand);
-            lacks_ranks = source::load_ranks(run, ranks == kAllRanks ? "" : ranks, progress);
+            lacks_ranks =
+                source::load_ranks(run, ranks == kAllRanks ? "" : ranks, large, store, progress);
           }
           if (!is_map && !lacks_ranks) diagnosis = hang::diagnose_if_hung(run);
         } catch (const source::HangEvidence&) {

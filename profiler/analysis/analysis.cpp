@@ -57,6 +57,7 @@ void Analysis::for_each_graph(const std::function<void(const RankGraph&)>& job) 
 }
 
 std::int64_t Analysis::origin_ns() const {
+  if (run_.whole_clock) return run_.whole_clock->origin_ns;
   return origin_ns_.get([&] {
     std::optional<Interval> span;
     for (const RankFacts& rank : ranks()) {

@@ -106,7 +106,7 @@ constexpr auto kWarningMeanings = std::to_array<WarningMeaning>({
     {"no_timeline",
      "The run has no events, as after `weft bench --no-trace`, so its figures of 0 mean nothing."},
     {"old_figures",
-     "A run could not be analysed again, so its SQL tables keep the figures of an earlier weft."},
+     "A run could not be analysed again, so its SQL tables keep earlier figures, or lack some."},
     {"rank_without_step", "A rank has none of the chosen steps."},
     {"steps_by_time",
      "A rank records no launches, so its device work goes to the step in which it starts."},

@@ -8,8 +8,8 @@ std::vector<RankPart> parts_of(const analysis::Analysis& analysis, analysis::Int
   const auto moves = [](const analysis::RankCalls& rank) {
     return rank.clock_offset_ns != 0 || !rank.drift.empty();
   };
-  const bool any_moves =
-      analysis.run().ranks.size() > 1 && std::ranges::any_of(analysis.collectives()->ranks, moves);
+  const bool any_moves = (analysis.run().ranks.size() > 1 || analysis.run().whole_clock) &&
+                         std::ranges::any_of(analysis.collectives()->ranks, moves);
   std::vector<RankPart> parts;
   for (const analysis::RankView& view : analysis.ranks().views()) {
     if (!view.is_shown) continue;

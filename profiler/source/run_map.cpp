@@ -8,6 +8,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "profiler/analysis/args.h"
 #include "profiler/analysis/findings/findings.h"
@@ -145,6 +146,36 @@ std::int64_t median_over_ranks(const RunMap& map, std::size_t step,
   return *middle;
 }
 
+/// Any client may have edited the table, so a time that sums cannot hold counts as missing.
+model::WholeClock read_whole_clock(const RunInfo& run, const std::filesystem::path& store) try {
+  model::WholeClock clock;
+  for_each_row(
+      store,
+      fmt::format("SELECT origin_ns, clock_offset_ns FROM ranks WHERE run_id = {0} AND "
+                  "origin_ns BETWEEN -{1} AND {1} AND clock_offset_ns BETWEEN -{1} AND {1} "
+                  "ORDER BY rank_index",
+                  run.id, INT64_MAX / 4),
+      [&](MapRow row) {
+        clock.origin_ns = whole_number(row[0]);
+        clock.offsets_ns.push_back(whole_number(row[1]));
+      });
+  return clock;
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::kInvalidArgument) throw;
+  return {};  // An older store lacks the column.
+}
+
+model::WholeClock find_whole_clock(const model::Run& run, const std::optional<RunInfo>& stored,
+                                   const std::filesystem::path& store) {
+  model::WholeClock clock = stored ? read_whole_clock(*stored, store) : model::WholeClock();
+  if (clock.offsets_ns.size() == run.ranks.size()) return clock;
+  const analysis::Analysis whole(run);
+  clock = {whole.origin_ns()};
+  for (const auto& rank : whole.collectives()->ranks)
+    clock.offsets_ns.push_back(rank.clock_offset_ns);
+  return clock;
+}
+
 }  // namespace
 
 double RunMap::deviation(std::size_t rank, std::size_t step) const {
@@ -231,15 +262,22 @@ bool timeline_fits_memory(std::int64_t events) {
   return timeline_bytes(events) <= sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
-bool load_ranks(model::Run& run, const std::string& ranks, const model::Progress& progress) {
+bool load_ranks(model::Run& run, const std::string& ranks, const std::optional<RunInfo>& stored,
+                const std::filesystem::path& store, const model::Progress& progress) {
   const std::size_t all = run.ranks.size();
   if (const analysis::NumberList wanted("--ranks", ranks); !wanted.empty()) {
     for (std::size_t index = 0; index < all; ++index) {
       if (!run.ranks[index].number) run.ranks[index].number = static_cast<int>(index);
     }
     wanted.check_ranks("--ranks", run);
-    std::erase_if(run.ranks,
-                  [&](const model::Rank& rank) { return !wanted.holds(rank.number.value_or(0)); });
+    const model::WholeClock whole = find_whole_clock(run, stored, store);
+    run.whole_clock = {whole.origin_ns};
+    for (std::size_t index = 0; model::Rank & rank : std::exchange(run.ranks, {})) {
+      const std::int64_t offset_ns = whole.offsets_ns[index++];
+      if (!wanted.holds(rank.number.value_or(0))) continue;
+      run.ranks.push_back(std::move(rank));
+      run.whole_clock->offsets_ns.push_back(offset_ns);
+    }
   }
   if (const auto events = static_cast<std::int64_t>(run.event_count());
       !timeline_fits_memory(events)) {

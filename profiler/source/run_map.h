@@ -67,7 +67,9 @@ bool timeline_fits_memory(std::int64_t events);
 
 /// Readies for a timeline a run that was opened with Loading::kOnDemand. It keeps only `ranks`, as
 /// in "0,4-7", or all if that is empty. Returns whether any were dropped, as the first warning then
-/// says. Throws Error(kInvalidArgument) for more than this machine's memory holds.
-bool load_ranks(model::Run& run, const std::string& ranks, const model::Progress& progress = {});
+/// says. Their times stay those of the whole run, which is quick if it is `stored` in `store`.
+/// Throws Error(kInvalidArgument) for more than this machine's memory holds.
+bool load_ranks(model::Run& run, const std::string& ranks, const std::optional<RunInfo>& stored,
+                const std::filesystem::path& store, const model::Progress& progress = {});
 
 }  // namespace weft::source

@@ -66,9 +66,10 @@ CurrentStore::CurrentStore(const std::filesystem::path& store) : file_(store) {
       store::replace_run(file_, id, *run, StoredFigures(*run).tables());
     } catch (const Error& error) {
       // One damaged run must not keep a query from the others.
+      if (error.code() == ErrorCode::kSystem) throw;
       warnings_.push_back(
           {"old_figures", 1,
-           fmt::format("run {} keeps the figures of an earlier weft: {}", id, error.what())});
+           fmt::format("run {} keeps earlier figures, or lacks some: {}", id, error.what())});
     }
   }
 }

@@ -130,6 +130,8 @@ Table ranks_table(Results results) {
              &RankCalls::clock_offset_ns);
   clocks.add({"clock_error_ns", kNs, "How far that may be wrong", kData},
              &RankCalls::clock_error_ns);
+  indices.add({"origin_ns", kNs, "The run's time 0, on aligned clocks", kSql},
+              [=](std::uint32_t /*rank*/) { return results.report.origin_ns; });
   return table;
 }
 

@@ -109,13 +109,20 @@ std::string_view rank_attribute(const Rank& rank, std::string_view key);
 
 void set_capture_starts(Attributes& rank_attributes, const std::vector<std::int64_t>& starts_ns);
 
+/// What a run that keeps only some of its ranks needs, to show them at the times of the whole.
+struct WholeClock {
+  std::int64_t origin_ns = 0;
+  std::vector<std::int64_t> offsets_ns;  ///< For each rank.
+};
+
 struct Run {
   std::string name;
   std::string kind;  ///< Where it came from: "kineto", "bench", ...
   Attributes attributes;
   std::vector<Warning> warnings;
   LabelTable labels;
-  std::vector<Rank> ranks;  ///< By number; those without one come last.
+  std::vector<Rank> ranks;                ///< By number; those without one come last.
+  std::optional<WholeClock> whole_clock;  ///< Never stored.
 
   void warn(const Warning& warning) { add_warning(warnings, warning); }
   void warn(WarningCode code, std::string_view message, std::int64_t count = 1) {

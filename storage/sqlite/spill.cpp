@@ -5,6 +5,7 @@
 
 #include "storage/model/temporary.h"
 #include "storage/sqlite/rank_blocks.h"
+#include "weft/error.h"
 
 namespace weft::store {
 
@@ -57,13 +58,20 @@ void Spill::finish(model::Run& run) {
 }
 
 void Spill::put_away(model::Rank& rank) {
-  if (!file_) file_ = std::make_shared<File>();
   rank.bring_into_memory();
   rank.events.args.seal();
-  const RankKey key{0, file_->ranks++};
-  file_->writer.execute("BEGIN");
-  write_blocks(file_->writer, key, rank.events);
-  file_->writer.execute("COMMIT");
+  RankKey key{};
+  try {
+    if (!file_) file_ = std::make_shared<File>();
+    key = {0, file_->ranks++};
+    file_->writer.execute("BEGIN");
+    write_blocks(file_->writer, key, rank.events);
+    file_->writer.execute("COMMIT");
+  } catch (const Error&) {
+    throw Error(ErrorCode::kSystem,
+                "the temporary folder cannot hold a large run's events. Set TMPDIR to one that you "
+                "can write to, with more room.");
+  }
   const RankShape shape{rank.events.size(), std::numeric_limits<model::LabelId>::max(),
                         rank.tracks.size()};
   rank.stored = std::make_shared<SpilledRank>(file_, key, shape);

@@ -62,6 +62,7 @@ std::unique_ptr<source::AnalysedRun> open_for_export(const SourceOptions& option
         "`weft report`, or export a few --ranks as a picture.");
   }
   source::load_ranks(run, is_large && !is_page ? options.selection.ranks : "",
+                     source::find_large_run(options.source, context.store), context.store,
                      ProgressLine().callback());
   auto opened = std::make_unique<source::AnalysedRun>(std::move(run), rules, options.selection);
   print_warnings(opened->run.warnings);

@@ -64,7 +64,43 @@ TEST_CASE("a run too large for memory says so when it has nowhere to go") {
   CHECK(result.exit_code == 3);
   CHECK(result.err.find("TMPDIR") != std::string::npos);
   CHECK(!std::filesystem::exists(job.folder / "weft.db"));
+  const CommandResult full =
+      run_shell(job.folder.path(), fmt::format("ulimit -f 100; {}weft import job", kOnDisk));
+  CHECK(full.exit_code == 3);
+  CHECK(full.err.find("TMPDIR") != std::string::npos);
   CHECK(run_shell(job.folder.path(), "WEFT_EVENTS_IN_MEMORY=1M weft report job").exit_code == 2);
+}
+
+TEST_CASE("a query fails when there is no room to work out a run's figures") {
+  if (!has_program("python3") || !has_program("sqlite3")) return;
+  const SimulatedJob job("slow-gpu");
+  job.output("weft import job && sqlite3 weft.db 'UPDATE runs SET columns_hash = 0'");
+  const char* line = "TMPDIR=$PWD/none WEFT_EVENTS_IN_MEMORY=0 weft query 'SELECT * FROM ranks'";
+  CHECK(run_shell(job.folder.path(), line).exit_code == 3);
+}
+
+TEST_CASE("ranks that are loaded alone keep the whole run's time 0 and clock") {
+  if (!has_program("python3")) return;
+  const SimulatedJob job("uneven-stages");
+  job.folder.write("move_clock.py", R"py(import json
+trace = json.load(open("job/rank-2.json"))
+trace["baseTimeNanoseconds"] += 7_000_000
+trace["host_name"] = "another"
+json.dump(trace, open("job/rank-2.json", "w")))py");
+  job.folder.write("starts.py", R"py(import csv
+for row in csv.DictReader(open("part.csv")): print(row["name"], row["start_ns"]))py");
+  job.output("python3 move_clock.py && weft import job --name stored");
+  CHECK(job.output("weft query --csv 'SELECT rank FROM ranks WHERE abs(clock_offset_ns) > 5e6'")
+            .find('2') != std::string::npos);
+  for (const char* source : {"./job", "stored"}) {
+    const auto starts = [&](const char* settings) {
+      job.output(fmt::format("{}weft export {} --ranks 2 --window 20ms:60ms -o part.csv", settings,
+                             source));
+      return job.output("python3 starts.py");
+    };
+    CHECK(starts("").size() > 100);
+    CHECK(starts(kOnDisk) == starts(""));
+  }
 }
 
 TEST_CASE("without the straggler's trace, a finding says that there may be one") {

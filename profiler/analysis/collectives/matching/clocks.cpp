@@ -175,6 +175,11 @@ void separate_impossible_clocks(MatchState& state) {
   }
 }
 
+void move_to(RankClock& clock, std::int64_t offset_ns) {
+  for (ClockPoint& point : clock.drift) point.offset_ns += offset_ns - clock.clock_offset_ns;
+  clock.clock_offset_ns = offset_ns;
+}
+
 }  // namespace
 
 std::int64_t RankClock::offset_at(std::int64_t time_ns) const {
@@ -208,6 +213,7 @@ void align_clocks(MatchState& state) {
   for (std::size_t index = 0; index < state.clocks.size(); ++index) {
     RankCalls& rank = state.ranks[index];
     static_cast<RankClock&>(rank) = fixes[state.clocks[index]].value_or(RankClock());
+    if (const auto& whole = state.run.whole_clock) move_to(rank, whole->offsets_ns[index]);
     const auto measured_ns =
         parse_count(model::rank_attribute(state.run.ranks[index], model::attribute::kClockError));
     if (measured_ns) rank.clock_error_ns = measured_ns;
