@@ -17,6 +17,7 @@ namespace {
 
 #define WEFT_CUBLAS(function) decltype(::function)* const function = WEFT_SYMBOL(library, function)
 
+// NOLINTBEGIN(readability-identifier-naming): the members have cuBLAS's names.
 struct Cublas {
   DynamicLibrary library = load_cublas_lt(CUBLAS_VER_MAJOR);
   WEFT_CUBLAS(cublasLtCreate);
@@ -32,6 +33,7 @@ struct Cublas {
   WEFT_CUBLAS(cublasLtMatmulAlgoGetHeuristic);
   WEFT_CUBLAS(cublasLtMatmul);
 };
+// NOLINTEND(readability-identifier-naming)
 
 const Cublas& cublas() {
   static const Cublas loaded;

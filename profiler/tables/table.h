@@ -126,9 +126,8 @@ struct Rows {
 
   template <typename Get>
   void add(Column column, Get get) const {
-    column.value = [at = at, get, is_whole = column.is_whole_number()](std::size_t row) {
-      return to_value(std::invoke(get, at(row)), is_whole);
-    };
+    column.value = [at = at, get = std::move(get), is_whole = column.is_whole_number()](
+                       std::size_t row) { return to_value(std::invoke(get, at(row)), is_whole); };
     table.add(std::move(column));
   }
 

@@ -43,7 +43,7 @@ class LabelTable {
   LabelTable() = default;
   LabelTable(const LabelTable&) = delete;
   LabelTable& operator=(const LabelTable&) = delete;
-  LabelTable(LabelTable&&) = default;
+  LabelTable(LabelTable&&) noexcept = default;
   LabelTable& operator=(LabelTable&&) = default;
   ~LabelTable() = default;
 

@@ -44,7 +44,8 @@ def write_job(ranks: int, folder: Path) -> None:
         for depth in range(STACK_DEPTH - 2)
     ]
     folder.mkdir()
-    dumps: dict[tuple[int, int], dict] = {}  # Ranks that got equally far differ only in groups.
+    # Ranks that got equally far differ only in groups.
+    dumps: dict[tuple[int, int], hung_jobs.Record] = {}
     for rank in range(ranks):
         finished = earlier + len(job.finished[rank])
         if (job.posted[rank], finished) not in dumps:

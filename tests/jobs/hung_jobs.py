@@ -11,6 +11,10 @@ import random
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
+
+Record = dict[str, Any]
+Series = tuple[int, tuple[int, ...]]  # A group, and a message's two ends
 
 FAULTS = ("none", "absent", "dead", "skip", "extra", "swap", "op", "size", "type", "gpu", "error")
 # "retiring" is the gloo that lists no members and never says "completed".
@@ -108,7 +112,7 @@ def tangled_job(rng: random.Random, size: int, length: int, has_messages: bool) 
 def plant(job: Job, rng: random.Random, fault: str) -> None:
     rank = rng.randrange(len(job.programs))
     own = job.programs[rank]
-    places = range(len(own) // 3, len(own))
+    places = list(range(len(own) // 3, len(own)))
     if fault in ("extra", "op", "size", "type"):
         places = [i for i in places if own[i].op not in ("", "barrier")]
     if fault == "swap":
@@ -133,11 +137,11 @@ def plant(job: Job, rng: random.Random, fault: str) -> None:
 def run(job: Job) -> None:
     size = len(job.programs)
     job.posted, job.finished = [0] * size, [set() for _ in range(size)]
-    queues: dict[tuple, dict] = defaultdict(lambda: defaultdict(deque))
+    queues: dict[Series, dict[int, deque[int]]] = defaultdict(lambda: defaultdict(deque))
     parts_left: list[dict[int, int]] = [{} for _ in range(size)]
     runnable = deque(range(size))
 
-    def match(series: tuple, members: list[int]) -> None:
+    def match(series: Series, members: list[int]) -> None:
         waiting = queues[series]
         while len(waiting) == len(members):
             heads = [job.programs[rank][waiting[rank][0]] for rank in members]
@@ -163,7 +167,9 @@ def run(job: Job) -> None:
             job.posted[rank] += 1
             call = own[index]
             parts_left[rank][index] = max(len(call.halves), 1)
-            ends = [(rank, peer) if way == "send" else (peer, rank) for way, peer in call.halves]
+            ends: list[tuple[int, ...]] = [
+                (rank, peer) if way == "send" else (peer, rank) for way, peer in call.halves
+            ]
             for pair in ends or [()]:
                 queues[call.group, pair][rank].append(index)
                 match((call.group, pair), list(pair) or job.groups[call.group][1])
@@ -190,7 +196,8 @@ def random_job(seed: int, most_ranks: int) -> Job:
     plant(job, rng, fault)
     run(job)
     if (
-        job.fault in ("absent", "op", "size", "type")
+        job.culprit is not None
+        and job.fault in ("absent", "op", "size", "type")
         and len(job.programs) > 4
         and rng.random() < 0.3
     ):
@@ -205,7 +212,7 @@ def random_job(seed: int, most_ranks: int) -> Job:
     return job
 
 
-def tensors_of(call: Call, members: int) -> dict:
+def tensors_of(call: Call, members: int) -> Record:
     part, whole = [[call.elements]], [[call.elements * members]]
     return {
         "input_sizes": whole if "scatter" in call.op else part,
@@ -215,7 +222,7 @@ def tensors_of(call: Call, members: int) -> dict:
     }
 
 
-def config_of(job: Job, rank: int) -> dict:
+def config_of(job: Job, rank: int) -> Record:
     if job.back_end == "retiring":
         return {"": {"name": "", "desc": "", "ranks": "[]"}}
     return {
@@ -225,7 +232,7 @@ def config_of(job: Job, rank: int) -> dict:
     }
 
 
-def dump_of(job: Job, rank: int, ahead: int, ring: int, after_timeout: bool = False) -> dict:
+def dump_of(job: Job, rank: int, ahead: int, ring: int, after_timeout: bool = False) -> Record:
     """`ahead` is how many calls the host has issued that the stream has yet to post."""
     own = job.programs[rank]
     is_culprit = rank == job.culprit
@@ -238,11 +245,11 @@ def dump_of(job: Job, rank: int, ahead: int, ring: int, after_timeout: bool = Fa
     # After a CUDA error, the events of the last calls that did finish cannot be read.
     unreadable = job.at - 2 if is_culprit and job.fault == "error" else len(own)
     groups = [index for index, (_, members) in enumerate(job.groups) if rank in members]
-    frames: dict[int, list] = {}
+    frames: dict[int, list[Record]] = {}
     collectives: Counter[int] = Counter()
     messages: Counter[int] = Counter()
-    status: dict[str, dict] = {}
-    entries: list[dict] = []
+    status: dict[str, Record] = {}
+    entries: list[Record] = []
     for index, call in enumerate(own[:issued]):
         description, members = job.groups[call.group]
         counter = messages if call.halves else collectives
@@ -308,7 +315,7 @@ def dump_of(job: Job, rank: int, ahead: int, ring: int, after_timeout: bool = Fa
     return {"version": "2.10", "pg_config": config, "pg_status": status, "entries": entries}
 
 
-def as_json(dump: dict) -> bytes:
+def as_json(dump: Record) -> bytes:
     for entry in dump["entries"]:
         del entry["frames"]
         for key in ("time_discovered_started_ns", "time_discovered_completed_ns"):

@@ -25,6 +25,7 @@ CAUSES = {
 
 def can_tell(job: hung_jobs.Job) -> bool:
     """Whether a majority, or a recorded state, must single out the culprit."""
+    assert job.culprit is not None
     call = job.programs[job.culprit][min(job.at, len(job.programs[job.culprit]) - 1)]
     members = len(job.groups[call.group][1])
     if job.fault in ("op", "size", "type"):
@@ -55,9 +56,10 @@ def judge(weft: str, seed: int, most_ranks: int, folder: Path) -> tuple[str, str
     else:
         outcome = "tie" if job.culprit in suspects and not can_tell(job) else "MISSED"
     if outcome.isupper():
+        found = [fault["cause"] for fault in said.get("faults", [])]
         print(
-            f"{outcome}: seed {seed}, {len(job.programs)} ranks, {job.back_end}, {job.fault} on rank "
-            f"{job.culprit}: {said.get('headline', done.stderr)} {[f['cause'] for f in said.get('faults', [])]}"
+            f"{outcome}: seed {seed}, {len(job.programs)} ranks, {job.back_end}, {job.fault} on "
+            f"rank {job.culprit}: {said.get('headline', done.stderr)} {found}"
         )
     return "none" if has_ended else job.fault, outcome
 

@@ -22,7 +22,7 @@ constexpr auto kCloseTimeout = 3s;
 /// Unlike std::async's, this future does not wait for the thread when it goes.
 template <typename Work>
 auto start_on(int device, Work work) {
-  std::packaged_task task([device, work] {
+  std::packaged_task task([device, work = std::move(work)] {
     cudaSetDevice(device);
     return work();
   });

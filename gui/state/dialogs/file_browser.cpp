@@ -33,7 +33,7 @@ void FileBrowser::enter(const std::filesystem::path& folder) {
 }
 
 std::optional<std::filesystem::path> FileBrowser::choose() {
-  const std::filesystem::path path = typed.empty() ? folder_ : folder_ / typed_path(typed);
+  std::filesystem::path path = typed.empty() ? folder_ : folder_ / typed_path(typed);
   if (std::error_code unknown; exists(path, unknown)) return path;
   problem_ = model::printable(path.string() + ": there is no such file or folder.");
   return std::nullopt;

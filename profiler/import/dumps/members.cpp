@@ -112,7 +112,8 @@ void line_up_collectives(const std::set<std::uint32_t>& groups, calls::Evidence&
   std::map<std::uint32_t, std::int64_t> firsts;  // The least number that a member has kept.
   for (calls::Dump& dump : evidence.dumps) {
     std::set<std::uint32_t> have_met;
-    for (auto entry = dump.entries.rbegin(); entry != dump.entries.rend(); ++entry) {
+    for (auto entry = dump.entries.end(); entry != dump.entries.begin();) {
+      --entry;
       if (!is_affected(*entry)) continue;
       if (entry->state == calls::EntryState::kFinished &&
           traits(evidence.signatures[entry->signature].arguments.op).synchronises)

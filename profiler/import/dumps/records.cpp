@@ -112,7 +112,8 @@ void add_batch(const Records& records, std::size_t first, std::size_t end, bool 
 /// A group that is made again under its old name counts from 1 again.
 void drop_earlier_groups(std::vector<calls::Entry>& entries) {
   std::map<std::uint32_t, std::int64_t> later;
-  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+  for (auto entry = entries.end(); entry != entries.begin();) {
+    --entry;
     if (entry->is_message) continue;
     const auto [next, is_new] = later.try_emplace(entry->group, entry->number);
     if (!is_new && entry->number >= next->second) entry->number = 0;

@@ -94,7 +94,7 @@ void* remember(const AllocationPtr& allocation) {
 void* allocate(Origin origin, int device, std::size_t bytes) {
   if (bytes == 0) return nullptr;
   require(bytes <= kDeviceBytes, cudaErrorMemoryAllocation);
-  const AllocationPtr allocation(new Allocation{origin, device, bytes});
+  const AllocationPtr allocation = std::make_shared<Allocation>(origin, device, bytes);
   if (origin == Origin::kMalloc) {
     allocation->file = memfd_create("simulated GPU", MFD_CLOEXEC);
     require(ftruncate(allocation->file, static_cast<off_t>(allocation->mapped_bytes())) == 0,
@@ -198,8 +198,8 @@ cudaError_t cudaHostRegister(void* address, size_t bytes, unsigned) {
   return api(__func__, [&] {
     require(address != nullptr && bytes > 0, cudaErrorInvalidValue, "an empty range");
     require(!find_allocation(address, 1), cudaErrorHostMemoryAlreadyRegistered);
-    const AllocationPtr allocation(
-        new Allocation{Origin::kRegistered, kHost, bytes, -1, static_cast<char*>(address)});
+    const AllocationPtr allocation = std::make_shared<Allocation>(Origin::kRegistered, kHost, bytes,
+                                                                  -1, static_cast<char*>(address));
     remember(allocation);
   });
 }
@@ -254,8 +254,8 @@ cudaError_t cudaIpcOpenMemHandle(void** address, cudaIpcMemHandle_t handle, unsi
             "a process cannot open its own handle");
     const std::string path =
         "/proc/" + std::to_string(fields.process) + "/fd/" + std::to_string(fields.file);
-    const AllocationPtr allocation(new Allocation{Origin::kImported, fields.device, fields.bytes,
-                                                  open(path.c_str(), O_RDWR | O_CLOEXEC)});
+    const AllocationPtr allocation = std::make_shared<Allocation>(
+        Origin::kImported, fields.device, fields.bytes, open(path.c_str(), O_RDWR | O_CLOEXEC));
     require(allocation->file >= 0 && inode_of(allocation->file) == fields.inode,
             cudaErrorInvalidResourceHandle, "the handle's memory is gone");
     allocation->importer = current_device();
