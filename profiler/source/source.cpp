@@ -29,21 +29,6 @@ void return_large_blocks_when_freed() {
   mallopt(M_TRIM_THRESHOLD, 2 * kLargeBlockBytes);
 }
 
-bool is_on_disk(const model::Run& run) {
-  return std::ranges::any_of(run.ranks, [](auto& rank) { return rank.stored != nullptr; });
-}
-
-/// Each rank that is loaded then needs what the last one freed, and fresh pages would take a
-/// quarter of the time.
-void keep_freed_blocks_if_on_disk(const model::Run& run) {
-  constexpr int kMallocsLargestBlockBytes = 32 << 20;
-  constexpr int kKeptBytes = 128 << 20;
-  if (!may_tune_allocator || !is_on_disk(run)) return;
-  mallopt(M_MMAP_THRESHOLD, kMallocsLargestBlockBytes);
-  mallopt(M_TRIM_THRESHOLD, kKeptBytes);
-  mallopt(M_TOP_PAD, kKeptBytes);
-}
-
 bool path_exists(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::filesystem::exists(path, ignored);
@@ -100,13 +85,10 @@ model::Run open(const std::string& source, const std::filesystem::path& store,
   return_large_blocks_when_freed();
   if (names_a_path(source, store)) {
     const std::array paths = {std::filesystem::path(source)};
-    model::Run run = readers::read_run(paths, progress, loading);
-    keep_freed_blocks_if_on_disk(run);
-    return run;
+    return readers::read_run(paths, progress, loading);
   }
   std::optional<model::Run> run = store::load_run(store, source, progress, loading);
   if (!run) throw_unknown_source(source, store);
-  keep_freed_blocks_if_on_disk(*run);
   readers::correct_stored_ranks(*run);
   if (path_exists(source)) {
     run->warn("ambiguous_source",
@@ -124,10 +106,9 @@ std::int64_t save(model::Run& run, const std::filesystem::path& store,
                   const model::Progress& progress) {
   if (run.name.empty()) run.name = "run";
   if (is_long_replay(run)) return save_unanalysed(run, store);
-  keep_freed_blocks_if_on_disk(run);
   const StoredFigures figures(run);
   // The report of a large run takes longer than other writers of the store would wait.
-  if (is_on_disk(run)) {
+  if (std::ranges::any_of(run.ranks, [](auto& rank) { return rank.stored != nullptr; })) {
     if (progress) progress("Analysing", 0);
     figures.wait();
   }
