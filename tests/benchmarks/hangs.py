@@ -6,6 +6,7 @@ import pickle
 import random
 import re
 import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,7 +24,7 @@ SHARED_RANKS = 256
 TP = 8
 CULPRIT = 77
 STACK_DEPTH = 12
-RANDOM_JOBS = 1100
+RANDOM_JOBS = 5000
 REAL_FAULTS = {"none": 0, "absent": 3, "dead": 5, "skip": 1, "extra": 2, "op": 4}
 
 
@@ -97,18 +98,27 @@ def judge_real_jobs(session: Session) -> None:
 
 
 def judge_random_jobs(session: Session) -> None:
-    """The judge fails if an innocent rank is named, or a guilty one is not even a suspect."""
+    """The judge exits with 1 if any answer is wrong, which is a figure here and no failure."""
     session.table("Planted fault", "Outcomes")
-    judge = ROOT / "tests/jobs/judge_hangs.py"
-    output = output_of(judge, WEFT, "--first", 10_000, "--jobs", RANDOM_JOBS)
-    for line in output.splitlines():
+    judge = [str(ROOT / "tests/jobs/judge_hangs.py"), str(WEFT), "--first", "100000", "--jobs"]
+    done = subprocess.run([*judge, str(RANDOM_JOBS)], capture_output=True, text=True)
+    if done.stderr:
+        raise Failed(done.stderr)
+    rows = done.stdout.splitlines()[-len(hung_jobs.FAULTS) :]
+    for line in rows:
         session.row(*line.split(maxsplit=1))
+
+    def count(outcome: str) -> int:
+        return sum(map(int, re.findall(rf"([0-9]+) {outcome}", " ".join(rows))))
+
     for name, outcome in (
         (f"Random jobs with exactly the right answer, of {RANDOM_JOBS:,}", "exact"),
         ("Those called a tie, with the rank at fault among the suspects", "tie"),
         ("Those whose last rank died, and no dump lists it", "unseen"),
+        ("Those called a tie that should not be, or without that rank", "MISSED"),
     ):
-        session.fact(name, f"{sum(map(int, re.findall(rf'([0-9]+) {outcome}', output))):,}")
+        session.fact(name, f"{count(outcome):,}")
+    session.figure("Those with a wrong answer", count("WRONG"), "at most", 0)
 
 
 def run(session: Session) -> None:

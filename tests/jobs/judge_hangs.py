@@ -21,6 +21,9 @@ CAUSES = {
     "size": "other_size",
     "type": "other_type",
 }
+# Rare cases: another pipeline stage outvotes the right order; a GPU is stuck in a message that its
+# peer has left behind; batches of different sizes wait for a dead rank.
+RARE_SEEDS = (30144, 31662, 32146, 10063, 31205, 31330)
 
 
 def can_tell(job: hung_jobs.Job) -> bool:
@@ -71,9 +74,12 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=330, help="one in 47 has up to 512 ranks")
     parser.add_argument("--keep", type=Path, help="leave each job's dumps in this folder")
     options = parser.parse_args()
+    seeds = [*range(options.first, options.first + options.jobs)]
+    if options.first == 0:
+        seeds += RARE_SEEDS
     outcomes: Counter[tuple[str, str]] = Counter()
     with tempfile.TemporaryDirectory() as scratch:
-        for seed in range(options.first, options.first + options.jobs):
+        for seed in seeds:
             with tempfile.TemporaryDirectory(dir=scratch) as own:
                 folder = options.keep / str(seed) if options.keep else Path(own)
                 folder.mkdir(parents=True, exist_ok=True)

@@ -152,12 +152,17 @@ class Blamer {
       if (call == nullptr) call = graph_.reached(mismatch.majority[0]);
       const bool is_end =
           job_.evidence().was_moving || (call != nullptr && call->lack == Lack::kAgreement);
-      // Messages that are not both running may not be each other's.
-      const bool may_be_apart = job_.entry(mismatch.differing[0]).is_message &&
-                                (call == nullptr || call->inside.size() < 2);
+      // Messages may not be each other's if one is not running, or its batch waits for a dead rank.
+      const bool may_be_apart =
+          job_.entry(mismatch.differing[0]).is_message &&
+          (call == nullptr || call->inside.size() < 2 || waits_for_silent_rank());
       if (!is_end && (only_ends || may_be_apart)) continue;
       if (Blame blame = judge(mismatch); blame.certainty == Certainty::kTie) add(std::move(blame));
     }
+  }
+
+  bool waits_for_silent_rank() const {
+    return std::ranges::any_of(graph_.calls(), [](auto& one) { return one.lack == Lack::kSilent; });
   }
 
   bool has_lack(const Knot& knot, Lack lack) const {
@@ -245,9 +250,7 @@ class Blamer {
       for (const Member& member : members) {
         const auto call = job_.find(*furthest, member.last_made + 1);
         if (!call || job_.is_finished(*call) || !is_idle(member.rank)) continue;
-        if (std::ranges::any_of(graph_.calls(),
-                                [](auto& one) { return one.lack == Lack::kSilent; }))
-          return;
+        if (waits_for_silent_rank()) return;
         add({Ground::kIdle,
              Cause::kNeverArrived,
              Certainty::kGuess,

@@ -74,6 +74,8 @@ std::optional<bool> Votes::agrees(const calls::Dump& voter, const Order& order) 
   const auto is_like = [&](const calls::Entry& one, const calls::Entry& other) {
     return kinds_[one.group] == kinds_[other.group] && one.is_message == other.is_message;
   };
+  const auto stage = own.is_message ? job_.signature(order.own).own_position
+                                    : job_.signature(order.awaited).arguments.peer;
   std::optional<CallId> first;
   std::optional<CallId> own_before;
   std::optional<std::int64_t> own_count;
@@ -82,6 +84,10 @@ std::optional<bool> Votes::agrees(const calls::Dump& voter, const Order& order) 
     const calls::Entry& one = voter.entries[index];
     const bool is_own = is_like(one, own);
     const bool is_awaited = is_like(one, awaited);
+    // Each pipeline stage has its own order of messages and collectives.
+    if (one.is_message && (is_own || is_awaited) &&
+        job_.signature({voter.rank, index}).own_position != stage)
+      return std::nullopt;
     if ((is_own && one.number >= own.number) || (is_awaited && one.number > order.count)) {
       first = {voter.rank, index};
       own_count = awaited_count = std::nullopt;

@@ -79,7 +79,16 @@ WaitGraph::WaitGraph(const StoppedJob& job)
     sort_members(call);
     find_lack(call, mismatched.contains(key_of(call.inside[0])));
     for (const int rank : call.awaited) awaiting_[rank].push_back(index);
+    if (call.lack == OpenCall::Lack::kNothing && call.inside.size() > 1) mark_as_blocking(call);
   }
+}
+
+/// A message that both ends have got to should have finished, whatever either did next.
+void WaitGraph::mark_as_blocking(const OpenCall& call) {
+  if (std::ranges::any_of(call.inside, [&](CallId id) { return is_in_batch(id); })) return;
+  for (const CallId id : call.inside)
+    std::ranges::find(standings_[id.rank].reached, id.index, &Standing::Reached::entry)->is_posted =
+        false;
 }
 
 WaitGraph::Key WaitGraph::key_of(CallId id) const {

@@ -71,6 +71,7 @@ class WaitGraph {
 
   Key key_of(CallId id) const;
   void find_standing(const calls::Dump& dump);
+  void mark_as_blocking(const OpenCall& call);
   bool is_in_batch(CallId id) const;
   void sort_peer(OpenCall& call, int peer) const;
   bool is_stuck_before(const Member& member, std::int64_t number) const;
