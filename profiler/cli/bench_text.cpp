@@ -143,9 +143,9 @@ std::string bench_text(const bench::Benchmark& benchmark) {
     text += fmt::format("# Fusing pays from     : no M tried; it saves under 3% at {}\n", last_m);
   }
   if (!last.overlap_efficiency()) {
-    text +=
-        fmt::format("# Communication adds under 5% to the GEMM: too little to measure overlap.{}\n",
-                    benchmark.backend.gpu.empty() ? " Try --link." : "");
+    text += fmt::format(
+        "# Communication adds too little beside the noise to measure overlap. Try {}.\n",
+        benchmark.backend.gpu.empty() ? "a higher -n, or --link" : "a higher -n");
   }
   return text;
 }
