@@ -196,7 +196,9 @@ void define_module(nb::module_& module) {
   module.def("diff", answer_diff);
   module.def("hang", answer_hang);
   module.def("table_names", report_table_names);
-  module.def("store_path", [](const path& given) { return source::store_path(given.string()); });
+  module.def("store_path", [](const path& given) {
+    return nb::bytes(source::store_path(given.string()).c_str());
+  });
 }
 
 }  // namespace

@@ -32,6 +32,11 @@ def _number_text(number: float | None) -> str:
     return "" if number is None else str(number)
 
 
+def _store_path(db: File) -> str:
+    """Text, since a Ctrl-C is lost if it comes while a Path is converted for C++."""
+    return os.fsdecode(_analysis.store_path(os.path.expanduser(db)))
+
+
 class Run:
     """A stored run or a trace, in memory. `weft.open` makes one.
 
@@ -39,12 +44,12 @@ class Run:
     """
 
     def __init__(
-        self, source: str, store: Path, part: dict[str, str], rules: dict[str, list[str]]
+        self, source: str, store: str, part: dict[str, str], rules: dict[str, list[str]]
     ) -> None:
         self._run = _analysis.open(source, store, part, rules)
         self.name, self._heading, self.warnings = self._run.describe()
         self._source, self._part, self._rules = source, part, rules
-        self._folder, self._store = Path.cwd(), store.absolute()
+        self._folder, self._store = Path.cwd(), os.path.join(os.getcwd(), store)
         self._viewers: dict[tuple[str, ...], Viewer] = {}
 
     def __repr__(self) -> str:
@@ -194,7 +199,7 @@ def open(
     patterns = {"comm": comm, "compute": compute, "ignore": ignore, "rules": files}
     run = Run(
         str(source) if isinstance(source, int) else os.path.expanduser(source),
-        _analysis.store_path(os.path.expanduser(db)),
+        _store_path(db),
         part | {"window": window, "step_name": step_name},
         {flag: _texts(given) for flag, given in patterns.items()},
     )
@@ -233,4 +238,4 @@ def hang(*paths: File | Iterable[File], db: File = "", all: bool = False) -> Res
     files = [os.path.expanduser(path) for given in paths for path in _texts(given)]
     if not files:
         raise ArgumentError("Give the dumps or the log of the job.")
-    return Result(_analysis.hang(files, _analysis.store_path(os.path.expanduser(db)), all))
+    return Result(_analysis.hang(files, _store_path(db), all))

@@ -174,6 +174,18 @@ def test_python_runs_while_a_trace_is_read(job):
     assert subprocess.check_output(words, timeout=120) == b"15\n"
 
 
+def test_ctrl_c_is_never_lost_between_short_calls(job):
+    run = weft.open(job)
+    run.whatif("compute=0.5")
+    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    for microseconds in range(1, 300):
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, microseconds * 1e-6)
+            for _ in range(1000):
+                run.whatif("compute=0.5")
+    signal.signal(signal.SIGALRM, earlier)
+
+
 def test_ctrl_c_ends_a_call_and_the_run_still_answers(job):
     large = write_job(job.parent / "large", steps=3000)
     run = weft.open(large)
