@@ -82,14 +82,13 @@ class SiteLists {
       if (all.ranks[rank].calls.empty()) return;
       ranks_[rank] = find_sites(*analysis.ranks().load(rank), all);
       const std::vector<Period>& periods = clock.periods_of(rank);
-      const auto place = [&](Site& site) {
+      for (Site& site : ranks_[rank] | std::views::join) {
         site.time = all.ranks[rank].aligned(site.time);
         site.rank = rank;
         const auto period = std::ranges::partition_point(
             periods, [&](const Period& one) { return one.time.end_ns <= site.time.start_ns; });
         site.is_measured = period != periods.end() && period->time.start_ns <= site.time.start_ns;
-      };
-      for (std::vector<Site>& sites : ranks_[rank]) std::ranges::for_each(sites, place);
+      }
     });
   }
 

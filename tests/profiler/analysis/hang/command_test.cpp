@@ -35,7 +35,7 @@ TEST_CASE("weft hang names exactly the planted ranks of the real dumps") {
     for (const auto& file : std::filesystem::directory_iterator(*folder / sample.key))
       files.push_back(file.path());
     for (std::size_t turn = 0; turn < files.size(); ++turn) {
-      std::rotate(files.begin(), files.begin() + 1, files.end());
+      std::ranges::rotate(files, files.begin() + 1);
       CAPTURE(files[0]);
       for (const hang::Rank& rank : source::diagnose_hang(std::span(files).subspan(1)).ranks) {
         if (rank.role == hang::Role::kCulprit && rank.has_evidence)
