@@ -98,13 +98,15 @@ def judge_real_jobs(session: Session) -> None:
 
 
 def judge_random_jobs(session: Session) -> None:
-    """The judge exits with 1 if any answer is wrong, which is a figure here and no failure."""
+    """The judge fails if an innocent rank is named, or a guilty one is not even a suspect."""
     session.table("Planted fault", "Outcomes")
     judge = [str(ROOT / "tests/jobs/judge_hangs.py"), str(WEFT), "--first", "100000", "--jobs"]
     done = subprocess.run([*judge, str(RANDOM_JOBS)], capture_output=True, text=True)
     if done.stderr:
         raise Failed(done.stderr)
-    rows = done.stdout.splitlines()[-len(hung_jobs.FAULTS) :]
+    lines = done.stdout.splitlines()
+    rows = lines[-len(hung_jobs.FAULTS) :]
+    session.wrong_results += lines[: -len(rows)]
     for line in rows:
         session.row(*line.split(maxsplit=1))
 

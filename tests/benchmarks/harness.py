@@ -35,6 +35,7 @@ class Session:
     nsys: str | None
     tables: list[list[str]] = field(default_factory=list)
     figures: list[list[str]] = field(default_factory=list)
+    wrong_results: list[str] = field(default_factory=list)  # They fail it, but its figures count.
 
     @property
     def store(self) -> Path:
